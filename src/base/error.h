@@ -1,0 +1,39 @@
+/* base/error.h - a caller-owned error that says what failed, why, and what to do about it.
+ *
+ * Each layer adds context with error_prefix; only the command prints. A message reads
+ * "cause; remedy", in lower case, with no final full stop.
+ */
+#ifndef CDCLAKE_BASE_ERROR_H
+#define CDCLAKE_BASE_ERROR_H
+
+#include "base/macros.h"
+
+enum error_kind {
+    ERROR_FAILED,    /* The command cannot go on: exit code 1. */
+    ERROR_CONFIG,    /* The user must change a file, a setting or a grant: exit code 2. */
+    ERROR_TRANSIENT, /* Trying again may help, as after a lost connection. */
+    ERROR_TABLE,     /* One table cannot go on; the others can. */
+};
+
+struct error {
+    enum error_kind kind;
+    char message[1024];
+};
+
+void error_format(struct error *err, enum error_kind kind, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* As ERROR_FAILED, followed by errno's text and, for a full or forbidden disk, the remedy. */
+void error_format_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Puts "context: " before the message and keeps the kind. */
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline bool error_result(void)
+{
+    return false;
+}
+
+/* Both give false, for `return error_set(...)`. Macros, so that the analyser sees the false. */
+#define error_set(...) (error_format(__VA_ARGS__), error_result())
+#define error_errno(...) (error_format_errno(__VA_ARGS__), error_result())
+
+#endif

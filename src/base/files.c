@@ -1,0 +1,77 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+char *files_parent(const char *path)
+{
+    char *copy = xstrdup(path);
+    char *parent = xstrdup(dirname(copy));
+
+    free(copy);
+    return parent;
+}
+
+bool files_sync_folder(const char *path, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, "cannot sync folder %s", path);
+
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+bool files_make_folder(const char *path, struct error *err)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+
+    if (exists && S_ISDIR(info.st_mode))
+        return true;
+    if (exists)
+        errno = ENOTDIR;
+    if (errno != ENOENT)
+        return error_errno(err, "cannot create folder %s", path);
+
+    char *parent = files_parent(path);
+    bool ok = files_make_folder(parent, err);
+
+    if (ok && mkdir(path, 0777) != 0 && errno != EEXIST)
+        ok = error_errno(err, "cannot create folder %s", path);
+    ok = ok && files_sync_folder(parent, err);
+    free(parent);
+    return ok;
+}
+
+bool files_write_at(int fd, const char *path, uint64_t offset, struct span bytes, struct error *err)
+{
+    for (size_t done = 0; done < bytes.len;) {
+        ssize_t len = pwrite(fd, bytes.data + done, bytes.len - done, (off_t)(offset + done));
+
+        if (len < 0 && errno != EINTR)
+            return error_errno(err, "cannot write %s", path);
+        done += (size_t)MAX(len, 0);
+    }
+    return true;
+}
+
+bool files_read_at(int fd, const char *path, uint64_t offset, void *out, size_t len,
+                   struct error *err)
+{
+    for (size_t done = 0; done < len;) {
+        ssize_t got = pread(fd, (char *)out + done, len - done, (off_t)(offset + done));
+
+        if (got == 0)
+            return error_set(err, ERROR_FAILED, "%s ends early; it is damaged", path);
+        if (got < 0 && errno != EINTR)
+            return error_errno(err, "cannot read %s", path);
+        done += (size_t)MAX(got, 0);
+    }
+    return true;
+}

@@ -1,0 +1,13 @@
+/* base/log.h - lines on standard error, safe from any thread and for any text. */
+#ifndef CDCLAKE_BASE_LOG_H
+#define CDCLAKE_BASE_LOG_H
+
+#include "base/macros.h"
+
+void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* For terminals: keeps these lines, each ending in a newline, below the log. "" removes them. */
+void log_set_footer(const char *lines);
+
+#endif

@@ -1,0 +1,38 @@
+/* base/spool.h - a log of records that moves to a nameless temporary file as it grows.
+ *
+ * Nothing survives the process, so there is nothing to clean up after a crash.
+ */
+#ifndef CDCLAKE_BASE_SPOOL_H
+#define CDCLAKE_BASE_SPOOL_H
+
+#include "base/buf.h"
+#include "base/error.h"
+
+struct spool {
+    const char *folder; /* Borrowed. */
+    size_t memory_limit;
+    int fd;           /* -1 until the first spill. */
+    uint64_t spilled; /* Bytes in the file; `tail` follows them. */
+    struct buf tail;
+    struct buf record; /* The last record read from the file. */
+};
+
+void spool_init(struct spool *spool, const char *folder, size_t memory_limit);
+void spool_free(struct spool *spool);
+
+/* The offset of the next record to be added. */
+static inline uint64_t spool_size(const struct spool *spool)
+{
+    return spool->spilled + spool->tail.len;
+}
+
+/* Adds one record, made of the two parts. */
+MUST_CHECK bool spool_append(struct spool *spool, struct span head, struct span body,
+                             struct error *err);
+/* Reads the record at *offset and moves *offset past it. The span lasts until the next call. */
+MUST_CHECK bool spool_read(struct spool *spool, uint64_t *offset, struct span *record,
+                           struct error *err);
+/* Drops the records from `offset` on. At 0 it also gives back the file. */
+void spool_truncate(struct spool *spool, uint64_t offset);
+
+#endif

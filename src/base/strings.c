@@ -1,0 +1,66 @@
+#include "base/strings.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+void strings_add(struct strings *list, const char *text)
+{
+    strings_adopt(list, xstrdup(text));
+}
+
+void strings_adopt(struct strings *list, char *text)
+{
+    *ARRAY_PUSH(list->items, list->count) = text;
+}
+
+size_t strings_find(const struct strings *list, const char *text)
+{
+    size_t i = 0;
+
+    while (i < list->count && strcmp(list->items[i], text) != 0)
+        i++;
+    return i;
+}
+
+void strings_copy(struct strings *to, const struct strings *from)
+{
+    *to = (struct strings){0};
+    for (size_t i = 0; i < from->count; i++)
+        strings_add(to, from->items[i]);
+}
+
+void strings_free(struct strings *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strings){0};
+}
+
+void properties_set(struct properties *map, const char *key, const char *value)
+{
+    size_t i = strings_find(&map->keys, key);
+    char *copy = xstrdup(value);
+
+    if (i < map->keys.count) {
+        free(map->values.items[i]);
+        map->values.items[i] = copy;
+    } else {
+        strings_add(&map->keys, key);
+        strings_adopt(&map->values, copy);
+    }
+}
+
+const char *properties_get(const struct properties *map, const char *key)
+{
+    size_t i = strings_find(&map->keys, key);
+
+    return i < map->keys.count ? map->values.items[i] : NULL;
+}
+
+void properties_free(struct properties *map)
+{
+    strings_free(&map->keys);
+    strings_free(&map->values);
+}

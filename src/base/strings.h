@@ -1,0 +1,31 @@
+/* base/strings.h - a list of strings and a small string map, both owning their text. */
+#ifndef CDCLAKE_BASE_STRINGS_H
+#define CDCLAKE_BASE_STRINGS_H
+
+#include "base/macros.h"
+
+/* Both start as {0}. */
+struct strings {
+    char **items;
+    size_t count;
+};
+
+struct properties {
+    struct strings keys;
+    struct strings values;
+};
+
+void strings_add(struct strings *list, const char *text);
+/* Takes over text that was allocated. */
+void strings_adopt(struct strings *list, char *text);
+/* Gives list->count if it is absent. */
+size_t strings_find(const struct strings *list, const char *text);
+void strings_copy(struct strings *to, const struct strings *from);
+void strings_free(struct strings *list);
+
+void properties_set(struct properties *map, const char *key, const char *value);
+/* NULL if it is absent. */
+const char *properties_get(const struct properties *map, const char *key);
+void properties_free(struct properties *map);
+
+#endif

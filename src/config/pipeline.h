@@ -1,0 +1,118 @@
+/* config/pipeline.h - what a pipeline file asks for, with every default filled in. */
+#ifndef CDCLAKE_CONFIG_PIPELINE_H
+#define CDCLAKE_CONFIG_PIPELINE_H
+
+#include "base/error.h"
+#include "base/strings.h"
+
+struct table_pattern;
+
+enum startup_mode {
+    STARTUP_INITIAL,
+    STARTUP_SNAPSHOT,
+    STARTUP_EARLIEST_OFFSET,
+    STARTUP_LATEST_OFFSET,
+    STARTUP_SPECIFIC_OFFSET,
+    STARTUP_TIMESTAMP,
+};
+
+enum tls_mode {
+    TLS_DISABLED,
+    TLS_PREFERRED,
+    TLS_REQUIRED,
+    TLS_VERIFY_CA,
+    TLS_VERIFY_IDENTITY,
+};
+
+enum catalog_type {
+    CATALOG_HADOOP,
+    CATALOG_JDBC,
+};
+
+enum delete_mode {
+    DELETE_MODE_POSITION,
+    DELETE_MODE_EQUALITY,
+};
+
+/* A setting of the form "pattern:column,column;pattern:column". */
+struct column_rules {
+    struct column_rule {
+        char *text; /* The pattern as it was written. */
+        struct table_pattern *tables;
+        struct strings columns;
+    } * items;
+    size_t count;
+};
+
+/* Text that the file leaves out and that has no default is NULL. Paths are absolute. */
+struct server_config {
+    char *hostname;
+    int64_t port;
+    char *username;
+    char *password;
+    enum tls_mode tls_mode;
+    char *tls_ca;
+    char *tls_cert;
+    char *tls_key;
+    int64_t connect_timeout_ms;
+};
+
+struct startup_config {
+    enum startup_mode mode;
+    char *file;
+    int64_t offset;
+    char *gtid_set;
+    int64_t skip_events;
+    int64_t skip_rows;
+    int64_t timestamp_ms;
+};
+
+struct source_config {
+    struct server_config server;
+    struct table_pattern *tables;
+    struct table_pattern *excluded_tables;
+    int64_t server_id; /* The first of a range; 0 asks for a random one. */
+    char *time_zone;
+    struct startup_config startup;
+    int64_t chunk_size;
+    struct column_rules chunk_keys;
+    int64_t rows_per_second; /* 0 is no limit. */
+    int64_t connect_retries;
+    int64_t heartbeat_ms;
+    bool tinyint1_as_boolean;
+    struct column_rules dates_as_string;
+};
+
+struct sink_config {
+    enum catalog_type catalog_type;
+    char *warehouse;    /* A folder, with no scheme and no slash at the end. */
+    char *catalog_file; /* The SQLite database of a jdbc catalog. */
+    char *catalog_name;
+    struct properties table_properties;
+    struct column_rules partition_keys; /* Its columns are terms such as "day(created_at)". */
+    enum delete_mode delete_mode;
+};
+
+struct pipeline {
+    char *name;
+    struct source_config source;
+    struct sink_config sink;
+    int64_t parallelism;
+    int64_t checkpoint_interval_ms;
+    int64_t memory_limit;
+    char *state_dir;
+    /* For `validate`: keys that have no effect here, and differences from Flink CDC. */
+    struct strings notes;
+};
+
+/* Errors are ERROR_CONFIG and name the file and line. On failure there is nothing to free. */
+MUST_CHECK bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Whether `tables` takes this table and `tables.exclude` leaves it. Safe from any thread. */
+bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table);
+/* The columns of the first rule that matches, or NULL. Safe from any thread. */
+const struct strings *column_rules_find(const struct column_rules *rules, const char *database,
+                                        const char *table);
+
+#endif

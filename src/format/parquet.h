@@ -1,0 +1,82 @@
+/* format/parquet.h - Parquet files of flat columns, written and read a row group at a time.
+ *
+ * Types are laid out as the Iceberg specification asks, and columns are found by field id.
+ */
+#ifndef CDCLAKE_FORMAT_PARQUET_H
+#define CDCLAKE_FORMAT_PARQUET_H
+
+#include "format/codec.h"
+#include "row/batch.h"
+#include "store/store.h"
+
+struct parquet_writer;
+struct parquet_reader;
+
+/* Zero gives the default of each. */
+struct parquet_options {
+    enum codec codec;
+    int level;
+    bool no_delta_encodings; /* For readers that know only PLAIN and dictionaries. */
+    bool whole_bounds;       /* Long strings are not cut short in the statistics. */
+};
+
+/* No value is below `lower` or above `upper`, in the lake's order. Fixed-width bounds hold one
+ * value as a column batch does. A string or binary bound may have been cut short (and the upper
+ * one rounded up), so it need not be a value of the column. */
+struct column_bounds {
+    bool has_lower;
+    bool has_upper;
+    struct buf lower;
+    struct buf upper;
+};
+
+struct parquet_column_summary {
+    uint64_t bytes;
+    uint64_t null_count;
+    uint64_t nan_count;
+    struct column_bounds bounds;
+};
+
+struct parquet_summary {
+    uint64_t bytes;
+    uint64_t row_count;
+    struct parquet_column_summary *columns; /* One for each field. */
+    uint64_t *row_group_offsets;
+    size_t row_group_count;
+};
+
+void column_bounds_free(struct column_bounds *bounds);
+
+/* Borrows the schema. Between calls a writer holds only its footer, so many can be open. */
+MUST_CHECK bool parquet_writer_open(struct store *store, const char *location,
+                                    const struct schema *schema,
+                                    const struct parquet_options *options,
+                                    struct parquet_writer **writer, struct error *err);
+/* Writes rows [first, first + count) of the batch as one row group. */
+MUST_CHECK bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch,
+                                   size_t first, size_t count, struct error *err);
+MUST_CHECK bool parquet_writer_finish(struct parquet_writer *writer, struct error *err);
+/* What has been written so far; complete after parquet_writer_finish. Owned by the writer. */
+const struct parquet_summary *parquet_writer_summary(const struct parquet_writer *writer);
+/* Removes an unfinished file. Accepts NULL. */
+void parquet_writer_free(struct parquet_writer *writer);
+
+/* Reads the fields of `wanted`, which it borrows. A nullable field that the file lacks is NULL.
+ * A damaged or unsupported file is an ERROR_TABLE. */
+MUST_CHECK bool parquet_reader_open(struct store *store, const char *location,
+                                    const struct schema *wanted, struct parquet_reader **reader,
+                                    struct error *err);
+size_t parquet_reader_row_group_count(const struct parquet_reader *reader);
+uint64_t parquet_reader_row_count(const struct parquet_reader *reader, size_t row_group);
+/* Overwrites `bounds`, which starts as {0}, with those of field number `field` of `wanted`. */
+void parquet_reader_bounds(const struct parquet_reader *reader, size_t row_group, size_t field,
+                           struct column_bounds *bounds);
+/* Moves to the start of a row group. */
+void parquet_reader_seek(struct parquet_reader *reader, size_t row_group);
+/* Replaces the rows of `batch` with up to `limit` more of that row group, and with none at its
+ * end. Memory follows the page size and `limit`, not the row group. */
+MUST_CHECK bool parquet_reader_next(struct parquet_reader *reader, size_t limit,
+                                    struct batch *batch, struct error *err);
+void parquet_reader_free(struct parquet_reader *reader);
+
+#endif

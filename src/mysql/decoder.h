@@ -1,0 +1,44 @@
+/* mysql/decoder.h - turns a table's rows into column batches, with the same values whether they
+ * came from a SELECT or from the binlog.
+ *
+ * Rows that cannot be followed give an ERROR_TABLE naming the column and the cause, and the call
+ * adds nothing. One thread per decoder.
+ */
+#ifndef CDCLAKE_MYSQL_DECODER_H
+#define CDCLAKE_MYSQL_DECODER_H
+
+#include "mysql/charsets.h"
+#include "mysql/row_event.h"
+#include "row/changes.h"
+
+struct decoder;
+
+/* Borrows its arguments. The schema is the one that definition_map gave. */
+struct decoder *decoder_new(const struct table_definition *definition, const struct schema *schema,
+                            const struct charsets *charsets);
+void decoder_free(struct decoder *decoder);
+/* Zero or impossible dates that became NULL since the last call of this function. */
+uint64_t decoder_take_zero_dates(struct decoder *decoder);
+
+/* What goes between SELECT and FROM to read the table. */
+void decoder_append_select_list(const struct decoder *decoder, struct buf *sql);
+/* Checks the column types of such a SELECT against the definition. Call it before adding rows. */
+MUST_CHECK bool decoder_begin_result(struct decoder *decoder, struct span column_types,
+                                     struct error *err);
+/* Appends rows as connection_next_row gave them. A few hundred at a time is fastest. */
+MUST_CHECK bool decoder_add_result_rows(struct decoder *decoder, const struct span *rows,
+                                        size_t count, struct batch *batch, struct error *err);
+/* Appends one value of such a row as an ASCII SQL literal that the server finds equal to it and
+ * orders as an index on the column does. An ENUM, SET or BIT is its number. */
+MUST_CHECK bool decoder_append_literal(struct decoder *decoder, struct span row, size_t column,
+                                       struct buf *sql, struct error *err);
+
+/* Checks a table map against the definition, and reads later events by it. It need not outlive the
+ * call, which is cheap if it equals the last one. */
+MUST_CHECK bool decoder_use_table_map(struct decoder *decoder, const struct table_map *map,
+                                      struct error *err);
+/* Appends the event's rows, and adds their number to *row_count. */
+MUST_CHECK bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
+                                  struct changes *changes, uint64_t *row_count, struct error *err);
+
+#endif

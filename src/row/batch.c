@@ -1,0 +1,128 @@
+#include "row/batch.h"
+
+#include "base/alloc.h"
+
+/* Rows this far ahead are fetched while one is copied, as gathers jump about in memory. */
+#define PREFETCH_ROWS 16
+
+void batch_init(struct batch *batch, const struct schema *schema)
+{
+    *batch = (struct batch){.schema = schema};
+    batch->columns = xcalloc(schema->field_count, sizeof *batch->columns);
+    for (size_t i = 0; i < schema->field_count; i++) {
+        struct column *column = &batch->columns[i];
+
+        column->width = type_width(schema->fields[i].type);
+        if (column->width == 0) {
+            column->offsets = xcalloc(1, sizeof *column->offsets);
+            buf_reserve(&column->bytes, 0);
+        }
+        batch->row_width += column->width > 0 ? column->width : sizeof *column->offsets;
+        batch->row_width += schema->fields[i].nullable;
+    }
+}
+
+void batch_free(struct batch *batch)
+{
+    for (size_t i = 0; batch->columns && i < batch->schema->field_count; i++) {
+        free(batch->columns[i].nulls);
+        free(batch->columns[i].values);
+        free(batch->columns[i].offsets);
+        buf_free(&batch->columns[i].bytes);
+    }
+    free(batch->columns);
+    *batch = (struct batch){0};
+}
+
+void batch_reserve(struct batch *batch, size_t rows)
+{
+    if (batch->capacity - batch->count >= rows)
+        return;
+    batch->capacity = MAX(batch->capacity * 2, batch->count + rows);
+    for (size_t i = 0; i < batch->schema->field_count; i++) {
+        struct column *column = &batch->columns[i];
+
+        if (batch->schema->fields[i].nullable)
+            column->nulls = xrealloc(column->nulls, batch->capacity);
+        if (column->width > 0)
+            column->values = xrealloc(column->values, batch->capacity * column->width);
+        else
+            column->offsets = xrealloc(column->offsets, (batch->capacity + 1) * sizeof(uint32_t));
+    }
+}
+
+void batch_truncate(struct batch *batch, size_t count)
+{
+    batch->count = count;
+    for (size_t i = 0; i < batch->schema->field_count; i++) {
+        if (batch->columns[i].width == 0)
+            batch->columns[i].bytes.len = batch->columns[i].offsets[count];
+    }
+}
+
+size_t batch_bytes(const struct batch *batch)
+{
+    size_t bytes = batch->count * batch->row_width;
+
+    for (size_t i = 0; i < batch->schema->field_count; i++)
+        bytes += batch->columns[i].bytes.len;
+    return bytes;
+}
+
+static ALWAYS_INLINE void gather_width(uint8_t *to, const uint8_t *from, size_t width,
+                                       const uint32_t *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * width, from + rows[i] * width, width);
+}
+
+static void gather_fixed(uint8_t *to, const uint8_t *from, size_t width, const uint32_t *rows,
+                         size_t count)
+{
+    /* A constant width turns each copy into one move. */
+    if (width == 1)
+        gather_width(to, from, 1, rows, count);
+    else if (width == 4)
+        gather_width(to, from, 4, rows, count);
+    else if (width == 8)
+        gather_width(to, from, 8, rows, count);
+    else
+        gather_width(to, from, 16, rows, count);
+}
+
+static void gather_spans(struct column *to, size_t first, const struct column *from,
+                         const uint32_t *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct span value = column_span(from, rows[i]);
+
+        if (i + 2 * PREFETCH_ROWS < count) {
+            __builtin_prefetch(&from->offsets[rows[i + 2 * PREFETCH_ROWS]]);
+            __builtin_prefetch(from->bytes.data + from->offsets[rows[i + PREFETCH_ROWS]]);
+        }
+        buf_append(&to->bytes, value.data, value.len);
+        column_end_value(to, first + i);
+    }
+}
+
+void batch_gather(struct batch *to, const struct batch *from, const uint32_t *rows, size_t count)
+{
+    if (count == 0)
+        return;
+    batch_reserve(to, count);
+    for (size_t i = 0; i < to->schema->field_count; i++) {
+        size_t index =
+            to->schema == from->schema ? i : schema_find_id(from->schema, to->schema->fields[i].id);
+        const struct column *source = &from->columns[index];
+        struct column *column = &to->columns[i];
+
+        if (column->nulls)
+            gather_fixed(column->nulls + to->count, source->nulls, 1, rows, count);
+        if (column->width > 0)
+            gather_fixed((uint8_t *)column->values + to->count * column->width, source->values,
+                         column->width, rows, count);
+        else
+            gather_spans(column, to->count, source, rows, count);
+    }
+    to->count += count;
+}

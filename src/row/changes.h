@@ -1,0 +1,28 @@
+/* row/changes.h - a table's row changes, in the order in which they happened.
+ *
+ * An insert adds a row, a delete removes one, and an update does both, removal first. For each
+ * key the last step wins, so applying the same changes twice does no harm.
+ */
+#ifndef CDCLAKE_ROW_CHANGES_H
+#define CDCLAKE_ROW_CHANGES_H
+
+#include "row/batch.h"
+
+enum change_step {
+    CHANGE_ADD,    /* The next row of `added`. */
+    CHANGE_REMOVE, /* The next row of `removed`. */
+};
+
+struct changes {
+    struct batch added;   /* After images. */
+    struct batch removed; /* Before images: only the fields that a sink needs to find the row. */
+    struct buf steps;     /* One enum change_step a byte. */
+};
+
+/* Borrows the schemas. */
+struct changes *changes_new(const struct schema *added, const struct schema *removed);
+void changes_free(struct changes *changes);
+/* The memory that the changes fill. */
+size_t changes_bytes(const struct changes *changes);
+
+#endif

@@ -1,0 +1,66 @@
+/* row/schema.h - the flat column types that both lake formats share. */
+#ifndef CDCLAKE_ROW_SCHEMA_H
+#define CDCLAKE_ROW_SCHEMA_H
+
+#include "base/macros.h"
+
+#define DECIMAL_MAX_PRECISION 38
+#define DECIMAL_INT64_PRECISION 18
+
+/* The comments say how a column batch holds each type. */
+enum type_id {
+    TYPE_BOOLEAN,     /* uint8_t, 0 or 1 */
+    TYPE_INT,         /* int32_t */
+    TYPE_LONG,        /* int64_t */
+    TYPE_FLOAT,       /* float */
+    TYPE_DOUBLE,      /* double */
+    TYPE_DECIMAL,     /* unscaled: int64_t up to 18 digits, else int128 */
+    TYPE_DATE,        /* int32_t days since 1970 */
+    TYPE_TIMESTAMP,   /* int64_t microseconds on a wall clock */
+    TYPE_TIMESTAMPTZ, /* int64_t microseconds since 1970 UTC */
+    TYPE_STRING,      /* valid UTF-8 */
+    TYPE_BINARY,
+};
+
+struct type {
+    enum type_id id;
+    uint8_t precision; /* Decimals only, like the scale. */
+    uint8_t scale;
+};
+
+struct field {
+    int32_t id; /* The lake's field id. */
+    char *name;
+    struct type type;
+    bool nullable;
+};
+
+/* Starts as {0}. */
+struct schema {
+    struct field *fields;
+    size_t field_count;
+    size_t *key; /* Indexes into fields, in key order. */
+    size_t key_count;
+};
+
+/* Bytes per value, or 0 for strings and binaries. */
+size_t type_width(struct type type);
+
+static inline bool type_equal(struct type a, struct type b)
+{
+    return a.id == b.id && a.precision == b.precision && a.scale == b.scale;
+}
+
+/* Copies the name. */
+void schema_add_field(struct schema *schema, struct field field);
+void schema_add_key(struct schema *schema, size_t field_index);
+/* By exact name. Gives field_count if there is none. */
+size_t schema_find(const struct schema *schema, const char *name);
+/* By field id. Gives field_count if there is none. */
+size_t schema_find_id(const struct schema *schema, int32_t id);
+/* Fills `to` with just the key's fields, in key order, all of them its key. */
+void schema_of_key(struct schema *to, const struct schema *from);
+void schema_copy(struct schema *to, const struct schema *from);
+void schema_free(struct schema *schema);
+
+#endif

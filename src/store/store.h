@@ -1,0 +1,55 @@
+/* store/store.h - the files of a lake.
+ *
+ * Locations are written as lake metadata holds them: "/a/b", "file:/a/b" or "file:///a/b".
+ * A store is safe from any thread; each download and upload belongs to one thread at a time.
+ */
+#ifndef CDCLAKE_STORE_STORE_H
+#define CDCLAKE_STORE_STORE_H
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/strings.h"
+
+struct store;
+struct download;
+struct upload;
+
+/* Touches no file. */
+MUST_CHECK bool store_open(const char *warehouse, struct store **store, struct error *err);
+void store_free(struct store *store);
+
+MUST_CHECK bool store_exists(struct store *store, const char *location, bool *exists,
+                             struct error *err);
+/* Appends the whole file to `out`. */
+MUST_CHECK bool store_read(struct store *store, const char *location, struct buf *out,
+                           struct error *err);
+/* Adds the names in a folder, in no order. A folder that does not exist is empty. */
+MUST_CHECK bool store_list(struct store *store, const char *folder, struct strings *names,
+                           struct error *err);
+/* For files that nothing names; a failure only leaves an orphan behind. */
+void store_discard(struct store *store, const char *location);
+
+/* The commit primitive: the file appears whole and durable, and only if there was none. Every
+ * upload finished before this call is durable before the file appears. */
+MUST_CHECK bool store_create(struct store *store, const char *location, struct span bytes,
+                             bool *created, struct error *err);
+/* Swaps a file's content in one step. For hints: the change may not survive a power cut. */
+MUST_CHECK bool store_replace(struct store *store, const char *location, struct span bytes,
+                              struct error *err);
+
+MUST_CHECK bool download_open(struct store *store, const char *location, struct download **download,
+                              struct error *err);
+uint64_t download_size(const struct download *download);
+MUST_CHECK bool download_read(struct download *download, uint64_t offset, void *out, size_t len,
+                              struct error *err);
+void download_free(struct download *download);
+
+/* Starts a file under a name that was never used, making its folders. */
+MUST_CHECK bool upload_begin(struct store *store, const char *location, struct upload **upload,
+                             struct error *err);
+MUST_CHECK bool upload_write(struct upload *upload, struct span bytes, struct error *err);
+MUST_CHECK bool upload_finish(struct upload *upload, struct error *err);
+/* Removes the file unless it was finished. Accepts NULL, as the other free functions do. */
+void upload_free(struct upload *upload);
+
+#endif

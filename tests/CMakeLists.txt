@@ -1,0 +1,25 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Code that several test programs share.
+file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS unit/support/*.c)
+add_library(test_support STATIC ${SUPPORT_SOURCES})
+target_include_directories(test_support PUBLIC unit)
+target_compile_definitions(test_support PUBLIC CDCLAKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC cdclake_core PkgConfig::CMOCKA)
+
+# unit/FOLDER/NAME_test.c becomes the test FOLDER_NAME_test.
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*_test.c)
+foreach(source ${UNIT_TESTS})
+  string(REGEX REPLACE "^(.*)/(.*)\\.c$" "\\1_\\2" name ${source})
+  add_executable(${name} unit/${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Programs that the end-to-end tests and the benchmark drive.
+file(GLOB DRIVERS CONFIGURE_DEPENDS e2e/drivers/*.c bench/*.c)
+foreach(source ${DRIVERS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+endforeach()

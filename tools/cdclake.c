@@ -1,0 +1,7 @@
+#include <stdio.h>
+
+int main(void)
+{
+    puts("cdclake " CDCLAKE_VERSION);
+    return 0;
+}
