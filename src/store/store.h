@@ -20,7 +20,9 @@ void store_free(struct store *store);
 
 MUST_CHECK bool store_exists(struct store *store, const char *location, bool *exists,
                              struct error *err);
-/* Appends the whole file to `out`. */
+/* Checks that commits could be made under `folder`, which need not exist. Leaves nothing behind. */
+MUST_CHECK bool store_check_writable(struct store *store, const char *folder, struct error *err);
+/* Appends the whole file to `out`. For metadata: a file over 1 GiB is refused. */
 MUST_CHECK bool store_read(struct store *store, const char *location, struct buf *out,
                            struct error *err);
 /* Adds the names in a folder, in no order. A folder that does not exist is empty. */

@@ -1,0 +1,413 @@
+/* The store on local files.
+ *
+ * A file's bytes are synced when its upload finishes. Its name is synced with its folder, which
+ * waits for the next store_create, so that one sync serves all the files that a commit put there.
+ */
+#include "store/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/random.h"
+
+#define WHOLE_FILE_LIMIT GIB
+#define WRITE_BACK_BYTES (2 * MIB)
+
+struct store {
+    /* Held while folders are synced, so that no commit overtakes a sync that it depends on. */
+    pthread_mutex_t sync_lock;
+    pthread_mutex_t list_lock; /* Guards the list. Taken second. */
+    struct strings unsynced_folders;
+};
+
+struct download {
+    char *path;
+    int fd;
+    uint64_t size;
+};
+
+struct upload {
+    struct store *store;
+    char *path;
+    int fd;
+    uint64_t size;
+    uint64_t written_back; /* The kernel has been asked to write out this much. */
+    bool finished;
+};
+
+/* NULL if the location is not a local file. */
+static const char *local_path(const char *location)
+{
+    const char *path = location;
+
+    if (strncmp(path, "file:", strlen("file:")) == 0) {
+        path += strlen("file:");
+        if (strncmp(path, "//localhost/", strlen("//localhost/")) == 0)
+            path += strlen("//localhost");
+        else if (strncmp(path, "//", 2) == 0)
+            path += 2;
+    }
+    return path[0] == '/' ? path : NULL;
+}
+
+static bool resolve(const char *location, const char **path, struct error *err)
+{
+    *path = local_path(location);
+    return *path ||
+           error_set(err, ERROR_TABLE,
+                     "%s is not an absolute local path; only local files are supported", location);
+}
+
+static bool is_absent(int error_number)
+{
+    return error_number == ENOENT || error_number == ENOTDIR;
+}
+
+bool store_open(const char *warehouse, struct store **store, struct error *err)
+{
+    const char *path;
+
+    if (!resolve(warehouse, &path, err)) {
+        err->kind = ERROR_CONFIG;
+        return false;
+    }
+    *store = xcalloc(1, sizeof **store);
+    pthread_mutex_init(&(*store)->sync_lock, NULL);
+    pthread_mutex_init(&(*store)->list_lock, NULL);
+    return true;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    pthread_mutex_destroy(&store->sync_lock);
+    pthread_mutex_destroy(&store->list_lock);
+    strings_free(&store->unsynced_folders);
+    free(store);
+}
+
+bool store_exists(struct store *store, const char *location, bool *exists, struct error *err)
+{
+    const char *path;
+
+    (void)store;
+    if (!resolve(location, &path, err))
+        return false;
+    *exists = access(path, F_OK) == 0;
+    return *exists || is_absent(errno) || error_errno(err, "cannot look for %s", path);
+}
+
+bool store_read(struct store *store, const char *location, struct buf *out, struct error *err)
+{
+    struct download *download;
+
+    if (!download_open(store, location, &download, err))
+        return false;
+
+    uint64_t size = download->size;
+    bool ok = size <= WHOLE_FILE_LIMIT ||
+              error_set(err, ERROR_TABLE, "%s is over 1 GiB, too large for metadata", location);
+
+    ok = ok && download_read(download, 0, buf_reserve(out, size), size, err);
+    if (ok)
+        out->len += size;
+    download_free(download);
+    return ok;
+}
+
+bool store_list(struct store *store, const char *folder, struct strings *names, struct error *err)
+{
+    const char *path;
+
+    (void)store;
+    if (!resolve(folder, &path, err))
+        return false;
+
+    DIR *entries = opendir(path);
+
+    if (!entries)
+        return is_absent(errno) || error_errno(err, "cannot list folder %s", path);
+    for (struct dirent *entry; errno = 0, entry = readdir(entries);) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            strings_add(names, entry->d_name);
+    }
+
+    bool ok = errno == 0 || error_errno(err, "cannot list folder %s", path);
+
+    closedir(entries);
+    return ok;
+}
+
+void store_discard(struct store *store, const char *location)
+{
+    const char *path = local_path(location);
+
+    (void)store;
+    if (path)
+        unlink(path);
+}
+
+bool download_open(struct store *store, const char *location, struct download **download,
+                   struct error *err)
+{
+    const char *path;
+    struct stat info;
+
+    (void)store;
+    if (!resolve(location, &path, err))
+        return false;
+
+    /* Without O_NONBLOCK a named pipe in the file's place would hang the call. */
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0 && is_absent(errno))
+        return error_set(err, ERROR_TABLE, "%s is missing; restore it from a backup", path);
+    if (fd < 0 || fstat(fd, &info) != 0) {
+        error_format_errno(err, "cannot open %s", path);
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    *download = xmalloc(sizeof **download);
+    **download = (struct download){.path = xstrdup(path), .fd = fd, .size = info.st_size};
+    return true;
+}
+
+uint64_t download_size(const struct download *download)
+{
+    return download->size;
+}
+
+bool download_read(struct download *download, uint64_t offset, void *out, size_t len,
+                   struct error *err)
+{
+    if (offset > download->size || len > download->size - offset)
+        return error_set(err, ERROR_TABLE, "%s ends early; it is damaged", download->path);
+    return files_read_at(download->fd, download->path, offset, out, len, err);
+}
+
+void download_free(struct download *download)
+{
+    if (!download)
+        return;
+    close(download->fd);
+    free(download->path);
+    free(download);
+}
+
+bool upload_begin(struct store *store, const char *location, struct upload **upload,
+                  struct error *err)
+{
+    const char *path;
+
+    if (!resolve(location, &path, err))
+        return false;
+
+    char *folder = files_parent(path);
+    bool ok = files_make_folder(folder, err);
+
+    free(folder);
+    if (!ok)
+        return false;
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return error_errno(err, "cannot create %s", path);
+    *upload = xmalloc(sizeof **upload);
+    **upload = (struct upload){.store = store, .path = xstrdup(path), .fd = fd};
+    return true;
+}
+
+bool upload_write(struct upload *upload, struct span bytes, struct error *err)
+{
+    if (!files_write_at(upload->fd, upload->path, upload->size, bytes, err))
+        return false;
+    upload->size += bytes.len;
+
+    /* Whole pages only, so that none is written twice. The final sync reports any failure. */
+    uint64_t end = upload->size - upload->size % WRITE_BACK_BYTES;
+
+    if (end > upload->written_back) {
+        sync_file_range(upload->fd, (off_t)upload->written_back,
+                        (off_t)(end - upload->written_back), SYNC_FILE_RANGE_WRITE);
+        upload->written_back = end;
+    }
+    return true;
+}
+
+static bool upload_sync(struct upload *upload, struct error *err)
+{
+    return fdatasync(upload->fd) == 0 || error_errno(err, "cannot write %s", upload->path);
+}
+
+/* Takes over the text. */
+static void remember_unsynced(struct store *store, char *folder)
+{
+    struct strings *list = &store->unsynced_folders;
+
+    pthread_mutex_lock(&store->list_lock);
+    if (list->count > 0 && strcmp(list->items[list->count - 1], folder) == 0)
+        free(folder);
+    else
+        strings_adopt(list, folder);
+    pthread_mutex_unlock(&store->list_lock);
+}
+
+bool upload_finish(struct upload *upload, struct error *err)
+{
+    if (!upload_sync(upload, err))
+        return false;
+    close(upload->fd);
+    upload->finished = true;
+    remember_unsynced(upload->store, files_parent(upload->path));
+    return true;
+}
+
+void upload_free(struct upload *upload)
+{
+    if (!upload)
+        return;
+    if (!upload->finished) {
+        close(upload->fd);
+        unlink(upload->path);
+    }
+    free(upload->path);
+    free(upload);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool sync_folders(struct store *store, struct error *err)
+{
+    bool ok = true;
+
+    pthread_mutex_lock(&store->sync_lock);
+    pthread_mutex_lock(&store->list_lock);
+    struct strings folders = store->unsynced_folders;
+    store->unsynced_folders = (struct strings){0};
+    pthread_mutex_unlock(&store->list_lock);
+
+    if (folders.count > 1)
+        qsort(folders.items, folders.count, sizeof *folders.items, compare_texts);
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *folder = folders.items[i];
+
+        if (i > 0 && strcmp(folder, folders.items[i - 1]) == 0)
+            continue;
+        /* A table that someone removed must not stop the commits of the others. */
+        if (access(folder, F_OK) != 0 && is_absent(errno))
+            continue;
+        ok = ok && files_sync_folder(folder, err);
+        if (!ok)
+            remember_unsynced(store, xstrdup(folder));
+    }
+    pthread_mutex_unlock(&store->sync_lock);
+    strings_free(&folders);
+    return ok;
+}
+
+/* A name that listings of tables and versions pass over. */
+static char *temporary_path(const char *folder)
+{
+    char *uuid = random_uuid();
+    char *path = xasprintf("%s/.%s.tmp", folder, uuid);
+
+    free(uuid);
+    return path;
+}
+
+/* Writes the bytes to a temporary file beside `path`. The caller frees the upload in any case. */
+static bool stage(struct store *store, const char *path, struct span bytes, struct upload **upload,
+                  struct error *err)
+{
+    char *folder = files_parent(path);
+    char *temporary = temporary_path(folder);
+    bool ok = upload_begin(store, temporary, upload, err) && upload_write(*upload, bytes, err);
+
+    free(temporary);
+    free(folder);
+    return ok;
+}
+
+static bool name_if_absent(const char *from, const char *to, bool *named, struct error *err)
+{
+    int status = link(from, to);
+
+    /* Some file systems have no hard links, but can rename without replacing. */
+    if (status != 0 && (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS))
+        status = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+    *named = status == 0;
+    return *named || errno == EEXIST || error_errno(err, "cannot create %s", to);
+}
+
+bool store_create(struct store *store, const char *location, struct span bytes, bool *created,
+                  struct error *err)
+{
+    const char *path;
+    struct upload *staged = NULL;
+
+    *created = false;
+    if (!resolve(location, &path, err))
+        return false;
+
+    char *folder = files_parent(path);
+    bool ok = stage(store, path, bytes, &staged, err) && upload_sync(staged, err) &&
+              sync_folders(store, err) && name_if_absent(staged->path, path, created, err);
+
+    upload_free(staged);
+    ok = ok && (!*created || files_sync_folder(folder, err));
+    free(folder);
+    return ok;
+}
+
+bool store_replace(struct store *store, const char *location, struct span bytes, struct error *err)
+{
+    const char *path;
+    struct upload *staged = NULL;
+    bool ok = resolve(location, &path, err) && stage(store, path, bytes, &staged, err) &&
+              (rename(staged->path, path) == 0 || error_errno(err, "cannot replace %s", path));
+
+    upload_free(staged);
+    return ok;
+}
+
+bool store_check_writable(struct store *store, const char *folder, struct error *err)
+{
+    static const uint8_t block[4 * KIB]; /* Too large to fit in an inode of a full disk. */
+    const char *path;
+    bool created;
+
+    if (!resolve(folder, &path, err))
+        return false;
+
+    char *nearest = xstrdup(path);
+
+    while (access(nearest, F_OK) != 0 && errno == ENOENT) {
+        char *parent = files_parent(nearest);
+
+        free(nearest);
+        nearest = parent;
+    }
+
+    char *probe = temporary_path(nearest);
+    bool ok = store_create(store, probe, (struct span){block, sizeof block}, &created, err);
+
+    if (!ok)
+        error_prefix(err, "cannot write to %s", path);
+    unlink(probe);
+    free(probe);
+    free(nearest);
+    return ok;
+}
