@@ -11,11 +11,18 @@ enum codec {
     CODEC_SNAPPY,
     CODEC_GZIP,    /* With the gzip header, as in Parquet. */
     CODEC_DEFLATE, /* Without a header, as in Avro. */
+    CODEC_LZ4_RAW, /* One block, without a frame. */
 };
 
-/* Appends to `out`. Level 0 is our default for the codec. */
+/* Appends to `out`; the input must be under 1.9 GiB. Level 0 is our default for the codec: for
+ * zstd that is level 3, less the search for matches where a sample shows that there are none. */
 void codec_compress(enum codec codec, int level, struct span input, struct buf *out);
-/* Appends to `out`, and refuses input that would give more than `limit` bytes. */
+/* The same, for input whose first `head` bytes are unlike the rest and are best coded apart. */
+void codec_compress_headed(enum codec codec, int level, struct span input, size_t head,
+                           struct buf *out);
+/* Appends to `out`, and refuses input that would give more than `limit` bytes. Memory follows what
+ * the input holds, not what it claims. A failure is an ERROR_TABLE and leaves `out` as long as it
+ * was. */
 MUST_CHECK bool codec_decompress(enum codec codec, struct span input, size_t limit, struct buf *out,
                                  struct error *err);
 

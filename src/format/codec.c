@@ -1,0 +1,325 @@
+#include "format/codec.h"
+
+#define ZLIB_CONST
+#define ZSTD_STATIC_LINKING_ONLY /* For one parameter's name; no unstable function is called. */
+
+#include <limits.h>
+#include <lz4.h>
+#include <math.h>
+#include <pthread.h>
+#include <snappy-c.h>
+#include <stdio.h>
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "base/alloc.h"
+#include "base/bytes.h"
+
+#define DEFAULT_ZSTD_LEVEL 3
+#define SMALLEST_PROBED (8 * KIB)
+#define SMALLEST_HEAD 256 /* Below this, a block of its own costs more than it saves. */
+#define PROBE_SLOT_BITS 14
+#define ZLIB_GZIP_WINDOW (MAX_WBITS + 16)
+#define ZLIB_RAW_WINDOW (-MAX_WBITS)
+/* No valid input grows by more than these factors. */
+#define SNAPPY_MAX_RATIO 32
+#define LZ4_MAX_RATIO 255
+#define ZSTD_MAX_RATIO 32768
+
+enum outcome {
+    OUTCOME_DONE,
+    OUTCOME_DAMAGED,
+    OUTCOME_TOO_LARGE,
+};
+
+struct zstd_contexts {
+    ZSTD_CCtx *compress;
+    ZSTD_DCtx *decompress;
+};
+
+static pthread_key_t contexts_key;
+
+/* Given valid arguments, the libraries fail only for want of memory. */
+static void require(bool ok)
+{
+    if (!ok) {
+        fputs("cdclake: out of memory for compression; lower the compression level or add memory\n",
+              stderr);
+        abort();
+    }
+}
+
+static void free_contexts(void *memory)
+{
+    struct zstd_contexts *contexts = memory;
+
+    ZSTD_freeCCtx(contexts->compress);
+    ZSTD_freeDCtx(contexts->decompress);
+    free(contexts);
+}
+
+static void create_contexts_key(void)
+{
+    require(pthread_key_create(&contexts_key, free_contexts) == 0);
+}
+
+static struct zstd_contexts *thread_contexts(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, create_contexts_key);
+
+    struct zstd_contexts *contexts = pthread_getspecific(contexts_key);
+
+    if (!contexts) {
+        contexts = xmalloc(sizeof *contexts);
+        *contexts = (struct zstd_contexts){ZSTD_createCCtx(), ZSTD_createDCtx()};
+        require(contexts->compress && contexts->decompress &&
+                pthread_setspecific(contexts_key, contexts) == 0);
+    }
+    return contexts;
+}
+
+/* Whether a search for matches is likely to find any. By the birthday bound, 8 * sqrt(n) places
+ * picked at random hold about 32 equal pairs if the average place is repeated once anywhere. */
+static bool has_repeats(struct span input)
+{
+    uint32_t places[1 << PROBE_SLOT_BITS] = {0};
+    size_t samples = MIN(8 * (size_t)sqrt((double)input.len), COUNT_OF(places));
+    uint64_t state = 0;
+    unsigned pairs = 0;
+
+    for (size_t i = 0; i < samples && pairs < 4; i++) {
+        state = state * 6364136223846793005 + 1442695040888963407;
+
+        uint32_t place = (uint32_t)((state >> 32) * (input.len - 8) >> 32);
+        uint64_t bytes = load_le(input.data + place, 8);
+        uint32_t *slot = &places[bytes * 0x9e3779b97f4a7c15 >> (64 - PROBE_SLOT_BITS)];
+
+        pairs += *slot != place && load_le(input.data + *slot, 8) == bytes;
+        *slot = place;
+    }
+    return pairs >= 4;
+}
+
+/* Hex, identifiers and packed numbers shrink by entropy coding alone, which is several times as
+ * fast, and smaller too: the short matches that chance offers cost more than they save. */
+static void choose_zstd_effort(ZSTD_CCtx *context, int level, struct span body)
+{
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    if (level == 0) {
+        bool entropy_only =
+            body.len >= SMALLEST_PROBED && !has_repeats(body) &&
+            !ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1));
+
+        level = entropy_only ? -1000 : DEFAULT_ZSTD_LEVEL;
+    }
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+}
+
+static void compress_zstd(int level, struct span input, size_t head, struct buf *out)
+{
+    ZSTD_CCtx *context = thread_contexts()->compress;
+    size_t room = ZSTD_compressBound(input.len) + SMALLEST_HEAD;
+    ZSTD_outBuffer to = {buf_reserve(out, room), room, 0};
+    ZSTD_inBuffer from = {input.data, head, 0};
+
+    if (head < SMALLEST_HEAD || input.len - head < SMALLEST_HEAD)
+        head = 0;
+    choose_zstd_effort(context, level,
+                       head > 0 ? (struct span){input.data + head, input.len - head} : input);
+    ZSTD_CCtx_setPledgedSrcSize(context, input.len);
+    if (head > 0)
+        require(ZSTD_compressStream2(context, &to, &from, ZSTD_e_flush) == 0);
+    from.size = input.len;
+    require(ZSTD_compressStream2(context, &to, &from, ZSTD_e_end) == 0);
+    out->len += to.pos;
+}
+
+static void compress_zlib(int window, int level, struct span input, struct buf *out)
+{
+    z_stream stream = {.next_in = input.data, .avail_in = (uInt)input.len};
+
+    level = level > 0 ? MIN(level, Z_BEST_COMPRESSION) : Z_DEFAULT_COMPRESSION;
+    require(deflateInit2(&stream, level, Z_DEFLATED, window, 8, Z_DEFAULT_STRATEGY) == Z_OK);
+    stream.avail_out = (uInt)deflateBound(&stream, input.len);
+    stream.next_out = buf_reserve(out, stream.avail_out);
+    require(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+    out->len += stream.total_out;
+    deflateEnd(&stream);
+}
+
+static void compress_snappy(struct span input, struct buf *out)
+{
+    size_t len = snappy_max_compressed_length(input.len);
+    char *to = (char *)buf_reserve(out, len);
+
+    require(snappy_compress((const char *)input.data, input.len, to, &len) == SNAPPY_OK);
+    out->len += len;
+}
+
+static void compress_lz4(struct span input, struct buf *out)
+{
+    int room = LZ4_compressBound((int)input.len);
+    char *to = (char *)buf_reserve(out, (size_t)room);
+    int len = LZ4_compress_default((const char *)input.data, to, (int)input.len, room);
+
+    require(len > 0);
+    out->len += (size_t)len;
+}
+
+void codec_compress_headed(enum codec codec, int level, struct span input, size_t head,
+                           struct buf *out)
+{
+    switch (codec) {
+    case CODEC_NONE:
+        buf_append(out, input.data, input.len);
+        break;
+    case CODEC_ZSTD:
+        compress_zstd(level, input, head, out);
+        break;
+    case CODEC_SNAPPY:
+        compress_snappy(input, out);
+        break;
+    case CODEC_GZIP:
+        compress_zlib(ZLIB_GZIP_WINDOW, level, input, out);
+        break;
+    case CODEC_DEFLATE:
+        compress_zlib(ZLIB_RAW_WINDOW, level, input, out);
+        break;
+    case CODEC_LZ4_RAW:
+        compress_lz4(input, out);
+        break;
+    }
+}
+
+void codec_compress(enum codec codec, int level, struct span input, struct buf *out)
+{
+    codec_compress_headed(codec, level, input, 0, out);
+}
+
+static size_t zstd_most_output(struct span input)
+{
+    size_t most = input.len * ZSTD_MAX_RATIO;
+    /* An unknown size is reported as a huge one. */
+    unsigned long long stated = ZSTD_getFrameContentSize(input.data, input.len);
+
+    return ZSTD_findFrameCompressedSize(input.data, input.len) == input.len ? MIN(most, stated)
+                                                                            : most;
+}
+
+/* Starts again with more room rather than streaming, which would allocate whatever window the
+ * frame asks for and keep it for the life of the thread. */
+static enum outcome decompress_zstd(struct span input, size_t limit, struct buf *out)
+{
+    size_t most = zstd_most_output(input);
+
+    limit = MIN(limit, most);
+    for (size_t room = MIN(limit, 2 * MIB + 4 * input.len);; room = MIN(limit, 4 * room)) {
+        size_t len = ZSTD_decompressDCtx(thread_contexts()->decompress, buf_reserve(out, room),
+                                         room, input.data, input.len);
+
+        if (!ZSTD_isError(len)) {
+            out->len += len;
+            return OUTCOME_DONE;
+        }
+        if (ZSTD_getErrorCode(len) != ZSTD_error_dstSize_tooSmall || room == most)
+            return OUTCOME_DAMAGED;
+        if (room == limit)
+            return OUTCOME_TOO_LARGE;
+    }
+}
+
+static enum outcome decompress_zlib(int window, struct span input, size_t limit, struct buf *out)
+{
+    z_stream stream = {.next_in = input.data, .avail_in = (uInt)input.len};
+    size_t start = out->len;
+    int status = Z_OK;
+
+    require(inflateInit2(&stream, window) == Z_OK);
+    while (status == Z_OK && out->len - start <= limit) {
+        size_t room = MIN(limit - (out->len - start), MIB) + 1;
+
+        stream.next_out = buf_reserve(out, room);
+        stream.avail_out = (uInt)room;
+        status = inflate(&stream, Z_NO_FLUSH);
+        out->len += room - stream.avail_out;
+        /* Gzip data may be several members in a row. */
+        if (status == Z_STREAM_END && stream.avail_in > 0 && window == ZLIB_GZIP_WINDOW)
+            status = inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    if (out->len - start > limit)
+        return OUTCOME_TOO_LARGE;
+    return status == Z_STREAM_END ? OUTCOME_DONE : OUTCOME_DAMAGED;
+}
+
+static enum outcome decompress_snappy(struct span input, size_t limit, struct buf *out)
+{
+    const char *from = (const char *)input.data;
+    size_t len;
+
+    if (snappy_uncompressed_length(from, input.len, &len) != SNAPPY_OK ||
+        len > input.len * SNAPPY_MAX_RATIO)
+        return OUTCOME_DAMAGED;
+    if (len > limit)
+        return OUTCOME_TOO_LARGE;
+    if (snappy_uncompress(from, input.len, (char *)buf_reserve(out, len), &len) != SNAPPY_OK)
+        return OUTCOME_DAMAGED;
+    out->len += len;
+    return OUTCOME_DONE;
+}
+
+/* The library does not tell a lack of room from damage. */
+static enum outcome decompress_lz4(struct span input, size_t limit, struct buf *out)
+{
+    size_t room = MIN(limit, (size_t)INT_MAX);
+
+    room = MIN(room, input.len * LZ4_MAX_RATIO);
+
+    int len = LZ4_decompress_safe((const char *)input.data, (char *)buf_reserve(out, room),
+                                  (int)input.len, (int)room);
+
+    if (len < 0)
+        return OUTCOME_DAMAGED;
+    out->len += (size_t)len;
+    return OUTCOME_DONE;
+}
+
+static enum outcome decompress(enum codec codec, struct span input, size_t limit, struct buf *out)
+{
+    switch (codec) {
+    case CODEC_ZSTD:
+        return decompress_zstd(input, limit, out);
+    case CODEC_SNAPPY:
+        return decompress_snappy(input, limit, out);
+    case CODEC_GZIP:
+        return decompress_zlib(ZLIB_GZIP_WINDOW, input, limit, out);
+    case CODEC_DEFLATE:
+        return decompress_zlib(ZLIB_RAW_WINDOW, input, limit, out);
+    case CODEC_LZ4_RAW:
+        return decompress_lz4(input, limit, out);
+    case CODEC_NONE:
+        break;
+    }
+    if (input.len > limit)
+        return OUTCOME_TOO_LARGE;
+    buf_append(out, input.data, input.len);
+    return OUTCOME_DONE;
+}
+
+bool codec_decompress(enum codec codec, struct span input, size_t limit, struct buf *out,
+                      struct error *err)
+{
+    size_t start = out->len;
+    enum outcome outcome =
+        input.len > INT_MAX ? OUTCOME_TOO_LARGE : decompress(codec, input, limit, out);
+
+    if (outcome == OUTCOME_DONE)
+        return true;
+    out->len = start;
+    if (outcome == OUTCOME_TOO_LARGE)
+        return error_set(err, ERROR_TABLE, "a compressed block holds more than %zu bytes", limit);
+    return error_set(err, ERROR_TABLE, "a compressed block is damaged");
+}
