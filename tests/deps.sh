@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Installs the servers and reference readers into $CACHE. Source it from the top of the tree.
+
+# shellcheck source=tools/deps.sh
+. tools/deps.sh
+
+# A copy of the list that a folder was filled from tells whether the folder is current.
+is_filled_from() {
+    cmp --silent "$2" "$1/filled-from"
+}
+
+install_python() {
+    local list=tests/requirements.txt
+
+    is_filled_from "$CACHE/venv" "$list" && return
+    echo "Installing Python packages into $CACHE/venv" >&2
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv || return
+    python3 -m venv "$CACHE/venv" &&
+        "$CACHE/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$list" &&
+        cp "$list" "$CACHE/venv/filled-from"
+}
+
+install_java() {
+    local version package=default-jdk-headless
+
+    version=$(javac -version 2>/dev/null | sed -n 's/^javac \([0-9]*\).*/\1/p') || true
+    if [[ ${version:-0} -lt 17 ]]; then
+        update_package_lists || return
+        # Where it exists, the default may be older than Iceberg allows.
+        if [[ -n $(apt-cache search --names-only '^openjdk-17-jdk-headless$') ]]; then
+            package=openjdk-17-jdk-headless
+        fi
+        install_packages "$package" || return
+    fi
+    command -v mvn >/dev/null || install_packages maven
+}
+
+# install_jars NAME POM: copies the dependencies that POM lists into $CACHE/NAME.
+install_jars() {
+    local folder=$CACHE/$1 pom=$2
+
+    install_java || return
+    is_filled_from "$folder" "$pom" && return
+    echo "Installing jars into $folder" >&2
+    rm -rf "$folder"
+    mvn --quiet --batch-mode --file "$pom" dependency:copy-dependencies \
+        -DoutputDirectory="$folder" && cp "$pom" "$folder/filled-from"
+}
+
+# install_mysql NAME SPEC...: a version that cannot be had only skips the tests that need it.
+install_mysql() {
+    local name=$1
+    shift
+
+    [[ -x $CACHE/$name/bin/mysqld ]] && return
+    command -v micromamba >/dev/null || return 0
+    echo "Installing $name into $CACHE/$name" >&2
+    micromamba create --quiet --yes --prefix "$CACHE/$name" --channel conda-forge "$@" >/dev/null ||
+        echo "Could not install $name" >&2
+}
+
+install_servers() {
+    install_mariadb || return
+    install_mysql mysql-5.7 mysql=5.7.20
+    install_mysql mysql-8.0 mysql-server=8.0.33
+    install_mysql mysql-8.4 mysql-server=8.4.2 mysql-client=8.4.2 mysql-devel=8.4.2
+    install_mysql mysql-9 mysql-server=9.6.0
+}
+
+install_readers() {
+    install_python && install_jars iceberg-jars tests/e2e/harness/java/pom.xml
+}

@@ -1,0 +1,110 @@
+"""Fixtures for the end-to-end tests. Each pytest worker has its own servers and its own JVM."""
+
+import contextlib
+import itertools
+import os
+
+import pytest
+
+from harness import iceberg
+from harness.environment import Unavailable
+from harness.pipeline import Pipeline
+from harness.proxy import Proxy
+from harness.servers import Servers
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """What this machine lacks skips a test by name, but in CI nothing may be skipped."""
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(Unavailable):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), 0, str(call.excinfo.value))
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with Servers() as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def java():
+    with iceberg.java_reader() as reader:
+        yield reader
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def server(request, servers):
+    """A shared server. An indirect parameter picks another: "mariadb", "mysql-8.0 no-gtid"."""
+    if not hasattr(request, "param"):
+        return servers.shared()
+    flavour, *traits = request.param.split()
+    return servers.shared(flavour, gtid="no-gtid" not in traits)
+
+
+@pytest.fixture
+def own_server(servers, cleanup):
+    """Starts a server that the test may disturb; takes the arguments of Servers.start."""
+
+    def start(*arguments, **options):
+        started = servers.start(*arguments, **options)
+        cleanup.callback(started.destroy)
+        return started
+
+    return start
+
+
+@pytest.fixture
+def db(server, cleanup):
+    database = server.create_database()
+    cleanup.callback(database.drop)
+    return database
+
+
+@pytest.fixture
+def make_pipeline(tmp_path, java, cleanup):
+    """Takes a database and the further arguments of Pipeline. A failed test shows the logs."""
+    numbers = itertools.count(1)
+
+    def finish(made):
+        made.close()
+        for process in made.processes[-4:]:
+            print(process.log[-3000:])
+
+    def make(database, **options):
+        made = Pipeline(tmp_path / f"pipeline{next(numbers)}", database, java, **options)
+        cleanup.callback(finish, made)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def pipeline(db, make_pipeline):
+    return make_pipeline(db)
+
+
+@pytest.fixture
+def make_proxy(cleanup):
+    return lambda target: cleanup.enter_context(Proxy(target.port))

@@ -1,0 +1,120 @@
+"""A pipeline file in a folder of its own, the programs that run on it, and the lake it fills."""
+
+import json
+import re
+
+from .environment import LOOPBACK, program
+from .iceberg import IcebergLake
+from .process import Process
+from .rows import difference, source_rows
+from .servers import PASSWORD, USER
+
+
+class Pipeline:
+    """Mirrors every table of `database` unless the settings say otherwise.
+
+    Table names in its methods are those within that database.
+    """
+
+    def __init__(self, folder, database, java, build="default", **settings):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.database = database
+        self.build = build
+        self.file = folder / "pipeline.yaml"
+        self.state_folder = folder / "state"
+        self.environment = {"CDC_PASSWORD": PASSWORD}
+        self.processes = []
+        self._java = java
+        self._settings = {
+            "source": {
+                "type": "mysql",
+                "hostname": LOOPBACK,
+                "port": database.server.port,
+                "username": USER,
+                "password": "${env:CDC_PASSWORD}",
+                "tables": rf"{re.escape(database.name)}.\.*",
+            },
+            "sink": dict(IcebergLake.SETTINGS),
+            "pipeline": {"name": "test", "state-dir": "state", "checkpoint.interval": "300ms"},
+        }
+        self.configure(**settings)
+
+    def configure(self, **sections):
+        """Changes keys of `source`, `sink` or `pipeline`; None removes a key."""
+        lines = []
+        for section, settings in self._settings.items():
+            settings.update(sections.pop(section, {}))
+            lines.append(f"{section}:")
+            for key, value in settings.items():
+                if value is not None:
+                    lines.append(f"  {key}: {json.dumps(value, ensure_ascii=False, default=str)}")
+        assert not sections, f"unknown sections: {sections}"
+        self.file.write_text("\n".join(lines) + "\n")
+        self.lake = IcebergLake(self.folder, self._settings["sink"], self._java)
+
+    def launch(self, *arguments, wrapper=(), **options):
+        """Starts `cdclake ARGUMENTS FILE`, under the command `wrapper` if there is one."""
+        command = [*wrapper, program(build=self.build), *arguments, self.file]
+        logs = self.folder / f"{len(self.processes) + 1}-{arguments[0]}"
+        self.processes.append(Process(command, logs, self.environment, **options))
+        return self.processes[-1]
+
+    def sync(self, status=0, timeout=120, **options):
+        """Runs until caught up."""
+        return self.launch("run", "--until-caught-up", **options).wait(status, timeout)
+
+    def start(self, loaded=()):
+        """Returns the engine once it streams, and has finished loading the tables `loaded`."""
+        engine = self.launch("run")
+        engine.wait_for_log("streaming from")
+        for table in loaded:
+            engine.wait_for_log(f"{self.database.name}.{table}: loaded")
+        return engine
+
+    def report(self, command="status", status=0):
+        return json.loads(self.launch(command, "--json").wait(status).output)
+
+    def status(self, table, status=0):
+        """One table's entry in the status report."""
+        tables = {entry["name"]: entry for entry in self.report(status=status)["tables"]}
+        return tables[f"{self.database.name}.{table}"]
+
+    def table(self, name):
+        return self.lake.table(self.database.name, name)
+
+    def source(self, table, **options):
+        return source_rows(self.database, table, **options)
+
+    def assert_exact(self, *tables, **options):
+        """The reference readers must return exactly the source's rows; see rows.source_rows."""
+        assert tables
+        for table in tables:
+            self.table(table).assert_holds(self.source(table, **options))
+
+    def await_exact(self, engine, *tables, timeout=60):
+        """Waits for a running engine to catch up with a source that has stopped changing."""
+        for table in tables:
+            self._await_rows(engine, table, self.source(table), timeout)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+
+    def _await_rows(self, engine, name, expected, timeout):
+        table = self.table(name)
+        seen = set()
+
+        def has_caught_up():
+            newest = table.snapshots()[-1:]
+            if not newest or newest[0] in seen:
+                return False
+            seen.add(newest[0])
+            return newest[0].phase != "loading" and not difference(table.rows(), expected)
+
+        try:
+            engine.wait_until(has_caught_up, f"{name} to catch up", timeout, interval=0.1)
+        except AssertionError as failure:
+            fault = difference(table.rows(), expected) if table.exists() else "does not exist"
+            raise AssertionError(f"{failure}\n{name} {fault}") from None
+        table.assert_holds(expected)
