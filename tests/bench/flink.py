@@ -1,0 +1,134 @@
+"""The peer: a tuned Flink CDC job on a local cluster.
+
+A run is timed from the job's RUNNING state to its last lake commit, so neither start-up nor
+shut-down counts against it.
+"""
+
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import workload
+from lakes import Iceberg
+from measure import Run, measure
+
+SOURCES = Path(__file__).with_name("flink")
+OPENED_PACKAGES = (
+    "java.lang",
+    "java.util",
+    "java.net",
+    "java.io",
+    "java.nio",
+    "java.time",
+    "sun.nio.ch",
+)
+JVM_OPTIONS = (
+    "-Xmx2g",
+    "-XX:+UseParallelGC",
+    "-Duser.timezone=UTC",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES),
+)
+CLUSTER = {
+    "parallelism.default": "2",
+    "pipeline.object-reuse": "true",
+    "table.exec.sink.upsert-materialize": "NONE",
+    "execution.checkpointing.interval": "30s",
+    "restart-strategy.type": "none",
+    "rest.address": "127.0.0.1",
+    "rest.bind-address": "127.0.0.1",
+    "jobmanager.bind-host": "127.0.0.1",
+    "taskmanager.host": "127.0.0.1",
+    "taskmanager.bind-host": "127.0.0.1",
+}
+SOURCE_TUNING = {
+    "scan.incremental.snapshot.chunk.size": "20000",
+    "scan.snapshot.fetch.size": "8192",
+    "debezium.poll.interval.ms": "10",
+    "debezium.max.batch.size": "8192",
+    "debezium.max.queue.size": "65536",
+}
+
+
+def versions() -> dict[str, str]:
+    """The peer's versions, by the names that its pom gives them."""
+    properties = ElementTree.parse(SOURCES / "pom.xml").findall("{*}properties/*")
+    return {item.tag.split("}")[1].removesuffix(".version"): str(item.text) for item in properties}
+
+
+def _options(options: dict[str, str]) -> str:
+    def quoted(text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    return ", ".join(f"{quoted(key)} = {quoted(value)}" for key, value in options.items())
+
+
+class Flink:
+    def __init__(self, jars: Path, folder: Path, login: dict[str, str]) -> None:
+        self.folder = folder
+        self.login = login
+        self.lake = Iceberg(folder / "lake")
+        shutil.rmtree(folder, ignore_errors=True)
+        self.classpath = self._compile(jars)
+
+    def load(self) -> Run:
+        return self._run("load", {"scan.startup.mode": "snapshot"})
+
+    def catch_up(self, start: str, backlog: workload.Workload) -> Run:
+        startup = {
+            "scan.startup.mode": "specific-offset",
+            "scan.startup.specific-offset.gtid-set": start,
+        }
+        # The source emits an update as two records.
+        return self._run("catch-up", startup, str(backlog.changes + backlog.updates))
+
+    def _compile(self, jars: Path) -> str:
+        classes = self.folder / "classes"
+        services = classes / "META-INF" / "services"
+        services.mkdir(parents=True)
+        factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
+        factories.write_text("SqlJob$SourceWatcher\n")
+        # Flink CDC's jars replace some of Debezium's classes, so they go first.
+        own = versions()["flink-cdc"]
+        ordered = sorted(jars.glob("*.jar"), key=lambda jar: (own not in jar.name, jar.name))
+        classpath = ":".join(map(str, [classes, *ordered]))
+        javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, SOURCES / "SqlJob.java"]
+        subprocess.run(javac, check=True)
+        return classpath
+
+    def _script(self, startup: dict[str, str]) -> str:
+        columns = ", ".join(f"`{column.name}` {column.flink_type}" for column in workload.COLUMNS)
+        schema = f"({columns}, PRIMARY KEY (id) NOT ENFORCED)"
+        source = {
+            "connector": "mysql-cdc",
+            "database-name": workload.DATABASE,
+            "table-name": workload.NAME,
+            "server-id": "5400-5404",
+            "server-time-zone": "UTC",
+            **self.login,
+            **SOURCE_TUNING,
+            **startup,
+        }
+        target = f"lake.{workload.TABLE}"
+        statements = (
+            f"CREATE TABLE mysql_orders {schema} WITH ({_options(source)})",
+            f"CREATE CATALOG lake WITH ({_options(self.lake.flink_catalog())})",
+            f"CREATE DATABASE IF NOT EXISTS lake.{workload.DATABASE}",
+            f"CREATE TABLE IF NOT EXISTS {target} {schema} WITH ({self.lake.flink_table_options})",
+            f"INSERT INTO {target} SELECT * FROM mysql_orders",
+        )
+        return ";\n".join(statements)
+
+    def _run(self, name: str, startup: dict[str, str], *arguments: str) -> Run:
+        job = self.folder / name
+        job.mkdir()
+        (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in CLUSTER.items()))
+        (job / "job.sql").write_text(self._script(startup))
+        java = ["java", *JVM_OPTIONS, f"-Djava.io.tmpdir={job}", "-cp", self.classpath]
+        whole = measure([*java, "SqlJob", job, *arguments], job / "log")
+        timing = json.loads((job / "timing.json").read_text())
+        seconds = (self.lake.last_commit_ms() - timing["running_ms"]) / 1000
+        return replace(whole, seconds=seconds, cpu_seconds=timing["cpu_ms"] / 1000)

@@ -1,0 +1,80 @@
+"""Runs a program and says what it cost."""
+
+import os
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+LOG_LINES_SHOWN = 30
+
+
+class BenchError(Exception):
+    """The benchmark cannot give figures that mean anything."""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+@dataclass
+class Result:
+    """All runs of one program in one phase."""
+
+    runs: list[Run] = field(default_factory=list)
+    lake_bytes: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(run.seconds for run in self.runs)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return statistics.median(run.cpu_seconds for run in self.runs)
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(run.peak_bytes for run in self.runs)
+
+
+def progress(message: str) -> None:
+    print(time.strftime("%H:%M:%S"), message, file=sys.stderr)
+
+
+def _children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(command: Sequence[object], log: Path) -> Run:
+    """Times the whole process, and leaves its output in `log`."""
+    usage = log.with_suffix(".usage")
+    # A direct child would inherit this script's own peak memory; a child of time(1) does not.
+    timed = ["/usr/bin/time", "--format=%M", f"--output={usage}", *map(str, command)]
+    os.sync()
+    with log.open("wb") as output:
+        cpu_before = _children_cpu_seconds()
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            timed, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        )
+        try:
+            process.wait()
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        tail = "\n".join(log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:])
+        raise BenchError(f"a run ended with status {process.returncode}; {log} ends:\n{tail}")
+    cpu_seconds = _children_cpu_seconds() - cpu_before
+    return Run(seconds, cpu_seconds, peak_bytes=int(usage.read_text()) * 1024)
