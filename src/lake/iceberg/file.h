@@ -41,6 +41,15 @@ struct iceberg_files {
     size_t count;
 };
 
+struct iceberg_totals {
+    uint64_t data_files;
+    uint64_t delete_files;
+    uint64_t bytes;
+    uint64_t records; /* In data files, deleted or not. */
+    uint64_t position_deletes;
+    uint64_t equality_deletes;
+};
+
 /* Describes a finished Parquet file, written with `schema`, for a commit. Copies what it needs.
  * The equality ids of an equality delete file are those of the schema's key. A position delete
  * file gets its referenced_path if the bounds of `file_path` are equal. Safe from any thread. */
@@ -49,5 +58,9 @@ void iceberg_file_describe(struct iceberg_file *file, enum iceberg_content conte
                            const struct schema *schema, const struct parquet_summary *summary);
 void iceberg_file_free(struct iceberg_file *file);
 void iceberg_files_free(struct iceberg_files *files);
+
+/* The path that the bounds of `file_path` leave as the only one, or NULL. The caller frees it. */
+char *iceberg_file_sole_target(const struct column_bounds *paths);
+void iceberg_totals_add(struct iceberg_totals *totals, const struct iceberg_file *file);
 
 #endif

@@ -22,16 +22,6 @@ struct iceberg_snapshot {
     struct properties summary; /* With "operation". */
 };
 
-/* Of the live files. */
-struct iceberg_totals {
-    uint64_t data_files;
-    uint64_t delete_files;
-    uint64_t bytes;
-    uint64_t records; /* In data files, deleted or not. */
-    uint64_t position_deletes;
-    uint64_t equality_deletes;
-};
-
 struct iceberg_table {
     struct iceberg_catalog *catalog; /* Borrowed. */
     char *database;
@@ -49,7 +39,7 @@ struct iceberg_table {
     int64_t last_sequence_number; /* A commit on this version takes the next one. */
     uint64_t snapshot_count;
     struct iceberg_snapshot *current; /* NULL if there is none. */
-    struct iceberg_totals totals;
+    struct iceberg_totals totals;     /* Of the live files. */
 };
 
 /* Gives a table even if none exists. A catalog that is not read-only also finishes a commit that a

@@ -1,0 +1,177 @@
+#include "lake/iceberg/table.h"
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "lake/iceberg/catalog_kind.h"
+#include "lake/iceberg/metadata.h"
+#include "lake/iceberg/summary.h"
+
+struct indexed_snapshot {
+    int64_t id;
+    const json_t *json;
+};
+
+static bool is_name(const char *text)
+{
+    return *text != '\0' && utf8_is_valid(span_of_text(text));
+}
+
+static bool adopt_location(struct iceberg_table *table, const json_t *document, struct error *err)
+{
+    const char *location;
+
+    if (table->catalog->kind->location_follows_name)
+        return true;
+    if (!json_member_text(document, "location", &location, err))
+        return false;
+
+    size_t len = strlen(location);
+
+    while (len > 0 && location[len - 1] == '/')
+        len--;
+    free(table->location);
+    table->location = xstrndup(location, len);
+    return len > 0 || json_member_error("location", err);
+}
+
+static bool find_totals(struct iceberg_table *table, struct error *err)
+{
+    struct iceberg_files files = {0};
+
+    if (!table->current || summary_totals(&table->current->summary, &table->totals))
+        return true;
+
+    bool ok = iceberg_table_files(table, NULL, 0, &files, err);
+
+    table->totals = (struct iceberg_totals){0};
+    for (size_t i = 0; i < files.count; i++)
+        iceberg_totals_add(&table->totals, &files.items[i]);
+    iceberg_files_free(&files);
+    return ok;
+}
+
+static bool read_metadata(struct iceberg_table *table, struct error *err)
+{
+    json_t *document;
+
+    if (!metadata_read(table->catalog->store, table->metadata_location, &document, err))
+        return false;
+
+    bool ok = table_fill(table, document, err) && adopt_location(table, document, err);
+
+    if (!ok)
+        error_prefix(err, "cannot use %s", table->metadata_location);
+    json_decref(document);
+    return ok && find_totals(table, err);
+}
+
+bool iceberg_table_load(struct iceberg_catalog *catalog, const char *database, const char *name,
+                        struct iceberg_table **table, struct error *err)
+{
+    if (!is_name(database) || !is_name(name))
+        return error_set(err, ERROR_TABLE, "the name '%s.%s' is empty or not valid UTF-8", database,
+                         name);
+
+    struct iceberg_table *loaded = xcalloc(1, sizeof *loaded);
+
+    loaded->catalog = catalog;
+    loaded->database = xstrdup(database);
+    loaded->name = xstrdup(name);
+    loaded->location = catalog_default_location(catalog, database, name);
+    if (!catalog->kind->find(loaded, &loaded->metadata_location, err) ||
+        (loaded->metadata_location && !read_metadata(loaded, err))) {
+        iceberg_table_free(loaded);
+        return false;
+    }
+    *table = loaded;
+    return true;
+}
+
+void iceberg_table_free(struct iceberg_table *table)
+{
+    if (!table)
+        return;
+    for (size_t i = 0; i < table->spec_count; i++)
+        iceberg_spec_free(&table->specs[i]);
+    if (table->current)
+        snapshot_free(table->current);
+    schema_free(&table->schema);
+    properties_free(&table->properties);
+    free(table->current);
+    free(table->specs);
+    free(table->uuid);
+    free(table->metadata_location);
+    free(table->location);
+    free(table->name);
+    free(table->database);
+    free(table);
+}
+
+const struct iceberg_spec *iceberg_table_spec(const struct iceberg_table *table, int32_t id)
+{
+    for (size_t i = 0; i < table->spec_count; i++) {
+        if (table->specs[i].id == id)
+            return &table->specs[i];
+    }
+    return NULL;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    int64_t x = ((const struct indexed_snapshot *)a)->id;
+    int64_t y = ((const struct indexed_snapshot *)b)->id;
+
+    return (x > y) - (x < y);
+}
+
+static bool walk_from(int64_t id, const json_t *snapshots,
+                      bool (*visit)(const struct iceberg_snapshot *, void *), void *context,
+                      struct error *err)
+{
+    size_t count = json_array_size(snapshots);
+    struct indexed_snapshot *index = xcalloc(count, sizeof *index);
+    struct indexed_snapshot wanted = {.id = id};
+    bool ok = true;
+
+    for (size_t i = 0; i < count; i++) {
+        index[i].json = json_array_get(snapshots, i);
+        index[i].id = json_integer_value(json_object_get(index[i].json, "snapshot-id"));
+    }
+    qsort(index, count, sizeof *index, compare_ids);
+    while (wanted.id != ICEBERG_NO_SNAPSHOT) {
+        struct indexed_snapshot *found = bsearch(&wanted, index, count, sizeof *index, compare_ids);
+        struct iceberg_snapshot snapshot = {0};
+
+        if (!found)
+            break;
+        ok = found->json ? snapshot_from_json(found->json, &snapshot, err)
+                         : json_member_error("parent-snapshot-id", err);
+        found->json = NULL; /* So that a circle of parents is noticed. */
+        wanted.id = ok && visit(&snapshot, context) ? snapshot.parent_id : ICEBERG_NO_SNAPSHOT;
+        snapshot_free(&snapshot);
+    }
+    free(index);
+    return ok;
+}
+
+bool iceberg_table_walk(const struct iceberg_table *table,
+                        bool (*visit)(const struct iceberg_snapshot *snapshot, void *context),
+                        void *context, struct error *err)
+{
+    json_t *document;
+
+    /* Most walks end at the current snapshot, which needs no file. */
+    if (!table->current || !visit(table->current, context) ||
+        table->current->parent_id == ICEBERG_NO_SNAPSHOT)
+        return true;
+    if (!metadata_read(table->catalog->store, table->metadata_location, &document, err))
+        return false;
+
+    bool ok = walk_from(table->current->parent_id, json_object_get(document, "snapshots"), visit,
+                        context, err);
+
+    if (!ok)
+        error_prefix(err, "cannot use %s", table->metadata_location);
+    json_decref(document);
+    return ok;
+}
