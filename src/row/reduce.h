@@ -1,0 +1,34 @@
+/* row/reduce.h - what a sequence of changes comes to: for each key, its last step. */
+#ifndef CDCLAKE_ROW_REDUCE_H
+#define CDCLAKE_ROW_REDUCE_H
+
+#include "row/changes.h"
+#include "row/keys.h"
+
+struct row_range {
+    size_t first;
+    size_t count;
+};
+
+/* Consecutive steps, and the rows that they use. Starts as {0}. */
+struct change_slice {
+    struct row_range steps;
+    struct row_range added;
+    struct row_range removed;
+};
+
+struct reduced {
+    struct keys keys; /* All that were touched: sorted, and no two equal. */
+    uint32_t *rows;   /* The rows of `added` that survive, in the order of their keys. */
+    size_t row_count;
+};
+
+/* Moves on to the next slice, or gives false at the end. Sorting needs memory for each step, so
+ * many narrow rows come in several slices; other changes come in one. */
+bool changes_next_slice(const struct changes *changes, struct change_slice *slice);
+/* Borrows the schema, whose key is used. */
+void changes_reduce(const struct changes *changes, const struct change_slice *slice,
+                    const struct schema *schema, struct reduced *reduced);
+void reduced_free(struct reduced *reduced);
+
+#endif
