@@ -1,0 +1,30 @@
+/* lake/iceberg/bitmaps.h - learns from the position delete files which rows are already deleted. */
+#ifndef CDCLAKE_LAKE_ICEBERG_BITMAPS_H
+#define CDCLAKE_LAKE_ICEBERG_BITMAPS_H
+
+#include "lake/iceberg/inventory.h"
+
+/* Takes files of one partition, sorted by path, and gives a bitmap to the first *loaded of them: as
+ * many as fit in memory, and at least one. Each delete file is read at most once. */
+MUST_CHECK bool bitmaps_load(const struct inventory *inventory, struct data_files files,
+                             size_t *loaded, struct error *err);
+/* Drops the bitmaps that the budget has no room for. */
+void bitmaps_release(const struct inventory *inventory, struct data_files files);
+
+/* Gives false if the row was deleted before. */
+static inline bool bitmap_delete_row(struct data_file *file, uint64_t row)
+{
+    uint64_t bit = UINT64_C(1) << (row % 64);
+    bool was_live = !(file->deleted[row / 64] & bit);
+
+    file->deleted[row / 64] |= bit;
+    file->deleted_count += was_live;
+    return was_live;
+}
+
+static inline bool same_partition(const struct iceberg_file *a, const struct iceberg_file *b)
+{
+    return a->spec_id == b->spec_id && span_equal(buf_span(&a->partition), buf_span(&b->partition));
+}
+
+#endif

@@ -1,0 +1,139 @@
+#include "lake/iceberg/file_writer.h"
+
+#include "base/alloc.h"
+#include "base/random.h"
+#include "lake/iceberg/partition.h"
+
+/* Of rows in memory. Larger groups hardly compress better, and bounds prune them less. */
+#define ROW_GROUP_BYTES (4 * MIB)
+
+static const struct {
+    const char *prefix;
+    enum iceberg_content content;
+} kinds[] = {
+    [FILE_LOADED_ROWS] = {.prefix = "load-", .content = CONTENT_DATA},
+    [FILE_CHANGED_ROWS] = {.prefix = "changes-", .content = CONTENT_DATA},
+    [FILE_POSITION_DELETES] = {.prefix = "position-deletes-", .content = CONTENT_POSITION_DELETES},
+    [FILE_EQUALITY_DELETES] = {.prefix = "equality-deletes-", .content = CONTENT_EQUALITY_DELETES},
+};
+
+static struct field position_delete_fields[] = {
+    {.id = ICEBERG_FILE_PATH_FIELD_ID, .name = "file_path", .type = {.id = TYPE_STRING}},
+    {.id = ICEBERG_POS_FIELD_ID, .name = "pos", .type = {.id = TYPE_LONG}},
+};
+
+const struct schema position_delete_schema = {.fields = position_delete_fields,
+                                              .field_count = COUNT_OF(position_delete_fields)};
+
+static const struct schema *file_schema(const struct file_writer *writer)
+{
+    if (writer->kind == FILE_POSITION_DELETES)
+        return &position_delete_schema;
+    return writer->kind == FILE_EQUALITY_DELETES ? &writer->layout->key_schema
+                                                 : writer->layout->schema;
+}
+
+static char *new_path(const struct file_writer *writer)
+{
+    struct buf path = {0};
+    char *uuid = random_uuid();
+
+    buf_printf(&path, "%s/", writer->layout->data_folder);
+    /* The partition of a position delete may be any value that another engine wrote. */
+    if (writer->kind != FILE_POSITION_DELETES)
+        partition_append_folder(&path, &writer->layout->spec, buf_span(&writer->partition));
+    buf_printf(&path, "%s%s.parquet", kinds[writer->kind].prefix, uuid);
+    free(uuid);
+    return buf_take_text(&path);
+}
+
+bool file_came_from_load(const struct iceberg_file *file)
+{
+    const char *prefix = kinds[FILE_LOADED_ROWS].prefix;
+    const char *slash = strrchr(file->path, '/');
+
+    return slash && strncmp(slash + 1, prefix, strlen(prefix)) == 0;
+}
+
+bool file_writer_open(struct file_writer *writer, const struct layout *layout, enum file_kind kind,
+                      int32_t spec_id, struct span partition, struct error *err)
+{
+    struct parquet_options options = layout->settings.parquet;
+
+    *writer = (struct file_writer){.layout = layout, .kind = kind, .spec_id = spec_id};
+    buf_append(&writer->partition, partition.data, partition.len);
+    writer->path = new_path(writer);
+    /* Readers tie position deletes to their data files by the bounds of `file_path`. */
+    options.whole_bounds = kind == FILE_POSITION_DELETES;
+    if (parquet_writer_open(layout->store, writer->path, file_schema(writer), &options,
+                            &writer->parquet, err))
+        return true;
+    writer->parquet = NULL;
+    file_writer_free(writer);
+    return false;
+}
+
+bool file_writer_is_full(const struct file_writer *writer)
+{
+    return parquet_writer_summary(writer->parquet)->bytes >=
+           writer->layout->settings.target_file_bytes;
+}
+
+bool file_writer_add_rows(struct file_writer *writer, const struct batch *batch,
+                          const uint32_t *rows, size_t count, size_t *written, struct error *err)
+{
+    size_t row_bytes = batch_bytes(batch) / batch->count;
+    size_t groups = count * row_bytes / ROW_GROUP_BYTES + 1;
+    size_t group_rows = (count + groups - 1) / groups;
+    size_t done = 0;
+    struct batch group;
+    bool ok = true;
+
+    batch_init(&group, file_schema(writer));
+    do {
+        batch_truncate(&group, 0);
+        batch_gather(&group, batch, rows + done, MIN(group_rows, count - done));
+        ok = parquet_writer_add(writer->parquet, &group, 0, group.count, err);
+        done += group.count;
+    } while (ok && done < count && !(written && file_writer_is_full(writer)));
+    if (written)
+        *written = done;
+    batch_free(&group);
+    return ok;
+}
+
+static void keep_bounds(struct iceberg_file *file, const struct column_bounds *bounds)
+{
+    file->bounds = xcalloc(1, sizeof *file->bounds);
+    file->bound_count = 1;
+    file->bounds->has_lower = bounds->has_lower;
+    file->bounds->has_upper = bounds->has_upper;
+    buf_append(&file->bounds->lower, bounds->lower.data, bounds->lower.len);
+    buf_append(&file->bounds->upper, bounds->upper.data, bounds->upper.len);
+}
+
+bool file_writer_finish(struct file_writer *writer, struct iceberg_files *files, struct error *err)
+{
+    bool ok = parquet_writer_finish(writer->parquet, err);
+
+    if (ok) {
+        const struct parquet_summary *summary = parquet_writer_summary(writer->parquet);
+        const struct schema *schema = file_schema(writer);
+        struct iceberg_file *file = ARRAY_PUSH(files->items, files->count);
+
+        iceberg_file_describe(file, kinds[writer->kind].content, writer->path, writer->spec_id,
+                              buf_span(&writer->partition), schema, summary);
+        if (file->content == CONTENT_DATA)
+            keep_bounds(file, &summary->columns[schema->key[0]].bounds);
+    }
+    file_writer_free(writer);
+    return ok;
+}
+
+void file_writer_free(struct file_writer *writer)
+{
+    parquet_writer_free(writer->parquet);
+    buf_free(&writer->partition);
+    free(writer->path);
+    *writer = (struct file_writer){0};
+}

@@ -1,0 +1,35 @@
+/* lake/iceberg/layout.h - how a sink writes its table: schemas, partitions and settings.
+ *
+ * It is fixed when the sink starts, so any thread may read it, and it stays right for as long as
+ * layout_check passes for each new version of the table.
+ */
+#ifndef CDCLAKE_LAKE_ICEBERG_LAYOUT_H
+#define CDCLAKE_LAKE_ICEBERG_LAYOUT_H
+
+#include "lake/iceberg/settings.h"
+#include "lake/iceberg/table.h"
+
+struct layout {
+    struct store *store;
+    char *data_folder;
+    const struct schema *schema; /* Borrowed. */
+    struct schema key_schema;
+    struct schema removed_schema;
+    struct iceberg_spec spec;
+    struct write_settings settings;
+    enum delete_mode delete_mode;
+};
+
+/* The caller frees the layout, which starts as {0}, after a failure too. */
+MUST_CHECK bool layout_init(struct layout *layout, const struct sink_config *config,
+                            const struct iceberg_table *table, const struct schema *schema,
+                            struct error *err);
+void layout_free(struct layout *layout);
+
+/* Checks that files of this layout mean the same in that version of the table. */
+MUST_CHECK bool layout_check(const struct layout *layout, const struct iceberg_table *table,
+                             struct error *err);
+/* Whether Iceberg allows the key as identifier fields, and so in equality deletes. */
+bool layout_key_identifies(const struct layout *layout);
+
+#endif

@@ -1,0 +1,183 @@
+/* A load writes its files without looking at the table. Adding it then deletes the rows that lost
+ * to a change, which is free when there was none.
+ */
+#include "base/alloc.h"
+#include "lake/iceberg/file_writer.h"
+#include "lake/iceberg/partition.h"
+#include "lake/iceberg/sink_internal.h"
+#include "lake/iceberg/sweep.h"
+#include "row/key_sort.h"
+
+/* Eight loads stay below the usual limit of 1024 descriptors. */
+#define MAX_OPEN_FILES 100
+/* A footer holds about this much for each column of each row group. */
+#define COLUMN_CHUNK_BYTES 128
+#define MAX_FOOTER_BYTES (4 * MIB)
+
+struct open_file {
+    struct file_writer writer;
+    uint64_t last_write;
+};
+
+struct sink_load {
+    struct sink *sink;
+    struct key_log_mark begun;
+    struct open_file *open;
+    size_t open_count;
+    struct iceberg_files finished;
+    uint64_t write_count;
+    size_t footer_bytes;
+    bool has_full_file;
+};
+
+struct sink_load *sink_load_begin(struct sink *sink)
+{
+    struct sink_load *load = xcalloc(1, sizeof *load);
+
+    load->sink = sink;
+    key_log_set_mark(&sink->log, &load->begun);
+    return load;
+}
+
+/* Rows either drift through the partitions, or each write visits them all in turn. So close a file
+ * that was left behind; if there is none, the newest, whose turn is furthest away. */
+static struct open_file *choose_to_close(struct sink_load *load)
+{
+    struct open_file *oldest = load->open;
+    struct open_file *newest = load->open;
+
+    for (struct open_file *file = load->open; file < load->open + load->open_count; file++) {
+        if (file->last_write < oldest->last_write)
+            oldest = file;
+        if (file->last_write >= newest->last_write)
+            newest = file;
+    }
+    return oldest->last_write + 1 < load->write_count ? oldest : newest;
+}
+
+static bool find_file(struct sink_load *load, struct span tuple, struct open_file **found,
+                      struct error *err)
+{
+    const struct layout *layout = &load->sink->layout;
+
+    for (size_t i = 0; i < load->open_count; i++) {
+        *found = &load->open[i];
+        if (span_equal(buf_span(&(*found)->writer.partition), tuple))
+            return true;
+    }
+    if (load->open_count < MAX_OPEN_FILES) {
+        *found = ARRAY_PUSH(load->open, load->open_count);
+    } else {
+        *found = choose_to_close(load);
+        if (!file_writer_finish(&(*found)->writer, &load->finished, err))
+            return false;
+    }
+    return file_writer_open(&(*found)->writer, layout, FILE_LOADED_ROWS, layout->spec.id, tuple,
+                            err);
+}
+
+static bool write_partition(struct sink_load *load, const struct batch *rows,
+                            const struct partition *partition, struct error *err)
+{
+    struct open_file *file;
+
+    if (!find_file(load, buf_span(&partition->tuple), &file, err))
+        return false;
+
+    bool ok = partition->row_count == rows->count
+                  ? parquet_writer_add(file->writer.parquet, rows, 0, rows->count, err)
+                  : file_writer_add_rows(&file->writer, rows, partition->rows, partition->row_count,
+                                         NULL, err);
+
+    file->last_write = load->write_count;
+    load->footer_bytes += rows->schema->field_count * COLUMN_CHUNK_BYTES;
+    load->has_full_file |= file_writer_is_full(&file->writer);
+    return ok;
+}
+
+bool sink_load_write(struct sink_load *load, const struct batch *rows, struct error *err)
+{
+    uint32_t *numbers = numbers_from(0, rows->count);
+    struct partitions partitions;
+    bool ok = true;
+
+    load->write_count++;
+    partitions_split(&partitions, &load->sink->layout.spec, rows, numbers, rows->count);
+    for (size_t i = 0; ok && i < partitions.count; i++)
+        ok = write_partition(load, rows, &partitions.items[i], err);
+    partitions_free(&partitions);
+    free(numbers);
+    return ok;
+}
+
+bool sink_load_is_full(const struct sink_load *load)
+{
+    return load->has_full_file || load->footer_bytes >= MAX_FOOTER_BYTES;
+}
+
+bool sink_load_finish(struct sink_load *load, struct error *err)
+{
+    while (load->open_count > 0) {
+        if (!file_writer_finish(&load->open[--load->open_count].writer, &load->finished, err))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_changed_rows(struct sink_load *load, struct data_files loaded, struct error *err)
+{
+    struct inventory *inventory = &load->sink->inventory;
+    struct sweep_sources sources = {.log = &load->sink->log, .since = &load->begun};
+
+    for (size_t i = 0; i < inventory->data.count; i++) {
+        if (!file_came_from_load(&inventory->data.items[i]->file))
+            *ARRAY_PUSH(sources.files.items, sources.files.count) = inventory->data.items[i];
+    }
+
+    bool ok = sweep_keys(inventory, loaded, &sources, err);
+
+    free(sources.files.items);
+    return ok;
+}
+
+static bool add_files(struct sink_load *load, struct error *err)
+{
+    struct inventory *inventory = &load->sink->inventory;
+    size_t first = inventory->data.count;
+    struct data_files loaded = {0};
+    bool ok;
+
+    inventory_add(inventory, &load->finished);
+    for (size_t i = first; i < inventory->data.count; i++)
+        *ARRAY_PUSH(loaded.items, loaded.count) = inventory->data.items[i];
+    do
+        ok = drop_changed_rows(load, loaded, err);
+    while (!ok && sink_recover(load->sink, err));
+    free(loaded.items);
+    return ok;
+}
+
+bool sink_load_add(struct sink_load *load, struct error *err)
+{
+    struct sink *sink = load->sink;
+    bool ok = sink_prepare(sink, err) && add_files(load, err);
+
+    sink->is_torn |= !ok;
+    key_log_drop_mark(&sink->log, &load->begun);
+    key_log_trim(&sink->log);
+    return ok;
+}
+
+void sink_load_free(struct sink_load *load)
+{
+    if (!load)
+        return;
+    key_log_drop_mark(&load->sink->log, &load->begun);
+    for (size_t i = 0; i < load->open_count; i++)
+        file_writer_free(&load->open[i].writer);
+    for (size_t i = 0; i < load->finished.count; i++)
+        store_discard(load->sink->layout.store, load->finished.items[i].path);
+    iceberg_files_free(&load->finished);
+    free(load->open);
+    free(load);
+}

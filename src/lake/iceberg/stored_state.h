@@ -1,0 +1,23 @@
+/* lake/iceberg/stored_state.h - where a table keeps the engine's state.
+ *
+ * The progress is in the summary of the snapshot it belongs to. A table property repeats it, for
+ * when others expire that snapshot. The definition is too large for each summary, so it is a
+ * property, and the summary holds its hash.
+ */
+#ifndef CDCLAKE_LAKE_ICEBERG_STORED_STATE_H
+#define CDCLAKE_LAKE_ICEBERG_STORED_STATE_H
+
+#include "lake/iceberg/table.h"
+#include "lake/sink.h"
+
+/* Gives the progress that belongs to the table's rows, which the caller frees, or NULL if we never
+ * committed. A rollback that took the state away is an ERROR_TABLE. */
+MUST_CHECK bool stored_state_find(const struct iceberg_table *table, char **progress,
+                                  struct error *err);
+/* The definition that goes with the progress that was found. */
+const char *stored_state_definition(const struct iceberg_table *table);
+/* Adds what a commit on `base` must carry. */
+void stored_state_describe(const struct iceberg_table *base, struct sink_state state,
+                           struct properties *summary, struct properties *updates);
+
+#endif
