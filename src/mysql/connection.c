@@ -144,11 +144,14 @@ static bool set_up_session(struct connection *connection, struct error *err)
     struct result result = {0};
     unsigned long parts[3] = {0};
 
-    /* MariaDB's greeting claims 5.5.5, so ask. The write timeout lets us be slow to read. */
+    /* MariaDB's greeting claims 5.5.5, so ask. The write timeout lets us be slow to read. Without
+     * ALLOW_INVALID_DATES, a key such as 2023-02-31 could not bound a chunk. */
     if (!connection_query(connection,
-                          "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1, "
+                          "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, "
+                          "sql_mode = 'ALLOW_INVALID_DATES', "
                           "sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
-                          "net_write_timeout = 3600, wait_timeout = 28800",
+                          "net_write_timeout = 3600, wait_timeout = 28800 "
+                          "/*!80030 , show_gipk_in_create_table_and_information_schema = ON */",
                           NULL, err) ||
         !connection_query(connection, "SELECT VERSION()", &result, err))
         return false;

@@ -1,6 +1,6 @@
 /* mysql/connection.h - one session with the source, the same under either client library.
  *
- * Sessions run in UTC with an empty sql_mode and autocommit, so no statement leaves a transaction
+ * Sessions run in UTC with a lax sql_mode and autocommit, so no statement leaves a transaction
  * open. A lost or refused connection is an ERROR_TRANSIENT. One thread at a time, except where
  * noted.
  */

@@ -2,8 +2,14 @@
 #ifndef CDCLAKE_MYSQL_DEFINITION_H
 #define CDCLAKE_MYSQL_DEFINITION_H
 
+#include "mysql/column_type.h"
 #include "mysql/connection.h"
 #include "row/schema.h"
+
+/* Ends the message for rows that do not fit the definition. */
+#define DEFINITION_CHANGED                                                                         \
+    "; the table was altered, which cannot be followed yet: move its lake table away to load it "  \
+    "afresh"
 
 struct source_column {
     char *name;
@@ -11,13 +17,14 @@ struct source_column {
     char *charset; /* NULL unless the column holds text, like the collation. */
     char *collation;
     bool nullable;
-    struct strings labels; /* Of an ENUM or SET, in UTF-8. */
+    struct strings labels;     /* Of an ENUM or SET, in UTF-8. */
+    struct column_type parsed; /* What `type` says. */
 };
 
 struct index_part {
     size_t column;
     bool descending;
-    bool is_prefix; /* The index holds only the start of each value. */
+    bool is_prefix; /* The index holds only the start, or a hash, of each value. */
 };
 
 struct source_index {
@@ -32,6 +39,8 @@ struct table_definition {
     char *name;
     struct source_column *columns; /* In the binlog's order, invisible ones included. */
     size_t column_count;
+    size_t
+        hidden_count; /* At most so many columns that serve an index follow them in the binlog. */
     struct source_index key; /* The primary key, or else a unique key on NOT NULL columns. */
 };
 
@@ -41,6 +50,8 @@ MUST_CHECK bool definition_read(struct connection *connection, const char *datab
                                 const char *name, struct table_definition *definition,
                                 struct error *err);
 void definition_free(struct table_definition *definition);
+
+bool definition_is_key(const struct table_definition *definition, size_t column);
 
 /* The form kept in the lake: JSON, and the same text for the same definition. The caller frees it.
  */

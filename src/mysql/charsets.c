@@ -1,0 +1,246 @@
+#include "mysql/charsets.h"
+
+#include "base/alloc.h"
+#include "base/bytes.h"
+
+#define BINARY_COLLATION 63
+
+struct server_charset {
+    char *name;
+    unsigned max_bytes;
+    struct charset *learnt;
+};
+
+struct collation {
+    uint64_t id;
+    size_t charset;
+};
+
+struct charsets {
+    struct server_charset *items;
+    size_t count;
+    struct collation *collations;
+    size_t collation_count;
+    struct json_dialect json_dialect;
+    bool knows_json;
+};
+
+/* The byte sequences that may be characters. The server says which of them are. */
+static const struct sequence_form {
+    size_t len;
+    uint8_t ranges[4][2];
+} sequence_forms[] = {
+    {1, {{0x00, 0xff}}},
+    {2, {{0x81, 0xfe}, {0x40, 0xfe}}},
+    {3, {{0x8f, 0x8f}, {0xa1, 0xfe}, {0xa1, 0xfe}}},
+    {4, {{0x81, 0x84}, {0x30, 0x39}, {0x81, 0xfe}, {0x30, 0x39}}},
+};
+
+enum {
+    MAPPING_SEQUENCE,
+    MAPPING_CODE_POINT
+};
+
+struct charsets *charsets_new(void)
+{
+    return xcalloc(1, sizeof(struct charsets));
+}
+
+void charsets_free(struct charsets *charsets)
+{
+    if (!charsets)
+        return;
+    for (size_t i = 0; i < charsets->count; i++) {
+        charset_free(charsets->items[i].learnt);
+        free(charsets->items[i].name);
+    }
+    free(charsets->items);
+    free(charsets->collations);
+    free(charsets);
+}
+
+/* Servers before 8.0.30 and 10.6 use the older name, and a kept definition may too. */
+static bool same_name(const char *a, const char *b)
+{
+    return strcmp(strcmp(a, "utf8") == 0 ? "utf8mb3" : a, strcmp(b, "utf8") == 0 ? "utf8mb3" : b) ==
+           0;
+}
+
+static size_t find(const struct charsets *charsets, const char *name)
+{
+    size_t i = 0;
+
+    while (i < charsets->count && !same_name(charsets->items[i].name, name))
+        i++;
+    return i;
+}
+
+const struct charset *charsets_find(const struct charsets *charsets, const char *name)
+{
+    const struct charset *unicode = charset_unicode(name);
+    size_t index = unicode ? charsets->count : find(charsets, name);
+
+    return index < charsets->count ? charsets->items[index].learnt : unicode;
+}
+
+bool charsets_may_have_collation(const struct charsets *charsets, const char *name,
+                                 uint64_t collation_id)
+{
+    if (!name || collation_id == BINARY_COLLATION)
+        return !name && collation_id == BINARY_COLLATION;
+    for (size_t i = 0; i < charsets->collation_count; i++) {
+        if (charsets->collations[i].id == collation_id)
+            return same_name(charsets->items[charsets->collations[i].charset].name, name);
+    }
+    return true;
+}
+
+struct json_dialect charsets_json_dialect(const struct charsets *charsets)
+{
+    return charsets->json_dialect;
+}
+
+static bool list_charsets(struct charsets *charsets, struct connection *connection,
+                          struct error *err)
+{
+    /* MariaDB numbers the collations that several character sets share only in this table. */
+    struct server_version version = connection_version(connection);
+    char *sql = xasprintf("SELECT CHARACTER_SET_NAME, MAXLEN, ID FROM information_schema.%s JOIN "
+                          "information_schema.CHARACTER_SETS USING (CHARACTER_SET_NAME) "
+                          "WHERE ID IS NOT NULL",
+                          version.is_mariadb && version.number >= 101000
+                              ? "COLLATION_CHARACTER_SET_APPLICABILITY"
+                              : "COLLATIONS");
+    struct result rows = {0};
+    bool ok = connection_query(connection, sql, &rows, err);
+
+    for (size_t row = 0; row < rows.row_count; row++) {
+        size_t index = find(charsets, result_value(&rows, row, 0));
+
+        if (index == charsets->count)
+            *ARRAY_PUSH(charsets->items, charsets->count) = (struct server_charset){
+                .name = xstrdup(result_value(&rows, row, 0)),
+                .max_bytes = (unsigned)strtoul(result_value(&rows, row, 1), NULL, 10)};
+        *ARRAY_PUSH(charsets->collations, charsets->collation_count) =
+            (struct collation){strtoull(result_value(&rows, row, 2), NULL, 10), index};
+    }
+    result_free(&rows);
+    free(sql);
+    return ok;
+}
+
+/* A query for each sequence of this form that the server takes for one character. */
+static void append_mapping_query(struct buf *sql, const char *name,
+                                 const struct sequence_form *form)
+{
+    buf_printf(sql,
+               "SELECT HEX(b), HEX(CONVERT(c USING utf32)), "
+               "HEX(CONVERT(CONVERT(c USING utf32) USING %s)) = HEX(b) "
+               "FROM (SELECT b, CONVERT(b USING %s) c FROM (SELECT CONCAT(b0",
+               name, name);
+    for (size_t i = 1; i < form->len; i++)
+        buf_printf(sql, ", b%zu", i);
+    buf_append_text(sql, ") b FROM ");
+    for (size_t i = 0; i < form->len; i++) {
+        buf_printf(sql, "%s(SELECT x'%02x' b%zu", i > 0 ? ", " : "", form->ranges[i][0], i);
+        for (unsigned byte = form->ranges[i][0] + 1U; byte <= form->ranges[i][1]; byte++)
+            buf_printf(sql, " UNION ALL SELECT x'%02x'", byte);
+        buf_printf(sql, ") t%zu", i);
+    }
+    buf_append_text(sql, ") sequences) texts WHERE HEX(c) = HEX(b) AND CHAR_LENGTH(c) = 1 "
+                         "AND LENGTH(CONVERT(c USING utf32)) = 4 ORDER BY 3 DESC, 1");
+}
+
+static void add_mappings(struct charset *charset, size_t len, const struct result *rows)
+{
+    for (size_t row = 0; row < rows->row_count; row++) {
+        uint32_t code_point = strtoul(result_value(rows, row, MAPPING_CODE_POINT), NULL, 16);
+        uint8_t bytes[4];
+
+        store_be(bytes, strtoul(result_value(rows, row, MAPPING_SEQUENCE), NULL, 16), len);
+        /* The server also has a question mark for a lead byte that stands alone. */
+        if (len > 1 || charset->max_bytes == 1 || code_point != '?' || bytes[0] == '?')
+            charset_add(charset, (struct span){bytes, len}, code_point);
+    }
+}
+
+/* Where sequences share a code point, the shortest counts as lossless, and of those the one that
+ * the server converts back to. */
+static bool learn_table(struct server_charset *item, struct connection *connection,
+                        struct error *err)
+{
+    struct charset *charset = charset_begin_table(item->name, item->max_bytes);
+    struct result rows = {0};
+    struct buf sql = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < COUNT_OF(sequence_forms); i++) {
+        const struct sequence_form *form = &sequence_forms[i];
+
+        if (form->len != item->max_bytes && form->len > MIN(item->max_bytes, 2))
+            continue;
+        sql.len = 0;
+        append_mapping_query(&sql, item->name, form);
+        ok = connection_query(connection, buf_text(&sql), &rows, err);
+        if (ok)
+            add_mappings(charset, form->len, &rows);
+    }
+    charset_end_table(charset);
+    if (ok)
+        item->learnt = charset;
+    else
+        charset_free(charset);
+    result_free(&rows);
+    buf_free(&sql);
+    return ok;
+}
+
+static bool learn_json(struct charsets *charsets, struct connection *connection, struct error *err)
+{
+    struct json_dialect *dialect = &charsets->json_dialect;
+    struct result printed = {0};
+
+    if (!connection_query(connection,
+                          "SELECT JSON_ARRAY(1e0, CHAR(31 USING utf8mb4), REPEAT(x'00', 60))",
+                          &printed, err))
+        return false;
+
+    const char *text = result_value(&printed, 0, 0);
+
+    dialect->bare_whole_doubles = strncmp(text, "[1,", 3) == 0;
+    dialect->bare_unit_separator = strchr(text, 0x1f) != NULL;
+    dialect->bare_base64_newlines = strchr(text, '\n') != NULL;
+    dialect->opaque_var_strings = connection_version(connection).number < 80000;
+    charsets->knows_json = true;
+    result_free(&printed);
+    return true;
+}
+
+static bool learn_column(struct charsets *charsets, struct connection *connection,
+                         const struct source_column *column, struct error *err)
+{
+    if (column->parsed.kind == COLUMN_JSON)
+        return charsets->knows_json || learn_json(charsets, connection, err);
+    if (!column->charset || column_type_has_labels(&column->parsed) ||
+        charsets_find(charsets, column->charset))
+        return true;
+
+    size_t index = find(charsets, column->charset);
+
+    if (index == charsets->count)
+        return error_set(err, ERROR_TABLE, "the server has no character set %s for column %s",
+                         column->charset, column->name);
+    return learn_table(&charsets->items[index], connection, err);
+}
+
+bool charsets_learn(struct charsets *charsets, struct connection *connection,
+                    const struct table_definition *definition, struct error *err)
+{
+    if (charsets->count == 0 && !list_charsets(charsets, connection, err))
+        return false;
+    for (size_t i = 0; i < definition->column_count; i++) {
+        if (!learn_column(charsets, connection, &definition->columns[i], err))
+            return false;
+    }
+    return true;
+}

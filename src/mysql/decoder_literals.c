@@ -1,0 +1,119 @@
+/* Values of result rows as SQL literals, for the bounds of chunks. */
+#include <math.h>
+
+#include "mysql/address.h"
+#include "mysql/decoder_state.h"
+#include "mysql/digits.h"
+#include "mysql/double_text.h"
+
+static void append_integer(struct span cell, bool is_unsigned, struct buf *sql)
+{
+    uint64_t bits = load_le(cell.data, cell.len);
+    uint64_t sign = UINT64_C(1) << (8 * cell.len - 1);
+
+    if (is_unsigned)
+        digits_append(sql, bits);
+    else
+        digits_append_signed(sql, (int64_t)((bits ^ sign) - sign));
+}
+
+/* A FLOAT is compared as the double that it widens to. The exponent makes the literal a double. */
+static bool append_floating(struct span cell, struct buf *sql)
+{
+    size_t start = sql->len;
+    float narrow;
+    double value;
+
+    if (cell.len == sizeof narrow)
+        value = *(float *)memcpy(&narrow, cell.data, sizeof narrow);
+    else
+        memcpy(&value, cell.data, sizeof value);
+    if (!isfinite(value))
+        return false;
+    double_text_append(value, sql);
+    if (!memchr(sql->data + start, 'e', sql->len - start))
+        buf_append_text(sql, "e0");
+    return true;
+}
+
+/* In the column's character set and with no collation of its own, so that the column's applies. */
+static void append_string(const char *charset, struct span cell, struct buf *sql)
+{
+    buf_printf(sql, "_%s x'", charset ? charset : "binary");
+    buf_append_hex(sql, cell);
+    buf_append_byte(sql, '\'');
+}
+
+static bool append_quoted(const struct column_type *type, struct span cell, struct buf *sql)
+{
+    bool ok = true;
+
+    buf_append_byte(sql, '\'');
+    if (type->kind == COLUMN_UUID || type->kind == COLUMN_INET) {
+        ok = address_append(type, cell, sql);
+    } else {
+        struct moment moment = moment_of_result(cell, type->kind);
+
+        moment_append(&moment, type->kind, type->length, sql);
+    }
+    buf_append_byte(sql, '\'');
+    return ok;
+}
+
+static bool append_value(const struct source_column *column, struct span cell, struct buf *sql)
+{
+    const struct column_type *type = &column->parsed;
+
+    switch (type->kind) {
+    case COLUMN_INTEGER:
+    case COLUMN_YEAR:
+    case COLUMN_ENUM:
+    case COLUMN_SET:
+        append_integer(cell, type->is_unsigned || column_type_has_labels(type), sql);
+        return true;
+    case COLUMN_BIT:
+        if (cell.len == 0 || cell.len > 8)
+            return false;
+        digits_append(sql, load_be(cell.data, cell.len));
+        return true;
+    case COLUMN_FLOAT:
+    case COLUMN_DOUBLE:
+        return append_floating(cell, sql);
+    case COLUMN_DECIMAL:
+        return decimal_append_printed(cell, sql);
+    case COLUMN_DATE:
+    case COLUMN_TIME:
+    case COLUMN_DATETIME:
+    case COLUMN_TIMESTAMP:
+    case COLUMN_UUID:
+    case COLUMN_INET:
+        return append_quoted(type, cell, sql);
+    case COLUMN_CHAR:
+    case COLUMN_VARCHAR:
+    case COLUMN_BLOB:
+    case COLUMN_GEOMETRY:
+        append_string(column->charset, cell, sql);
+        return true;
+    case COLUMN_JSON:
+    case COLUMN_VECTOR:
+        break;
+    }
+    return false;
+}
+
+bool decoder_append_literal(struct decoder *decoder, struct span row, size_t column,
+                            struct buf *sql, struct error *err)
+{
+    const struct source_column *source = &decoder->definition->columns[column];
+    struct span cells[MAX_COLUMNS];
+
+    if (!decoder_cut_result_row(decoder, row, cells, err))
+        return false;
+    if (!cells[column].data)
+        buf_append_text(sql, "NULL");
+    else if (!append_value(source, cells[column], sql))
+        return error_set(err, ERROR_TABLE,
+                         "column %s (%.80s) cannot bound a chunk; choose another chunk key",
+                         source->name, source->type);
+    return true;
+}

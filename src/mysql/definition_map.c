@@ -1,0 +1,185 @@
+/* The lake types of a table's columns. */
+#include <strings.h>
+
+#include "mysql/definition.h"
+
+#define MISMATCH_REMEDY "; change one of the tables to match, or move the lake table away"
+
+static bool is_tinyint1(const struct column_type *type)
+{
+    return type->wire == WIRE_TINY && type->length == 1 && !type->is_unsigned;
+}
+
+/* The digits of an integer column's largest value. */
+static uint8_t integer_digits(const struct column_type *type)
+{
+    static const uint8_t digits[][2] = {
+        [1] = {3, 3}, [2] = {5, 5}, [3] = {7, 8}, [4] = {10, 10}, [8] = {19, 20}};
+
+    return digits[type->size][type->is_unsigned];
+}
+
+static struct type integer_type(const struct column_type *type)
+{
+    unsigned bits = 8U * type->size + type->is_unsigned;
+
+    if (bits > 64)
+        return (struct type){.id = TYPE_DECIMAL, .precision = integer_digits(type)};
+    return (struct type){.id = bits > 32 ? TYPE_LONG : TYPE_INT};
+}
+
+static struct type default_type(const struct source_column *column)
+{
+    const struct column_type *type = &column->parsed;
+
+    switch (type->kind) {
+    case COLUMN_INTEGER:
+    case COLUMN_YEAR:
+        return integer_type(type);
+    case COLUMN_FLOAT:
+        return (struct type){.id = type->length > 0 ? TYPE_DOUBLE : TYPE_FLOAT};
+    case COLUMN_DOUBLE:
+        return (struct type){.id = TYPE_DOUBLE};
+    case COLUMN_DECIMAL:
+        if (type->length > DECIMAL_MAX_PRECISION)
+            break;
+        return (struct type){TYPE_DECIMAL, (uint8_t)type->length, type->scale};
+    case COLUMN_BIT:
+        return (struct type){.id = type->length == 1 ? TYPE_BOOLEAN : TYPE_BINARY};
+    case COLUMN_DATE:
+        return (struct type){.id = TYPE_DATE};
+    case COLUMN_DATETIME:
+        return (struct type){.id = TYPE_TIMESTAMP};
+    case COLUMN_TIMESTAMP:
+        return (struct type){.id = TYPE_TIMESTAMPTZ};
+    case COLUMN_CHAR:
+    case COLUMN_VARCHAR:
+    case COLUMN_BLOB:
+        return (struct type){.id = column->charset ? TYPE_STRING : TYPE_BINARY};
+    case COLUMN_GEOMETRY:
+    case COLUMN_VECTOR:
+        return (struct type){.id = TYPE_BINARY};
+    case COLUMN_TIME:
+    case COLUMN_ENUM:
+    case COLUMN_SET:
+    case COLUMN_JSON:
+    case COLUMN_UUID:
+    case COLUMN_INET:
+        break;
+    }
+    return (struct type){.id = TYPE_STRING};
+}
+
+static bool decimal_holds(struct type lake, unsigned digits, unsigned scale)
+{
+    return lake.id == TYPE_DECIMAL && lake.scale >= scale &&
+           lake.precision + scale >= digits + lake.scale;
+}
+
+/* Whether the decoder can put every value of the column into a field of this type. */
+static bool can_fill(const struct source_column *column, struct type lake)
+{
+    const struct column_type *type = &column->parsed;
+    struct type usual = default_type(column);
+
+    if (type_equal(usual, lake))
+        return true;
+    switch (type->kind) {
+    case COLUMN_INTEGER:
+    case COLUMN_YEAR:
+        return (lake.id == TYPE_BOOLEAN && is_tinyint1(type)) ||
+               (lake.id == TYPE_LONG && usual.id == TYPE_INT) ||
+               decimal_holds(lake, integer_digits(type), 0);
+    case COLUMN_FLOAT:
+        return lake.id == TYPE_FLOAT || lake.id == TYPE_DOUBLE;
+    case COLUMN_DECIMAL:
+        return lake.id == TYPE_STRING || decimal_holds(lake, type->length, type->scale);
+    case COLUMN_BIT:
+        return lake.id == TYPE_BINARY;
+    default:
+        return lake.id == TYPE_STRING && column_type_is_date(type);
+    }
+}
+
+static bool names_column(const struct strings *names, const struct source_column *column)
+{
+    for (size_t i = 0; names && i < names->count; i++) {
+        if (strcasecmp(names->items[i], column->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct field new_field(const struct table_definition *table, size_t index,
+                              const struct source_config *config, const struct strings *as_string)
+{
+    const struct source_column *column = &table->columns[index];
+    struct field field = {(int32_t)index + 1, column->name, default_type(column), column->nullable};
+
+    if (config->tinyint1_as_boolean && is_tinyint1(&column->parsed))
+        field.type.id = TYPE_BOOLEAN;
+    if (column_type_is_date(&column->parsed) && names_column(as_string, column))
+        field.type.id = TYPE_STRING;
+    else if (column_type_is_date(&column->parsed))
+        field.nullable = !definition_is_key(table, index); /* For zero dates. */
+    return field;
+}
+
+static bool existing_field(const struct source_column *column, const struct schema *existing,
+                           struct field *field, struct error *err)
+{
+    size_t found = schema_find(existing, column->name);
+
+    if (found == existing->field_count)
+        return error_set(err, ERROR_TABLE, "the lake table has no column %s" MISMATCH_REMEDY,
+                         column->name);
+    *field = existing->fields[found];
+    if (!can_fill(column, field->type))
+        return error_set(err, ERROR_TABLE,
+                         "the lake table's type for column %s cannot hold every %.80s "
+                         "exactly" MISMATCH_REMEDY,
+                         column->name, column->type);
+    return true;
+}
+
+static bool check_nothing_left_over(const struct table_definition *table,
+                                    const struct schema *existing, const struct schema *schema,
+                                    struct error *err)
+{
+    bool same_key = existing->key_count == 0 || existing->key_count == schema->key_count;
+
+    for (size_t i = 0; existing->field_count > schema->field_count && i < existing->field_count;
+         i++) {
+        if (schema_find(schema, existing->fields[i].name) == schema->field_count)
+            return error_set(err, ERROR_TABLE, "the source table has no column %s" MISMATCH_REMEDY,
+                             existing->fields[i].name);
+    }
+    for (size_t i = 0; i < existing->key_count; i++)
+        same_key &=
+            definition_is_key(table, schema_find(schema, existing->fields[existing->key[i]].name));
+    return same_key ||
+           error_set(err, ERROR_TABLE, "the lake table has another key than %s" MISMATCH_REMEDY,
+                     table->key.name);
+}
+
+bool definition_map(const struct table_definition *definition, const struct source_config *config,
+                    const struct schema *existing, struct schema *schema, struct error *err)
+{
+    const struct strings *as_string =
+        column_rules_find(&config->dates_as_string, definition->database, definition->name);
+    bool ok = true;
+
+    *schema = (struct schema){0};
+    for (size_t i = 0; ok && i < definition->column_count; i++) {
+        struct field field = new_field(definition, i, config, as_string);
+
+        ok = !existing || existing_field(&definition->columns[i], existing, &field, err);
+        schema_add_field(schema, field);
+    }
+    for (size_t i = 0; i < definition->key.part_count; i++)
+        schema_add_key(schema, definition->key.parts[i].column);
+    if (ok && (!existing || check_nothing_left_over(definition, existing, schema, err)))
+        return true;
+    schema_free(schema);
+    return false;
+}
