@@ -12,17 +12,17 @@
 struct parquet_writer;
 struct parquet_reader;
 
-/* Zero gives the default of each. */
 struct parquet_options {
-    enum codec codec;
-    int level;
+    enum codec codec;        /* Zero is CODEC_NONE. */
+    int level;               /* As codec_compress takes it. */
     bool no_delta_encodings; /* For readers that know only PLAIN and dictionaries. */
     bool whole_bounds;       /* Long strings are not cut short in the statistics. */
 };
 
 /* No value is below `lower` or above `upper`, in the lake's order. Fixed-width bounds hold one
  * value as a column batch does. A string or binary bound may have been cut short (and the upper
- * one rounded up), so it need not be a value of the column. */
+ * one rounded up), so it need not be a value of the column. NaN is left out, and a floating-point
+ * zero covers both of its signs. */
 struct column_bounds {
     bool has_lower;
     bool has_upper;
@@ -52,7 +52,8 @@ MUST_CHECK bool parquet_writer_open(struct store *store, const char *location,
                                     const struct schema *schema,
                                     const struct parquet_options *options,
                                     struct parquet_writer **writer, struct error *err);
-/* Writes rows [first, first + count) of the batch as one row group. */
+/* Writes rows [first, first + count) of the batch as one row group. The batch has the writer's
+ * schema, and no value may exceed 1 GiB. After a failure the writer can only be freed. */
 MUST_CHECK bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch,
                                    size_t first, size_t count, struct error *err);
 MUST_CHECK bool parquet_writer_finish(struct parquet_writer *writer, struct error *err);
@@ -71,10 +72,11 @@ uint64_t parquet_reader_row_count(const struct parquet_reader *reader, size_t ro
 /* Overwrites `bounds`, which starts as {0}, with those of field number `field` of `wanted`. */
 void parquet_reader_bounds(const struct parquet_reader *reader, size_t row_group, size_t field,
                            struct column_bounds *bounds);
-/* Moves to the start of a row group. */
+/* Moves to the start of a row group. A new reader is at the first. */
 void parquet_reader_seek(struct parquet_reader *reader, size_t row_group);
 /* Replaces the rows of `batch` with up to `limit` more of that row group, and with none at its
- * end. Memory follows the page size and `limit`, not the row group. */
+ * end. Memory follows the page size and `limit`, not the row group; a batch also ends once it holds
+ * 64 MiB. After a failure the reader must seek before it reads again. */
 MUST_CHECK bool parquet_reader_next(struct parquet_reader *reader, size_t limit,
                                     struct batch *batch, struct error *err);
 void parquet_reader_free(struct parquet_reader *reader);

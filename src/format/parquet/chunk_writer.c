@@ -1,0 +1,301 @@
+#include "format/parquet/chunk_writer.h"
+
+#include "format/parquet/encoder.h"
+#include "format/parquet/hybrid.h"
+#include "format/parquet/packing.h"
+#include "format/thrift.h"
+
+#define PAGE_ROWS 20000
+#define PAGE_BYTES MIB
+#define LONGEST_VALUE GIB
+#define UPLOAD_BYTES (64 * KIB)
+#define TRIAL_VALUES 512
+#define TRIAL_BYTES (16 * KIB)
+/* With this many values to each distinct one, a dictionary is taken without a trial. */
+#define AMPLE_REPEATS 256
+
+/* The column chunk that is being written. */
+struct chunk {
+    struct chunk_writer *writer;
+    const struct chunk_source *source;
+    struct written_chunk *written;
+    struct physical physical;
+    struct values values;
+    enum encoding encoding;
+};
+
+static void compress_page(struct chunk_writer *writer, size_t head)
+{
+    writer->compressed.len = 0;
+    codec_compress_headed(writer->options->codec, writer->options->level, buf_span(&writer->page),
+                          head, &writer->compressed);
+}
+
+/* Empty if the values there are so long that their encoding does not matter. */
+static struct values trial_sample(struct values values)
+{
+    size_t count = MIN(values.count, TRIAL_VALUES);
+    size_t first = (values.count - count) / 2;
+
+    while (values_bytes(values, first, count).len > TRIAL_BYTES)
+        count = count * 3 / 4;
+    return values_slice(values, first, count);
+}
+
+/* The faster come first. */
+static size_t list_candidates(const struct chunk *chunk, enum encoding candidates[3])
+{
+    bool delta = !chunk->writer->options->no_delta_encodings;
+    size_t count = 0;
+
+    if (delta && physical_is_integer(chunk->physical))
+        candidates[count++] = ENCODING_DELTA_BINARY_PACKED;
+    if (delta && chunk->physical.type == PHYSICAL_BYTE_ARRAY) {
+        candidates[count++] = ENCODING_DELTA_LENGTH_BYTE_ARRAY;
+        candidates[count++] = ENCODING_DELTA_BYTE_ARRAY;
+    }
+    candidates[count++] = ENCODING_PLAIN;
+    return count;
+}
+
+/* Compresses a sample in each encoding that needs no dictionary and takes the best. Gives the bits
+ * that a value then needs. */
+static double choose_by_trial(struct chunk *chunk)
+{
+    struct chunk_writer *writer = chunk->writer;
+    struct values sample = trial_sample(chunk->values);
+    enum encoding candidates[3];
+    size_t count = list_candidates(chunk, candidates);
+    size_t best = 0;
+
+    chunk->encoding = candidates[0];
+    if (sample.count == 0)
+        return 8.0 * TRIAL_BYTES;
+    for (size_t i = 0; i < count; i++) {
+        size_t head;
+
+        writer->page.len = 0;
+        encode_values(candidates[i], chunk->physical, sample, &writer->page, &head);
+        compress_page(writer, head);
+        if (i == 0 || writer->compressed.len < best - best / 32) {
+            best = writer->compressed.len;
+            chunk->encoding = candidates[i];
+        }
+    }
+    return 8.0 * (double)best / (double)sample.count;
+}
+
+/* The most entries with which a dictionary beats an encoding that takes `bits` a value. */
+static size_t worthwhile_entries(size_t count, struct variety variety, double bits)
+{
+    double index_bits = bit_width(variety.distinct - 1);
+    double all_indexes = MIN((double)count * index_bits, (double)variety.runs * (index_bits + 24));
+    /* Runs make the values look cheap, but an entry stands for a whole run. */
+    double entry_bits = bits * (double)count / (double)variety.runs;
+
+    return (size_t)(MAX(0.95 * bits * (double)count - all_indexes, 0) / entry_bits);
+}
+
+static void choose_encoding(struct chunk *chunk)
+{
+    size_t count = chunk->values.count;
+
+    chunk->encoding = ENCODING_PLAIN;
+    if (count == 0 || chunk->physical.type == PHYSICAL_BOOLEAN)
+        return;
+
+    struct dictionary *dictionary = &chunk->writer->dictionary;
+    struct variety variety = variety_estimate(chunk->values);
+    size_t entries = count / AMPLE_REPEATS;
+
+    if (variety.distinct > entries || !dictionary_build(dictionary, chunk->values, 2 * entries)) {
+        entries = worthwhile_entries(count, variety, choose_by_trial(chunk));
+        if (variety.distinct > entries || !dictionary_build(dictionary, chunk->values, entries))
+            return;
+    }
+    chunk->encoding = ENCODING_PLAIN_DICTIONARY;
+}
+
+static void put_page_header(struct chunk_writer *writer, int type, size_t count,
+                            enum encoding encoding)
+{
+    struct thrift_writer header = {.out = &writer->pending};
+
+    thrift_put_i32(&header, HEADER_TYPE, type);
+    thrift_put_i32(&header, HEADER_RAW_BYTES, (int32_t)writer->page.len);
+    thrift_put_i32(&header, HEADER_BYTES, (int32_t)writer->compressed.len);
+
+    struct thrift_writer details =
+        thrift_put_struct(&header, type == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY);
+
+    thrift_put_i32(&details, DATA_COUNT, (int32_t)count);
+    thrift_put_i32(&details, DATA_ENCODING, encoding);
+    if (type == PAGE_DATA) {
+        thrift_put_i32(&details, DATA_DEFINITION_ENCODING, ENCODING_RLE);
+        thrift_put_i32(&details, DATA_REPETITION_ENCODING, ENCODING_RLE);
+    }
+    thrift_end(&details);
+    thrift_end(&header);
+}
+
+/* Writes the page that was last compressed. */
+static bool emit_page(struct chunk *chunk, int type, size_t count, enum encoding encoding,
+                      struct error *err)
+{
+    struct chunk_writer *writer = chunk->writer;
+    size_t header_at = writer->pending.len;
+
+    put_page_header(writer, type, count, encoding);
+    writer->offset += writer->pending.len - header_at + writer->compressed.len;
+    chunk->written->raw_bytes += writer->pending.len - header_at + writer->page.len;
+    chunk->written->encodings |= 1U << encoding;
+    if (writer->pending.len + writer->compressed.len < UPLOAD_BYTES) {
+        buf_append(&writer->pending, writer->compressed.data, writer->compressed.len);
+        return true;
+    }
+    return chunk_writer_flush(writer, err) &&
+           upload_write(writer->upload, buf_span(&writer->compressed), err);
+}
+
+static bool write_dictionary_page(struct chunk *chunk, struct error *err)
+{
+    struct chunk_writer *writer = chunk->writer;
+
+    writer->page.len = 0;
+    encode_plain(chunk->physical, writer->dictionary.entries, &writer->page);
+    compress_page(writer, 0);
+    return emit_page(chunk, PAGE_DICTIONARY, writer->dictionary.entries.count, chunk->encoding,
+                     err);
+}
+
+static void put_levels(struct chunk_writer *writer, const uint8_t *nulls, size_t rows)
+{
+    uint32_t *levels = (void *)buf_reserve(&writer->levels, rows * sizeof *levels);
+    uint32_t len = 0;
+
+    for (size_t i = 0; i < rows; i++)
+        levels[i] = nulls[i] ^ 1U;
+    buf_append(&writer->page, &len, sizeof len);
+    hybrid_encode(levels, rows, 1, &writer->page);
+    len = (uint32_t)(writer->page.len - sizeof len);
+    memcpy(writer->page.data, &len, sizeof len);
+}
+
+static void put_indexes(struct chunk_writer *writer, size_t first, size_t count)
+{
+    /* Some readers fail on a width of zero. */
+    unsigned width = bit_width((writer->dictionary.entries.count - 1) | 1);
+
+    /* zstd codes whole bytes, so it sees how often each index occurs only if none straddles two. */
+    if (writer->options->codec == CODEC_ZSTD && width < 8)
+        width = 1U << bit_width(width - 1);
+    buf_append_byte(&writer->page, (uint8_t)width);
+    hybrid_encode(writer->dictionary.indexes + first, count, width, &writer->page);
+}
+
+/* A value that is longer than PAGE_BYTES gets a page to itself. */
+static size_t rows_of_page(const struct chunk *chunk, size_t row, size_t rows_left)
+{
+    const uint32_t *offsets = chunk->source->column->offsets;
+    size_t fits = 1;
+    size_t most = MIN(rows_left, PAGE_ROWS);
+
+    if (!offsets || chunk->encoding == ENCODING_PLAIN_DICTIONARY)
+        return most;
+    while (fits < most) {
+        size_t middle = (fits + most + 1) / 2;
+
+        if (offsets[row + middle] - offsets[row] <= PAGE_BYTES)
+            fits = middle;
+        else
+            most = middle - 1;
+    }
+    return fits;
+}
+
+static bool write_data_pages(struct chunk *chunk, struct error *err)
+{
+    struct chunk_writer *writer = chunk->writer;
+    const struct column *column = chunk->source->column;
+    size_t end = chunk->source->first + chunk->source->rows;
+
+    for (size_t row = chunk->source->first, value = 0; row < end;) {
+        size_t rows = rows_of_page(chunk, row, end - row);
+        struct values values =
+            values_slice(chunk->values, value, rows - count_nulls(column, row, rows));
+        enum encoding encoding = chunk->encoding;
+
+        if (values_bytes(values, 0, values.count).len > LONGEST_VALUE && rows == 1)
+            return error_set(err, ERROR_TABLE,
+                             "column %s has a value of over 1 GiB; shorten it at the source",
+                             chunk->source->field->name);
+        writer->page.len = 0;
+        if (chunk->source->field->nullable)
+            put_levels(writer, column->nulls + row, rows);
+
+        size_t head = writer->page.len;
+
+        if (encoding == ENCODING_PLAIN_DICTIONARY)
+            put_indexes(writer, value, values.count);
+        else
+            encoding = encode_values(encoding, chunk->physical, values, &writer->page, &head);
+        compress_page(writer, head);
+        if (!emit_page(chunk, PAGE_DATA, rows, encoding, err))
+            return false;
+        row += rows;
+        value += values.count;
+    }
+    return true;
+}
+
+bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *source,
+                        struct written_chunk *written, struct error *err)
+{
+    struct type type = source->field->type;
+    struct chunk chunk = {
+        .writer = writer,
+        .source = source,
+        .written = written,
+        .physical = physical_of_type(type),
+        .values = values_of_column(source->column, source->first, source->rows, &writer->present),
+    };
+
+    *written = (struct written_chunk){
+        .offset = writer->offset,
+        .encodings = 1U << ENCODING_RLE,
+        .null_count = source->rows - chunk.values.count,
+        .nan_count = count_nans(type, chunk.values),
+    };
+    choose_encoding(&chunk);
+
+    bool has_dictionary = chunk.encoding == ENCODING_PLAIN_DICTIONARY;
+
+    statistics_compute(&written->statistics, type,
+                       has_dictionary ? writer->dictionary.entries : chunk.values,
+                       source->longest_bound);
+    if (has_dictionary && !write_dictionary_page(&chunk, err))
+        return false;
+    written->data_offset = writer->offset;
+    if (!write_data_pages(&chunk, err))
+        return false;
+    written->bytes = writer->offset - written->offset;
+    return true;
+}
+
+bool chunk_writer_flush(struct chunk_writer *writer, struct error *err)
+{
+    struct span pages = buf_span(&writer->pending);
+
+    writer->pending.len = 0;
+    return pages.len == 0 || upload_write(writer->upload, pages, err);
+}
+
+void chunk_writer_free(struct chunk_writer *writer)
+{
+    buf_free(&writer->pending);
+    buf_free(&writer->page);
+    buf_free(&writer->compressed);
+    buf_free(&writer->levels);
+    buf_free(&writer->present);
+    dictionary_free(&writer->dictionary);
+}

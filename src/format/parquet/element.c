@@ -1,0 +1,192 @@
+#include "format/parquet/element.h"
+
+#include "format/thrift.h"
+
+static enum annotation annotation_of_converted(int32_t converted)
+{
+    switch (converted) {
+    case CONVERTED_UTF8:
+    case CONVERTED_ENUM:
+    case CONVERTED_JSON:
+        return ANNOTATION_TEXT;
+    case CONVERTED_DECIMAL:
+        return ANNOTATION_DECIMAL;
+    case CONVERTED_DATE:
+        return ANNOTATION_DATE;
+    case CONVERTED_TIMESTAMP_MILLIS:
+        return ANNOTATION_MILLIS;
+    case CONVERTED_TIMESTAMP_MICROS:
+        return ANNOTATION_MICROS;
+    default:
+        if (converted >= CONVERTED_UINT_8 && converted <= CONVERTED_UINT_64)
+            return ANNOTATION_UNSIGNED;
+        return converted >= CONVERTED_INT_8 && converted <= CONVERTED_INT_64 ? ANNOTATION_NONE
+                                                                             : ANNOTATION_OTHER;
+    }
+}
+
+static enum annotation parse_decimal(struct thrift_field field, struct element *element)
+{
+    while (thrift_next(&field)) {
+        if (field.id == LOGICAL_DECIMAL_SCALE)
+            element->scale = thrift_i32(&field);
+        else if (field.id == LOGICAL_DECIMAL_PRECISION)
+            element->precision = thrift_i32(&field);
+    }
+    return ANNOTATION_DECIMAL;
+}
+
+static enum annotation parse_timestamp(struct thrift_field field)
+{
+    int unit = 0;
+
+    while (thrift_next(&field)) {
+        if (field.id == LOGICAL_TIMESTAMP_UNIT)
+            unit = thrift_choice(thrift_struct(&field));
+    }
+    if (unit == TIME_UNIT_MILLIS)
+        return ANNOTATION_MILLIS;
+    return unit == TIME_UNIT_MICROS ? ANNOTATION_MICROS : ANNOTATION_NANOS;
+}
+
+static enum annotation parse_integer(struct thrift_field field)
+{
+    bool is_signed = false;
+
+    while (thrift_next(&field)) {
+        if (field.id == LOGICAL_INTEGER_IS_SIGNED)
+            is_signed = thrift_bool(&field);
+    }
+    return is_signed ? ANNOTATION_NONE : ANNOTATION_UNSIGNED;
+}
+
+static enum annotation parse_logical_type(struct thrift_field *choice, struct element *element)
+{
+    switch (choice->id) {
+    case LOGICAL_STRING:
+    case LOGICAL_ENUM:
+    case LOGICAL_JSON:
+        return ANNOTATION_TEXT;
+    case LOGICAL_DECIMAL:
+        return parse_decimal(thrift_struct(choice), element);
+    case LOGICAL_DATE:
+        return ANNOTATION_DATE;
+    case LOGICAL_TIMESTAMP:
+        return parse_timestamp(thrift_struct(choice));
+    case LOGICAL_INTEGER:
+        return parse_integer(thrift_struct(choice));
+    default:
+        return ANNOTATION_OTHER;
+    }
+}
+
+/* The logical type comes last, and so overrides the converted one. */
+struct element element_parse(struct cursor *in)
+{
+    struct element element = {0};
+    int32_t type = -1;
+    int32_t length = 0;
+
+    for (struct thrift_field field = {.in = in}; thrift_next(&field);) {
+        switch (field.id) {
+        case ELEMENT_TYPE:
+            type = thrift_i32(&field);
+            break;
+        case ELEMENT_LENGTH:
+            length = thrift_i32(&field);
+            break;
+        case ELEMENT_REPETITION:
+            element.repetition = thrift_i32(&field);
+            break;
+        case ELEMENT_CHILDREN:
+            element.children = thrift_i32(&field);
+            break;
+        case ELEMENT_CONVERTED:
+            element.annotation = annotation_of_converted(thrift_i32(&field));
+            break;
+        case ELEMENT_SCALE:
+            element.scale = thrift_i32(&field);
+            break;
+        case ELEMENT_PRECISION:
+            element.precision = thrift_i32(&field);
+            break;
+        case ELEMENT_ID:
+            element.has_id = true;
+            element.id = thrift_i32(&field);
+            break;
+        case ELEMENT_LOGICAL:
+            for (struct thrift_field choice = thrift_struct(&field); thrift_next(&choice);)
+                element.annotation = parse_logical_type(&choice, &element);
+            break;
+        }
+    }
+    element.is_group = type < 0 || element.children > 0;
+    if (element.children < 0 || type > PHYSICAL_FIXED || (type == PHYSICAL_FIXED && length <= 0))
+        in->overrun = true;
+    else if (!element.is_group)
+        element.physical = physical_of((enum physical_type)type, (size_t)length);
+    return element;
+}
+
+static bool is_readable_as(const struct element *element, struct type type)
+{
+    enum physical_type stored = element->physical.type;
+    enum annotation annotation = element->annotation;
+    bool bare = annotation == ANNOTATION_NONE;
+
+    switch (type.id) {
+    case TYPE_BOOLEAN:
+        return bare && stored == PHYSICAL_BOOLEAN;
+    case TYPE_INT:
+        return bare && stored == PHYSICAL_INT32;
+    case TYPE_LONG:
+        return bare && physical_is_integer(element->physical);
+    case TYPE_FLOAT:
+        return bare && stored == PHYSICAL_FLOAT;
+    case TYPE_DOUBLE:
+        return bare && (stored == PHYSICAL_FLOAT || stored == PHYSICAL_DOUBLE);
+    case TYPE_DECIMAL:
+        return annotation == ANNOTATION_DECIMAL && element->scale == type.scale &&
+               element->precision <= type.precision &&
+               (physical_is_integer(element->physical) || physical_is_bytes(element->physical));
+    case TYPE_DATE:
+        return annotation == ANNOTATION_DATE && stored == PHYSICAL_INT32;
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        return (annotation == ANNOTATION_MILLIS || annotation == ANNOTATION_MICROS) &&
+               stored == PHYSICAL_INT64;
+    case TYPE_STRING:
+    case TYPE_BINARY:
+        break;
+    }
+    return (bare || annotation == ANNOTATION_TEXT) && physical_is_bytes(element->physical);
+}
+
+bool element_check(const struct element *element, struct type type, struct error *err)
+{
+    static const char *const physical_names[] = {
+        "BOOLEAN", "INT32",  "INT64",      "INT96",
+        "FLOAT",   "DOUBLE", "BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY",
+    };
+    static const char *const annotation_names[] = {
+        [ANNOTATION_NONE] = "",
+        [ANNOTATION_TEXT] = " (text)",
+        [ANNOTATION_DECIMAL] = " (a decimal of other digits)",
+        [ANNOTATION_DATE] = " (a date)",
+        [ANNOTATION_MILLIS] = " (a timestamp in milliseconds)",
+        [ANNOTATION_MICROS] = " (a timestamp in microseconds)",
+        [ANNOTATION_NANOS] = " (a timestamp in nanoseconds)",
+        [ANNOTATION_UNSIGNED] = " (unsigned)",
+        [ANNOTATION_OTHER] = " (of an unsupported logical type)",
+    };
+
+    if (element->is_group ||
+        (element->repetition != REPETITION_REQUIRED && element->repetition != REPETITION_OPTIONAL))
+        return parquet_unsupported(err, "it is %s", element->is_group ? "nested" : "repeated");
+    if (is_readable_as(element, type))
+        return true;
+    return error_set(err, ERROR_TABLE,
+                     "it is stored as %s%s, which cannot be read as the table's type; "
+                     "rewrite the file with the table's schema",
+                     physical_names[element->physical.type], annotation_names[element->annotation]);
+}

@@ -1,0 +1,181 @@
+#include "format/parquet/encoder.h"
+
+#include "base/alloc.h"
+#include "format/parquet/delta.h"
+#include "format/parquet/packing.h"
+
+#define DECIMAL_INT32_PRECISION 9
+/* Wider differences save nothing, and they are where readers have had bugs. */
+#define WIDEST_INT32_DELTA 30
+
+static size_t decimal_bytes(unsigned precision)
+{
+    uint128 limit = 1;
+    size_t bytes = 1;
+
+    while (precision-- > 0)
+        limit *= 10;
+    while ((uint128)1 << (8 * bytes - 1) < limit)
+        bytes++;
+    return bytes;
+}
+
+struct physical physical_of_type(struct type type)
+{
+    switch (type.id) {
+    case TYPE_BOOLEAN:
+        return physical_of(PHYSICAL_BOOLEAN, 0);
+    case TYPE_INT:
+    case TYPE_DATE:
+        return physical_of(PHYSICAL_INT32, 0);
+    case TYPE_LONG:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        return physical_of(PHYSICAL_INT64, 0);
+    case TYPE_FLOAT:
+        return physical_of(PHYSICAL_FLOAT, 0);
+    case TYPE_DOUBLE:
+        return physical_of(PHYSICAL_DOUBLE, 0);
+    case TYPE_DECIMAL:
+        if (type.precision > DECIMAL_INT64_PRECISION)
+            return physical_of(PHYSICAL_FIXED, decimal_bytes(type.precision));
+        return physical_of(
+            type.precision > DECIMAL_INT32_PRECISION ? PHYSICAL_INT64 : PHYSICAL_INT32, 0);
+    case TYPE_STRING:
+    case TYPE_BINARY:
+        break;
+    }
+    return physical_of(PHYSICAL_BYTE_ARRAY, 0);
+}
+
+static void plain_byte_arrays(struct values values, struct buf *out)
+{
+    size_t size = values_bytes(values, 0, values.count).len + values.count * sizeof(uint32_t);
+    uint8_t *to = buf_reserve(out, size);
+
+    for (size_t i = 0; i < values.count; i++) {
+        uint32_t len = values.offsets[i + 1] - values.offsets[i];
+
+        memcpy(to, &len, sizeof len);
+        memcpy(to + sizeof len, values.data + values.offsets[i], len);
+        to += sizeof len + len;
+    }
+    out->len += size;
+}
+
+static void plain_wide_decimals(struct values values, size_t width, struct buf *out)
+{
+    uint8_t *to = buf_reserve(out, values.count * width);
+
+    for (size_t i = 0; i < values.count; i++, to += width) {
+        const uint8_t *value = values.data + i * sizeof(int128);
+
+        /* The second word overwrites the spare end of the first. */
+        store_be(to, load_le(value + width - 8, 8), 8);
+        store_be(to + width - 8, load_le(value, 8), 8);
+    }
+    out->len += values.count * width;
+}
+
+static void plain_short_decimals(struct values values, struct buf *out)
+{
+    uint8_t *to = buf_reserve(out, values.count * sizeof(int32_t));
+
+    for (size_t i = 0; i < values.count; i++)
+        memcpy(to + i * sizeof(int32_t), values.data + i * sizeof(int64_t), sizeof(int32_t));
+    out->len += values.count * sizeof(int32_t);
+}
+
+void encode_plain(struct physical physical, struct values values, struct buf *out)
+{
+    if (physical.type == PHYSICAL_BOOLEAN)
+        pack_bits(out, values.data, 1, values.count, 1);
+    else if (physical.type == PHYSICAL_BYTE_ARRAY)
+        plain_byte_arrays(values, out);
+    else if (physical.type == PHYSICAL_FIXED)
+        plain_wide_decimals(values, physical.width, out);
+    else if (physical.width < values.width)
+        plain_short_decimals(values, out);
+    else
+        buf_append(out, values.data, values.count * values.width);
+}
+
+static void encode_lengths(const uint32_t *lengths, size_t count, struct buf *out)
+{
+    delta_encode(lengths, sizeof *lengths, count, 32, out);
+}
+
+static void encode_delta_lengths(struct values values, struct buf *out, size_t *head)
+{
+    uint32_t *lengths = xmalloc(values.count * sizeof *lengths);
+    struct span bytes = values_bytes(values, 0, values.count);
+
+    for (size_t i = 0; i < values.count; i++)
+        lengths[i] = values.offsets[i + 1] - values.offsets[i];
+    encode_lengths(lengths, values.count, out);
+    *head = out->len;
+    buf_append(out, bytes.data, bytes.len);
+    free(lengths);
+}
+
+static uint32_t shared_prefix(struct span a, struct span b)
+{
+    size_t most = MIN(a.len, b.len);
+    uint32_t len = 0;
+
+    for (; len + 8 <= most; len += 8) {
+        uint64_t difference = load_le(a.data + len, 8) ^ load_le(b.data + len, 8);
+
+        if (difference)
+            return len + (uint32_t)__builtin_ctzll(difference) / 8;
+    }
+    while (len < most && a.data[len] == b.data[len])
+        len++;
+    return len;
+}
+
+static void encode_delta_strings(struct values values, struct buf *out, size_t *head)
+{
+    uint32_t *prefixes = xmalloc(2 * values.count * sizeof *prefixes);
+    uint32_t *suffixes = prefixes + values.count;
+    struct span previous = {0};
+
+    for (size_t i = 0; i < values.count; i++) {
+        struct span value = values_bytes(values, i, 1);
+
+        prefixes[i] = shared_prefix(previous, value);
+        suffixes[i] = (uint32_t)value.len - prefixes[i];
+        previous = value;
+    }
+    encode_lengths(prefixes, values.count, out);
+    encode_lengths(suffixes, values.count, out);
+    *head = out->len;
+    for (size_t i = 0; i < values.count; i++)
+        buf_append(out, values.data + values.offsets[i] + prefixes[i], suffixes[i]);
+    free(prefixes);
+}
+
+enum encoding encode_values(enum encoding encoding, struct physical physical, struct values values,
+                            struct buf *out, size_t *head)
+{
+    /* Decimals of nine digits are held in 64 bits, but their differences fit in 32. */
+    unsigned widest = physical.type == PHYSICAL_INT32 ? WIDEST_INT32_DELTA : PACKING_WORD_WIDTH;
+
+    *head = out->len;
+    switch (values.count > 0 ? encoding : ENCODING_PLAIN) {
+    case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
+        encode_delta_lengths(values, out, head);
+        return encoding;
+    case ENCODING_DELTA_BYTE_ARRAY:
+        encode_delta_strings(values, out, head);
+        return encoding;
+    case ENCODING_DELTA_BINARY_PACKED:
+        if (delta_encode(values.data, values.width, values.count, widest, out))
+            return encoding;
+        break;
+    default:
+        break;
+    }
+    encode_plain(physical, values, out);
+    return ENCODING_PLAIN;
+}

@@ -1,0 +1,140 @@
+#include "format/parquet.h"
+
+#include "base/alloc.h"
+#include "format/parquet/footer_writer.h"
+
+#define LONGEST_BOUND 16
+/* Keys often share a long start, and their bounds decide which files a lookup reads. */
+#define LONGEST_KEY_BOUND 128
+
+struct parquet_writer {
+    const struct schema *schema;
+    struct parquet_options options;
+    struct upload *upload;
+    struct parquet_summary summary;
+    struct buf row_groups; /* Their part of the footer. */
+};
+
+static bool write_bytes(struct parquet_writer *writer, struct span bytes, struct error *err)
+{
+    writer->summary.bytes += bytes.len;
+    return upload_write(writer->upload, bytes, err);
+}
+
+bool parquet_writer_open(struct store *store, const char *location, const struct schema *schema,
+                         const struct parquet_options *options, struct parquet_writer **writer,
+                         struct error *err)
+{
+    *writer = NULL;
+    if (compression_of_codec(options->codec) < 0)
+        return error_set(err, ERROR_CONFIG, "Parquet has no deflate compression; choose gzip");
+
+    struct parquet_writer *opened = xmalloc(sizeof *opened);
+
+    *opened = (struct parquet_writer){.schema = schema, .options = *options};
+    opened->summary.columns = xcalloc(schema->field_count, sizeof *opened->summary.columns);
+    if (!upload_begin(store, location, &opened->upload, err) ||
+        !write_bytes(opened, span_of_text(PARQUET_MAGIC), err)) {
+        parquet_writer_free(opened);
+        return false;
+    }
+    *writer = opened;
+    return true;
+}
+
+static size_t longest_bound(const struct parquet_writer *writer, size_t field)
+{
+    if (writer->options.whole_bounds)
+        return SIZE_MAX;
+    for (size_t i = 0; i < writer->schema->key_count; i++) {
+        if (writer->schema->key[i] == field)
+            return LONGEST_KEY_BOUND;
+    }
+    return LONGEST_BOUND;
+}
+
+static void record_row_group(struct parquet_writer *writer, const struct written_chunk *chunks,
+                             size_t rows)
+{
+    struct parquet_summary *summary = &writer->summary;
+
+    footer_put_row_group(&writer->row_groups, writer->schema, writer->options.codec, chunks, rows);
+    *ARRAY_PUSH(summary->row_group_offsets, summary->row_group_count) = summary->bytes;
+    summary->row_count += rows;
+    for (size_t i = 0; i < writer->schema->field_count; i++) {
+        struct parquet_column_summary *column = &summary->columns[i];
+
+        summary->bytes += chunks[i].bytes;
+        column->bytes += chunks[i].bytes;
+        column->null_count += chunks[i].null_count;
+        column->nan_count += chunks[i].nan_count;
+        bounds_merge(&column->bounds, writer->schema->fields[i].type, &chunks[i].statistics.bounds);
+    }
+}
+
+bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch, size_t first,
+                        size_t count, struct error *err)
+{
+    if (count == 0)
+        return true;
+
+    const struct schema *schema = writer->schema;
+    struct written_chunk *chunks = xcalloc(schema->field_count, sizeof *chunks);
+    struct chunk_writer pages = {
+        .upload = writer->upload,
+        .options = &writer->options,
+        .offset = writer->summary.bytes,
+    };
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < schema->field_count; i++) {
+        struct chunk_source source = {
+            .field = &schema->fields[i],
+            .column = &batch->columns[i],
+            .first = first,
+            .rows = count,
+            .longest_bound = longest_bound(writer, i),
+        };
+
+        ok = chunk_writer_write(&pages, &source, &chunks[i], err);
+    }
+    ok = ok && chunk_writer_flush(&pages, err);
+    if (ok)
+        record_row_group(writer, chunks, count);
+    for (size_t i = 0; i < schema->field_count; i++)
+        column_bounds_free(&chunks[i].statistics.bounds);
+    free(chunks);
+    chunk_writer_free(&pages);
+    return ok;
+}
+
+bool parquet_writer_finish(struct parquet_writer *writer, struct error *err)
+{
+    struct buf footer = {0};
+
+    footer_put(&footer, writer->schema, &writer->summary, buf_span(&writer->row_groups));
+
+    bool ok = write_bytes(writer, buf_span(&footer), err) && upload_finish(writer->upload, err);
+
+    buf_free(&footer);
+    buf_free(&writer->row_groups);
+    return ok;
+}
+
+const struct parquet_summary *parquet_writer_summary(const struct parquet_writer *writer)
+{
+    return &writer->summary;
+}
+
+void parquet_writer_free(struct parquet_writer *writer)
+{
+    if (!writer)
+        return;
+    upload_free(writer->upload);
+    for (size_t i = 0; i < writer->schema->field_count; i++)
+        column_bounds_free(&writer->summary.columns[i].bounds);
+    free(writer->summary.columns);
+    free(writer->summary.row_group_offsets);
+    buf_free(&writer->row_groups);
+    free(writer);
+}
