@@ -10,7 +10,7 @@ from harness import iceberg
 from harness.environment import Unavailable
 from harness.pipeline import Pipeline
 from harness.proxy import Proxy
-from harness.servers import Servers
+from harness.servers import DEFAULT_FLAVOUR, Servers, parse_kind
 
 
 def pytest_addoption(parser):
@@ -57,10 +57,7 @@ def cleanup():
 @pytest.fixture
 def server(request, servers):
     """A shared server. An indirect parameter picks another: "mariadb", "mysql-8.0 no-gtid"."""
-    if not hasattr(request, "param"):
-        return servers.shared()
-    flavour, *traits = request.param.split()
-    return servers.shared(flavour, gtid="no-gtid" not in traits)
+    return servers.shared(*parse_kind(getattr(request, "param", DEFAULT_FLAVOUR)))
 
 
 @pytest.fixture

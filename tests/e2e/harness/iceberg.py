@@ -129,6 +129,9 @@ class IcebergTable:
         """Keeps only the newest snapshot, and deletes the files that it does not need."""
         self._java("expire")
 
+    def roll_back(self, snapshot):
+        self._java("roll back", snapshot=snapshot.id)
+
     def load(self):
         """The pyiceberg table, for tests of Iceberg's own features."""
         if not self._lake.is_jdbc:

@@ -25,6 +25,7 @@ class Pipeline:
         self.state_folder = folder / "state"
         self.environment = {"CDC_PASSWORD": PASSWORD}
         self.processes = []
+        self._last_run = None
         self._java = java
         self._settings = {
             "source": {
@@ -58,6 +59,8 @@ class Pipeline:
         command = [*wrapper, program(build=self.build), *arguments, self.file]
         logs = self.folder / f"{len(self.processes) + 1}-{arguments[0]}"
         self.processes.append(Process(command, logs, self.environment, **options))
+        if arguments[0] == "run":
+            self._last_run = self.processes[-1]
         return self.processes[-1]
 
     def sync(self, status=0, timeout=120, **options):
@@ -91,6 +94,13 @@ class Pipeline:
         assert tables
         for table in tables:
             self.table(table).assert_holds(self.source(table, **options))
+
+    def assert_blocked(self, table, reason):
+        """Both the status report and the last run's log must name it; `reason` is a pattern."""
+        assert f"{self.database.name}.{table}" in self._last_run.log
+        entry = self.status(table, status=1)
+        assert entry["phase"] == "blocked"
+        assert re.search(reason, entry["reason"], re.IGNORECASE), entry["reason"]
 
     def await_exact(self, engine, *tables, timeout=60):
         """Waits for a running engine to catch up with a source that has stopped changing."""

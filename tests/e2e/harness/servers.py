@@ -14,6 +14,8 @@ from .database import Database, Session
 from .environment import CACHE, LOOPBACK, Unavailable, free_port, spawn, wait_until
 
 FLAVOURS = ["mysql-5.7", "mysql-8.0", "mysql-8.4", "mysql-9", "mariadb"]
+# Values for the `server` fixture: one for each way of naming a place in the binlog.
+POSITION_KINDS = ["mysql-8.4", "mysql-8.4 no-gtid", "mariadb"]
 # The distribution's server stands in where MySQL could not be installed.
 DEFAULT_FLAVOUR = "mysql-8.4" if (CACHE / "mysql-8.4").exists() else "mariadb"
 USER = "cdc"
@@ -27,6 +29,12 @@ _FAST = [
     "--sync-binlog=0",
     "--loose-innodb-redo-log-capacity=64M",
 ]
+
+
+def parse_kind(kind):
+    """The first two arguments of Servers.start, from a text such as "mysql-8.4 no-gtid"."""
+    flavour, *traits = kind.split()
+    return flavour, "no-gtid" not in traits
 
 
 def _base(flavour):
@@ -133,14 +141,25 @@ class Server:
             "SELECT @@gtid_binlog_pos" if self.is_mariadb else "SELECT @@GLOBAL.gtid_executed"
         )
 
-    def purge_binlogs(self):
-        """Rotates, and removes every older file once no reader holds it."""
-        self.sql("FLUSH BINARY LOGS")
-        wait_until(lambda: self.purge_before(self.position()[0]), "old binlogs to go")
+    def counter(self, pattern):
+        """The sum of the global status variables that match a LIKE pattern."""
+        return sum(int(value) for _, value in self.sql("SHOW GLOBAL STATUS LIKE %s", pattern))
 
-    def purge_before(self, file):
-        self.sql("PURGE BINARY LOGS TO %s", file)
-        return self.sql("SHOW BINARY LOGS")[0][0] == file
+    def event_types(self, since):
+        """The kinds of event in the binlog file of the position `since`, from there on."""
+        return {row[2] for row in self.sql("SHOW BINLOG EVENTS IN %s FROM %s", *since)}
+
+    def purge_binlogs(self, rotate=True):
+        """Removes every file but the newest, as soon as no reader holds one."""
+        if rotate:
+            self.sql("FLUSH BINARY LOGS")
+        newest = self.position()[0]
+
+        def is_purged():
+            self.sql("PURGE BINARY LOGS TO %s", newest)
+            return self.sql("SHOW BINARY LOGS")[0][0] == newest
+
+        wait_until(is_purged, "old binlogs to go")
 
 
 class Servers:

@@ -50,6 +50,7 @@ public class IcebergReference {
                 case "audit" -> audit(table);
                 case "rewrite" -> rewrite(table);
                 case "expire" -> expire(table);
+                case "roll back" -> rollBack(table, request.get("snapshot").asLong());
                 default -> throw new IllegalArgumentException("unknown action in " + request);
             };
         }
@@ -195,6 +196,11 @@ public class IcebergReference {
             writer.write(records);
         }
         return writer.toDataFile();
+    }
+
+    private static boolean rollBack(Table table, long snapshot) {
+        table.manageSnapshots().rollbackTo(snapshot).commit();
+        return true;
     }
 
     private static boolean expire(Table table) {

@@ -1,0 +1,143 @@
+"""What a person sees: help, reports, progress and manual pages."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import re
+import shutil
+import struct
+import subprocess
+import termios
+
+import pytest
+
+from harness.environment import ROOT, build_folder, program
+from harness.process import Process
+from harness.workload import change_every_way
+
+SLOW_LOAD = {"scan.incremental.snapshot.chunk.size": 100, "scan.snapshot.max-rows-per-second": 1000}
+
+
+@pytest.fixture
+def cdclake(tmp_path):
+    return lambda *arguments: Process([program(), *arguments], tmp_path / "cdclake")
+
+
+def test_help(cdclake):
+    text = cdclake("--help").wait().output
+    assert all(word in text for word in ("run", "validate", "status", "--version"))
+    assert "--until-caught-up" in cdclake("run", "--help").wait().output
+
+
+def test_version(cdclake):
+    version = re.search(r"project\(cdclake VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    assert cdclake("--version").wait().output.startswith(f"cdclake {version}")
+
+
+@pytest.mark.parametrize(
+    "arguments", ["", "walk a.yaml", "run", "run --fast a.yaml", "run a.yaml b.yaml"]
+)
+def test_bad_usage(cdclake, arguments):
+    run = cdclake(*arguments.split()).wait(status=2)
+    assert re.search("--help|[Uu]sage", run.log) and not run.output
+
+
+def test_validate_lists_the_tables_and_writes_nothing(db, pipeline):
+    db.create("a", 5)
+    db.create("b", 5)
+    pipeline.configure(pipeline={"checkpoint.timeout": "180s"})
+    text = pipeline.launch("validate").wait().output
+    assert all(word in text for word in (f"{db.name}.a", f"{db.name}.b", "checkpoint.timeout"))
+    tables = pipeline.report("validate")["tables"]
+    assert [(t["name"], t["phase"]) for t in tables] == [(f"{db.name}.{n}", "new") for n in "ab"]
+    assert not pipeline.lake.warehouse.exists() and not pipeline.state_folder.exists()
+
+
+def test_validate_gives_the_fix_for_a_table_without_a_key(db, pipeline):
+    db.sql("CREATE TABLE t (v INT)")
+    findings = pipeline.report("validate", status=1)["findings"]
+    (finding,) = [finding for finding in findings if finding["table"] == f"{db.name}.t"]
+    assert finding.keys() >= {"id", "severity", "table", "evidence", "fix"}
+    assert "ALTER TABLE" in finding["fix"] + finding["evidence"]
+
+
+def test_status_while_running_when_down_and_without_the_state_folder(db, pipeline):
+    db.create("t", 20)
+    assert pipeline.report()["engine"]["running"] is False
+    engine = pipeline.start(loaded=["t"])
+    change_every_way(db)
+    pipeline.await_exact(engine, "t")
+    assert pipeline.report()["engine"]["running"] is True
+
+    def check():
+        entry = pipeline.status("t")
+        assert (entry["phase"], entry["rows_loaded"], entry["changes"]) == ("streaming", 20, 8)
+        assert entry["position"] and entry["lake_bytes"] > 0
+        assert entry["location"].endswith(str(pipeline.table("t").folder))
+        assert f"{db.name}.t" in pipeline.launch("status").wait().output
+
+    check()
+    engine.kill()
+    assert pipeline.report()["engine"]["running"] is False
+    check()
+    shutil.rmtree(pipeline.state_folder)
+    check()
+
+
+def test_a_run_with_nothing_to_do_commits_nothing(db, pipeline):
+    db.create("t", 20)
+    pipeline.sync()
+    snapshots = pipeline.table("t").snapshots()
+    pipeline.sync()
+    assert pipeline.table("t").snapshots() == snapshots
+
+
+def on_terminal(pipeline, columns):
+    """Runs until caught up on a pseudo-terminal, and returns all that it wrote there."""
+    screen, device = pty.openpty()
+    fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
+    pipeline.environment |= {"TERM": "xterm", "LC_ALL": "C.UTF-8"}
+    engine = pipeline.launch("run", "--until-caught-up", stdout=device, stderr=device)
+    os.close(device)
+    written = b""
+    with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):
+        while data := reader.read(4096):  # Linux reports the other end's closing as an error.
+            written += data
+    engine.wait()
+    return written.decode()
+
+
+def test_progress_bars_on_a_terminal(db, pipeline):
+    db.create("t", 4000)
+    db.sql("ANALYZE TABLE t")
+    pipeline.configure(source=SLOW_LOAD)
+    screen = on_terminal(pipeline, columns=100)
+    bars = [line for line in screen.splitlines() if f"{db.name}.t" in line and "%" in line]
+    shares = [int(re.search(r"(\d+)%", bar)[1]) for bar in bars]
+    assert len(set(shares)) >= 3 and shares == sorted(shares) and shares[-1] <= 100
+    assert any("/s" in bar and "left" in bar for bar in bars)
+    assert re.search(r"\x1b\[\d+A", screen), "the bars should be drawn in place"
+    assert screen.count("\x1b[?7l") == screen.count("\x1b[?7h")
+
+
+def test_plain_lines_elsewhere(db, pipeline):
+    db.create("t", 2000)
+    pipeline.configure(source=SLOW_LOAD)
+    run = pipeline.sync()
+    assert not run.output
+    assert all(
+        re.match(r"\d{4}-\d\d-\d\dT\S+ \w+ [^\x1b\r]+$", line) for line in run.log.splitlines()
+    )
+    assert "streaming from" in run.log and f"{db.name}.t: loaded" in run.log
+
+
+def test_install(tmp_path):
+    program(build="release")
+    command = ["cmake", "--install", build_folder("release"), "--prefix", tmp_path]
+    subprocess.run(command, check=True, capture_output=True)
+    Process([tmp_path / "bin/cdclake", "--version"], tmp_path / "version").wait()
+    for page, word in (("man1/cdclake.1", "until"), ("man5/cdclake.yaml.5", "checkpoint")):
+        command = ["groff", "-man", "-t", "-ww", "-Tutf8", "-P-cbou", tmp_path / "share/man" / page]
+        shown = subprocess.run(command, check=True, capture_output=True, text=True)
+        assert not shown.stderr and word in shown.stdout
