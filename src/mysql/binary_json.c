@@ -169,12 +169,11 @@ static bool print_literal(struct printer *printer, uint64_t literal)
 /* The types come in pairs, signed then unsigned, of 2, 4 and 8 bytes. */
 static bool print_integer(struct printer *printer, uint64_t type, struct cursor *cursor)
 {
-    size_t size = (size_t)2 << (type - VALUE_INT16) / 2;
+    size_t size = type <= VALUE_UINT16 ? 2 : type <= VALUE_UINT32 ? 4 : 8;
     uint64_t bits = cursor_le(cursor, size);
-    uint64_t sign = UINT64_C(1) << (8 * size - 1);
 
     if ((type - VALUE_INT16) % 2 == 0)
-        digits_append_signed(printer->out, (int64_t)((bits ^ sign) - sign));
+        digits_append_signed(printer->out, sign_extend(bits, size));
     else
         digits_append(printer->out, bits);
     return true;

@@ -71,7 +71,7 @@ static struct span take_digits(struct cursor *text)
     return cursor_take(text, len);
 }
 
-static bool take_mark(struct cursor *text, char mark)
+static bool take_mark(struct cursor *text, uint8_t mark)
 {
     return text->left > 0 && text->at[0] == mark && cursor_take(text, 1).len > 0;
 }

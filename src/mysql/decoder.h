@@ -37,7 +37,8 @@ MUST_CHECK bool decoder_append_literal(struct decoder *decoder, struct span row,
  * call, which is cheap if it equals the last one. */
 MUST_CHECK bool decoder_use_table_map(struct decoder *decoder, const struct table_map *map,
                                       struct error *err);
-/* Appends the event's rows, and adds their number to *row_count. */
+/* Appends the event's rows, and adds their number to *row_count. The schemas of `changes` must last
+ * as long as the decoder, which remembers how it matched their fields. */
 MUST_CHECK bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
                                   struct changes *changes, uint64_t *row_count, struct error *err);
 

@@ -3,9 +3,20 @@
 #include "mysql/decoder_state.h"
 #include "mysql/map_check.h"
 
+/* Most events are this small, and their cells fit a page of stack. A larger frame would double
+ * their cost where the compiler probes each page of it. */
+#define SMALL_EVENT_BYTES 1024
+#define SMALL_EVENT_CELLS 192
+
 enum {
     BEFORE,
     AFTER
+};
+
+struct block {
+    const uint8_t *next_row;
+    size_t max_rows;
+    struct span *cells; /* Room for that many before images, then as many after images. */
 };
 
 static bool is_map_in_use(const struct decoder *decoder, const struct span parts[3])
@@ -16,7 +27,7 @@ static bool is_map_in_use(const struct decoder *decoder, const struct span parts
         if (!span_equal(cursor_take(&kept, parts[i].len), parts[i]))
             return false;
     }
-    return kept.left == 0 && parts[0].len == decoder->logged.count;
+    return decoder->map.len > 0 && kept.left == 0 && parts[0].len == decoder->logged.count;
 }
 
 bool decoder_use_table_map(struct decoder *decoder, const struct table_map *map, struct error *err)
@@ -75,11 +86,6 @@ static inline bool prepare_side(struct decoder *decoder, size_t which, struct sp
            match_fields(decoder, which, bitmap, schema, err);
 }
 
-static bool refuse_damaged(struct error *err)
-{
-    return error_set(err, ERROR_TABLE, "a row event does not fit its table map");
-}
-
 static void add_steps(struct buf *steps, enum rows_kind kind, size_t count)
 {
     uint8_t *at = buf_reserve(steps, 2 * count);
@@ -102,14 +108,13 @@ static inline bool convert_side(const struct decoder *decoder, size_t which,
     return decoder_convert_block(decoder, decoder->sides[which].fields, job, batch);
 }
 
-/* Takes a block of rows from *at on. */
 static bool add_block(const struct decoder *decoder, const struct rows_event *event,
-                      const uint8_t **at, struct changes *changes, struct conversion *job)
+                      struct block *block, struct changes *changes, struct conversion *job)
 {
-    struct span before[BLOCK_CELLS], after[BLOCK_CELLS];
+    struct span *before = block->cells, *after = before + block->max_rows * decoder->logged.count;
     const struct row_image *images = decoder->images;
-    const uint8_t *next = *at, *end = event->rows.data + event->rows.len;
-    size_t count = 0, limit = block_rows(decoder->logged.count);
+    const uint8_t *next = block->next_row, *end = event->rows.data + event->rows.len;
+    size_t count = 0, limit = block->max_rows;
     uint64_t zero_dates = job->zero_dates;
     bool has_diffs = false;
 
@@ -118,13 +123,13 @@ static bool add_block(const struct decoder *decoder, const struct rows_event *ev
                                  before + count * images[BEFORE].count,
                                  after + count * images[AFTER].count, &has_diffs);
     if (!next)
-        return refuse_damaged(job->err);
+        return row_image_refuse(job->err);
     if (has_diffs)
         return error_set(job->err, ERROR_TABLE,
                          "the binlog holds only the changed part of a JSON value; set "
                          "binlog_row_value_options to '' on the server and in every session, then "
                          "move the lake table away to load it afresh");
-    *at = next;
+    block->next_row = next;
     job->count = count;
     if (event->kind != ROWS_INSERT &&
         !convert_side(decoder, BEFORE, before, job, &changes->removed))
@@ -133,27 +138,41 @@ static bool add_block(const struct decoder *decoder, const struct rows_event *ev
     return event->kind == ROWS_DELETE || convert_side(decoder, AFTER, after, job, &changes->added);
 }
 
+static bool add_rows(const struct decoder *decoder, const struct rows_event *event,
+                     struct changes *changes, struct conversion *job, size_t *count)
+{
+    struct span few_cells[SMALL_EVENT_CELLS];
+    size_t width = 2 * decoder->logged.count;
+    struct block block = {event->rows.data, SMALL_EVENT_CELLS / width, few_cells};
+    bool ok = true;
+
+    if (block.max_rows == 0 || event->rows.len > SMALL_EVENT_BYTES) {
+        block.max_rows = block_rows(decoder->logged.count);
+        block.cells = xmalloc(block.max_rows * width * sizeof *block.cells);
+    }
+    for (; ok && block.next_row < event->rows.data + event->rows.len; *count += job->count)
+        ok = add_block(decoder, event, &block, changes, job);
+    if (block.cells != few_cells)
+        free(block.cells);
+    if (job->scratch.data)
+        buf_free(&job->scratch);
+    return ok;
+}
+
 bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
                        struct changes *changes, uint64_t *row_count, struct error *err)
 {
     struct conversion job = {.err = err};
     size_t added = changes->added.count, removed = changes->removed.count, count = 0;
-    bool ok = true;
 
     if (decoder->map.len == 0 || event->column_count != decoder->logged.count)
-        return refuse_damaged(err);
+        return row_image_refuse(err);
     if ((event->kind != ROWS_INSERT &&
          !prepare_side(decoder, BEFORE, event->before_columns, changes->removed.schema, err)) ||
         (event->kind != ROWS_DELETE &&
          !prepare_side(decoder, AFTER, event->after_columns, changes->added.schema, err)))
         return false;
-    for (const uint8_t *at = event->rows.data; ok && at < event->rows.data + event->rows.len;) {
-        ok = add_block(decoder, event, &at, changes, &job);
-        count += job.count;
-    }
-    if (job.scratch.data)
-        buf_free(&job.scratch);
-    if (!ok) {
+    if (!add_rows(decoder, event, changes, &job, &count)) {
         batch_truncate(&changes->added, added);
         batch_truncate(&changes->removed, removed);
         return false;

@@ -9,12 +9,11 @@
 static void append_integer(struct span cell, bool is_unsigned, struct buf *sql)
 {
     uint64_t bits = load_le(cell.data, cell.len);
-    uint64_t sign = UINT64_C(1) << (8 * cell.len - 1);
 
     if (is_unsigned)
         digits_append(sql, bits);
     else
-        digits_append_signed(sql, (int64_t)((bits ^ sign) - sign));
+        digits_append_signed(sql, sign_extend(bits, cell.len));
 }
 
 /* A FLOAT is compared as the double that it widens to. The exponent makes the literal a double. */

@@ -1,7 +1,7 @@
 /* mysql/decoder_state.h - what the files of the decoder share. Nothing else includes this.
  *
- * Rows are cut into cells a block at a time, then converted a column at a time. The cells live on
- * the stack, so an idle decoder holds only a few dozen bytes for each column.
+ * Rows are cut into cells a block at a time, then converted a column at a time. The cells last
+ * for one call, so an idle decoder holds only about a hundred bytes for each column.
  */
 #ifndef CDCLAKE_MYSQL_DECODER_STATE_H
 #define CDCLAKE_MYSQL_DECODER_STATE_H

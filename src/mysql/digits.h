@@ -29,6 +29,14 @@ static inline void digits_append(struct buf *out, uint64_t value)
     out->len += count;
 }
 
+/* The signed number in the low `size` bytes. */
+static inline int64_t sign_extend(uint64_t bits, size_t size)
+{
+    uint64_t sign = UINT64_C(1) << (8 * size - 1);
+
+    return (int64_t)((bits ^ sign) - sign);
+}
+
 static inline void digits_append_signed(struct buf *out, int64_t value)
 {
     if (value < 0)

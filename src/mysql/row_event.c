@@ -109,11 +109,6 @@ bool rows_event_parse(uint8_t event_type, struct span body, struct buf *scratch,
     return true;
 }
 
-static bool refuse_rows(struct error *err)
-{
-    return error_set(err, ERROR_TABLE, "a row event does not fit its table map");
-}
-
 static bool walk_begin(struct walk *walk, const struct table_map *map,
                        const struct rows_event *event, struct error *err)
 {
@@ -121,7 +116,7 @@ static bool walk_begin(struct walk *walk, const struct table_map *map,
     if (!logged_table_read(&walk->table, map, err))
         return false;
     if (event->column_count != walk->table.count)
-        return refuse_rows(err);
+        return row_image_refuse(err);
     for (size_t i = 0; i < 2; i++) {
         row_image_set(&walk->images[i], &walk->table,
                       i == 0 ? event->before_columns : event->after_columns);
@@ -157,7 +152,7 @@ bool rows_event_skip(const struct table_map *map, struct rows_event *event, size
     bool ok = walk_begin(&walk, map, event, err);
 
     for (; ok && count > 0 && event->rows.len > 0; count--)
-        ok = walk_row(&walk, event) || refuse_rows(err);
+        ok = walk_row(&walk, event) || row_image_refuse(err);
     walk_free(&walk);
     return ok;
 }
@@ -178,7 +173,7 @@ static bool any_row_changes(struct walk *walk, struct rows_event event, size_t c
 
         struct span old = walk->cells[0][before], new = walk->cells[1][after];
 
-        if (!old.data != !new.data || !span_equal(old, new))
+        if (old.data && new.data ? !span_equal(old, new) : old.data != new.data)
             return true;
     }
     return false;

@@ -44,6 +44,11 @@ size_t row_image_find(const struct row_image *image, size_t column);
 const uint8_t *row_image_skip_options(const uint8_t *at, const uint8_t *end,
                                       const struct logged_table *table, bool *has_diffs);
 
+static inline bool row_image_refuse(struct error *err)
+{
+    return error_set(err, ERROR_TABLE, "a row event does not fit its table map");
+}
+
 /* Cuts the next row of an event, and gives its end, or NULL if it is damaged. */
 static ALWAYS_INLINE const uint8_t *
 row_image_cut_row(const uint8_t *at, const struct rows_event *event,
