@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 /* Types and lengths are checked before libavro is called, which leaves only a lack of memory. */
-static void must(int status)
+static _Noreturn void give_up(void)
 {
-    if (status != 0) {
-        fprintf(stderr, "cdclake: libavro failed: %s\n", avro_strerror());
-        abort();
-    }
+    fprintf(stderr, "cdclake: libavro failed: %s\n", avro_strerror());
+    abort();
 }
+
+/* A macro, so that the analyser sees that it does not return. */
+#define must(status) ((status) != 0 ? give_up() : (void)0)
 
 static enum datum_kind kind_of(struct datum datum)
 {
@@ -80,7 +81,7 @@ static struct datum look_through(struct datum datum)
 {
     if (kind_of(datum) == DATUM_UNION) {
         struct datum branch;
-        int index;
+        int index = 0;
 
         must(avro_value_get_discriminant(&datum.value, &index));
         must(avro_value_get_current_branch(&datum.value, &branch.value));
@@ -92,7 +93,7 @@ static struct datum look_through(struct datum datum)
 
 static bool find_field(struct datum record, int32_t id, size_t *index)
 {
-    if (kind_of(record) != DATUM_RECORD)
+    if (kind_of(record) != DATUM_RECORD || id < 0)
         return false;
     for (*index = 0; *index < record.type->child_count; ++*index) {
         if (record.type->children[*index].field_id == id)
@@ -133,7 +134,7 @@ struct datum datum_item(struct datum array, size_t index)
 
 bool datum_integer(struct datum datum, int64_t *value)
 {
-    int32_t narrow;
+    int32_t narrow = 0;
 
     switch (kind_of(datum)) {
     case DATUM_BOOLEAN:
@@ -154,7 +155,7 @@ bool datum_integer(struct datum datum, int64_t *value)
 
 bool datum_real(struct datum datum, double *value)
 {
-    float narrow;
+    float narrow = 0;
 
     switch (kind_of(datum)) {
     case DATUM_FLOAT:
@@ -171,7 +172,7 @@ bool datum_real(struct datum datum, double *value)
 
 bool datum_bytes(struct datum datum, struct span *value)
 {
-    const void *data;
+    const void *data = NULL;
 
     if (kind_of(datum) == DATUM_BYTES)
         must(avro_value_get_bytes(&datum.value, &data, &value->len));
@@ -278,7 +279,7 @@ bool datum_copy(struct datum to, struct datum from)
 {
     struct span bytes;
 
-    if (!to.type || kind_of(to) != kind_of(from) || to.type->size != from.type->size)
+    if (!to.type || !from.type || kind_of(to) != kind_of(from) || to.type->size != from.type->size)
         return false;
     if (kind_of(to) == DATUM_RECORD)
         return copy_fields(to, from);
