@@ -1,0 +1,153 @@
+#include "store/store.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "support/test.h"
+
+static struct store *store;
+static struct error err;
+
+/* Lasts until the next call. */
+static const char *at(void **state, const char *prefix, const char *name)
+{
+    static char location[4096];
+
+    snprintf(location, sizeof location, "%s%s/%s", prefix, (char *)*state, name);
+    return location;
+}
+
+static size_t count_entries(const char *folder)
+{
+    struct strings names = {0};
+
+    assert_ok(store_list(store, folder, &names, &err));
+
+    size_t count = names.count;
+
+    strings_free(&names);
+    return count;
+}
+
+static void assert_holds(const char *location, const char *text)
+{
+    struct buf bytes = {0};
+
+    assert_ok(store_read(store, location, &bytes, &err));
+    assert_string_equal(buf_text(&bytes), text);
+    buf_free(&bytes);
+}
+
+static void only_the_first_create_wins(void **state)
+{
+    bool created;
+
+    assert_ok(store_create(store, at(state, "", "a/b"), span_of_text("one"), &created, &err));
+    assert_true(created);
+    assert_ok(store_create(store, at(state, "", "a/b"), span_of_text("two"), &created, &err));
+    assert_false(created);
+    assert_holds(at(state, "", "a/b"), "one");
+    assert_ok(store_replace(store, at(state, "", "a/b"), span_of_text("three"), &err));
+    assert_holds(at(state, "", "a/b"), "three");
+    assert_int_equal(count_entries(at(state, "", "a")), 1);
+}
+
+static void locations_are_local_and_literal(void **state)
+{
+    static const char *const prefixes[] = {"", "file:", "file://", "file://localhost"};
+    static const char *const foreign[] = {"s3://bucket/a", "file://host/a", "a/b", ""};
+    bool exists;
+
+    assert_ok(store_replace(store, at(state, "", "a%20#?"), span_of_text("x"), &err));
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        assert_holds(at(state, prefixes[i], "a%20#?"), "x");
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        assert_fails(store_exists(store, foreign[i], &exists, &err), "only local files");
+    assert_ok(store_exists(store, at(state, "", "a%20#?/below"), &exists, &err));
+    assert_false(exists);
+    assert_int_equal(count_entries(at(state, "", "absent")), 0);
+}
+
+static void an_upload_stays_only_if_finished(void **state)
+{
+    static uint8_t piece[MIB + 1];
+    struct upload *upload;
+    struct download *download;
+    uint8_t seam[2];
+
+    assert_ok(upload_begin(store, at(state, "", "d/f"), &upload, &err));
+    assert_ok(upload_write(upload, span_of_text("dropped"), &err));
+    upload_free(upload);
+    assert_fails(download_open(store, at(state, "", "d/f"), &download, &err), "is missing");
+
+    assert_ok(upload_begin(store, at(state, "", "d/f"), &upload, &err));
+    for (int i = 0; i < 5; i++) {
+        memset(piece, i, sizeof piece);
+        assert_ok(upload_write(upload, (struct span){piece, sizeof piece}, &err));
+    }
+    assert_ok(upload_finish(upload, &err));
+    upload_free(upload);
+    assert_fails(upload_begin(store, at(state, "", "d/f"), &upload, &err), "exists");
+
+    assert_ok(download_open(store, at(state, "", "d/f"), &download, &err));
+    assert_int_equal(download_size(download), 5 * sizeof piece);
+    assert_ok(download_read(download, 3 * sizeof piece - 1, seam, 2, &err));
+    assert_memory_equal(seam, "\2\3", 2);
+    assert_fails(download_read(download, 5 * sizeof piece - 1, seam, 2, &err), "ends early");
+    assert_fails(download_read(download, UINT64_MAX, seam, 2, &err), "ends early");
+    download_free(download);
+}
+
+static void a_full_disk_leaves_no_half_file(void **state)
+{
+    static const uint8_t bytes[8 * KIB];
+    struct error probe_error;
+    struct rlimit usual;
+    bool created;
+
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){KIB, usual.rlim_max});
+
+    bool writable = store_check_writable(store, *state, &probe_error);
+    bool ok =
+        store_create(store, at(state, "", "f"), (struct span){bytes, sizeof bytes}, &created, &err);
+
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_fails(ok, "free some space");
+    assert_false(writable);
+    assert_contains(probe_error.message, "free some space");
+    assert_int_equal(count_entries(*state), 0);
+}
+
+static void checking_a_folder_creates_nothing(void **state)
+{
+    assert_ok(store_check_writable(store, at(state, "", "not/yet"), &err));
+    assert_int_equal(count_entries(*state), 0);
+    assert_ok(store_replace(store, at(state, "", "file"), span_of_text(""), &err));
+    assert_fails(store_check_writable(store, at(state, "", "file"), &err), "in the way");
+    assert_fails(store_check_writable(store, at(state, "", "file/lake"), &err), "in the way");
+}
+
+#define folder_test(test)                                                                          \
+    cmocka_unit_test_setup_teardown(test, test_folder_setup, test_folder_teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        folder_test(only_the_first_create_wins),
+        folder_test(locations_are_local_and_literal),
+        folder_test(an_upload_stays_only_if_finished),
+        folder_test(a_full_disk_leaves_no_half_file),
+        folder_test(checking_a_folder_creates_nothing),
+    };
+
+    if (!store_open("/", &store, &err))
+        return 1;
+
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+    store_free(store);
+    return failures;
+}

@@ -1,0 +1,45 @@
+#include "support/damage.h"
+
+#include "base/alloc.h"
+#include "support/test.h"
+
+static void damage_once(struct buf *bytes, uint64_t *seed)
+{
+    size_t at = test_random_below(seed, bytes->len);
+    size_t wanted = 1 + test_random_below(seed, 10);
+    size_t run = MIN(wanted, bytes->len - at);
+
+    switch (test_random_below(seed, 6)) {
+    case 0:
+        bytes->data[at] = (uint8_t)test_random(seed);
+        break;
+    case 1:
+        memset(bytes->data + at, 0xff, run); /* A huge varint. */
+        break;
+    case 2:
+        memmove(bytes->data + at, bytes->data + at + run, bytes->len - at - run);
+        bytes->len -= run;
+        break;
+    case 3:
+        buf_reserve(bytes, run);
+        memmove(bytes->data + at + run, bytes->data + at, bytes->len - at);
+        bytes->len += run;
+        break;
+    default:
+        bytes->data[at] ^= (uint8_t)(1 << test_random_below(seed, 8));
+    }
+}
+
+struct buf damaged_copy(struct span original, uint64_t *seed)
+{
+    struct buf bytes = {0};
+
+    buf_append(&bytes, original.data, original.len);
+    for (uint64_t left = 1 + test_random_below(seed, 3); left > 0 && bytes.len > 0; left--)
+        damage_once(&bytes, seed);
+    if (test_random_below(seed, 20) == 0)
+        bytes.len = test_random_below(seed, bytes.len);
+    bytes.data = xrealloc(bytes.data, bytes.len);
+    bytes.capacity = bytes.len;
+    return bytes;
+}

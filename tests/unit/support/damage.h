@@ -1,0 +1,11 @@
+/* support/damage.h - seeded changes to valid input, for fuzz tests. */
+#ifndef CDCLAKE_TESTS_SUPPORT_DAMAGE_H
+#define CDCLAKE_TESTS_SUPPORT_DAMAGE_H
+
+#include "base/buf.h"
+
+/* A copy with a few bytes changed, dropped or repeated, in memory of exactly its size so that ASan
+ * sees any overrun. The caller frees it. */
+struct buf damaged_copy(struct span original, uint64_t *seed);
+
+#endif
