@@ -204,7 +204,8 @@ static char *read_referenced_path(struct datum record)
         return path;
     read_bounds(record, &field, &paths);
     path = iceberg_file_sole_target(&paths);
-    column_bounds_free(&paths);
+    buf_free(&paths.lower);
+    buf_free(&paths.upper);
     return path;
 }
 
