@@ -16,7 +16,7 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 
-#define DEFAULT_ZSTD_LEVEL 3
+#define ENTROPY_ONLY_LEVEL (-1000) /* Tries one place in a thousand for a match. */
 #define SMALLEST_PROBED (8 * KIB)
 #define SMALLEST_HEAD 256 /* Below this, a block of its own costs more than it saves. */
 #define PROBE_SLOT_BITS 14
@@ -103,21 +103,7 @@ static bool has_repeats(struct span input)
     return pairs >= 4;
 }
 
-/* Hex, identifiers and packed numbers shrink by entropy coding alone, which is several times as
- * fast, and smaller too: the short matches that chance offers cost more than they save. */
-static void choose_zstd_effort(ZSTD_CCtx *context, int level, struct span body)
-{
-    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    if (level == 0) {
-        bool entropy_only =
-            body.len >= SMALLEST_PROBED && !has_repeats(body) &&
-            !ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1));
-
-        level = entropy_only ? -1000 : DEFAULT_ZSTD_LEVEL;
-    }
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
-}
-
+/* Codes the first `head` bytes in blocks of their own. */
 static void compress_zstd(int level, struct span input, size_t head, struct buf *out)
 {
     ZSTD_CCtx *context = thread_contexts()->compress;
@@ -125,10 +111,12 @@ static void compress_zstd(int level, struct span input, size_t head, struct buf 
     ZSTD_outBuffer to = {buf_reserve(out, room), room, 0};
     ZSTD_inBuffer from = {input.data, head, 0};
 
-    if (head < SMALLEST_HEAD || input.len - head < SMALLEST_HEAD)
-        head = 0;
-    choose_zstd_effort(context, level,
-                       head > 0 ? (struct span){input.data + head, input.len - head} : input);
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    /* Negative levels leave literals uncoded unless told otherwise. */
+    if (level == ENTROPY_ONLY_LEVEL &&
+        ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1)))
+        level = 1;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setPledgedSrcSize(context, input.len);
     if (head > 0)
         require(ZSTD_compressStream2(context, &to, &from, ZSTD_e_flush) == 0);
@@ -169,15 +157,14 @@ static void compress_lz4(struct span input, struct buf *out)
     out->len += (size_t)len;
 }
 
-void codec_compress_headed(enum codec codec, int level, struct span input, size_t head,
-                           struct buf *out)
+void codec_compress(enum codec codec, int level, struct span input, struct buf *out)
 {
     switch (codec) {
     case CODEC_NONE:
         buf_append(out, input.data, input.len);
         break;
     case CODEC_ZSTD:
-        compress_zstd(level, input, head, out);
+        compress_zstd(level, input, 0, out);
         break;
     case CODEC_SNAPPY:
         compress_snappy(input, out);
@@ -194,9 +181,21 @@ void codec_compress_headed(enum codec codec, int level, struct span input, size_
     }
 }
 
-void codec_compress(enum codec codec, int level, struct span input, struct buf *out)
+/* Hex, identifiers and packed numbers shrink by entropy coding alone, which is several times as
+ * fast, and smaller too: the short matches that chance offers cost more than they save. */
+void codec_compress_sampled(enum codec codec, int level, struct span input, size_t head,
+                            struct buf *out)
 {
-    codec_compress_headed(codec, level, input, 0, out);
+    size_t rest = input.len - head;
+
+    if (codec != CODEC_ZSTD) {
+        codec_compress(codec, level, input, out);
+        return;
+    }
+    if (level == 0 && rest >= SMALLEST_PROBED &&
+        !has_repeats((struct span){input.data + head, rest}))
+        level = ENTROPY_ONLY_LEVEL;
+    compress_zstd(level, input, MIN(head, rest) < SMALLEST_HEAD ? 0 : head, out);
 }
 
 static size_t zstd_most_output(struct span input)

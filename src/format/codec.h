@@ -14,12 +14,13 @@ enum codec {
     CODEC_LZ4_RAW, /* One block, without a frame. */
 };
 
-/* Appends to `out`; the input must be under 1.9 GiB. Level 0 is our default for the codec: for
- * zstd that is level 3, less the search for matches where a sample shows that there are none. */
+/* Appends to `out`; the input must be under 1.9 GiB. Level 0 is the codec's default. */
 void codec_compress(enum codec codec, int level, struct span input, struct buf *out);
-/* The same, for input whose first `head` bytes are unlike the rest and are best coded apart. */
-void codec_compress_headed(enum codec codec, int level, struct span input, size_t head,
-                           struct buf *out);
+/* The same, with two savings for zstd. The first `head` bytes, being unlike the rest, are coded
+ * apart. And level 0 does not search for matches if a sample of the rest shows no repeats of eight
+ * bytes, which suits text and packed numbers, but not numbers that lie in whole words. */
+void codec_compress_sampled(enum codec codec, int level, struct span input, size_t head,
+                            struct buf *out);
 /* Appends to `out`, and refuses input that would give more than `limit` bytes. Memory follows what
  * the input holds, not what it claims. A failure is an ERROR_TABLE and leaves `out` as long as it
  * was. */

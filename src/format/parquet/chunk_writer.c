@@ -24,11 +24,17 @@ struct chunk {
     enum encoding encoding;
 };
 
-static void compress_page(struct chunk_writer *writer, size_t head)
+static void compress_page(const struct chunk *chunk, enum encoding encoding, size_t head)
 {
+    struct chunk_writer *writer = chunk->writer;
+    enum codec codec = writer->options->codec;
+    int level = writer->options->level;
+
     writer->compressed.len = 0;
-    codec_compress_headed(writer->options->codec, writer->options->level, buf_span(&writer->page),
-                          head, &writer->compressed);
+    if (encoding == ENCODING_PLAIN && chunk->physical.width > 0)
+        codec_compress(codec, level, buf_span(&writer->page), &writer->compressed);
+    else
+        codec_compress_sampled(codec, level, buf_span(&writer->page), head, &writer->compressed);
 }
 
 /* Empty if the values there are so long that their encoding does not matter. */
@@ -75,8 +81,11 @@ static double choose_by_trial(struct chunk *chunk)
         size_t head;
 
         writer->page.len = 0;
-        encode_values(candidates[i], chunk->physical, sample, &writer->page, &head);
-        compress_page(writer, head);
+
+        enum encoding used =
+            encode_values(candidates[i], chunk->physical, sample, &writer->page, &head);
+
+        compress_page(chunk, used, head);
         if (i == 0 || writer->compressed.len < best - best / 32) {
             best = writer->compressed.len;
             chunk->encoding = candidates[i];
@@ -163,7 +172,7 @@ static bool write_dictionary_page(struct chunk *chunk, struct error *err)
 
     writer->page.len = 0;
     encode_plain(chunk->physical, writer->dictionary.entries, &writer->page);
-    compress_page(writer, 0);
+    compress_page(chunk, ENCODING_PLAIN, 0);
     return emit_page(chunk, PAGE_DICTIONARY, writer->dictionary.entries.count, chunk->encoding,
                      err);
 }
@@ -183,14 +192,19 @@ static void put_levels(struct chunk_writer *writer, const uint8_t *nulls, size_t
 
 static void put_indexes(struct chunk_writer *writer, size_t first, size_t count)
 {
-    /* Some readers fail on a width of zero. */
-    unsigned width = bit_width((writer->dictionary.entries.count - 1) | 1);
+    const uint32_t *indexes = writer->dictionary.indexes + first;
+    uint32_t bits = 1; /* Some readers fail on a width of zero. */
+
+    for (size_t i = 0; i < count; i++)
+        bits |= indexes[i];
+
+    unsigned width = bit_width(bits);
 
     /* zstd codes whole bytes, so it sees how often each index occurs only if none straddles two. */
     if (writer->options->codec == CODEC_ZSTD && width < 8)
         width = 1U << bit_width(width - 1);
     buf_append_byte(&writer->page, (uint8_t)width);
-    hybrid_encode(writer->dictionary.indexes + first, count, width, &writer->page);
+    hybrid_encode(indexes, count, width, &writer->page);
 }
 
 /* A value that is longer than PAGE_BYTES gets a page to itself. */
@@ -239,7 +253,7 @@ static bool write_data_pages(struct chunk *chunk, struct error *err)
             put_indexes(writer, value, values.count);
         else
             encoding = encode_values(encoding, chunk->physical, values, &writer->page, &head);
-        compress_page(writer, head);
+        compress_page(chunk, encoding, head);
         if (!emit_page(chunk, PAGE_DATA, rows, encoding, err))
             return false;
         row += rows;

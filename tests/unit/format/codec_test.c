@@ -19,7 +19,7 @@ static void check_round_trip(enum codec codec, int level, struct span input, siz
     struct buf output = {0};
     struct error err;
 
-    codec_compress_headed(codec, level, input, head, &packed);
+    codec_compress_sampled(codec, level, input, head, &packed);
     buf_append_byte(&output, '>');
     if (input.len > 0) {
         assert_fails(codec_decompress(codec, buf_span(&packed), input.len - 1, &output, &err),
@@ -66,7 +66,7 @@ static size_t zstd_size(struct span input)
 {
     struct buf packed = {0};
 
-    codec_compress(CODEC_ZSTD, 0, input, &packed);
+    codec_compress_sampled(CODEC_ZSTD, 0, input, 0, &packed);
 
     size_t len = packed.len;
 
