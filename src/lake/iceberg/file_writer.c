@@ -63,8 +63,12 @@ bool file_writer_open(struct file_writer *writer, const struct layout *layout, e
     *writer = (struct file_writer){.layout = layout, .kind = kind, .spec_id = spec_id};
     buf_append(&writer->partition, partition.data, partition.len);
     writer->path = new_path(writer);
-    /* Readers tie position deletes to their data files by the bounds of `file_path`. */
-    options.whole_bounds = kind == FILE_POSITION_DELETES;
+    if (kind == FILE_POSITION_DELETES) {
+        /* Readers tie position deletes to their data files by the bounds of `file_path`. */
+        options.whole_bounds = true;
+        /* pyiceberg reads that column as a dictionary, which Arrow cannot make from deltas. */
+        options.no_delta_encodings = true;
+    }
     if (parquet_writer_open(layout->store, writer->path, file_schema(writer), &options,
                             &writer->parquet, err))
         return true;
