@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/metadata.h"
 
 #define PROGRESS "cdclake.progress"
 #define DEFINITION "cdclake.definition"
@@ -45,6 +46,55 @@ static bool look_further(const struct iceberg_snapshot *snapshot, void *context)
     return false;
 }
 
+static bool is_open(const struct search *search)
+{
+    return !search->progress && search->parent_id != ICEBERG_NO_SNAPSHOT;
+}
+
+/* Goes on from the expired parent, as far as an older version of the table knows the way. */
+static void search_version(struct store *store, const char *location, struct search *search)
+{
+    struct error ignored;
+    json_t *document;
+
+    if (!location || !metadata_read(store, location, &document, &ignored))
+        return;
+
+    const json_t *snapshots = json_object_get(document, "snapshots");
+
+    /* Writers append, so parents come before their children. */
+    for (size_t i = json_array_size(snapshots); i > 0 && is_open(search); i--) {
+        struct iceberg_snapshot snapshot = {0};
+
+        if (snapshot_from_json(json_array_get(snapshots, i - 1), &snapshot, &ignored) &&
+            snapshot.id == search->parent_id)
+            look_further(&snapshot, search);
+        snapshot_free(&snapshot);
+    }
+    json_decref(document);
+}
+
+/* Expiry can hide a rollback, but the metadata files from before it usually still exist. */
+static bool search_older_versions(const struct iceberg_table *table, struct search *search,
+                                  struct error *err)
+{
+    struct store *store = iceberg_catalog_store(table->catalog);
+    json_t *document;
+
+    if (!metadata_read(store, table->metadata_location, &document, err))
+        return false;
+
+    const json_t *log = json_object_get(document, "metadata-log");
+
+    for (size_t i = json_array_size(log); i > 0 && is_open(search); i--) {
+        const json_t *file = json_object_get(json_array_get(log, i - 1), "metadata-file");
+
+        search_version(store, json_string_value(file), search);
+    }
+    json_decref(document);
+    return true;
+}
+
 static bool check_definition(const struct iceberg_table *table, const char *wanted_hash,
                              struct error *err)
 {
@@ -59,8 +109,8 @@ static bool check_definition(const struct iceberg_table *table, const char *want
                                 table->location);
 }
 
-/* No ancestor is ours. The property stands in only if our last snapshot has expired from among
- * them: all that are left came after it, and the oldest has a parent. */
+/* No known ancestor is ours. The property stands in only if our last snapshot has expired from
+ * among them: all that are left came after it, and the oldest has a parent. */
 static bool recall(const struct iceberg_table *table, struct search *search, struct error *err)
 {
     const char *progress = properties_get(&table->properties, PROGRESS);
@@ -81,16 +131,21 @@ static bool recall(const struct iceberg_table *table, struct search *search, str
 bool stored_state_find(const struct iceberg_table *table, char **progress, struct error *err)
 {
     struct search search = {0};
-    bool ok = true;
 
-    /* The current snapshot is nearly always ours, and needs no reading. */
-    if (table->current && look_further(table->current, &search))
-        ok = iceberg_table_walk(table, look_further, &search, err);
-    if (ok && table->current)
+    *progress = NULL;
+    if (!table->current)
+        return true;
+
+    bool ok = iceberg_table_walk(table, look_further, &search, err);
+
+    if (ok && is_open(&search) && properties_get(&table->properties, PROGRESS))
+        ok = search_older_versions(table, &search, err);
+    if (ok)
         ok = search.progress ? check_definition(table, search.definition_hash, err)
                              : recall(table, &search, err);
-    *progress = ok ? search.progress : NULL;
-    if (!ok)
+    if (ok)
+        *progress = search.progress;
+    else
         free(search.progress);
     free(search.definition_hash);
     return ok;
