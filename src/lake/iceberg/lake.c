@@ -31,7 +31,7 @@ bool lake_check_table(struct lake *lake, const char *database, const char *table
     const struct sink_config *config = lake->options.config;
     const struct strings *terms = column_rules_find(&config->partition_keys, database, table);
     struct iceberg_spec spec = {0};
-    bool ok = settings_check(&config->table_properties, err) &&
+    bool ok = write_settings_check(&config->table_properties, err) &&
               partition_key_parse(terms, schema, &spec, err);
 
     iceberg_spec_free(&spec);

@@ -167,11 +167,12 @@ bool layout_init(struct layout *layout, const struct sink_config *config,
         column_rules_find(&config->partition_keys, table->database, table->name);
 
     layout->schema = schema;
-    if (!settings_check(&config->table_properties, err) || !choose_spec(layout, terms, table, err))
+    if (!write_settings_check(&config->table_properties, err) ||
+        !choose_spec(layout, terms, table, err))
         return false;
     layout->store = iceberg_catalog_store(table->catalog);
     layout->data_folder = xasprintf("%s/data", table->location);
-    layout->settings = settings_choose(&config->table_properties, &table->properties);
+    layout->settings = write_settings_choose(&config->table_properties, &table->properties);
     schema_of_key(&layout->key_schema, schema);
     schema_of_key(&layout->removed_schema, schema);
     layout->delete_mode =

@@ -6,8 +6,8 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_LAYOUT_H
 #define CDCLAKE_LAKE_ICEBERG_LAYOUT_H
 
-#include "lake/iceberg/settings.h"
 #include "lake/iceberg/table.h"
+#include "lake/iceberg/write_settings.h"
 
 struct layout {
     struct store *store;

@@ -114,8 +114,8 @@ static bool try_commit(struct sink *sink, struct sink_state state, struct iceber
     }
     commit.schema = &schema;
     commit.files = files;
-    settings_list_updates(&sink->lake->options.config->table_properties, &sink->table->properties,
-                          &updates);
+    write_settings_list_updates(&sink->lake->options.config->table_properties,
+                                &sink->table->properties, &updates);
     stored_state_describe(sink->table, state, &summary, &updates);
     sink->commit_unknown = !iceberg_commit(sink->table, &commit, next, err);
     properties_free(&summary);

@@ -1,4 +1,4 @@
-#include "lake/iceberg/settings.h"
+#include "lake/iceberg/write_settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -100,7 +100,7 @@ static bool check_property(const char *key, const char *value, const struct code
     return true;
 }
 
-bool settings_check(const struct properties *pipeline, struct error *err)
+bool write_settings_check(const struct properties *pipeline, struct error *err)
 {
     const struct codec_name *codec = find_codec(properties_get(pipeline, CODEC));
 
@@ -120,8 +120,8 @@ static const char *lookup(const struct properties *pipeline, const struct proper
     return value ? value : properties_get(table, key);
 }
 
-struct write_settings settings_choose(const struct properties *pipeline,
-                                      const struct properties *table)
+struct write_settings write_settings_choose(const struct properties *pipeline,
+                                            const struct properties *table)
 {
     const struct codec_name *codec = find_codec(lookup(pipeline, table, CODEC));
     int64_t level = parse_count(lookup(pipeline, table, LEVEL));
@@ -137,8 +137,8 @@ struct write_settings settings_choose(const struct properties *pipeline,
         .target_file_bytes = target > 0 ? (uint64_t)target : DEFAULT_FILE_BYTES};
 }
 
-void settings_list_updates(const struct properties *pipeline, const struct properties *table,
-                           struct properties *updates)
+void write_settings_list_updates(const struct properties *pipeline, const struct properties *table,
+                                 struct properties *updates)
 {
     for (size_t i = 0; i < pipeline->keys.count; i++) {
         const char *key = pipeline->keys.items[i];
@@ -154,7 +154,7 @@ void settings_list_updates(const struct properties *pipeline, const struct prope
         properties_set(updates, CODEC, codecs[0].name);
     /* Iceberg's vectorized Spark reader refuses delta-encoded integers before 1.10, and
      * delta-encoded strings before 1.11. Its row reader takes both. */
-    if (!settings_choose(pipeline, table).parquet.no_delta_encodings &&
+    if (!write_settings_choose(pipeline, table).parquet.no_delta_encodings &&
         !lookup(pipeline, table, VECTORIZED_READS))
         properties_set(updates, VECTORIZED_READS, "false");
 }
