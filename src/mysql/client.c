@@ -1,8 +1,8 @@
 #include "mysql/client.h"
 
 #include "base/bytes.h"
+#include "mysql/position.h"
 
-#define FIRST_EVENT_OFFSET 4
 
 static void set_certificates(MYSQL *mysql, const struct server_config *config)
 {

@@ -195,33 +195,56 @@ static size_t find_column(const struct table_definition *table, const char *name
     return i;
 }
 
-static void index_free(struct source_index *index)
+void source_index_free(struct source_index *index)
 {
     free(index->name);
     free(index->parts);
     *index = (struct source_index){0};
 }
 
-/* Reads the rows from `first` to `end`, and tells whether that index can serve as the key. */
-static bool read_index(struct table_definition *table, const struct result *rows, size_t first,
-                       size_t end, struct source_index *index)
-{
-    bool unique = has_value(rows, first, PARTS_NON_UNIQUE, "0");
-    bool hashed = has_value(rows, first, PARTS_KIND, "HASH");
-    bool usable = unique;
+struct listed_index {
+    struct source_index index;
+    bool unique;
+    bool sorted;
+    bool on_required_columns;
+    size_t hidden_count;
+};
 
-    index->name = xstrdup(result_value(rows, first, PARTS_INDEX));
-    table->hidden_count += unique && hashed;
-    for (size_t row = first; row < end; row++) {
+static bool list_indexes(struct connection *connection, const struct table_definition *table,
+                         struct result *rows, struct error *err)
+{
+    struct reading reading = {.connection = connection, .table = (struct table_definition *)table};
+
+    return look_up(&reading,
+                   "INDEX_NAME, NON_UNIQUE, COLUMN_NAME, COLLATION, SUB_PART, INDEX_TYPE "
+                   "FROM information_schema.STATISTICS",
+                   " ORDER BY CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX", rows, err);
+}
+
+/* Reads the index that starts at *row, and moves past it. */
+static struct listed_index read_index(const struct table_definition *table,
+                                      const struct result *rows, size_t *row)
+{
+    bool hashed = has_value(rows, *row, PARTS_KIND, "HASH");
+    struct listed_index listed = {.unique = has_value(rows, *row, PARTS_NON_UNIQUE, "0"),
+                                  .sorted = has_value(rows, *row, PARTS_KIND, "BTREE"),
+                                  .on_required_columns = true};
+    struct source_index *index = &listed.index;
+
+    index->name = xstrdup(result_value(rows, *row, PARTS_INDEX));
+    listed.hidden_count = listed.unique && hashed;
+    for (; *row < rows->row_count && has_value(rows, *row, PARTS_INDEX, index->name); ++*row) {
         struct index_part *part = ARRAY_PUSH(index->parts, index->part_count);
 
-        part->column = find_column(table, result_value(rows, row, PARTS_COLUMN));
-        part->descending = has_value(rows, row, PARTS_ORDER, "D");
-        part->is_prefix = hashed || result_value(rows, row, PARTS_PREFIX);
-        table->hidden_count += !result_value(rows, row, PARTS_COLUMN); /* An expression. */
-        usable &= part->column < table->column_count && !table->columns[part->column].nullable;
+        part->column = find_column(table, result_value(rows, *row, PARTS_COLUMN));
+        part->descending = has_value(rows, *row, PARTS_ORDER, "D");
+        part->is_prefix = hashed || result_value(rows, *row, PARTS_PREFIX);
+        listed.sorted &= !part->is_prefix;
+        listed.hidden_count += !result_value(rows, *row, PARTS_COLUMN); /* An expression. */
+        listed.on_required_columns &=
+            part->column < table->column_count && !table->columns[part->column].nullable;
     }
-    return usable;
+    return listed;
 }
 
 /* Lower is better. The server marks the key that it treats as primary: rows are stored in its
@@ -264,27 +287,67 @@ static bool read_key(const struct reading *reading, struct error *err)
     struct table_definition *table = reading->table;
     struct result rows = {0};
 
-    if (!look_up(reading,
-                 "INDEX_NAME, NON_UNIQUE, COLUMN_NAME, COLLATION, SUB_PART, INDEX_TYPE "
-                 "FROM information_schema.STATISTICS",
-                 " ORDER BY CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX", &rows, err))
+    if (!list_indexes(reading->connection, table, &rows, err))
         return false;
-    for (size_t first = 0, end = 0; first < rows.row_count; first = end) {
-        struct source_index index = {0};
+    for (size_t row = 0; row < rows.row_count;) {
+        struct listed_index listed = read_index(table, &rows, &row);
 
-        while (end < rows.row_count &&
-               has_value(&rows, end, PARTS_INDEX, result_value(&rows, first, PARTS_INDEX)))
-            end++;
-        if (read_index(table, &rows, first, end, &index) &&
-            (!table->key.name || rank_key(reading, &index) < rank_key(reading, &table->key))) {
-            index_free(&table->key);
-            table->key = index;
+        table->hidden_count += listed.hidden_count;
+        if (listed.unique && listed.on_required_columns &&
+            (!table->key.name || rank_key(reading, &listed.index) < rank_key(reading, &table->key))) {
+            source_index_free(&table->key);
+            table->key = listed.index;
         } else {
-            index_free(&index);
+            source_index_free(&listed.index);
         }
     }
     result_free(&rows);
     return table->key.name || refuse_keyless(table, err);
+}
+
+static bool index_has(const struct source_index *index, size_t column)
+{
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->parts[i].column == column)
+            return true;
+    }
+    return false;
+}
+
+static bool is_led_by(const struct table_definition *table, const struct source_index *index,
+                      const char *column)
+{
+    return strcasecmp(table->columns[index->parts[0].column].name, column) == 0;
+}
+
+bool definition_read_order(struct connection *connection, const struct table_definition *definition,
+                           const char *column, struct source_index *order, struct error *err)
+{
+    const struct source_index *key = &definition->key;
+    struct result rows = {0};
+
+    *order = (struct source_index){0};
+    if (column && !is_led_by(definition, key, column) &&
+        !list_indexes(connection, definition, &rows, err))
+        return false;
+    for (size_t row = 0; row < rows.row_count && !order->name;) {
+        struct listed_index listed = read_index(definition, &rows, &row);
+
+        if (listed.sorted && listed.on_required_columns &&
+            is_led_by(definition, &listed.index, column))
+            *order = listed.index;
+        else
+            source_index_free(&listed.index);
+    }
+    result_free(&rows);
+    if (!order->name)
+        order->name = xstrdup(key->name);
+    /* InnoDB ends every index with the key, which makes the order unique. */
+    for (size_t i = 0; i < key->part_count; i++) {
+        if (!index_has(order, key->parts[i].column))
+            *ARRAY_PUSH(order->parts, order->part_count) = key->parts[i];
+    }
+    return true;
 }
 
 bool definition_read(struct connection *connection, const char *database, const char *name,
@@ -318,15 +381,11 @@ void definition_free(struct table_definition *definition)
     free(definition->database);
     free(definition->name);
     free(definition->columns);
-    index_free(&definition->key);
+    source_index_free(&definition->key);
     *definition = (struct table_definition){0};
 }
 
 bool definition_is_key(const struct table_definition *definition, size_t column)
 {
-    for (size_t i = 0; i < definition->key.part_count; i++) {
-        if (definition->key.parts[i].column == column)
-            return true;
-    }
-    return false;
+    return index_has(&definition->key, column);
 }

@@ -2,6 +2,8 @@
 #ifndef CDCLAKE_MYSQL_DEFINITION_H
 #define CDCLAKE_MYSQL_DEFINITION_H
 
+#include <jansson.h>
+
 #include "mysql/column_type.h"
 #include "mysql/connection.h"
 #include "row/schema.h"
@@ -50,6 +52,17 @@ MUST_CHECK bool definition_read(struct connection *connection, const char *datab
                                 const char *name, struct table_definition *definition,
                                 struct error *err);
 void definition_free(struct table_definition *definition);
+
+/* The order to load a table in: that of an index on NOT NULL columns which starts with `column`,
+ * or else, and if that is NULL, that of the key. */
+MUST_CHECK bool definition_read_order(struct connection *connection,
+                                      const struct table_definition *definition, const char *column,
+                                      struct source_index *order, struct error *err);
+void source_index_free(struct source_index *index);
+json_t *source_index_to_json(const struct source_index *index);
+/* The caller frees the index even if this fails. */
+MUST_CHECK bool source_index_from_json(json_t *json, struct source_index *index);
+bool source_index_fits(const struct source_index *index, const struct table_definition *definition);
 
 bool definition_is_key(const struct table_definition *definition, size_t column);
 

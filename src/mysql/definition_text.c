@@ -1,6 +1,4 @@
 /* A definition to and from the JSON that the lake keeps. */
-#include <jansson.h>
-
 #include "base/alloc.h"
 #include "mysql/definition.h"
 
@@ -15,25 +13,31 @@ static json_t *column_to_json(const struct source_column *column)
                      "nullable", column->nullable, "labels", labels);
 }
 
-char *definition_to_text(const struct table_definition *definition)
+json_t *source_index_to_json(const struct source_index *index)
 {
-    json_t *columns = json_array();
     json_t *parts = json_array();
 
-    for (size_t i = 0; i < definition->column_count; i++)
-        json_array_append_new(columns, column_to_json(&definition->columns[i]));
-    for (size_t i = 0; i < definition->key.part_count; i++) {
-        const struct index_part *part = &definition->key.parts[i];
+    for (size_t i = 0; i < index->part_count; i++) {
+        const struct index_part *part = &index->parts[i];
 
         json_array_append_new(parts,
                               json_pack("{s:i, s:b, s:b}", "column", (int)part->column,
                                         "descending", part->descending, "prefix", part->is_prefix));
     }
+    return json_pack("{s:s, s:o}", "name", index->name, "parts", parts);
+}
+
+char *definition_to_text(const struct table_definition *definition)
+{
+    json_t *columns = json_array();
+
+    for (size_t i = 0; i < definition->column_count; i++)
+        json_array_append_new(columns, column_to_json(&definition->columns[i]));
 
     json_t *root =
-        json_pack("{s:s, s:s, s:o, s:i, s:{s:s, s:o}}", "database", definition->database, "name",
+        json_pack("{s:s, s:s, s:o, s:i, s:o}", "database", definition->database, "name",
                   definition->name, "columns", columns, "hidden", (int)definition->hidden_count,
-                  "key", "name", definition->key.name, "parts", parts);
+                  "key", source_index_to_json(&definition->key));
     char *text = json_dumps(root, JSON_COMPACT);
 
     json_decref(root);
@@ -73,43 +77,55 @@ static bool column_from_json(json_t *json, struct source_column *column)
     return column_type_parse(type, &column->parsed, &ignored) && labels_from_json(labels, column);
 }
 
-static bool part_from_json(json_t *json, size_t column_count, struct index_part *part)
+bool source_index_from_json(json_t *json, struct source_index *index)
 {
-    int column, descending, prefix;
+    const char *name;
+    json_t *parts, *part;
+    size_t i;
 
-    if (json_unpack(json, "{s:i, s:b, s:b}", "column", &column, "descending", &descending, "prefix",
-                    &prefix) != 0)
+    if (json_unpack(json, "{s:s, s:o}", "name", &name, "parts", &parts) != 0)
         return false;
-    *part = (struct index_part){(size_t)column, descending, prefix};
-    return part->column < column_count;
+    index->name = xstrdup(name);
+    json_array_foreach (parts, i, part) {
+        int column, descending, prefix;
+
+        if (json_unpack(part, "{s:i, s:b, s:b}", "column", &column, "descending", &descending,
+                        "prefix", &prefix) != 0)
+            return false;
+        *ARRAY_PUSH(index->parts, index->part_count) =
+            (struct index_part){(size_t)column, descending, prefix};
+    }
+    return true;
+}
+
+bool source_index_fits(const struct source_index *index, const struct table_definition *definition)
+{
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->parts[i].column >= definition->column_count)
+            return false;
+    }
+    return index->part_count > 0;
 }
 
 static bool table_from_json(json_t *root, struct table_definition *table)
 {
-    const char *database, *name, *key_name;
-    json_t *columns, *parts, *item;
+    const char *database, *name;
+    json_t *columns, *key, *item;
     int hidden;
     size_t i;
 
-    if (json_unpack(root, "{s:s, s:s, s:o, s:i, s:{s:s, s:o}}", "database", &database, "name",
-                    &name, "columns", &columns, "hidden", &hidden, "key", "name", &key_name,
-                    "parts", &parts) != 0 ||
+    if (json_unpack(root, "{s:s, s:s, s:o, s:i, s:o}", "database", &database, "name", &name,
+                    "columns", &columns, "hidden", &hidden, "key", &key) != 0 ||
         hidden < 0 || json_array_size(columns) > MAX_COLUMNS)
         return false;
     table->database = xstrdup(database);
     table->name = xstrdup(name);
     table->hidden_count = (size_t)hidden;
-    table->key.name = xstrdup(key_name);
     json_array_foreach (columns, i, item) {
         if (!column_from_json(item, ARRAY_PUSH(table->columns, table->column_count)))
             return false;
     }
-    json_array_foreach (parts, i, item) {
-        if (!part_from_json(item, table->column_count,
-                            ARRAY_PUSH(table->key.parts, table->key.part_count)))
-            return false;
-    }
-    return table->key.part_count > 0;
+    return source_index_from_json(key, &table->key) && source_index_fits(&table->key, table);
 }
 
 bool definition_from_text(const char *text, struct table_definition *definition, struct error *err)

@@ -1,0 +1,14 @@
+/* base/thread.h - threads that have a name, and leave signals to the main thread. */
+#ifndef CDCLAKE_BASE_THREAD_H
+#define CDCLAKE_BASE_THREAD_H
+
+#include <pthread.h>
+
+#include "base/macros.h"
+
+/* Aborts if the system has no thread to give, as the allocators do for memory. */
+pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument);
+/* Gives false if the thread is still running after so long. */
+bool thread_join_within(pthread_t thread, int64_t ms);
+
+#endif

@@ -1,0 +1,121 @@
+#include "engine/engine.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/conductor.h"
+#include "engine/session.h"
+
+static volatile sig_atomic_t stop_requested;
+static volatile sig_atomic_t has_rows_to_commit;
+
+static void on_stop_signal(int number)
+{
+    /* Dying at any instant is safe, so a second signal need not wait for the commit. */
+    if (!has_rows_to_commit || stop_requested)
+        _exit(has_rows_to_commit ? 128 + number : 0);
+    stop_requested = 1;
+}
+
+static void set_up_process(void)
+{
+    struct sigaction stop = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    struct rlimit files;
+
+    sigaction(SIGTERM, &stop, NULL);
+    sigaction(SIGINT, &stop, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* The write that was too much then fails like any other. */
+    /* A partitioned load writes many files at once. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+#ifdef M_MMAP_THRESHOLD
+    /* Left to itself, glibc keeps large freed blocks in each thread's arena, past the limit. */
+    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+#endif
+}
+
+static bool check_none_blocked(const struct plan *plan, struct error *err)
+{
+    const struct planned_table *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = plan->table_count; i-- > 0;) {
+        if (plan->tables[i].progress.blocked_reason) {
+            first = &plan->tables[i];
+            count++;
+        }
+    }
+    if (count > 1)
+        return error_set(err, ERROR_FAILED,
+                         "%s and %zu more of %zu tables are blocked; `cdclake status` says why",
+                         first->label, count - 1, plan->table_count);
+    return !first || error_set(err, ERROR_FAILED, "%s is blocked: %s", first->label,
+                               first->progress.blocked_reason);
+}
+
+static void log_source(const struct pipeline *pipeline, const struct plan *plan)
+{
+    log_info("%s: %zu table%s from %s:%u (%s %s, %s) into %s", pipeline->name, plan->table_count,
+             plan->table_count == 1 ? "" : "s", pipeline->source.server.hostname,
+             (unsigned)pipeline->source.server.port,
+             plan->server.version.is_mariadb ? "MariaDB" : "MySQL", plan->server.version_text,
+             plan->cipher ? "TLS" : "no TLS", pipeline->sink.warehouse);
+}
+
+static bool run_sessions(const struct conductor_options *options, struct error *err)
+{
+    bool was_up = false;
+
+    for (int failures = 0;;) {
+        struct session_outcome outcome = {0};
+        /* Static, so that a stuck thread can use it until the process ends. */
+        static struct plan plan;
+        bool is_planned = plan_make(options->pipeline, false, &plan, err);
+        bool ok = is_planned;
+
+        if (is_planned) {
+            log_source(options->pipeline, &plan);
+            has_rows_to_commit = was_up = true;
+            ok = conduct_session(options, &plan, &outcome, err) &&
+                 (outcome.wants_restart || check_none_blocked(&plan, err));
+        }
+        if (outcome.is_stuck)
+            return ok;
+        plan_free(&plan);
+        if (!(is_planned ? outcome.wants_restart : err->kind == ERROR_TRANSIENT))
+            return ok;
+        has_rows_to_commit = false;
+        if (stop_requested)
+            return true;
+
+        /* A service waits for ever for a server that it once reached, but not on one that is up
+         * and will not send. */
+        bool waits_for_ever = was_up && !options->is_finite && !is_planned;
+
+        failures = outcome.has_streamed ? 0 : failures + 1;
+        if (!waits_for_ever && failures > options->pipeline->source.connect_retries + is_planned)
+            return false;
+        log_warning("%s; %s", err->message, is_planned ? "starting again" : "trying again");
+        clock_sleep_ms(failures > 0 ? back_off_ms(failures) : 0);
+    }
+}
+
+bool engine_run(const struct pipeline *pipeline, bool until_caught_up, struct error *err)
+{
+    struct conductor_options options = {
+        .pipeline = pipeline,
+        .is_finite = until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT,
+        .stop = &stop_requested};
+
+    set_up_process();
+
+    bool ok = state_open(pipeline->state_dir, &options.state, err) && run_sessions(&options, err);
+
+    state_free(options.state);
+    return ok;
+}

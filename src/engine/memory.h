@@ -1,0 +1,31 @@
+/* engine/memory.h - how pipeline.memory-limit is shared out.
+ *
+ * The stream needs three times its share: for the changes it gathers, those being written, and the
+ * writer's own scratch. Loaders need twice theirs. What is left is for libraries and metadata.
+ */
+#ifndef CDCLAKE_ENGINE_MEMORY_H
+#define CDCLAKE_ENGINE_MEMORY_H
+
+#include "config/pipeline.h"
+
+static inline size_t memory_for_changes(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 8;
+}
+
+static inline size_t memory_for_each_loader(const struct pipeline *pipeline)
+{
+    return (size_t)(pipeline->memory_limit / 8 / pipeline->parallelism);
+}
+
+static inline size_t memory_for_lake_caches(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 8;
+}
+
+static inline size_t memory_for_open_transaction(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 64;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* engine/meter.h - shows how a session is doing: bars on a terminal, and log lines elsewhere. */
+#ifndef CDCLAKE_ENGINE_METER_H
+#define CDCLAKE_ENGINE_METER_H
+
+#include "engine/session.h"
+
+/* A smoothed rate of a growing count. */
+struct rate {
+    uint64_t count;
+    double per_second;
+    bool is_known;
+};
+
+struct meter {
+    bool on_terminal;
+    int64_t sampled_at_ms;
+    int64_t logged_at_ms;
+    uint64_t logged_changes;
+    struct rate rows;
+    struct rate changes;
+};
+
+/* Both need the session's lock. Updates may come at any pace. */
+void meter_start(struct meter *meter, const struct session *session);
+void meter_update(struct meter *meter, const struct session *session);
+void meter_stop(const struct meter *meter);
+
+#endif

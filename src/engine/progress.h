@@ -1,0 +1,42 @@
+/* engine/progress.h - how far one table has come: all that resuming needs besides its definition.
+ *
+ * Its JSON form goes into every lake commit, so every later release must be able to read it.
+ */
+#ifndef CDCLAKE_ENGINE_PROGRESS_H
+#define CDCLAKE_ENGINE_PROGRESS_H
+
+#include "mysql/chunk.h"
+#include "mysql/position.h"
+
+struct tally {
+    uint64_t rows_loaded;
+    uint64_t chunks;
+    uint64_t largest_chunk;
+    uint64_t changes;
+    uint64_t zero_dates;
+};
+
+/* Starts as {0}. */
+struct progress {
+    char *pipeline;
+    char *blocked_reason;
+    struct position position;
+    /* For a start in the past: the definition was read here, so it has all earlier DDL in it. */
+    struct place defined_at;
+    struct source_index order; /* That of the ranges. */
+    struct key_range *ranges;  /* Still to be loaded. */
+    size_t range_count;
+    uint64_t rows_expected;
+    struct tally tally;
+};
+
+void tally_add(struct tally *sum, const struct tally *part);
+
+/* "loading", "streaming" or "blocked". */
+const char *progress_phase(const struct progress *progress);
+/* The caller frees it. */
+char *progress_to_text(const struct progress *progress);
+MUST_CHECK bool progress_from_text(const char *text, struct progress *progress, struct error *err);
+void progress_free(struct progress *progress);
+
+#endif

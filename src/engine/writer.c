@@ -1,0 +1,248 @@
+#include "engine/writer.h"
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+/* Just one of changes, load and progress is set. */
+struct job {
+    STAILQ_ENTRY(job) link;
+    struct changes *changes;
+    size_t bytes;
+    struct sink_load *load;
+    char *progress;
+    char *definition;
+    char *news;
+};
+
+struct lane {
+    struct writer *writer;
+    struct sink *sink;
+    const char *label;
+    STAILQ_HEAD(, job) jobs; /* The first stays here while it runs. */
+    STAILQ_ENTRY(lane) link; /* In `ready`, or in `failed`. */
+    size_t commits_waiting;
+    struct error *failure;
+};
+
+struct writer {
+    pthread_mutex_t lock;
+    pthread_cond_t work_came;
+    pthread_cond_t job_ended;
+    STAILQ_HEAD(, lane) ready;
+    STAILQ_HEAD(, lane) failed;
+    size_t job_count;
+    size_t backlog;
+    size_t backlog_limit;
+    bool stopping;
+    pthread_t *threads;
+    size_t thread_count;
+    struct lane **lanes;
+    size_t lane_count;
+};
+
+static void release(struct job *job)
+{
+    changes_free(job->changes);
+    sink_load_free(job->load);
+    free(job->definition);
+    free(job->news);
+}
+
+static void forget(struct job *job)
+{
+    free(job->progress);
+    free(job);
+}
+
+static bool run(const struct lane *lane, const struct job *job, struct error *err)
+{
+    if (job->changes)
+        return sink_apply(lane->sink, job->changes, err);
+    if (job->load)
+        return sink_load_add(job->load, err);
+    if (!sink_commit(lane->sink, (struct sink_state){job->progress, job->definition}, err))
+        return false;
+    if (job->news)
+        log_info("%s: %s", lane->label, job->news);
+    return true;
+}
+
+/* This and the next two are called with the lock held. */
+static void retire_first(struct lane *lane)
+{
+    struct job *job = STAILQ_FIRST(&lane->jobs);
+
+    STAILQ_REMOVE_HEAD(&lane->jobs, link);
+    lane->commits_waiting -= job->progress != NULL;
+    lane->writer->backlog -= job->bytes;
+    lane->writer->job_count--;
+    forget(job);
+}
+
+static void drop_jobs(struct lane *lane)
+{
+    while (!STAILQ_EMPTY(&lane->jobs)) {
+        release(STAILQ_FIRST(&lane->jobs));
+        retire_first(lane);
+    }
+}
+
+static void run_first(struct lane *lane)
+{
+    struct writer *writer = lane->writer;
+    struct job *job = STAILQ_FIRST(&lane->jobs);
+    struct error err;
+
+    pthread_mutex_unlock(&writer->lock);
+
+    bool ok = run(lane, job, &err);
+
+    release(job);
+    pthread_mutex_lock(&writer->lock);
+    retire_first(lane);
+    if (!ok) {
+        drop_jobs(lane);
+        lane->failure = xmalloc(sizeof err);
+        *lane->failure = err;
+        STAILQ_INSERT_TAIL(&writer->failed, lane, link);
+    } else if (!STAILQ_EMPTY(&lane->jobs)) {
+        STAILQ_INSERT_TAIL(&writer->ready, lane, link);
+    }
+    pthread_cond_broadcast(&writer->job_ended);
+}
+
+static void *work(void *argument)
+{
+    struct writer *writer = argument;
+
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->stopping) {
+        struct lane *lane = STAILQ_FIRST(&writer->ready);
+
+        if (lane) {
+            STAILQ_REMOVE_HEAD(&writer->ready, link);
+            run_first(lane);
+        } else {
+            pthread_cond_wait(&writer->work_came, &writer->lock);
+        }
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return NULL;
+}
+
+struct writer *writer_start(size_t thread_count, size_t backlog_bytes)
+{
+    struct writer *writer = xmalloc(sizeof *writer);
+
+    *writer = (struct writer){.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .work_came = PTHREAD_COND_INITIALIZER,
+                              .job_ended = PTHREAD_COND_INITIALIZER,
+                              .backlog_limit = backlog_bytes,
+                              .threads = xcalloc(thread_count, sizeof(pthread_t)),
+                              .thread_count = thread_count};
+    STAILQ_INIT(&writer->ready);
+    STAILQ_INIT(&writer->failed);
+    for (size_t i = 0; i < thread_count; i++)
+        writer->threads[i] = thread_start("writer", work, writer);
+    return writer;
+}
+
+void writer_stop(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->stopping = true;
+    pthread_cond_broadcast(&writer->work_came);
+    pthread_mutex_unlock(&writer->lock);
+    for (size_t i = 0; i < writer->thread_count; i++)
+        pthread_join(writer->threads[i], NULL);
+    for (size_t i = 0; i < writer->lane_count; i++) {
+        drop_jobs(writer->lanes[i]);
+        free(writer->lanes[i]->failure);
+        free(writer->lanes[i]);
+    }
+    free(writer->lanes);
+    free(writer->threads);
+    free(writer);
+}
+
+struct lane *writer_add_lane(struct writer *writer, struct sink *sink, const char *label)
+{
+    struct lane *lane = xmalloc(sizeof *lane);
+
+    *lane = (struct lane){.writer = writer, .sink = sink, .label = label};
+    STAILQ_INIT(&lane->jobs);
+    *ARRAY_PUSH(writer->lanes, writer->lane_count) = lane;
+    return lane;
+}
+
+static void submit(struct lane *lane, struct job contents)
+{
+    struct writer *writer = lane->writer;
+    struct job *job = xmalloc(sizeof *job);
+
+    *job = contents;
+    pthread_mutex_lock(&writer->lock);
+    while (job->bytes > 0 && writer->backlog > 0 &&
+           writer->backlog + job->bytes > writer->backlog_limit)
+        pthread_cond_wait(&writer->job_ended, &writer->lock);
+    if (STAILQ_EMPTY(&lane->jobs) && !lane->failure) {
+        STAILQ_INSERT_TAIL(&writer->ready, lane, link);
+        pthread_cond_signal(&writer->work_came);
+    }
+    STAILQ_INSERT_TAIL(&lane->jobs, job, link);
+    lane->commits_waiting += job->progress != NULL;
+    writer->backlog += job->bytes;
+    writer->job_count++;
+    if (lane->failure)
+        drop_jobs(lane);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_apply(struct lane *lane, struct changes *changes, size_t bytes)
+{
+    submit(lane, (struct job){.changes = changes, .bytes = bytes});
+}
+
+void writer_add_load(struct lane *lane, struct sink_load *load)
+{
+    submit(lane, (struct job){.load = load});
+}
+
+void writer_commit(struct lane *lane, char *progress, char *definition, char *news)
+{
+    submit(lane, (struct job){.progress = progress, .definition = definition, .news = news});
+}
+
+bool writer_has_commit_waiting(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+
+    bool waiting = lane->commits_waiting > 0;
+
+    pthread_mutex_unlock(&lane->writer->lock);
+    return waiting;
+}
+
+void writer_wait_until_idle(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (writer->job_count > 0)
+        pthread_cond_wait(&writer->job_ended, &writer->lock);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+bool writer_take_failure(struct writer *writer, struct lane **lane, struct error *err)
+{
+    pthread_mutex_lock(&writer->lock);
+    *lane = STAILQ_FIRST(&writer->failed);
+    if (*lane) {
+        STAILQ_REMOVE_HEAD(&writer->failed, link);
+        *err = *(*lane)->failure;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return *lane != NULL;
+}

@@ -1,0 +1,32 @@
+/* engine/writer.h - runs the sinks' work on a few threads, each table's in the order given.
+ *
+ * After a job fails, the later jobs of that table are dropped, so no commit can skip over rows.
+ * Safe from any thread, and takes no lock but its own.
+ */
+#ifndef CDCLAKE_ENGINE_WRITER_H
+#define CDCLAKE_ENGINE_WRITER_H
+
+#include "lake/sink.h"
+
+struct writer;
+struct lane;
+
+/* Changes that wait or are being written stay within about `backlog_bytes`. */
+struct writer *writer_start(size_t thread_count, size_t backlog_bytes);
+/* Drops the jobs that have not begun, and frees the lanes. */
+void writer_stop(struct writer *writer);
+/* Borrows the sink and the label. */
+struct lane *writer_add_lane(struct writer *writer, struct sink *sink, const char *label);
+
+/* Each takes over what it is given. This one waits for room in the backlog. */
+void writer_apply(struct lane *lane, struct changes *changes, size_t bytes);
+void writer_add_load(struct lane *lane, struct sink_load *load);
+/* `news`, which may be NULL, is logged once the commit stands. */
+void writer_commit(struct lane *lane, char *progress, char *definition, char *news);
+
+bool writer_has_commit_waiting(struct lane *lane);
+void writer_wait_until_idle(struct writer *writer);
+/* Reports each lane's failure once. */
+bool writer_take_failure(struct writer *writer, struct lane **lane, struct error *err);
+
+#endif

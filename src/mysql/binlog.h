@@ -1,0 +1,40 @@
+/* mysql/binlog.h - reads committed transactions from the source, over one connection at a time.
+ *
+ * A lost link, and three missed heartbeats, are an ERROR_TRANSIENT; open it again at the last
+ * position. One thread at a time, but for binlog_interrupt.
+ */
+#ifndef CDCLAKE_MYSQL_BINLOG_H
+#define CDCLAKE_MYSQL_BINLOG_H
+
+#include "mysql/server.h"
+#include "mysql/transaction.h"
+
+struct binlog;
+
+struct binlog_options {
+    const struct source_config *source; /* Borrowed, like the server. */
+    const struct server *server;
+    uint32_t server_id; /* 0 takes a random one. */
+    struct assembler_options assembler;
+};
+
+struct binlog *binlog_new(const struct binlog_options *options);
+void binlog_free(struct binlog *binlog);
+void binlog_interrupt(struct binlog *binlog);
+
+/* Starts after `position`, by GTID where both sides have them. The position is borrowed, and the
+ * caller advances it by each step that binlog_next gives. */
+MUST_CHECK bool binlog_open(struct binlog *binlog, const struct position *position,
+                            struct error *err);
+/* Waits for the next step. It lasts until the next call. */
+MUST_CHECK bool binlog_next(struct binlog *binlog, const struct transaction **transaction,
+                            struct error *err);
+/* Whether the last error came from another server at the address, or from one that cannot send
+ * what follows the position. Trying again is then no use until all positions are checked. */
+bool binlog_lost_track(const struct binlog *binlog);
+
+/* The position that the startup mode names, for the modes that start in the past. */
+MUST_CHECK bool binlog_locate(struct binlog *binlog, const struct binlog_inventory *inventory,
+                              struct position *position, struct error *err);
+
+#endif

@@ -1,0 +1,58 @@
+/* mysql/server.h - the source server: who it is, whether its settings let us follow it, and which
+ * part of its binlog it still has. */
+#ifndef CDCLAKE_MYSQL_SERVER_H
+#define CDCLAKE_MYSQL_SERVER_H
+
+#include "mysql/connection.h"
+#include "mysql/position.h"
+
+/* Starts as {0}. */
+struct server {
+    struct server_version version;
+    char *version_text;
+    uint32_t id;
+    bool uses_gtids;
+    bool names_ignore_case;
+    bool orders_commits;
+    bool logs_cascades;
+    char *logged_databases; /* Both are lists with commas, and mostly empty. */
+    char *ignored_databases;
+    struct place end; /* As it was when we looked. */
+};
+
+/* What a server can still send. Starts as {0}. */
+struct binlog_inventory {
+    struct place *file_ends; /* Oldest first. */
+    size_t file_count;
+    struct gtid_set purged;
+    struct gtid_set logged;
+};
+
+/* A setting that would lose changes is an ERROR_CONFIG with the statement that mends it. */
+MUST_CHECK bool server_read(struct connection *connection, struct server *server,
+                            struct error *err);
+void server_free(struct server *server);
+bool server_logs_database(const struct server *server, const char *database);
+
+/* Where the binlog of the connection's server ends now. */
+MUST_CHECK bool server_read_end(struct connection *connection, struct place *end,
+                                struct error *err);
+/* Adds the set that a query gives as its one value. */
+MUST_CHECK bool server_read_gtids(struct connection *connection, const char *sql,
+                                  struct gtid_set *set, struct error *err);
+/* Adds MariaDB's GTID state at a place. */
+MUST_CHECK bool server_read_gtids_at(struct connection *connection, const struct place *place,
+                                     struct gtid_set *set, struct error *err);
+
+MUST_CHECK bool inventory_read(struct connection *connection, const struct server *server,
+                               struct binlog_inventory *inventory, struct error *err);
+void inventory_free(struct binlog_inventory *inventory);
+/* The index of the file, or file_count. */
+size_t inventory_find(const struct binlog_inventory *inventory, const char *file);
+/* Whether the server can send all that follows a position. If not, gives ERROR_TABLE, or
+ * ERROR_TRANSIENT where the server may be a replica that has yet to catch up. */
+MUST_CHECK bool inventory_can_resume(const struct binlog_inventory *inventory,
+                                     const struct server *server, const struct position *position,
+                                     struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* observe/collect.h - fills a report for a pipeline. Nothing is written anywhere.
+ *
+ * The caller frees the report even if collecting fails.
+ */
+#ifndef CDCLAKE_OBSERVE_COLLECT_H
+#define CDCLAKE_OBSERVE_COLLECT_H
+
+#include "observe/report.h"
+
+/* From the lake, with what the engine last saved laid over it. Leaves the source alone. */
+MUST_CHECK bool collect_status(const struct pipeline *pipeline, struct report *report,
+                               struct error *err);
+/* Makes every check that a run would, and tells what it would sync. */
+MUST_CHECK bool collect_validation(const struct pipeline *pipeline, struct report *report,
+                                   struct error *err);
+
+#endif

@@ -1,0 +1,90 @@
+#include "observe/report.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+static char *copy_or_null(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+void report_add_finding(struct report *report, const char *id, enum severity severity,
+                        const char *table, const char *format, ...)
+{
+    struct finding *finding = ARRAY_PUSH(report->findings, report->finding_count);
+    char message[2048];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+
+    const char *split = severity == SEVERITY_NOTE ? NULL : strstr(message, "; ");
+
+    *finding = (struct finding){
+        .id = id,
+        .severity = severity,
+        .table = copy_or_null(table),
+        .evidence = xstrndup(message, split ? (size_t)(split - message) : sizeof message),
+        .fix = copy_or_null(split ? split + 2 : NULL)};
+}
+
+void report_add_table(struct report *report, const char *name, const struct progress *progress,
+                      const struct sink *sink)
+{
+    struct table_facts *table = ARRAY_PUSH(report->tables, report->table_count);
+
+    *table = (struct table_facts){.name = xstrdup(name),
+                                  .phase = progress_phase(progress),
+                                  .reason = copy_or_null(progress->blocked_reason),
+                                  .location = copy_or_null(sink ? sink_location(sink) : NULL),
+                                  .rows_expected = progress->rows_expected,
+                                  .tally = progress->tally};
+    if (sink && sink_committed_state(sink).progress) {
+        struct buf position = {0};
+
+        position_append_text(&progress->position, &position);
+        table->position = buf_take_text(&position);
+        table->lake = sink_stats(sink);
+    }
+    if (table->reason)
+        report_add_finding(report, "table-blocked", SEVERITY_CRITICAL, name, "%s", table->reason);
+    if (table->tally.zero_dates > 0)
+        report_add_finding(report, "zero-dates", SEVERITY_WARNING, name,
+                           "%" PRIu64 " zero or impossible dates were written as NULL; to keep "
+                           "them, name the columns in source.dates-as-string.columns and load the "
+                           "table afresh",
+                           table->tally.zero_dates);
+}
+
+bool report_has_critical(const struct report *report)
+{
+    for (size_t i = 0; i < report->finding_count; i++) {
+        if (report->findings[i].severity == SEVERITY_CRITICAL)
+            return true;
+    }
+    return false;
+}
+
+void report_free(struct report *report)
+{
+    for (size_t i = 0; i < report->table_count; i++) {
+        free(report->tables[i].name);
+        free(report->tables[i].reason);
+        free(report->tables[i].position);
+        free(report->tables[i].location);
+    }
+    for (size_t i = 0; i < report->finding_count; i++) {
+        free(report->findings[i].table);
+        free(report->findings[i].evidence);
+        free(report->findings[i].fix);
+    }
+    free(report->tables);
+    free(report->findings);
+    strings_free(&report->headlines);
+    json_decref(report->subjects);
+    *report = (struct report){0};
+}

@@ -1,0 +1,55 @@
+/* observe/report.h - facts about a pipeline's tables, and findings, as text or as JSON. */
+#ifndef CDCLAKE_OBSERVE_REPORT_H
+#define CDCLAKE_OBSERVE_REPORT_H
+
+#include "engine/progress.h"
+#include "lake/sink.h"
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_CRITICAL,
+};
+
+struct finding {
+    const char *id;
+    enum severity severity;
+    char *table; /* NULL if it concerns the whole pipeline, like the fix if there is none. */
+    char *evidence;
+    char *fix;
+};
+
+struct table_facts {
+    char *name;
+    const char *phase;
+    char *reason;
+    char *position; /* NULL before the first commit. */
+    char *location;
+    uint64_t rows_expected;
+    struct tally tally;
+    struct sink_stats lake;
+};
+
+/* Starts as {0}. */
+struct report {
+    struct strings headlines;
+    json_t *subjects; /* More members for the JSON form, such as "engine". */
+    struct table_facts *tables;
+    size_t table_count;
+    struct finding *findings;
+    size_t finding_count;
+};
+
+/* Also adds the findings that follow from the facts. The sink may be NULL. */
+void report_add_table(struct report *report, const char *name, const struct progress *progress,
+                      const struct sink *sink);
+/* The message is "evidence; fix", as errors are. */
+void report_add_finding(struct report *report, const char *id, enum severity severity,
+                        const char *table, const char *format, ...) PRINTF_LIKE(5, 6);
+bool report_has_critical(const struct report *report);
+void report_free(struct report *report);
+
+void report_append_text(const struct report *report, struct buf *out);
+void report_append_json(const struct report *report, struct buf *out);
+
+#endif

@@ -1,0 +1,77 @@
+/* `cdclake validate`. */
+#include "base/alloc.h"
+#include "base/json_text.h"
+#include "engine/plan.h"
+#include "observe/collect.h"
+
+/* Only a dump tells whether the user has REPLICATION SLAVE. Its random server id leaves a running
+ * engine's connection alone. */
+static bool check_binlog(const struct pipeline *pipeline, const struct server *server,
+                         struct error *err)
+{
+    struct binlog *binlog =
+        binlog_new(&(struct binlog_options){.source = &pipeline->source, .server = server});
+    struct position end = {.place = server->end};
+    const struct transaction *first;
+    bool ok = binlog_open(binlog, &end, err) && binlog_next(binlog, &first, err);
+
+    binlog_free(binlog);
+    return ok;
+}
+
+static void describe_ends(const struct pipeline *pipeline, const struct plan *plan,
+                          struct report *report)
+{
+    const struct server *server = &plan->server;
+
+    strings_adopt(&report->headlines,
+                  xasprintf("source: %s:%u, version %s, %s, %s", pipeline->source.server.hostname,
+                            (unsigned)pipeline->source.server.port, server->version_text,
+                            server->uses_gtids ? "GTIDs" : "no GTIDs",
+                            plan->cipher ? plan->cipher : "no TLS"));
+    strings_adopt(&report->headlines, xasprintf("sink:   %s", pipeline->sink.warehouse));
+    strings_adopt(&report->headlines, xasprintf("state:  %s", pipeline->state_dir));
+    report->subjects = json_pack("{s:{s:o, s:b, s:s?}}", "source", "version",
+                                 json_of_text(server->version_text), "gtids", server->uses_gtids,
+                                 "cipher", plan->cipher);
+    if (!server->uses_gtids)
+        report_add_finding(report, "no-gtids", SEVERITY_WARNING, NULL,
+                           "without GTIDs, a failover blocks every table; set gtid_mode = ON at the "
+                           "source");
+}
+
+static void add_table(struct report *report, const struct planned_table *table)
+{
+    report_add_table(report, table->label, &table->progress, table->sink);
+    if (table->progress.blocked_reason)
+        return;
+    if (table->is_new)
+        report->tables[report->table_count - 1].phase = "new";
+    if (table->unused_chunk_key)
+        report_add_finding(report, "chunk-key-unused", SEVERITY_WARNING, table->label,
+                           UNUSED_CHUNK_KEY "; index that column, or drop the setting",
+                           table->unused_chunk_key);
+    if (table->cascade_count > 0)
+        report_add_finding(report, "cascading-foreign-key", SEVERITY_WARNING, table->label,
+                           "changes of %s.%s cascade into it, which the binlog does not show, so "
+                           "the first one blocks it; make the foreign key RESTRICT, or add the "
+                           "table to source.tables.exclude",
+                           table->cascades[0].database, table->cascades[0].table);
+}
+
+bool collect_validation(const struct pipeline *pipeline, struct report *report, struct error *err)
+{
+    struct plan plan = {0};
+    bool ok = plan_make(pipeline, true, &plan, err) && check_binlog(pipeline, &plan.server, err);
+
+    if (ok) {
+        describe_ends(pipeline, &plan, report);
+        for (size_t i = 0; i < plan.table_count; i++)
+            add_table(report, &plan.tables[i]);
+        for (size_t i = 0; i < pipeline->notes.count; i++)
+            report_add_finding(report, "flink-difference", SEVERITY_NOTE, NULL, "%s",
+                               pipeline->notes.items[i]);
+    }
+    plan_free(&plan);
+    return ok;
+}
