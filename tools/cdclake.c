@@ -134,7 +134,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     /* A closed socket comes back as an error from the call that wrote to it. */
     signal(SIGPIPE, SIG_IGN);
-    if (!read_arguments(argc, argv, &request, &err) || !pipeline_read(&pipeline, request.path, &err))
+    if (!read_arguments(argc, argv, &request, &err) ||
+        !pipeline_read(&pipeline, request.path, &err))
         return fail(&err);
     if (request.command->collect)
         status = show_report(&request, &pipeline);

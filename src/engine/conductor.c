@@ -106,7 +106,8 @@ static void save_state(struct conductor *conductor, bool is_last)
         return;
     for (size_t i = 0; i < session->plan->table_count; i++) {
         struct table *table = &session->tables[i];
-        char *text = table->needs_saving ? table_progress_text(table, table_live_tally(table)) : NULL;
+        char *text =
+            table->needs_saving ? table_progress_text(table, table_live_tally(table)) : NULL;
 
         if (text)
             state_snapshot_add(&snapshot, table->planned->database, table->planned->name, text);
@@ -239,9 +240,9 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
         pause_until_next_tick(conductor);
     close_session(conductor);
     *err = session->reason;
-    *outcome = (struct session_outcome){
-        .wants_restart = session->wants_restart && !session->has_failed && !*options->stop,
-        .has_streamed = session->has_streamed};
+    *outcome = (struct session_outcome){.wants_restart = session->wants_restart &&
+                                                         !session->has_failed && !*options->stop,
+                                        .has_streamed = session->has_streamed};
 
     bool ok = !session->has_failed;
     int64_t patience_ms = outcome->wants_restart ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;

@@ -33,7 +33,7 @@ struct loaders {
     struct loader *each;
     size_t count;
     size_t reading;
-    size_t next_table;     /* None before it has an unread segment. */
+    size_t next_table;    /* None before it has an unread segment. */
     double next_chunk_ms; /* Under a limit on rows per second. */
 };
 
@@ -113,8 +113,7 @@ static struct segment *find_unread(struct loaders *all, struct session *session)
     for (; all->next_table < session->plan->table_count; all->next_table++) {
         struct segment *segment;
 
-        TAILQ_FOREACH(segment, &session->tables[all->next_table].segments, link)
-        {
+        TAILQ_FOREACH (segment, &session->tables[all->next_table].segments, link) {
             if (segment->state == SEGMENT_UNREAD)
                 return segment;
         }
@@ -234,8 +233,8 @@ static bool read_chunks(struct loader *loader, struct error *err)
         pthread_mutex_unlock(&session->lock);
         if (!goes_on)
             break;
-        if (!chunk_read(&loader->reader, &loader->rest, chunk_size(session), &rows, &loader->is_done,
-                        err))
+        if (!chunk_read(&loader->reader, &loader->rest, chunk_size(session), &rows,
+                        &loader->is_done, err))
             return false;
         pthread_mutex_lock(&session->lock);
         count_chunk(loader, rows);

@@ -2,9 +2,9 @@
  *
  * A loader reads its segment chunk after chunk, and gives half of what is left to any loader that
  * is idle, so the work evens out whatever the keys look like. Two watermarks keep it exact beside
- * the stream. Low: it reads only once SELECTs see all that the stream had passed when its files were
- * begun; for keys touched later, the sink keeps the stream's row. High: its files join a commit only
- * after the stream has passed the end of the binlog as it was after the last chunk.
+ * the stream. Low: it reads only once SELECTs see all that the stream had passed when its files
+ * were begun; for keys touched later, the sink keeps the stream's row. High: its files join a
+ * commit only after the stream has passed the end of the binlog as it was after the last chunk.
  */
 #ifndef CDCLAKE_ENGINE_LOADER_H
 #define CDCLAKE_ENGINE_LOADER_H

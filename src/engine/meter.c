@@ -161,13 +161,13 @@ void meter_start(struct meter *meter, const struct session *session)
     const char *terminal = getenv("TERM");
     struct totals totals = add_up(session);
 
-    *meter = (struct meter){
-        .on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
-        .sampled_at_ms = clock_steady_ms(),
-        .logged_at_ms = clock_steady_ms(),
-        .logged_changes = totals.changes,
-        .rows.count = totals.rows,
-        .changes.count = totals.changes};
+    *meter = (struct meter){.on_terminal = isatty(STDERR_FILENO) &&
+                                           !(terminal && strcmp(terminal, "dumb") == 0),
+                            .sampled_at_ms = clock_steady_ms(),
+                            .logged_at_ms = clock_steady_ms(),
+                            .logged_changes = totals.changes,
+                            .rows.count = totals.rows,
+                            .changes.count = totals.changes};
 }
 
 void meter_update(struct meter *meter, const struct session *session)

@@ -84,8 +84,9 @@ static bool was_written_by(struct lake *lake, const char *database, const char *
     struct sink *sink = NULL;
     struct progress progress = {0};
     struct error ignored;
-    const char *text =
-        sink_open(lake, database, name, &sink, &ignored) ? sink_committed_state(sink).progress : NULL;
+    const char *text = sink_open(lake, database, name, &sink, &ignored)
+                           ? sink_committed_state(sink).progress
+                           : NULL;
     bool ours = text && progress_from_text(text, &progress, &ignored) &&
                 strcmp(progress.pipeline, pipeline) == 0;
 
@@ -205,8 +206,8 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
     enum startup_mode mode = planner->pipeline->source.startup.mode;
 
     table->is_new = true;
-    if (!find_start(planner, err) ||
-        !definition_read(planner->connection, table->database, table->name, &table->definition, err))
+    if (!find_start(planner, err) || !definition_read(planner->connection, table->database,
+                                                      table->name, &table->definition, err))
         return false;
     position_copy(&table->progress.position, &planner->start);
     if (starts_in_the_past(mode))

@@ -18,7 +18,9 @@ void tally_add(struct tally *sum, const struct tally *part)
 
 const char *progress_phase(const struct progress *progress)
 {
-    return progress->blocked_reason ? "blocked" : progress->range_count > 0 ? "loading" : "streaming";
+    return progress->blocked_reason    ? "blocked"
+           : progress->range_count > 0 ? "loading"
+                                       : "streaming";
 }
 
 static json_t *place_to_json(const struct place *place)
@@ -59,9 +61,9 @@ static json_t *load_to_json(const struct progress *progress)
     json_t *ranges = json_array();
 
     for (size_t i = 0; i < progress->range_count; i++)
-        json_array_append_new(ranges, json_pack("{s:o, s:o}", "after",
-                                                bound_to_json(&progress->ranges[i].after), "through",
-                                                bound_to_json(&progress->ranges[i].through)));
+        json_array_append_new(
+            ranges, json_pack("{s:o, s:o}", "after", bound_to_json(&progress->ranges[i].after),
+                              "through", bound_to_json(&progress->ranges[i].through)));
     return json_pack("{s:o, s:o, s:I}", "order", source_index_to_json(&progress->order), "ranges",
                      ranges, "rows_expected", (json_int_t)progress->rows_expected);
 }
@@ -72,12 +74,12 @@ char *progress_to_text(const struct progress *progress)
     json_t *root = json_pack(
         "{s:i, s:s, s:s, s:o*, s:o*, s:o*, s:o*, s:o*, s:I, s:I, s:I, s:I, s:I}", "version",
         FORMAT_VERSION, "pipeline", progress->pipeline, "phase", progress_phase(progress), "reason",
-        json_of_text(progress->blocked_reason), "binlog",
-        place_to_json(&progress->position.place), "gtids", gtids_to_json(&progress->position),
-        "defined_at", place_to_json(&progress->defined_at), "to_load", load_to_json(progress),
-        "rows_loaded", (json_int_t)tally->rows_loaded, "chunks", (json_int_t)tally->chunks,
-        "largest_chunk", (json_int_t)tally->largest_chunk, "changes", (json_int_t)tally->changes,
-        "zero_dates", (json_int_t)tally->zero_dates);
+        json_of_text(progress->blocked_reason), "binlog", place_to_json(&progress->position.place),
+        "gtids", gtids_to_json(&progress->position), "defined_at",
+        place_to_json(&progress->defined_at), "to_load", load_to_json(progress), "rows_loaded",
+        (json_int_t)tally->rows_loaded, "chunks", (json_int_t)tally->chunks, "largest_chunk",
+        (json_int_t)tally->largest_chunk, "changes", (json_int_t)tally->changes, "zero_dates",
+        (json_int_t)tally->zero_dates);
     char *text = json_dumps(root, JSON_COMPACT);
 
     json_decref(root);

@@ -282,13 +282,14 @@ static void take_statement(struct router *router, const struct transaction *tran
 static void block_for_gap(struct router *router, const struct transaction *transaction)
 {
     struct session *session = router->session;
-    char *cause = transaction->gap == GAP_INCIDENT
-                      ? xstrdup("the source logged an INCIDENT: changes are missing from its binlog")
-                  : transaction->gap == GAP_XA_PREPARE
-                      ? xstrdup("an XA transaction was committed whose rows were in a purged file")
-                      : xasprintf("the binlog has an event of type %u, which this version does not "
-                                  "know",
-                                  transaction->unknown_type);
+    char *cause =
+        transaction->gap == GAP_INCIDENT
+            ? xstrdup("the source logged an INCIDENT: changes are missing from its binlog")
+        : transaction->gap == GAP_XA_PREPARE
+            ? xstrdup("an XA transaction was committed whose rows were in a purged file")
+            : xasprintf("the binlog has an event of type %u, which this version does not "
+                        "know",
+                        transaction->unknown_type);
 
     for (size_t i = 0; i < session->plan->table_count; i++) {
         if (is_due(&session->tables[i], transaction))

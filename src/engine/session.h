@@ -76,7 +76,7 @@ struct session {
     enum session_phase phase;
     struct position position;
     uint64_t step_number;
-    int64_t lag_ms; /* Negative while there is no binlog connection. */
+    int64_t lag_ms;        /* Negative while there is no binlog connection. */
     bool has_checked_file; /* The stream has seen which file it is in. */
     bool has_streamed;
     size_t changes_bytes;

@@ -95,14 +95,14 @@ struct stream *stream_start(struct session *session)
 
     stream->session = session;
     stream->router = router_new(session);
-    stream->binlog = binlog_new(
-        &(struct binlog_options){.source = &pipeline->source,
-                                 .server = &session->plan->server,
-                                 .server_id = (uint32_t)pipeline->source.server_id,
-                                 .assembler = {.spill_folder = pipeline->state_dir,
-                                               .memory_limit = memory_for_open_transaction(pipeline),
-                                               .find_table = router_find_table,
-                                               .context = stream->router}});
+    stream->binlog = binlog_new(&(struct binlog_options){
+        .source = &pipeline->source,
+        .server = &session->plan->server,
+        .server_id = (uint32_t)pipeline->source.server_id,
+        .assembler = {.spill_folder = pipeline->state_dir,
+                      .memory_limit = memory_for_open_transaction(pipeline),
+                      .find_table = router_find_table,
+                      .context = stream->router}});
     stream->thread = thread_start("stream", run, stream);
     return stream;
 }

@@ -38,7 +38,8 @@ void table_start(struct session *session, struct table *table, struct planned_ta
 {
     struct progress *progress = &planned->progress;
 
-    *table = (struct table){.planned = planned, .has_commit = !planned->is_new, .needs_saving = true};
+    *table =
+        (struct table){.planned = planned, .has_commit = !planned->is_new, .needs_saving = true};
     TAILQ_INIT(&table->segments);
     if (table_is_blocked(table)) {
         log_warning("%s is blocked: %s", planned->label, progress->blocked_reason);
@@ -140,8 +141,8 @@ struct tally table_live_tally(const struct table *table)
     struct tally tally = table->planned->progress.tally;
     const struct segment *segment;
 
-    TAILQ_FOREACH(segment, &table->segments, link)
-    tally_add(&tally, &segment->tally);
+    TAILQ_FOREACH (segment, &table->segments, link)
+        tally_add(&tally, &segment->tally);
     return tally;
 }
 
@@ -153,8 +154,8 @@ char *table_progress_text(const struct table *table, struct tally tally)
     view.tally = tally;
     view.ranges = NULL;
     view.range_count = 0;
-    TAILQ_FOREACH(segment, &table->segments, link)
-    *ARRAY_PUSH(view.ranges, view.range_count) = segment->range;
+    TAILQ_FOREACH (segment, &table->segments, link)
+        *ARRAY_PUSH(view.ranges, view.range_count) = segment->range;
 
     char *text = progress_to_text(&view);
 

@@ -306,8 +306,8 @@ static bool locate_gtids(struct binlog *binlog, const struct binlog_inventory *i
         return error_set(err, ERROR_CONFIG,
                          "%s is no GTID set; write it as the source prints gtid_executed", option);
     if (!gtid_set_has_all(&inventory->logged, &position->gtids))
-        return error_set(err, ERROR_CONFIG, "%s holds transactions that the source lacks; correct it",
-                         option);
+        return error_set(err, ERROR_CONFIG,
+                         "%s holds transactions that the source lacks; correct it", option);
     if (!gtid_set_has_all(&position->gtids, &inventory->purged))
         return error_set(err, ERROR_CONFIG,
                          "the source has purged transactions that %s lacks; give a later set, or "

@@ -93,7 +93,7 @@ static void append_bound(struct chunk_reader *reader, const struct strings *boun
 }
 
 static void append_scan(struct chunk_reader *reader, const struct key_range *range,
-                         enum scan_order direction)
+                        enum scan_order direction)
 {
     struct buf *sql = &reader->sql;
 

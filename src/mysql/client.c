@@ -3,7 +3,6 @@
 #include "base/bytes.h"
 #include "mysql/position.h"
 
-
 static void set_certificates(MYSQL *mysql, const struct server_config *config)
 {
     if (config->tls_mode == TLS_DISABLED)

@@ -294,7 +294,8 @@ static bool read_key(const struct reading *reading, struct error *err)
 
         table->hidden_count += listed.hidden_count;
         if (listed.unique && listed.on_required_columns &&
-            (!table->key.name || rank_key(reading, &listed.index) < rank_key(reading, &table->key))) {
+            (!table->key.name ||
+             rank_key(reading, &listed.index) < rank_key(reading, &table->key))) {
             source_index_free(&table->key);
             table->key = listed.index;
         } else {

@@ -221,8 +221,8 @@ bool foreign_keys_into(struct foreign_keys *keys, const char *database, const ch
     *cascades = NULL;
     *count = 0;
 
-    bool ok = add_causes(keys, (struct cascade){database, table, CASCADE_ON_DELETE}, cascades, count,
-                         err) &&
+    bool ok = add_causes(keys, (struct cascade){database, table, CASCADE_ON_DELETE}, cascades,
+                         count, err) &&
               add_causes(keys, (struct cascade){database, table, CASCADE_ON_ANY_UPDATE}, cascades,
                          count, err);
 

@@ -28,7 +28,9 @@ static void skip_past(struct lexer *lexer, const char *ending)
 
 static void skip_block_comment_start(struct lexer *lexer)
 {
-    size_t mark = peek(lexer, 2) == '!' ? 1 : peek(lexer, 2) == 'M' && peek(lexer, 3) == '!' ? 2 : 0;
+    size_t mark = peek(lexer, 2) == '!'                            ? 1
+                  : peek(lexer, 2) == 'M' && peek(lexer, 3) == '!' ? 2
+                                                                   : 0;
 
     lexer->next += 2 + mark;
     if (mark == 0) {
@@ -171,9 +173,9 @@ bool lexer_take_table(struct lexer *lexer, char **database, char **table)
 
     /* Old servers take ".table" too. */
     *table = qualified ? lexer_take_name(lexer) : first;
-    *database = qualified && first ? first
-                                   : xstrndup(fallback.len ? (const char *)fallback.data : "",
-                                              fallback.len);
+    *database = qualified && first
+                    ? first
+                    : xstrndup(fallback.len ? (const char *)fallback.data : "", fallback.len);
     if (*table)
         return true;
     free(*database);

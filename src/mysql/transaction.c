@@ -425,7 +425,8 @@ static bool take_payload(struct assembler *assembler, const struct event *event,
     return true;
 }
 
-/* Events hold only the low 32 bits of their offset, and one transaction can take a file past that. */
+/* Events hold only the low 32 bits of their offset, and one transaction can take a file past that.
+ */
 static void move_past(struct assembler *assembler, const struct event *event)
 {
     uint64_t *offset = &assembler->place.offset;

@@ -32,7 +32,7 @@ struct transaction {
     struct step step;
     uint32_t timestamp;
     bool is_heartbeat;
-    bool opens_file; /* From here on, the place has the file's time. */
+    bool opens_file;                      /* From here on, the place has the file's time. */
     const struct gtid_set *earlier_gtids; /* At the start of a file: all that precedes it. */
     enum transaction_gap gap;
     uint8_t unknown_type;

@@ -22,7 +22,7 @@ static const struct {
     const char *title;
     bool is_number;
 } columns[CELL_COUNT] = {
-    {"TABLE", false}, {"PHASE", false},       {"LOADED", true},    {"CHANGES", true},
+    {"TABLE", false}, {"PHASE", false},      {"LOADED", true},    {"CHANGES", true},
     {"LAKE", true},   {"LAST COMMIT", true}, {"POSITION", false},
 };
 
@@ -35,7 +35,8 @@ static size_t screen_width(const char *text)
     size_t width = 0;
     uint32_t code_point;
 
-    for (size_t len; (len = utf8_decode(rest, &code_point)) > 0; rest.data += len, rest.len -= len) {
+    for (size_t len; (len = utf8_decode(rest, &code_point)) > 0;
+         rest.data += len, rest.len -= len) {
         int cells = wcwidth((wchar_t)code_point);
 
         width += cells < 0 ? 1 : (size_t)cells;
@@ -154,11 +155,11 @@ void report_append_json(const struct report *report, struct buf *out)
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct finding *finding = &report->findings[i];
 
-        json_array_append_new(
-            findings, json_pack("{s:s, s:s, s:o?, s:o, s:o?}", "id", finding->id, "severity",
-                                severity_names[finding->severity], "table",
-                                json_of_text(finding->table), "evidence",
-                                json_of_text(finding->evidence), "fix", json_of_text(finding->fix)));
+        json_array_append_new(findings, json_pack("{s:s, s:s, s:o?, s:o, s:o?}", "id", finding->id,
+                                                  "severity", severity_names[finding->severity],
+                                                  "table", json_of_text(finding->table), "evidence",
+                                                  json_of_text(finding->evidence), "fix",
+                                                  json_of_text(finding->fix)));
     }
     json_object_set_new(root, "tables", tables);
     json_object_set_new(root, "findings", findings);

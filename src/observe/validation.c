@@ -31,13 +31,14 @@ static void describe_ends(const struct pipeline *pipeline, const struct plan *pl
                             plan->cipher ? plan->cipher : "no TLS"));
     strings_adopt(&report->headlines, xasprintf("sink:   %s", pipeline->sink.warehouse));
     strings_adopt(&report->headlines, xasprintf("state:  %s", pipeline->state_dir));
-    report->subjects = json_pack("{s:{s:o, s:b, s:s?}}", "source", "version",
-                                 json_of_text(server->version_text), "gtids", server->uses_gtids,
-                                 "cipher", plan->cipher);
+    report->subjects =
+        json_pack("{s:{s:o, s:b, s:s?}}", "source", "version", json_of_text(server->version_text),
+                  "gtids", server->uses_gtids, "cipher", plan->cipher);
     if (!server->uses_gtids)
-        report_add_finding(report, "no-gtids", SEVERITY_WARNING, NULL,
-                           "without GTIDs, a failover blocks every table; set gtid_mode = ON at the "
-                           "source");
+        report_add_finding(
+            report, "no-gtids", SEVERITY_WARNING, NULL,
+            "without GTIDs, a failover blocks every table; set gtid_mode = ON at the "
+            "source");
 }
 
 static void add_table(struct report *report, const struct planned_table *table)

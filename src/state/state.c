@@ -51,10 +51,11 @@ static bool take_lock(struct state *state, const char *folder, struct error *err
         return true;
     if (errno != EAGAIN && errno != EACCES)
         return error_errno(err, "cannot lock the state folder %s", folder);
-    return error_set(err, ERROR_FAILED,
-                     "this pipeline is already running (state folder %s); stop that engine, or give "
-                     "a different pipeline its own pipeline.name or state-dir",
-                     folder);
+    return error_set(
+        err, ERROR_FAILED,
+        "this pipeline is already running (state folder %s); stop that engine, or give "
+        "a different pipeline its own pipeline.name or state-dir",
+        folder);
 }
 
 static int open_database(struct state *state)
