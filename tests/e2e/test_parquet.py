@@ -1,4 +1,4 @@
-"""Our Parquet reader and writer against Arrow's: Arrow writes, we copy, and Arrow reads the copy."""
+"""Our Parquet reader and writer against Arrow's: Arrow writes, we copy, Arrow reads the copy."""
 
 import json
 import random
@@ -134,9 +134,9 @@ def test_codecs_in_both_directions(copier, mixed, codec, encodings):
     copier.write(mixed, compression=codec, row_group_size=2000, write_page_checksum=True)
     copier.check(mixed, codec=codec, encodings=encodings)
     used = {name for chunk in copier.chunks() for name in chunk.encodings}
-    deltas = {"DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"}
-    assert used >= {"PLAIN", "PLAIN_DICTIONARY"}
-    assert "DELTA_BINARY_PACKED" in used if encodings == "delta" else not used & deltas
+    # Never DELTA_LENGTH_BYTE_ARRAY, which Paimon misreads.
+    deltas = {"DELTA_BINARY_PACKED", "DELTA_BYTE_ARRAY"} if encodings == "delta" else set()
+    assert used == {"RLE", "PLAIN", "PLAIN_DICTIONARY", *deltas}
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 33, 129, 130])
@@ -269,6 +269,36 @@ def test_notices_a_wrong_checksum(copier):
     copier.write(table, compression="none", write_page_checksum=True)
     copier.source.write_bytes(copier.source.read_bytes().replace(b"a marker", b"b marker", 1))
     assert "checksum" in copier.attempt(table.schema).stderr
+
+
+def test_survives_damage_in_encodings_that_only_others_write(copier):
+    rng = random.Random(3)
+    table = table_of(
+        pa.array(None if i % 5 == 0 else f"key{i}" for i in range(300)),
+        pa.array(i % 3 == 0 for i in range(300)),
+        pa.array([Decimal(i) for i in range(300)], pa.decimal128(20, 0)),
+        pa.array(i / 3 for i in range(9, 309)).cast(pa.float32(), safe=False),
+    )
+    encodings = ["DELTA_BYTE_ARRAY", "RLE", "DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"]
+    copier.write(
+        table,
+        compression="none",
+        use_dictionary=False,
+        data_page_version="2.0",
+        column_encoding=dict(zip(table.column_names, encodings, strict=True)),
+    )
+    whole = copier.source.read_bytes()
+    group = pq.read_metadata(copier.source).row_group(0)
+    starts = [group.column(i).data_page_offset for i in range(group.num_columns)]
+    refused = 0
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[rng.choice(starts) + rng.randrange(150)] = rng.randrange(256)
+        copier.source.write_bytes(damaged)
+        result = copier.attempt(table.schema)
+        assert result.returncode == 0 or result.stderr.startswith("cannot read"), result.stderr
+        refused += result.returncode
+    assert refused > 15
 
 
 def typical_columns(count):

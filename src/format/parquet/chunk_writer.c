@@ -48,50 +48,45 @@ static struct values trial_sample(struct values values)
     return values_slice(values, first, count);
 }
 
-/* The faster come first. */
-static size_t list_candidates(const struct chunk *chunk, enum encoding candidates[3])
+static size_t trial_bytes(const struct chunk *chunk, enum encoding encoding, struct values sample)
 {
-    bool delta = !chunk->writer->options->no_delta_encodings;
-    size_t count = 0;
+    struct chunk_writer *writer = chunk->writer;
+    size_t head;
 
-    if (delta && physical_is_integer(chunk->physical))
-        candidates[count++] = ENCODING_DELTA_BINARY_PACKED;
-    if (delta && chunk->physical.type == PHYSICAL_BYTE_ARRAY) {
-        candidates[count++] = ENCODING_DELTA_LENGTH_BYTE_ARRAY;
-        candidates[count++] = ENCODING_DELTA_BYTE_ARRAY;
-    }
-    candidates[count++] = ENCODING_PLAIN;
-    return count;
+    writer->page.len = 0;
+    encoding = encode_values(encoding, chunk->physical, sample, &writer->page, &head);
+    compress_page(chunk, encoding, head);
+    return writer->compressed.len;
 }
 
-/* Compresses a sample in each encoding that needs no dictionary and takes the best. Gives the bits
+static enum encoding fastest_encoding(const struct chunk *chunk)
+{
+    if (chunk->writer->options->no_delta_encodings)
+        return ENCODING_PLAIN;
+    if (chunk->physical.type == PHYSICAL_BYTE_ARRAY)
+        return ENCODING_DELTA_BYTE_ARRAY;
+    return physical_is_integer(chunk->physical) ? ENCODING_DELTA_BINARY_PACKED : ENCODING_PLAIN;
+}
+
+/* Takes the fastest encoding, unless a sample compresses clearly better as PLAIN. Gives the bits
  * that a value then needs. */
 static double choose_by_trial(struct chunk *chunk)
 {
-    struct chunk_writer *writer = chunk->writer;
     struct values sample = trial_sample(chunk->values);
-    enum encoding candidates[3];
-    size_t count = list_candidates(chunk, candidates);
-    size_t best = 0;
 
-    chunk->encoding = candidates[0];
+    chunk->encoding = fastest_encoding(chunk);
     if (sample.count == 0)
         return 8.0 * TRIAL_BYTES;
-    for (size_t i = 0; i < count; i++) {
-        size_t head;
 
-        writer->page.len = 0;
+    size_t bytes = trial_bytes(chunk, chunk->encoding, sample);
+    size_t plain =
+        chunk->encoding == ENCODING_PLAIN ? bytes : trial_bytes(chunk, ENCODING_PLAIN, sample);
 
-        enum encoding used =
-            encode_values(candidates[i], chunk->physical, sample, &writer->page, &head);
-
-        compress_page(chunk, used, head);
-        if (i == 0 || writer->compressed.len < best - best / 32) {
-            best = writer->compressed.len;
-            chunk->encoding = candidates[i];
-        }
+    if (plain < bytes - bytes / 32) {
+        chunk->encoding = ENCODING_PLAIN;
+        bytes = plain;
     }
-    return 8.0 * (double)best / (double)sample.count;
+    return 8.0 * (double)bytes / (double)sample.count;
 }
 
 /* The most entries with which a dictionary beats an encoding that takes `bits` a value. */

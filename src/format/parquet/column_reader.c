@@ -17,9 +17,11 @@ void column_reader_init(struct column_reader *reader, struct download *download,
     };
 }
 
-void column_reader_seek(struct column_reader *reader, const struct stored_chunk *chunk)
+void column_reader_seek(struct column_reader *reader, const struct stored_chunk *chunk,
+                        uint64_t rows)
 {
     reader->pages.rest = *chunk;
+    reader->later_rows = rows;
     reader->rows_left = 0;
     reader->decoder.entry_count = 0;
 }
@@ -32,6 +34,9 @@ static bool load_page(struct column_reader *reader, struct error *err)
         return false;
     if (page.is_dictionary)
         return page_decoder_load_dictionary(&reader->decoder, &page, err);
+    if (page.count > reader->later_rows)
+        return parquet_damaged(err, "a page header");
+    reader->later_rows -= page.count;
     if (!page_decoder_start(&reader->decoder, &page, err))
         return false;
     reader->levels = (struct hybrid_decoder){.in = cursor_of(page.levels), .width = 1};
@@ -46,7 +51,7 @@ bool column_reader_prepare(struct column_reader *reader, size_t *rows, struct er
             return false;
     }
 
-    size_t longest = page_decoder_longest_value(&reader->decoder);
+    size_t longest = page_decoder_longest_repeat(&reader->decoder);
     size_t most = MIN(reader->rows_left, DECODER_STEP);
 
     if (longest * most > STEP_BYTES)

@@ -9,7 +9,8 @@ struct column_reader {
     const struct element *element;
     struct type type;
     struct page_reader pages;
-    size_t rows_left; /* In the page. */
+    uint64_t later_rows; /* In the chunk, after the page. */
+    size_t rows_left;    /* In the page. */
     struct hybrid_decoder levels;
     struct page_decoder decoder;
     struct buf decimals;
@@ -18,7 +19,8 @@ struct column_reader {
 /* Borrows the download and the element. */
 void column_reader_init(struct column_reader *reader, struct download *download,
                         const struct element *element, struct type type);
-void column_reader_seek(struct column_reader *reader, const struct stored_chunk *chunk);
+void column_reader_seek(struct column_reader *reader, const struct stored_chunk *chunk,
+                        uint64_t rows);
 /* Loads a page if need be, and lowers `rows` to what one read can take, which is at least 1. */
 MUST_CHECK bool column_reader_prepare(struct column_reader *reader, size_t *rows,
                                       struct error *err);

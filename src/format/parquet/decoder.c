@@ -149,10 +149,10 @@ bool page_decoder_bytes(struct page_decoder *decoder, size_t count, struct buf *
     }
 }
 
-size_t page_decoder_longest_value(const struct page_decoder *decoder)
+size_t page_decoder_longest_repeat(const struct page_decoder *decoder)
 {
     if (decoder->encoding == ENCODING_DELTA_BYTE_ARRAY)
-        return decoder->previous.len + decoder->in.left;
+        return decoder->longest_prefix;
     return decoder->encoding == ENCODING_RLE_DICTIONARY ? decoder->longest_entry : 0;
 }
 
@@ -233,7 +233,31 @@ static bool start_lengths(struct delta_decoder *lengths, struct cursor *in)
     return delta_start(lengths, *in) && delta_rest(*lengths, in);
 }
 
-static bool start_encoding(struct page_decoder *decoder)
+/* A page that shares no prefixes is read the faster way. */
+static bool start_prefixes(struct page_decoder *decoder, size_t rows)
+{
+    if (!start_lengths(&decoder->prefixes, &decoder->in) || delta_left(&decoder->prefixes) > rows)
+        return false;
+
+    uint64_t prefixes[DECODER_STEP];
+    uint32_t longest = 0;
+
+    for (struct delta_decoder ahead = decoder->prefixes; delta_left(&ahead) > 0;) {
+        size_t count = MIN(delta_left(&ahead), DECODER_STEP);
+
+        if (!delta_decode(&ahead, count, prefixes))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            longest = MAX(longest, (uint32_t)prefixes[i]);
+    }
+    decoder->previous.len = 0;
+    decoder->longest_prefix = longest;
+    if (longest == 0)
+        decoder->encoding = ENCODING_DELTA_LENGTH_BYTE_ARRAY;
+    return true;
+}
+
+static bool start_encoding(struct page_decoder *decoder, size_t rows)
 {
     struct cursor *in = &decoder->in;
     unsigned width;
@@ -257,8 +281,7 @@ static bool start_encoding(struct page_decoder *decoder)
     case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
         return start_lengths(&decoder->deltas, in);
     case ENCODING_DELTA_BYTE_ARRAY:
-        decoder->previous.len = 0;
-        return start_lengths(&decoder->prefixes, in) && start_lengths(&decoder->deltas, in);
+        return start_prefixes(decoder, rows) && start_lengths(&decoder->deltas, in);
     case ENCODING_BYTE_STREAM_SPLIT:
         return join_streams(decoder);
     }
@@ -272,7 +295,7 @@ bool page_decoder_start(struct page_decoder *decoder, const struct page *page, s
     /* A page of NULLs may lack even its encoding's header. */
     decoder->encoding = page->values.len > 0 ? (enum encoding)page->encoding : ENCODING_PLAIN;
     decoder->in = cursor_of(page->values);
-    return start_encoding(decoder) || parquet_damaged(err, "a page");
+    return start_encoding(decoder, page->count) || parquet_damaged(err, "a page");
 }
 
 void page_decoder_free(struct page_decoder *decoder)

@@ -22,6 +22,7 @@ struct page_decoder {
     struct hybrid_decoder runs;
     struct delta_decoder deltas; /* Numbers, or the lengths of byte arrays. */
     struct delta_decoder prefixes;
+    size_t longest_prefix;
     struct buf previous; /* The value that the next prefix refers to. */
     struct buf joined;   /* A BYTE_STREAM_SPLIT page, made plain. */
     /* The dictionary: words, or bytes with 32-bit offsets. */
@@ -36,8 +37,8 @@ MUST_CHECK bool page_decoder_load_dictionary(struct page_decoder *decoder, const
 /* Borrows the page's bytes. */
 MUST_CHECK bool page_decoder_start(struct page_decoder *decoder, const struct page *page,
                                    struct error *err);
-/* A bound on the length of a value where values can outgrow their page, and else 0. */
-size_t page_decoder_longest_value(const struct page_decoder *decoder);
+/* The most bytes that a value takes from outside its own place in the page. */
+size_t page_decoder_longest_repeat(const struct page_decoder *decoder);
 MUST_CHECK bool page_decoder_words(struct page_decoder *decoder, size_t count, uint64_t *out);
 /* Appends the values to `out`, and notes in `ends` where in it each one ends. */
 MUST_CHECK bool page_decoder_bytes(struct page_decoder *decoder, size_t count, struct buf *out,

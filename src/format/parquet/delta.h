@@ -23,6 +23,11 @@ struct delta_decoder {
     size_t used;
 };
 
+static inline uint64_t delta_left(const struct delta_decoder *decoder)
+{
+    return decoder->unopened + (decoder->length - decoder->used);
+}
+
 /* Each gives false if the input is damaged. PACKING_SLACK bytes must follow it. */
 MUST_CHECK bool delta_start(struct delta_decoder *decoder, struct cursor in);
 /* Sums wrap at 64 bits, so the low half is right for 32-bit values. */

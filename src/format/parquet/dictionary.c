@@ -91,6 +91,13 @@ static void fill_slots(struct dictionary *dictionary, unsigned bits)
     }
 }
 
+/* The buffers move as they grow. */
+static void point_at_entries(struct dictionary *dictionary)
+{
+    dictionary->entries.data = dictionary->entry_bytes.data;
+    dictionary->entries.offsets = (void *)dictionary->entry_offsets.data;
+}
+
 static bool add_entry(struct dictionary *dictionary, size_t slot, struct key key, struct span value)
 {
     struct values *entries = &dictionary->entries;
@@ -102,8 +109,7 @@ static bool add_entry(struct dictionary *dictionary, size_t slot, struct key key
     buf_append(&dictionary->entry_bytes, value.data, value.len);
     if (entries->width == 0)
         buf_append_le(&dictionary->entry_offsets, dictionary->entry_bytes.len, sizeof(uint32_t));
-    entries->data = dictionary->entry_bytes.data;
-    entries->offsets = (void *)dictionary->entry_offsets.data;
+    point_at_entries(dictionary);
     dictionary->slots[slot] = (uint32_t)++entries->count;
     if (entries->count * 4 > (size_t)1 << dictionary->slot_bits)
         fill_slots(dictionary, dictionary->slot_bits + 1);
@@ -165,6 +171,7 @@ bool dictionary_build(struct dictionary *dictionary, struct values values, size_
     dictionary->entry_bytes.len = dictionary->entry_offsets.len = dictionary->keys.len = 0;
     buf_reserve(&dictionary->entry_bytes, 0);
     buf_append_le(&dictionary->entry_offsets, 0, sizeof(uint32_t));
+    point_at_entries(dictionary);
     fill_slots(dictionary, FIRST_SLOT_BITS);
     if (values.width == 0)
         return index_values(dictionary, values, 0, max_entries, indexes);

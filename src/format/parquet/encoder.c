@@ -100,59 +100,21 @@ void encode_plain(struct physical physical, struct values values, struct buf *ou
         buf_append(out, values.data, values.count * values.width);
 }
 
-static void encode_lengths(const uint32_t *lengths, size_t count, struct buf *out)
+/* DELTA_BYTE_ARRAY with every prefix empty: the lengths, then the bytes. Paimon 1.3 returns wrong
+ * values both for DELTA_LENGTH_BYTE_ARRAY and for a prefix that is shared across two of its
+ * batches. Empty prefixes take next to no room, and compression finds what the values share. */
+static void encode_delta_bytes(struct values values, struct buf *out, size_t *head)
 {
-    delta_encode(lengths, sizeof *lengths, count, 32, out);
-}
-
-static void encode_delta_lengths(struct values values, struct buf *out, size_t *head)
-{
-    uint32_t *lengths = xmalloc(values.count * sizeof *lengths);
+    uint32_t *lengths = xcalloc(values.count, sizeof *lengths);
     struct span bytes = values_bytes(values, 0, values.count);
 
+    delta_encode(lengths, sizeof *lengths, values.count, 0, out);
     for (size_t i = 0; i < values.count; i++)
         lengths[i] = values.offsets[i + 1] - values.offsets[i];
-    encode_lengths(lengths, values.count, out);
+    delta_encode(lengths, sizeof *lengths, values.count, 32, out);
     *head = out->len;
     buf_append(out, bytes.data, bytes.len);
     free(lengths);
-}
-
-static uint32_t shared_prefix(struct span a, struct span b)
-{
-    size_t most = MIN(a.len, b.len);
-    uint32_t len = 0;
-
-    for (; len + 8 <= most; len += 8) {
-        uint64_t difference = load_le(a.data + len, 8) ^ load_le(b.data + len, 8);
-
-        if (difference)
-            return len + (uint32_t)__builtin_ctzll(difference) / 8;
-    }
-    while (len < most && a.data[len] == b.data[len])
-        len++;
-    return len;
-}
-
-static void encode_delta_strings(struct values values, struct buf *out, size_t *head)
-{
-    uint32_t *prefixes = xmalloc(2 * values.count * sizeof *prefixes);
-    uint32_t *suffixes = prefixes + values.count;
-    struct span previous = {0};
-
-    for (size_t i = 0; i < values.count; i++) {
-        struct span value = values_bytes(values, i, 1);
-
-        prefixes[i] = shared_prefix(previous, value);
-        suffixes[i] = (uint32_t)value.len - prefixes[i];
-        previous = value;
-    }
-    encode_lengths(prefixes, values.count, out);
-    encode_lengths(suffixes, values.count, out);
-    *head = out->len;
-    for (size_t i = 0; i < values.count; i++)
-        buf_append(out, values.data + values.offsets[i] + prefixes[i], suffixes[i]);
-    free(prefixes);
 }
 
 enum encoding encode_values(enum encoding encoding, struct physical physical, struct values values,
@@ -162,20 +124,13 @@ enum encoding encode_values(enum encoding encoding, struct physical physical, st
     unsigned widest = physical.type == PHYSICAL_INT32 ? WIDEST_INT32_DELTA : PACKING_WORD_WIDTH;
 
     *head = out->len;
-    switch (values.count > 0 ? encoding : ENCODING_PLAIN) {
-    case ENCODING_DELTA_LENGTH_BYTE_ARRAY:
-        encode_delta_lengths(values, out, head);
+    if (values.count > 0 && encoding == ENCODING_DELTA_BYTE_ARRAY) {
+        encode_delta_bytes(values, out, head);
         return encoding;
-    case ENCODING_DELTA_BYTE_ARRAY:
-        encode_delta_strings(values, out, head);
-        return encoding;
-    case ENCODING_DELTA_BINARY_PACKED:
-        if (delta_encode(values.data, values.width, values.count, widest, out))
-            return encoding;
-        break;
-    default:
-        break;
     }
+    if (values.count > 0 && encoding == ENCODING_DELTA_BINARY_PACKED &&
+        delta_encode(values.data, values.width, values.count, widest, out))
+        return encoding;
     encode_plain(physical, values, out);
     return ENCODING_PLAIN;
 }

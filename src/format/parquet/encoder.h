@@ -9,8 +9,9 @@
 struct physical physical_of_type(struct type type);
 
 void encode_plain(struct physical physical, struct values values, struct buf *out);
-/* Gives the encoding used: PLAIN if the one asked for does not suit the values, or if some readers
- * would stumble over the result. Sets `head` to where in `out` lengths end and the values begin. */
+/* Gives the encoding used, which is PLAIN if the one asked for does not suit the values
+ * or if some readers would stumble over it. Sets `head` to where in `out` the lengths end and the
+ * values begin. */
 enum encoding encode_values(enum encoding encoding, struct physical physical, struct values values,
                             struct buf *out, size_t *head);
 

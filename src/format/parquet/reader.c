@@ -112,7 +112,8 @@ void parquet_reader_seek(struct parquet_reader *reader, size_t row_group)
 {
     reader->rows_left = reader->footer.row_counts[row_group];
     for (size_t i = 0; i < reader->footer.column_count; i++)
-        column_reader_seek(&reader->columns[i], chunk_at(&reader->footer, row_group, i));
+        column_reader_seek(&reader->columns[i], chunk_at(&reader->footer, row_group, i),
+                           reader->rows_left);
 }
 
 static void fill_with_nulls(struct column *column, size_t first, size_t rows)

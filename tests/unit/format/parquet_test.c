@@ -170,8 +170,8 @@ static struct span value_at(const struct column *column, size_t row)
 
 static double floating_of(struct span value)
 {
-    float narrow;
-    double wide;
+    float narrow = 0;
+    double wide = 0;
 
     memcpy(value.len == sizeof narrow ? (void *)&narrow : &wide, value.data, value.len);
     return value.len == sizeof narrow ? narrow : wide;
