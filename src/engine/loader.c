@@ -20,7 +20,7 @@ struct loader {
 
     /* While it has a segment: */
     struct segment *segment;
-    struct key_range rest;
+    struct chunk_range rest;
     bool is_done;
     bool may_split;
     struct sink_load *load;
@@ -133,7 +133,7 @@ static void offer(struct loader *loader)
 static void cut_segment(struct loader *loader, const struct strings *bound)
 {
     struct segment *segment = loader->segment;
-    struct key_range rest = {.through = segment->range.through};
+    struct chunk_range rest = {.through = segment->range.through};
 
     strings_copy(&rest.after, bound);
     strings_copy(&segment->range.through, bound);
@@ -285,7 +285,7 @@ static bool take_segment(struct loader *loader)
         loader->segment = session->lag_ms >= 0 ? find_unread(all, session) : NULL;
         if (loader->segment) {
             loader->segment->state = SEGMENT_READING;
-            key_range_copy(&loader->rest, &loader->segment->range);
+            chunk_range_copy(&loader->rest, &loader->segment->range);
             loader->is_done = false;
             loader->may_split = true;
             all->reading++;
@@ -318,7 +318,7 @@ static void hand_in_segment(struct loader *loader, const struct place *high)
     offer(loader);
     if (is_blocked)
         table_remove_segment(session, segment);
-    key_range_free(&loader->rest);
+    chunk_range_free(&loader->rest);
     loader->load = NULL;
     loader->all->reading--;
 }

@@ -197,7 +197,7 @@ static bool plan_load(struct planner *planner, struct planned_table *table, stru
     if (column &&
         strcasecmp(table->definition.columns[progress->order.parts[0].column].name, column) != 0)
         table->unused_chunk_key = xstrdup(column);
-    *ARRAY_PUSH(progress->ranges, progress->range_count) = (struct key_range){0};
+    *ARRAY_PUSH(progress->ranges, progress->range_count) = (struct chunk_range){0};
     return estimate_rows(planner, table, err);
 }
 

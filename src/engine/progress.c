@@ -128,7 +128,7 @@ static bool load_from_json(json_t *json, struct progress *progress)
         return false;
     progress->rows_expected = (uint64_t)rows_expected;
     json_array_foreach (ranges, i, item) {
-        struct key_range *range = ARRAY_PUSH(progress->ranges, progress->range_count);
+        struct chunk_range *range = ARRAY_PUSH(progress->ranges, progress->range_count);
 
         if (!bound_from_json(json_object_get(item, "after"), &range->after) ||
             !bound_from_json(json_object_get(item, "through"), &range->through))
@@ -181,7 +181,7 @@ bool progress_from_text(const char *text, struct progress *progress, struct erro
 void progress_free(struct progress *progress)
 {
     for (size_t i = 0; i < progress->range_count; i++)
-        key_range_free(&progress->ranges[i]);
+        chunk_range_free(&progress->ranges[i]);
     free(progress->ranges);
     free(progress->pipeline);
     free(progress->blocked_reason);

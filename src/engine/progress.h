@@ -23,8 +23,8 @@ struct progress {
     struct position position;
     /* For a start in the past: the definition was read here, so it has all earlier DDL in it. */
     struct place defined_at;
-    struct source_index order; /* That of the ranges. */
-    struct key_range *ranges;  /* Still to be loaded. */
+    struct source_index order;  /* That of the ranges. */
+    struct chunk_range *ranges; /* Still to be loaded. */
     size_t range_count;
     uint64_t rows_expected;
     struct tally tally;

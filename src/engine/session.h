@@ -28,7 +28,7 @@ struct segment {
     TAILQ_ENTRY(segment) link;
     struct table *table;
     enum segment_state state;
-    struct key_range range;
+    struct chunk_range range;
     struct tally tally;
     struct sink_load *load;
     struct place high;

@@ -9,7 +9,7 @@
 #define BYTES_PER_STEP 16
 
 struct segment *table_add_segment(struct session *session, struct table *table,
-                                  struct segment *previous, struct key_range range)
+                                  struct segment *previous, struct chunk_range range)
 {
     struct segment *segment = xmalloc(sizeof *segment);
 
@@ -30,7 +30,7 @@ void table_remove_segment(struct session *session, struct segment *segment)
     session->segments_read -= segment->state == SEGMENT_READ;
     pthread_cond_broadcast(&session->changed);
     sink_load_free(segment->load);
-    key_range_free(&segment->range);
+    chunk_range_free(&segment->range);
     free(segment);
 }
 

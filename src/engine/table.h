@@ -12,7 +12,7 @@ void table_free(struct session *session, struct table *table);
 
 /* Adds an unread segment after `previous`, or last if that is NULL. Takes over the range. */
 struct segment *table_add_segment(struct session *session, struct table *table,
-                                  struct segment *previous, struct key_range range);
+                                  struct segment *previous, struct chunk_range range);
 void table_remove_segment(struct session *session, struct segment *segment);
 /* Hands the sink the segments whose high watermark the stream has passed. */
 void table_publish_segments(struct session *session, struct table *table);

@@ -15,13 +15,13 @@ enum scan_order {
     SCAN_BACKWARD,
 };
 
-void key_range_copy(struct key_range *to, const struct key_range *from)
+void chunk_range_copy(struct chunk_range *to, const struct chunk_range *from)
 {
     strings_copy(&to->after, &from->after);
     strings_copy(&to->through, &from->through);
 }
 
-void key_range_free(struct key_range *range)
+void chunk_range_free(struct chunk_range *range)
 {
     strings_free(&range->after);
     strings_free(&range->through);
@@ -92,7 +92,7 @@ static void append_bound(struct chunk_reader *reader, const struct strings *boun
         buf_append_byte(sql, ')');
 }
 
-static void append_scan(struct chunk_reader *reader, const struct key_range *range,
+static void append_scan(struct chunk_reader *reader, const struct chunk_range *range,
                         enum scan_order direction)
 {
     struct buf *sql = &reader->sql;
@@ -116,7 +116,7 @@ static void append_scan(struct chunk_reader *reader, const struct key_range *ran
 }
 
 /* Starts a statement that gives whole rows. A limit of 0 is none. */
-static bool select_rows(struct chunk_reader *reader, const struct key_range *range,
+static bool select_rows(struct chunk_reader *reader, const struct chunk_range *range,
                         enum scan_order direction, uint64_t skip, uint64_t limit, struct error *err)
 {
     reader->sql.len = 0;
@@ -146,7 +146,7 @@ static bool key_of_row(struct chunk_reader *reader, struct span row, struct stri
 }
 
 /* The key of the row that follows `skip` others; left empty if the range has too few. */
-static bool key_at(struct chunk_reader *reader, const struct key_range *range,
+static bool key_at(struct chunk_reader *reader, const struct chunk_range *range,
                    enum scan_order direction, uint64_t skip, struct strings *key, struct error *err)
 {
     struct span row;
@@ -213,7 +213,7 @@ static bool is_same_key(const struct strings *a, const struct strings *b)
     return a->count == b->count;
 }
 
-bool chunk_read(struct chunk_reader *reader, struct key_range *range, uint64_t size,
+bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t size,
                 uint64_t *row_count, bool *range_done, struct error *err)
 {
     struct strings end = {0};
@@ -229,7 +229,7 @@ bool chunk_read(struct chunk_reader *reader, struct key_range *range, uint64_t s
          * enough to the columns' to make it an even one. */
         ok = key_at(reader, range, SCAN_FORWARD, size - 1, &end, err);
 
-        struct key_range chunk = {range->after, end.count > 0 ? end : range->through};
+        struct chunk_range chunk = {range->after, end.count > 0 ? end : range->through};
 
         ok = ok && select_rows(reader, &chunk, SCAN_FORWARD, 0, 0, err) &&
              read_rows(reader, row_count, &last, err);
@@ -258,7 +258,7 @@ static int128 integer_of(const char *literal)
 /* Halves an integer first column between the keys that lie a chunk in from either end, which
  * outliers cannot move. An uneven half is just split again. Sets *decided unless one value of that
  * column fills the range. */
-static bool halve_integers(struct chunk_reader *reader, const struct key_range *range,
+static bool halve_integers(struct chunk_reader *reader, const struct chunk_range *range,
                            uint64_t size, struct strings *middle, bool *decided, struct error *err)
 {
     struct strings first = {0};
@@ -283,7 +283,7 @@ static bool halve_integers(struct chunk_reader *reader, const struct key_range *
 }
 
 /* The latest key, up to some chunks in, that still has a chunk after it. */
-static bool skip_chunks(struct chunk_reader *reader, const struct key_range *range, uint64_t size,
+static bool skip_chunks(struct chunk_reader *reader, const struct chunk_range *range, uint64_t size,
                         struct strings *middle, struct error *err)
 {
     struct strings next = {0};
@@ -291,7 +291,7 @@ static bool skip_chunks(struct chunk_reader *reader, const struct key_range *ran
     bool ok = key_at(reader, range, SCAN_FORWARD, size - 1, &next, err);
 
     for (int chunks = 0; ok && next.count > 0 && chunks < CHUNKS_TO_SKIP; chunks++) {
-        struct key_range rest = {next, range->through};
+        struct chunk_range rest = {next, range->through};
 
         ok = key_at(reader, &rest, SCAN_FORWARD, size - 1, &beyond, err);
         if (!ok || beyond.count == 0)
@@ -306,7 +306,7 @@ static bool skip_chunks(struct chunk_reader *reader, const struct key_range *ran
     return ok;
 }
 
-bool chunk_find_middle(struct chunk_reader *reader, const struct key_range *range, uint64_t size,
+bool chunk_find_middle(struct chunk_reader *reader, const struct chunk_range *range, uint64_t size,
                        struct strings *middle, struct error *err)
 {
     bool decided = false;

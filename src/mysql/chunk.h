@@ -9,7 +9,7 @@
 #include "mysql/decoder.h"
 
 /* Each bound has SQL literals for the first columns of the order; none means unbounded. */
-struct key_range {
+struct chunk_range {
     struct strings after;
     struct strings through;
 };
@@ -30,14 +30,14 @@ struct chunk_reader {
     struct buf block;
 };
 
-void key_range_copy(struct key_range *to, const struct key_range *from);
-void key_range_free(struct key_range *range);
+void chunk_range_copy(struct chunk_range *to, const struct chunk_range *from);
+void chunk_range_free(struct chunk_range *range);
 
 /* Reads about `size` rows from the start of the range, and moves that start past them. */
-MUST_CHECK bool chunk_read(struct chunk_reader *reader, struct key_range *range, uint64_t size,
+MUST_CHECK bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t size,
                            uint64_t *row_count, bool *range_done, struct error *err);
 /* Finds a bound with at least a chunk on either side of it, or leaves `middle` empty. */
-MUST_CHECK bool chunk_find_middle(struct chunk_reader *reader, const struct key_range *range,
+MUST_CHECK bool chunk_find_middle(struct chunk_reader *reader, const struct chunk_range *range,
                                   uint64_t size, struct strings *middle, struct error *err);
 void chunk_reader_free(struct chunk_reader *reader);
 

@@ -62,7 +62,7 @@ static bool add_table(struct report *report, struct lake *lake, const struct ent
         ok = true;
     } else if (ok && !committed && is_saved) {
         progress.rows_expected = saved.rows_expected;
-        *ARRAY_PUSH(progress.ranges, progress.range_count) = (struct key_range){0};
+        *ARRAY_PUSH(progress.ranges, progress.range_count) = (struct chunk_range){0};
     }
     if (ok && (committed || is_saved || progress.blocked_reason)) {
         char *label = xasprintf("%s.%s", entry->database, entry->name);
