@@ -15,7 +15,7 @@ struct planner {
     bool dry_run;
     struct plan *plan;
     struct connection *connection;
-    struct binlog_inventory inventory;
+    struct retained_binlog retained;
     int64_t replica_deadline_ms;
     bool has_start;
     struct position start; /* Of new tables. */
@@ -158,7 +158,7 @@ static bool find_start(struct planner *planner, struct error *err)
         .source = &pipeline->source,
         .server = &planner->plan->server,
         .server_id = planner->dry_run ? 0 : (uint32_t)pipeline->source.server_id});
-    bool ok = binlog_locate(binlog, &planner->inventory, &planner->start, err);
+    bool ok = binlog_locate(binlog, &planner->retained, &planner->start, err);
 
     binlog_free(binlog);
     return ok;
@@ -221,12 +221,12 @@ static bool check_position(struct planner *planner, const struct position *posit
 {
     const struct server *server = &planner->plan->server;
 
-    while (!inventory_can_resume(&planner->inventory, server, position, err)) {
+    while (!retained_can_resume(&planner->retained, server, position, err)) {
         if (err->kind != ERROR_TRANSIENT || clock_steady_ms() >= planner->replica_deadline_ms)
             return error_set(err, ERROR_TABLE, "%s" RELOAD_REMEDY, err->message);
         clock_sleep_ms(REPLICA_POLL_MS);
-        inventory_free(&planner->inventory);
-        if (!inventory_read(planner->connection, server, &planner->inventory, err))
+        retained_free(&planner->retained);
+        if (!retained_read(planner->connection, server, &planner->retained, err))
             return false;
     }
     return true;
@@ -315,7 +315,7 @@ static bool read_source(struct planner *planner, struct error *err)
         plan->cipher = xstrdup(connection_cipher(planner->connection));
     plan->foreign_keys = foreign_keys_new(planner->connection);
     planner->replica_deadline_ms = clock_steady_ms() + source->server.connect_timeout_ms;
-    return inventory_read(planner->connection, &plan->server, &planner->inventory, err) &&
+    return retained_read(planner->connection, &plan->server, &planner->retained, err) &&
            list_source_tables(planner, err);
 }
 
@@ -334,7 +334,7 @@ bool plan_make(const struct pipeline *pipeline, bool dry_run, struct plan *plan,
               plan_tables(&planner, err);
 
     connection_free(planner.connection);
-    inventory_free(&planner.inventory);
+    retained_free(&planner.retained);
     position_free(&planner.start);
     return ok;
 }

@@ -168,20 +168,20 @@ static bool recover_prepared(struct binlog *binlog, const char *xid, struct erro
 {
     struct place commit = *assembler_step_start(binlog->assembler);
     struct assembler *found = binlog->assembler;
-    struct binlog_inventory inventory = {0};
+    struct retained_binlog retained = {0};
 
     log_info("looking back in the binlog for the rows of an XA transaction");
     binlog->assembler = NULL;
 
     bool ok = reconnect(binlog, err) &&
-              inventory_read(binlog->link.connection, binlog->options.server, &inventory, err) &&
+              retained_read(binlog->link.connection, binlog->options.server, &retained, err) &&
               read_until(binlog, &commit, err);
 
     if (ok)
         assembler_move_prepared(found, binlog->assembler, NULL);
-    for (size_t file = inventory_find(&inventory, commit.file);
+    for (size_t file = retained_find(&retained, commit.file);
          ok && file-- > 0 && !assembler_has_prepared(found, xid);) {
-        ok = read_until(binlog, &inventory.file_ends[file], err);
+        ok = read_until(binlog, &retained.file_ends[file], err);
         /* Of the others, some ended in a later file. */
         if (ok)
             assembler_move_prepared(found, binlog->assembler, xid);
@@ -190,7 +190,7 @@ static bool recover_prepared(struct binlog *binlog, const char *xid, struct erro
     if (ok)
         assembler_move_prepared(binlog->assembler, found, NULL);
     assembler_free(found);
-    inventory_free(&inventory);
+    retained_free(&retained);
     return ok;
 }
 
@@ -217,15 +217,15 @@ bool binlog_next(struct binlog *binlog, const struct transaction **transaction, 
 }
 
 /* The last file that was begun before that second, or else the first. */
-static bool find_file_at(struct binlog *binlog, const struct binlog_inventory *inventory,
+static bool find_file_at(struct binlog *binlog, const struct retained_binlog *retained,
                          int64_t second, size_t *file, struct error *err)
 {
     *file = 0;
-    for (size_t last = inventory->file_count - 1; *file < last;) {
+    for (size_t last = retained->file_count - 1; *file < last;) {
         size_t middle = (*file + last + 1) / 2;
         const struct transaction *step;
 
-        if (!start_file(binlog, &inventory->file_ends[middle], err))
+        if (!start_file(binlog, &retained->file_ends[middle], err))
             return false;
         do {
             if (!read_step(binlog, &step, err))
@@ -269,19 +269,19 @@ static bool scan(struct binlog *binlog, const struct place *file, const struct p
     return true;
 }
 
-static bool locate_offset(struct binlog *binlog, const struct binlog_inventory *inventory,
+static bool locate_offset(struct binlog *binlog, const struct retained_binlog *retained,
                           struct position *position, struct error *err)
 {
     const struct startup_config *startup = &binlog->options.source->startup;
-    size_t file = inventory_find(inventory, startup->file);
+    size_t file = retained_find(retained, startup->file);
 
-    if (file == inventory->file_count)
+    if (file == retained->file_count)
         return error_set(err, ERROR_CONFIG,
                          "the source has no binlog file %s (its oldest is %s); correct "
                          "scan.startup.specific-offset.file, or use scan.startup.mode: initial",
-                         startup->file, inventory->file_ends[0].file);
+                         startup->file, retained->file_ends[0].file);
 
-    struct place limit = inventory->file_ends[file];
+    struct place limit = retained->file_ends[file];
 
     if ((uint64_t)startup->offset > limit.offset)
         return error_set(err, ERROR_CONFIG,
@@ -291,7 +291,7 @@ static bool locate_offset(struct binlog *binlog, const struct binlog_inventory *
     return scan(binlog, &limit, &limit, INT64_MAX, position, err);
 }
 
-static bool locate_gtids(struct binlog *binlog, const struct binlog_inventory *inventory,
+static bool locate_gtids(struct binlog *binlog, const struct retained_binlog *retained,
                          struct position *position, struct error *err)
 {
     static const char option[] = "scan.startup.specific-offset.gtid-set";
@@ -305,10 +305,10 @@ static bool locate_gtids(struct binlog *binlog, const struct binlog_inventory *i
     if (!gtid_set_parse(&position->gtids, binlog->options.source->startup.gtid_set))
         return error_set(err, ERROR_CONFIG,
                          "%s is no GTID set; write it as the source prints gtid_executed", option);
-    if (!gtid_set_has_all(&inventory->logged, &position->gtids))
+    if (!gtid_set_has_all(&retained->logged, &position->gtids))
         return error_set(err, ERROR_CONFIG,
                          "%s holds transactions that the source lacks; correct it", option);
-    if (!gtid_set_has_all(&position->gtids, &inventory->purged))
+    if (!gtid_set_has_all(&position->gtids, &retained->purged))
         return error_set(err, ERROR_CONFIG,
                          "the source has purged transactions that %s lacks; give a later set, or "
                          "use scan.startup.mode: initial",
@@ -316,7 +316,7 @@ static bool locate_gtids(struct binlog *binlog, const struct binlog_inventory *i
     return true;
 }
 
-bool binlog_locate(struct binlog *binlog, const struct binlog_inventory *inventory,
+bool binlog_locate(struct binlog *binlog, const struct retained_binlog *retained,
                    struct position *position, struct error *err)
 {
     const struct startup_config *startup = &binlog->options.source->startup;
@@ -324,9 +324,9 @@ bool binlog_locate(struct binlog *binlog, const struct binlog_inventory *invento
     size_t file = 0;
 
     if (startup->mode == STARTUP_SPECIFIC_OFFSET)
-        return startup->gtid_set ? locate_gtids(binlog, inventory, position, err)
-                                 : locate_offset(binlog, inventory, position, err);
-    return (second == 0 || find_file_at(binlog, inventory, second, &file, err)) &&
-           scan(binlog, &inventory->file_ends[file], &binlog->options.server->end, second, position,
+        return startup->gtid_set ? locate_gtids(binlog, retained, position, err)
+                                 : locate_offset(binlog, retained, position, err);
+    return (second == 0 || find_file_at(binlog, retained, second, &file, err)) &&
+           scan(binlog, &retained->file_ends[file], &binlog->options.server->end, second, position,
                 err);
 }

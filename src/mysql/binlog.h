@@ -34,7 +34,7 @@ MUST_CHECK bool binlog_next(struct binlog *binlog, const struct transaction **tr
 bool binlog_lost_track(const struct binlog *binlog);
 
 /* The position that the startup mode names, for the modes that start in the past. */
-MUST_CHECK bool binlog_locate(struct binlog *binlog, const struct binlog_inventory *inventory,
+MUST_CHECK bool binlog_locate(struct binlog *binlog, const struct retained_binlog *retained,
                               struct position *position, struct error *err);
 
 #endif

@@ -211,80 +211,79 @@ bool server_read_gtids_at(struct connection *connection, const struct place *pla
     return ok;
 }
 
-static bool read_inventory_gtids(struct connection *connection, const struct server *server,
-                                 struct binlog_inventory *inventory, struct error *err)
+static bool read_retained_gtids(struct connection *connection, const struct server *server,
+                                struct retained_binlog *retained, struct error *err)
 {
     if (server->version.is_mariadb) {
-        struct place start = inventory->file_ends[0];
+        struct place start = retained->file_ends[0];
 
         start.offset = FIRST_EVENT_OFFSET;
-        return server_read_gtids_at(connection, &start, &inventory->purged, err) &&
-               server_read_gtids(connection, "SELECT @@GLOBAL.gtid_binlog_state",
-                                 &inventory->logged, err);
+        return server_read_gtids_at(connection, &start, &retained->purged, err) &&
+               server_read_gtids(connection, "SELECT @@GLOBAL.gtid_binlog_state", &retained->logged,
+                                 err);
     }
     /* A commit is owned from before it is logged until it is executed, so ask in that order. */
-    return server_read_gtids(connection, "SELECT @@GLOBAL.gtid_purged", &inventory->purged, err) &&
-           server_read_gtids(connection, "SELECT @@GLOBAL.gtid_owned", &inventory->logged, err) &&
-           server_read_gtids(connection, "SELECT @@GLOBAL.gtid_executed", &inventory->logged, err);
+    return server_read_gtids(connection, "SELECT @@GLOBAL.gtid_purged", &retained->purged, err) &&
+           server_read_gtids(connection, "SELECT @@GLOBAL.gtid_owned", &retained->logged, err) &&
+           server_read_gtids(connection, "SELECT @@GLOBAL.gtid_executed", &retained->logged, err);
 }
 
-bool inventory_read(struct connection *connection, const struct server *server,
-                    struct binlog_inventory *inventory, struct error *err)
+bool retained_read(struct connection *connection, const struct server *server,
+                   struct retained_binlog *retained, struct error *err)
 {
     struct result files = {0};
 
     if (!connection_query(connection, "SHOW BINARY LOGS", &files, err))
         return false;
     for (size_t row = 0; row < files.row_count; row++) {
-        struct place *end = ARRAY_PUSH(inventory->file_ends, inventory->file_count);
+        struct place *end = ARRAY_PUSH(retained->file_ends, retained->file_count);
 
         *end = server->end;
         place_set_file(end, span_of_text(result_value(&files, row, 0)),
                        strtoull(result_value(&files, row, 1), NULL, 10));
     }
     result_free(&files);
-    if (inventory->file_count == 0)
+    if (retained->file_count == 0)
         return error_set(err, ERROR_TRANSIENT, "the source lists no binlog files");
-    return !server->uses_gtids || read_inventory_gtids(connection, server, inventory, err);
+    return !server->uses_gtids || read_retained_gtids(connection, server, retained, err);
 }
 
-void inventory_free(struct binlog_inventory *inventory)
+void retained_free(struct retained_binlog *retained)
 {
-    free(inventory->file_ends);
-    gtid_set_free(&inventory->purged);
-    gtid_set_free(&inventory->logged);
-    *inventory = (struct binlog_inventory){0};
+    free(retained->file_ends);
+    gtid_set_free(&retained->purged);
+    gtid_set_free(&retained->logged);
+    *retained = (struct retained_binlog){0};
 }
 
-size_t inventory_find(const struct binlog_inventory *inventory, const char *file)
+size_t retained_find(const struct retained_binlog *retained, const char *file)
 {
     size_t i = 0;
 
-    while (i < inventory->file_count && strcmp(inventory->file_ends[i].file, file) != 0)
+    while (i < retained->file_count && strcmp(retained->file_ends[i].file, file) != 0)
         i++;
     return i;
 }
 
-static bool fail_purged(const struct binlog_inventory *inventory, struct error *err)
+static bool fail_purged(const struct retained_binlog *retained, struct error *err)
 {
     return error_set(err, ERROR_TABLE,
                      "the binlog after its position was purged (the source's oldest file is %s)",
-                     inventory->file_ends[0].file);
+                     retained->file_ends[0].file);
 }
 
-bool inventory_can_resume(const struct binlog_inventory *inventory, const struct server *server,
-                          const struct position *position, struct error *err)
+bool retained_can_resume(const struct retained_binlog *retained, const struct server *server,
+                         const struct position *position, struct error *err)
 {
     const struct place *place = &position->place;
     bool same_server = place_same_server(place, &server->end);
 
     if (server->uses_gtids && position->has_gtids) {
-        if (!gtid_set_has_all(&inventory->logged, &position->gtids))
+        if (!gtid_set_has_all(&retained->logged, &position->gtids))
             return error_set(err, same_server ? ERROR_TABLE : ERROR_TRANSIENT,
                              "its position holds transactions that the source lacks, as after a "
                              "lossy failover, a restore or a binlog reset");
-        return gtid_set_has_all(&position->gtids, &inventory->purged) ||
-               fail_purged(inventory, err);
+        return gtid_set_has_all(&position->gtids, &retained->purged) || fail_purged(retained, err);
     }
     if (!same_server)
         return error_set(err, ERROR_TABLE,
@@ -292,11 +291,11 @@ bool inventory_can_resume(const struct binlog_inventory *inventory, const struct
                          "it cannot be found on this one",
                          place->server, server->end.server);
 
-    size_t file = inventory_find(inventory, place->file);
+    size_t file = retained_find(retained, place->file);
 
-    if (file == inventory->file_count && place_compare(place, &inventory->file_ends[0]) < 0)
-        return fail_purged(inventory, err);
-    if (file == inventory->file_count || place->offset > inventory->file_ends[file].offset)
+    if (file == retained->file_count && place_compare(place, &retained->file_ends[0]) < 0)
+        return fail_purged(retained, err);
+    if (file == retained->file_count || place->offset > retained->file_ends[file].offset)
         return error_set(err, ERROR_TABLE,
                          "its position lies beyond the source's binlog, as after a crash, a "
                          "restore or a binlog reset");

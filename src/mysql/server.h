@@ -21,7 +21,7 @@ struct server {
 };
 
 /* What a server can still send. Starts as {0}. */
-struct binlog_inventory {
+struct retained_binlog {
     struct place *file_ends; /* Oldest first. */
     size_t file_count;
     struct gtid_set purged;
@@ -44,15 +44,15 @@ MUST_CHECK bool server_read_gtids(struct connection *connection, const char *sql
 MUST_CHECK bool server_read_gtids_at(struct connection *connection, const struct place *place,
                                      struct gtid_set *set, struct error *err);
 
-MUST_CHECK bool inventory_read(struct connection *connection, const struct server *server,
-                               struct binlog_inventory *inventory, struct error *err);
-void inventory_free(struct binlog_inventory *inventory);
+MUST_CHECK bool retained_read(struct connection *connection, const struct server *server,
+                              struct retained_binlog *retained, struct error *err);
+void retained_free(struct retained_binlog *retained);
 /* The index of the file, or file_count. */
-size_t inventory_find(const struct binlog_inventory *inventory, const char *file);
+size_t retained_find(const struct retained_binlog *retained, const char *file);
 /* Whether the server can send all that follows a position. If not, gives ERROR_TABLE, or
  * ERROR_TRANSIENT where the server may be a replica that has yet to catch up. */
-MUST_CHECK bool inventory_can_resume(const struct binlog_inventory *inventory,
-                                     const struct server *server, const struct position *position,
-                                     struct error *err);
+MUST_CHECK bool retained_can_resume(const struct retained_binlog *retained,
+                                    const struct server *server, const struct position *position,
+                                    struct error *err);
 
 #endif
