@@ -17,6 +17,7 @@ struct search {
     char *progress;
     char *definition_hash;
     /* Of the oldest snapshot that was met. */
+    int64_t id;
     int64_t sequence_number;
     int64_t parent_id;
 };
@@ -37,6 +38,7 @@ static bool look_further(const struct iceberg_snapshot *snapshot, void *context)
     const char *progress = properties_get(&snapshot->summary, PROGRESS);
     const char *hash = properties_get(&snapshot->summary, DEFINITION_HASH);
 
+    search->id = snapshot->id;
     search->sequence_number = snapshot->sequence_number;
     search->parent_id = snapshot->parent_id;
     if (!progress || !hash)
@@ -46,9 +48,11 @@ static bool look_further(const struct iceberg_snapshot *snapshot, void *context)
     return false;
 }
 
-static bool is_open(const struct search *search)
+/* pyiceberg's expiry also erases the link to an expired parent, so an older version may know one
+ * where this has none. */
+static int64_t next_wanted(const struct search *search)
 {
-    return !search->progress && search->parent_id != ICEBERG_NO_SNAPSHOT;
+    return search->parent_id != ICEBERG_NO_SNAPSHOT ? search->parent_id : search->id;
 }
 
 /* Goes on from the expired parent, as far as an older version of the table knows the way. */
@@ -63,11 +67,11 @@ static void search_version(struct store *store, const char *location, struct sea
     const json_t *snapshots = json_object_get(document, "snapshots");
 
     /* Writers append, so parents come before their children. */
-    for (size_t i = json_array_size(snapshots); i > 0 && is_open(search); i--) {
+    for (size_t i = json_array_size(snapshots); i > 0 && !search->progress; i--) {
         struct iceberg_snapshot snapshot = {0};
 
         if (snapshot_from_json(json_array_get(snapshots, i - 1), &snapshot, &ignored) &&
-            snapshot.id == search->parent_id)
+            snapshot.id == next_wanted(search))
             look_further(&snapshot, search);
         snapshot_free(&snapshot);
     }
@@ -86,7 +90,7 @@ static bool search_older_versions(const struct iceberg_table *table, struct sear
 
     const json_t *log = json_object_get(document, "metadata-log");
 
-    for (size_t i = json_array_size(log); i > 0 && is_open(search); i--) {
+    for (size_t i = json_array_size(log); i > 0 && !search->progress; i--) {
         const json_t *file = json_object_get(json_array_get(log, i - 1), "metadata-file");
 
         search_version(store, json_string_value(file), search);
@@ -138,7 +142,7 @@ bool stored_state_find(const struct iceberg_table *table, char **progress, struc
 
     bool ok = iceberg_table_walk(table, look_further, &search, err);
 
-    if (ok && is_open(&search) && properties_get(&table->properties, PROGRESS))
+    if (ok && !search.progress && properties_get(&table->properties, PROGRESS))
         ok = search_older_versions(table, &search, err);
     if (ok)
         ok = search.progress ? check_definition(table, search.definition_hash, err)
