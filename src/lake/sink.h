@@ -4,7 +4,8 @@
  * appear together. Readers see nothing until a commit.
  *
  * A lake is safe from any thread. A sink takes one call at a time, except where noted.
- * ERROR_TABLE means that this table cannot go on; any other error ends the run.
+ * ERROR_TABLE means that this table cannot go on; any other error ends the run. Once an apply,
+ * an add or a commit has failed, the sink refuses all three: it may hold half of a change.
  */
 #ifndef CDCLAKE_LAKE_SINK_H
 #define CDCLAKE_LAKE_SINK_H

@@ -101,7 +101,7 @@ static ALWAYS_INLINE size_t find_block(const struct key_set *set, const struct k
                                        size_t first, size_t end, uint32_t *found, bool narrow)
 {
     unsigned shift = 64 - set->slot_bits;
-    uint32_t slots[PROBE_BLOCK];
+    uint32_t slots[PROBE_BLOCK] = {0};
     size_t passed = 0;
     size_t count = 0;
 

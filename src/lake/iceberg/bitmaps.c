@@ -87,7 +87,7 @@ static bool read_deletes(struct store *store, const struct iceberg_file *deletes
     return ok;
 }
 
-static bool fill(const struct inventory *inventory, struct data_files files, struct error *err)
+static bool fill(const struct file_inventory *inventory, struct data_files files, struct error *err)
 {
     int64_t oldest = UNCOMMITTED;
 
@@ -107,7 +107,7 @@ static bool fill(const struct inventory *inventory, struct data_files files, str
     return true;
 }
 
-bool bitmaps_load(const struct inventory *inventory, struct data_files files, size_t *loaded,
+bool bitmaps_load(const struct file_inventory *inventory, struct data_files files, size_t *loaded,
                   struct error *err)
 {
     struct data_files unknown = {0};
@@ -139,7 +139,7 @@ bool bitmaps_load(const struct inventory *inventory, struct data_files files, si
     return ok;
 }
 
-void bitmaps_release(const struct inventory *inventory, struct data_files files)
+void bitmaps_release(const struct file_inventory *inventory, struct data_files files)
 {
     for (size_t i = 0; i < files.count; i++) {
         if (files.items[i]->bitmap_charge == 0)

@@ -6,10 +6,10 @@
 
 /* Takes files of one partition, sorted by path, and gives a bitmap to the first *loaded of them: as
  * many as fit in memory, and at least one. Each delete file is read at most once. */
-MUST_CHECK bool bitmaps_load(const struct inventory *inventory, struct data_files files,
+MUST_CHECK bool bitmaps_load(const struct file_inventory *inventory, struct data_files files,
                              size_t *loaded, struct error *err);
 /* Drops the bitmaps that the budget has no room for. */
-void bitmaps_release(const struct inventory *inventory, struct data_files files);
+void bitmaps_release(const struct file_inventory *inventory, struct data_files files);
 
 /* Gives false if the row was deleted before. */
 static inline bool bitmap_delete_row(struct data_file *file, uint64_t row)

@@ -20,7 +20,7 @@ static void gather_range(struct batch *to, const struct batch *from, struct row_
 }
 
 /* Keeps the rows whose keys may lie in a file that the deletes would reach, each key once. */
-static void keep_needed(const struct inventory *inventory, const struct keys *keys,
+static void keep_needed(const struct file_inventory *inventory, const struct keys *keys,
                         struct partition *partition)
 {
     struct key_range range = {0};
@@ -60,7 +60,7 @@ static bool write_partition(const struct layout *layout, const struct batch *ima
     return ok;
 }
 
-bool equality_deletes_write(struct inventory *inventory, const struct changes *changes,
+bool equality_deletes_write(struct file_inventory *inventory, const struct changes *changes,
                             const struct change_slice *slice, struct error *err)
 {
     const struct layout *layout = inventory->layout;
@@ -82,7 +82,7 @@ bool equality_deletes_write(struct inventory *inventory, const struct changes *c
         if (partitions.items[i].row_count > 0)
             ok = write_partition(layout, &images, &partitions.items[i], &written, err);
     }
-    inventory_add(inventory, &written);
+    file_inventory_add(inventory, &written);
     keys_free(&keys);
     partitions_free(&partitions);
     batch_free(&images);

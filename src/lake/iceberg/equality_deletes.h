@@ -10,7 +10,8 @@ bool equality_deletes_reach(const struct layout *layout, const struct iceberg_fi
 
 /* Adds files to the inventory that delete each key from every partition that one of its images
  * lies in. The first image finds the old row; the others do when changes are applied again. */
-MUST_CHECK bool equality_deletes_write(struct inventory *inventory, const struct changes *changes,
+MUST_CHECK bool equality_deletes_write(struct file_inventory *inventory,
+                                       const struct changes *changes,
                                        const struct change_slice *slice, struct error *err);
 
 #endif

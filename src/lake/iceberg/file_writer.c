@@ -128,7 +128,7 @@ bool file_writer_finish(struct file_writer *writer, struct iceberg_files *files,
         iceberg_file_describe(file, kinds[writer->kind].content, writer->path, writer->spec_id,
                               buf_span(&writer->partition), schema, summary);
         if (file->content == CONTENT_DATA)
-            keep_bounds(file, &summary->columns[schema->key[0]].bounds);
+            keep_bounds(file, &summary->columns[writer->layout->schema->key[0]].bounds);
     }
     file_writer_free(writer);
     return ok;

@@ -53,7 +53,7 @@ static void data_file_free(struct data_file *file, struct cache_budgets *budgets
     free(file);
 }
 
-void inventory_free(struct inventory *inventory)
+void file_inventory_free(struct file_inventory *inventory)
 {
     for (size_t i = 0; i < inventory->data.count; i++)
         data_file_free(inventory->data.items[i], inventory->budgets);
@@ -63,7 +63,7 @@ void inventory_free(struct inventory *inventory)
 }
 
 /* Leaves `files` empty. */
-static void adopt(struct inventory *inventory, struct iceberg_files *files)
+static void adopt(struct file_inventory *inventory, struct iceberg_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
         struct iceberg_file *file = &files->items[i];
@@ -84,7 +84,7 @@ static void adopt(struct inventory *inventory, struct iceberg_files *files)
     *files = (struct iceberg_files){0};
 }
 
-void inventory_add(struct inventory *inventory, struct iceberg_files *files)
+void file_inventory_add(struct file_inventory *inventory, struct iceberg_files *files)
 {
     for (size_t i = 0; i < files->count; i++)
         files->items[i].sequence_number = UNCOMMITTED;
@@ -108,7 +108,7 @@ static void forget_deletes(struct iceberg_files *deletes, enum iceberg_content c
 }
 
 /* Forgets the committed data files, all but their paths. */
-static void forget_data(struct inventory *inventory, struct strings *paths)
+static void forget_data(struct file_inventory *inventory, struct strings *paths)
 {
     size_t kept = 0;
 
@@ -131,8 +131,8 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-bool inventory_load(struct inventory *inventory, const struct iceberg_table *table,
-                    struct data_files *appeared, struct error *err)
+bool file_inventory_load(struct file_inventory *inventory, const struct iceberg_table *table,
+                         struct data_files *appeared, struct error *err)
 {
     struct iceberg_files files = {0};
     struct strings known = {0};
@@ -162,7 +162,7 @@ bool inventory_load(struct inventory *inventory, const struct iceberg_table *tab
     return true;
 }
 
-struct iceberg_file **inventory_uncommitted(struct inventory *inventory, size_t *count)
+struct iceberg_file **file_inventory_uncommitted(struct file_inventory *inventory, size_t *count)
 {
     struct iceberg_file **files = NULL;
 
@@ -178,7 +178,7 @@ struct iceberg_file **inventory_uncommitted(struct inventory *inventory, size_t 
     return files;
 }
 
-void inventory_committed(struct inventory *inventory)
+void file_inventory_committed(struct file_inventory *inventory)
 {
     forget_deletes(&inventory->deletes, CONTENT_EQUALITY_DELETES);
     for (size_t i = 0; i < inventory->data.count; i++)

@@ -46,25 +46,26 @@ struct data_files {
     size_t count;
 };
 
-struct inventory {
+struct file_inventory {
     const struct layout *layout;
     struct cache_budgets *budgets;
     struct data_files data;       /* Owned. A file keeps its address. */
     struct iceberg_files deletes; /* Without the committed equality deletes. */
 };
 
-void inventory_free(struct inventory *inventory);
+void file_inventory_free(struct file_inventory *inventory);
 
 /* Takes the committed files from this version of the table, and empties the caches. Lists in
  * `appeared` the data files that are new to it. */
-MUST_CHECK bool inventory_load(struct inventory *inventory, const struct iceberg_table *table,
-                               struct data_files *appeared, struct error *err);
+MUST_CHECK bool file_inventory_load(struct file_inventory *inventory,
+                                    const struct iceberg_table *table, struct data_files *appeared,
+                                    struct error *err);
 /* Takes over files that were just written, as uncommitted, and leaves `files` empty. */
-void inventory_add(struct inventory *inventory, struct iceberg_files *files);
+void file_inventory_add(struct file_inventory *inventory, struct iceberg_files *files);
 /* The caller frees the list. */
-struct iceberg_file **inventory_uncommitted(struct inventory *inventory, size_t *count);
+struct iceberg_file **file_inventory_uncommitted(struct file_inventory *inventory, size_t *count);
 /* Lets go of what only the commit needed. */
-void inventory_committed(struct inventory *inventory);
+void file_inventory_committed(struct file_inventory *inventory);
 
 void data_file_drop_bitmap(struct data_file *file, struct cache_budgets *budgets);
 void data_file_drop_keys(struct data_file *file, struct cache_budgets *budgets);

@@ -6,7 +6,7 @@
 #define OVERHEAD_BYTES 192
 
 struct scan {
-    const struct inventory *inventory;
+    const struct file_inventory *inventory;
     struct data_file *file;
     const struct key_visitor *visitor;
     struct parquet_reader *reader; /* Opened when the cache first falls short. */
@@ -72,7 +72,7 @@ static bool admit(struct scan *scan, struct cached_group *group, size_t charge_b
 static bool read_group(struct scan *scan, size_t index, uint64_t row, struct error *err)
 {
     size_t charge_before = scan->file->key_charge;
-    /* Integers decode in less time than it takes to fetch them from fresh memory. */
+    /* Integers decode in about a nanosecond each, which no cache is worth its memory to save. */
     bool caching = charge_before > 0 && !keys_are_narrow(&scan->keys);
 
     if (!open_reader(scan, err))
@@ -106,7 +106,7 @@ static bool visit_group(struct scan *scan, size_t index, uint64_t row, struct er
     return true;
 }
 
-bool key_scan(const struct inventory *inventory, struct data_file *file,
+bool key_scan(const struct file_inventory *inventory, struct data_file *file,
               const struct key_visitor *visitor, struct error *err)
 {
     struct scan scan = {.inventory = inventory, .file = file, .visitor = visitor};
@@ -117,8 +117,12 @@ bool key_scan(const struct inventory *inventory, struct data_file *file,
 
     bool ok = file->groups || read_footer(&scan, err);
 
-    for (size_t i = 0; ok && i < file->group_count; row += file->groups[i++].row_count)
-        ok = visit_group(&scan, i, row, err);
+    for (size_t i = 0; ok && i < file->group_count; i++) {
+        uint64_t first_row = row;
+
+        row += file->groups[i].row_count;
+        ok = visit_group(&scan, i, first_row, err);
+    }
     /* After a failure, a group may be cached in part. */
     if (!ok || file->key_charge == 0)
         data_file_drop_keys(file, inventory->budgets);

@@ -18,7 +18,7 @@ struct key_visitor {
     void *context;
 };
 
-MUST_CHECK bool key_scan(const struct inventory *inventory, struct data_file *file,
+MUST_CHECK bool key_scan(const struct file_inventory *inventory, struct data_file *file,
                          const struct key_visitor *visitor, struct error *err);
 
 #endif

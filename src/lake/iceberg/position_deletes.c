@@ -10,7 +10,7 @@
 #define ROW_GROUP_BYTES (2 * MIB)
 
 struct pass {
-    struct inventory *inventory;
+    struct file_inventory *inventory;
     struct key_set set;
     struct data_file *file; /* The one being scanned. */
     struct batch pending;
@@ -94,7 +94,7 @@ static bool scan_partition(struct pass *pass, struct data_files files, struct er
     if (!flush(pass, err) ||
         (pass->writer.parquet && !file_writer_finish(&pass->writer, &written, err)))
         return false;
-    inventory_add(pass->inventory, &written);
+    file_inventory_add(pass->inventory, &written);
     return true;
 }
 
@@ -109,7 +109,7 @@ static int by_partition_and_path(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->path, b->path);
 }
 
-bool position_deletes_write(struct inventory *inventory, struct data_files targets,
+bool position_deletes_write(struct file_inventory *inventory, struct data_files targets,
                             const struct keys *keys, struct error *err)
 {
     struct pass pass = {.inventory = inventory};

@@ -9,7 +9,7 @@
 #include "lake/iceberg/inventory.h"
 
 /* One pass. The keys are sorted, and no two are equal. */
-MUST_CHECK bool position_deletes_write(struct inventory *inventory, struct data_files targets,
+MUST_CHECK bool position_deletes_write(struct file_inventory *inventory, struct data_files targets,
                                        const struct keys *keys, struct error *err);
 
 #endif

@@ -30,7 +30,7 @@ bool sink_open(struct lake *lake, const char *database, const char *table, struc
     sink->progress = progress;
     sink->definition = progress ? xstrdup(stored_state_definition(loaded)) : NULL;
     sink->location = xstrdup(loaded->location);
-    sink->inventory = (struct inventory){.layout = &sink->layout, .budgets = &lake->budgets};
+    sink->inventory = (struct file_inventory){.layout = &sink->layout, .budgets = &lake->budgets};
     sink_set_table(sink, loaded);
     key_log_init(&sink->log, lake->options.spill_folder);
     key_log_set_mark(&sink->log, &sink->last_commit);
@@ -45,13 +45,13 @@ void sink_free(struct sink *sink)
     if (!sink)
         return;
 
-    struct iceberg_file **uncommitted = inventory_uncommitted(&sink->inventory, &count);
+    struct iceberg_file **uncommitted = file_inventory_uncommitted(&sink->inventory, &count);
 
     for (size_t i = 0; !sink->commit_unknown && i < count; i++)
         store_discard(sink->layout.store, uncommitted[i]->path);
     free(uncommitted);
     key_log_free(&sink->log);
-    inventory_free(&sink->inventory);
+    file_inventory_free(&sink->inventory);
     layout_free(&sink->layout);
     schema_free(&sink->existing_schema);
     iceberg_table_free(sink->table);

@@ -62,7 +62,7 @@ static bool write_rows(struct sink *sink, const struct batch *added, uint32_t *r
     partitions_split(&partitions, &sink->layout.spec, added, rows, count);
     for (size_t i = 0; ok && i < partitions.count; i++)
         ok = write_partition(&sink->layout, added, &partitions.items[i], &written, err);
-    inventory_add(&sink->inventory, &written);
+    file_inventory_add(&sink->inventory, &written);
     partitions_free(&partitions);
     return ok;
 }

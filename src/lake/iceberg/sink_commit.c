@@ -49,7 +49,7 @@ static bool carry_deletes_over(struct sink *sink, struct error *err)
 {
     struct sweep_sources sources = {.log = &sink->log, .since = &sink->last_commit};
     struct data_files appeared = {0};
-    bool ok = inventory_load(&sink->inventory, sink->table, &appeared, err) &&
+    bool ok = file_inventory_load(&sink->inventory, sink->table, &appeared, err) &&
               sweep_keys(&sink->inventory, appeared, &sources, err);
 
     free(appeared.items);
@@ -89,7 +89,7 @@ bool sink_prepare(struct sink *sink, struct error *err)
     if (!check_whole(sink, err))
         return false;
     while (!sink->has_inventory) {
-        sink->has_inventory = inventory_load(&sink->inventory, sink->table, NULL, err);
+        sink->has_inventory = file_inventory_load(&sink->inventory, sink->table, NULL, err);
         if (!sink->has_inventory && !sink_recover(sink, err))
             return false;
     }
@@ -104,7 +104,7 @@ static bool try_commit(struct sink *sink, struct sink_state state, struct iceber
     struct properties updates = {0};
     struct iceberg_commit commit = {
         .spec = &sink->layout.spec, .summary = &summary, .set_properties = &updates};
-    struct iceberg_file **files = inventory_uncommitted(&sink->inventory, &commit.file_count);
+    struct iceberg_file **files = file_inventory_uncommitted(&sink->inventory, &commit.file_count);
     struct schema schema = {0};
 
     if (!sink->table->exists) {
@@ -165,7 +165,7 @@ bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
     replace_text(&sink->progress, state.progress);
     replace_text(&sink->definition, state.definition);
     sink_set_table(sink, next);
-    inventory_committed(&sink->inventory);
+    file_inventory_committed(&sink->inventory);
     key_log_drop_mark(&sink->log, &sink->last_commit);
     key_log_set_mark(&sink->log, &sink->last_commit);
     key_log_trim(&sink->log);

@@ -22,7 +22,7 @@ struct sink {
     struct schema existing_schema;
 
     struct layout layout;
-    struct inventory inventory;
+    struct file_inventory inventory;
     bool has_inventory; /* It is first needed by a change, which many tables never get. */
     struct key_log log;
     struct key_log_mark last_commit;

@@ -126,7 +126,7 @@ bool sink_load_finish(struct sink_load *load, struct error *err)
 
 static bool drop_changed_rows(struct sink_load *load, struct data_files loaded, struct error *err)
 {
-    struct inventory *inventory = &load->sink->inventory;
+    struct file_inventory *inventory = &load->sink->inventory;
     struct sweep_sources sources = {.log = &load->sink->log, .since = &load->begun};
 
     for (size_t i = 0; i < inventory->data.count; i++) {
@@ -142,12 +142,12 @@ static bool drop_changed_rows(struct sink_load *load, struct data_files loaded, 
 
 static bool add_files(struct sink_load *load, struct error *err)
 {
-    struct inventory *inventory = &load->sink->inventory;
+    struct file_inventory *inventory = &load->sink->inventory;
     size_t first = inventory->data.count;
     struct data_files loaded = {0};
     bool ok;
 
-    inventory_add(inventory, &load->finished);
+    file_inventory_add(inventory, &load->finished);
     for (size_t i = first; i < inventory->data.count; i++)
         *ARRAY_PUSH(loaded.items, loaded.count) = inventory->data.items[i];
     do

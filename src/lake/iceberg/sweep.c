@@ -9,7 +9,7 @@
 #define PASS_BYTES (8 * MIB)
 
 struct sweep {
-    struct inventory *inventory;
+    struct file_inventory *inventory;
     struct data_files targets;
     struct key_range range; /* Of all targets. */
     struct keys gathered;
@@ -63,7 +63,7 @@ static bool gather_log(struct sweep *sweep, struct key_log *log, uint64_t offset
     return ok;
 }
 
-bool sweep_keys(struct inventory *inventory, struct data_files targets,
+bool sweep_keys(struct file_inventory *inventory, struct data_files targets,
                 const struct sweep_sources *sources, struct error *err)
 {
     struct sweep sweep = {.inventory = inventory, .targets = targets};

@@ -16,7 +16,7 @@ struct sweep_sources {
 };
 
 /* After a failure the inventory must be loaded again before it is used. */
-MUST_CHECK bool sweep_keys(struct inventory *inventory, struct data_files targets,
+MUST_CHECK bool sweep_keys(struct file_inventory *inventory, struct data_files targets,
                            const struct sweep_sources *sources, struct error *err);
 
 #endif
