@@ -1,0 +1,121 @@
+#include "config/pipeline.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "config/draft.h"
+#include "config/option_value.h"
+#include "config/table_pattern.h"
+#include "config/yaml_settings.h"
+
+#define MAX_FILE_BYTES MIB
+
+static bool cannot_read(struct error *err)
+{
+    return error_set(err, ERROR_CONFIG, "cannot read it: %s; give the path of a pipeline YAML file",
+                     strerror(errno));
+}
+
+/* Reads to the end, not by size, so that a pipe will do. */
+static bool read_file(const char *path, struct buf *text, struct error *err)
+{
+    FILE *file = fopen(path, "rbe");
+
+    if (!file)
+        return cannot_read(err);
+    text->len = fread(buf_reserve(text, MAX_FILE_BYTES + 1), 1, MAX_FILE_BYTES + 1, file);
+
+    bool ok = !ferror(file) || cannot_read(err);
+
+    fclose(file);
+    if (ok && text->len > MAX_FILE_BYTES)
+        return error_set(err, ERROR_CONFIG,
+                         "a pipeline file may hold %zu MiB at most; name tables by pattern",
+                         MAX_FILE_BYTES / MIB);
+    return ok;
+}
+
+/* A pipe lies in no folder of the user's, so the working folder stands in. */
+static bool find_folder(const char *path, char **folder, struct error *err)
+{
+    struct stat info;
+    bool is_file =
+        stat(path, &info) == 0 && S_ISREG(info.st_mode) && strcmp(path, "/dev/stdin") != 0;
+    char *parent = files_parent(is_file ? path : ".");
+    bool ok = (*folder = realpath(parent, NULL)) || cannot_read(err);
+
+    free(parent);
+    return ok;
+}
+
+static bool check_not_sql(const char *path, struct error *err)
+{
+    const char *extension = strrchr(path, '.');
+
+    return !extension || strcasecmp(extension, ".sql") != 0 ||
+           error_set(err, ERROR_CONFIG,
+                     "Flink SQL scripts are not supported by this version; write a pipeline YAML "
+                     "file, as in cdclake.yaml(5)");
+}
+
+static bool build(struct pipeline *pipeline, const struct settings *settings, const char *folder,
+                  struct error *err)
+{
+    struct draft draft = {.pipeline = pipeline,
+                          .folder = folder,
+                          .given = xcalloc(option_count, sizeof *draft.given)};
+    bool ok = draft_fill(&draft, settings, err) && draft_finish(&draft, err);
+
+    free(draft.given);
+    return ok;
+}
+
+bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err)
+{
+    struct settings settings = {0};
+    struct buf text = {0};
+    char *folder = NULL;
+
+    *pipeline = (struct pipeline){0};
+
+    bool ok = check_not_sql(path, err) && read_file(path, &text, err) &&
+              find_folder(path, &folder, err) &&
+              settings_from_yaml(buf_span(&text), &settings, err) &&
+              build(pipeline, &settings, folder, err);
+
+    if (!ok) {
+        error_prefix(err, "%s", path);
+        pipeline_free(pipeline);
+    }
+    free(folder);
+    buf_free(&text);
+    settings_free(&settings);
+    return ok;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    for (size_t i = 0; i < option_count; i++)
+        option_clear(&option_table[i], pipeline);
+    strings_free(&pipeline->notes);
+    *pipeline = (struct pipeline){0};
+}
+
+bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table)
+{
+    static const char *const system_databases[] = {"mysql", "sys", "information_schema",
+                                                   "performance_schema"};
+    const struct source_config *source = &pipeline->source;
+
+    for (size_t i = 0; i < COUNT_OF(system_databases); i++) {
+        if (strcmp(database, system_databases[i]) == 0)
+            return false;
+    }
+    return table_pattern_matches(source->tables, database, table) &&
+           !(source->excluded_tables &&
+             table_pattern_matches(source->excluded_tables, database, table));
+}
