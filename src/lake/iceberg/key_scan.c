@@ -106,23 +106,30 @@ static bool visit_group(struct scan *scan, size_t index, uint64_t row, struct er
     return true;
 }
 
+static bool visit_groups(struct scan *scan, struct error *err)
+{
+    uint64_t row = 0;
+
+    if (!scan->file->groups && !read_footer(scan, err))
+        return false;
+    for (size_t i = 0; i < scan->file->group_count; i++) {
+        if (!visit_group(scan, i, row, err))
+            return false;
+        row += scan->file->groups[i].row_count;
+    }
+    return true;
+}
+
 bool key_scan(const struct file_inventory *inventory, struct data_file *file,
               const struct key_visitor *visitor, struct error *err)
 {
     struct scan scan = {.inventory = inventory, .file = file, .visitor = visitor};
-    uint64_t row = 0;
 
     batch_init(&scan.batch, &inventory->layout->key_schema);
     keys_init(&scan.keys, &inventory->layout->key_schema);
 
-    bool ok = file->groups || read_footer(&scan, err);
+    bool ok = visit_groups(&scan, err);
 
-    for (size_t i = 0; ok && i < file->group_count; i++) {
-        uint64_t first_row = row;
-
-        row += file->groups[i].row_count;
-        ok = visit_group(&scan, i, first_row, err);
-    }
     /* After a failure, a group may be cached in part. */
     if (!ok || file->key_charge == 0)
         data_file_drop_keys(file, inventory->budgets);
