@@ -1,0 +1,176 @@
+/* Random changes, loads, commits, restarts and foreign maintenance, against a model. */
+#include "base/alloc.h"
+#include "support/sink_fixture.h"
+
+#define RANGES 6
+#define RANGE_KEYS ((size_t)FIXTURE_KEYS / RANGES)
+
+struct lake_model {
+    struct versions rows;
+    bool loaded[RANGES];
+};
+
+struct world {
+    struct fixture fixture;
+    uint64_t seed;
+    int64_t last_version;
+    struct versions source;
+    struct versions committed_source;
+    struct lake_model lake;
+    struct lake_model committed;
+    struct sink_load *loads[RANGES];
+};
+
+static size_t below(struct world *world, size_t bound)
+{
+    return test_random_below(&world->seed, bound);
+}
+
+static void apply(struct world *world)
+{
+    struct fixture *fixture = &world->fixture;
+    struct changes *changes = changes_new(&fixture->schema, sink_removed_schema(fixture->sink));
+    size_t spread = below(world, 2) ? FIXTURE_KEYS : 20;
+    size_t first = below(world, FIXTURE_KEYS - spread + 1);
+    struct error err;
+
+    for (size_t i = below(world, 80); i > 0; i--) {
+        size_t key = first + below(world, spread);
+        int64_t before = world->source.of[key];
+        int64_t after = before != 0 && below(world, 3) == 0 ? 0 : ++world->last_version;
+
+        fixture_add_change(fixture, changes, key, before, after);
+        world->source.of[key] = world->lake.rows.of[key] = after;
+    }
+    for (size_t times = below(world, 8) == 0 ? 2 : 1; times > 0; times--)
+        assert_ok(sink_apply(fixture->sink, changes, &err));
+    changes_free(changes);
+}
+
+static void begin_load(struct world *world, size_t range)
+{
+    struct sink_load *load = sink_load_begin(world->fixture.sink);
+    struct batch rows;
+    struct error err;
+
+    world->loads[range] = load;
+    batch_init(&rows, &world->fixture.schema);
+    for (size_t key = range * RANGE_KEYS; key < (range + 1) * RANGE_KEYS; key++) {
+        if (world->source.of[key] != 0)
+            fixture_add_row(&world->fixture, &rows, key, world->source.of[key]);
+        if (below(world, 30) == 0 || key + 1 == (range + 1) * RANGE_KEYS) {
+            assert_ok(sink_load_write(load, &rows, &err));
+            batch_truncate(&rows, 0);
+        }
+    }
+    assert_ok(sink_load_finish(load, &err));
+    batch_free(&rows);
+}
+
+/* Whatever happened meanwhile, a range that is loaded equals the source. */
+static void step_load(struct world *world, size_t range)
+{
+    struct sink_load **load = &world->loads[range];
+    struct error err;
+
+    if (world->lake.loaded[range])
+        return;
+    if (!*load) {
+        begin_load(world, range);
+        return;
+    }
+    if (below(world, 5) > 0) {
+        assert_ok(sink_load_add(*load, &err));
+        world->lake.loaded[range] = true;
+        for (size_t key = range * RANGE_KEYS; key < (range + 1) * RANGE_KEYS; key++)
+            world->lake.rows.of[key] = world->source.of[key];
+    }
+    sink_load_free(*load);
+    *load = NULL;
+}
+
+static void commit(struct world *world)
+{
+    struct error err;
+
+    assert_ok(fixture_commit(&world->fixture, &err));
+    world->committed = world->lake;
+    world->committed_source = world->source;
+    fixture_assert_rows(&world->fixture, &world->lake.rows);
+}
+
+static void drop_loads(struct world *world)
+{
+    for (size_t range = 0; range < RANGES; range++) {
+        sink_load_free(world->loads[range]);
+        world->loads[range] = NULL;
+    }
+}
+
+static void restart(struct world *world)
+{
+    static const size_t cache_sizes[] = {0, 200, 8 * KIB, MIB};
+    struct error err;
+
+    drop_loads(world);
+    world->lake = world->committed;
+    world->source = world->committed_source;
+    world->fixture.config.delete_mode =
+        below(world, 2) ? DELETE_MODE_EQUALITY : DELETE_MODE_POSITION;
+    world->fixture.cache_bytes = cache_sizes[below(world, COUNT_OF(cache_sizes))];
+    if (world->fixture.commits > 0)
+        fixture_set_partition_key(&world->fixture, NULL);
+    assert_ok(fixture_restart(&world->fixture, &err));
+}
+
+static void step(struct world *world)
+{
+    size_t choice = below(world, 40);
+
+    if (choice < 15)
+        apply(world);
+    else if (choice < 28)
+        step_load(world, below(world, RANGES));
+    else if (choice < 34)
+        commit(world);
+    else if (choice < 37)
+        restart(world);
+    else if (world->fixture.commits > 0 && choice < 39)
+        foreign_rewrite(&world->fixture, &world->committed.rows, below(world, 2));
+    else if (world->fixture.commits > 0)
+        foreign_change_spec(&world->fixture);
+}
+
+static void the_table_follows_the_model(void **state)
+{
+    static const char *const partition_keys[] = {NULL, "region", "bucket[2](text),region"};
+    const char *asked = getenv("CDCLAKE_TEST_ROUNDS");
+    size_t rounds = asked ? strtoul(asked, NULL, 10) : KEY_KINDS * COUNT_OF(partition_keys);
+
+    for (size_t round = 0; round < rounds; round++) {
+        struct world *world = xcalloc(1, sizeof *world);
+        char *name = xasprintf("%zu", round);
+
+        world->seed = round + 1;
+        fixture_init(&world->fixture, *state, name, round % KEY_KINDS,
+                     partition_keys[round % COUNT_OF(partition_keys)]);
+        for (size_t key = 0; key < FIXTURE_KEYS; key++)
+            world->committed_source.of[key] = below(world, 4) ? ++world->last_version : 0;
+        restart(world);
+        for (int i = 0; i < 60; i++)
+            step(world);
+        commit(world);
+        drop_loads(world);
+        fixture_free(&world->fixture);
+        free(name);
+        free(world);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test_setup_teardown(
+        the_table_follows_the_model, test_folder_setup, test_folder_teardown)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
