@@ -108,7 +108,7 @@ static bool print_decimal(struct printer *printer, struct span bytes)
 
     return bytes.len > 2 && decimal_layout_init(&layout, bytes.data[0], bytes.data[1]) &&
            layout.size == bytes.len - 2 &&
-           decimal_append_stored(&layout, bytes.data + 2, printer->out);
+           decimal_append_stored(&layout, bytes.data + 2, false, printer->out);
 }
 
 static bool print_moment(struct printer *printer, enum column_kind kind, struct span bytes)

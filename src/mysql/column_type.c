@@ -121,7 +121,8 @@ bool column_type_parse(const char *text, struct column_type *type, struct error 
         return error_set(err, ERROR_TABLE,
                          "its fractions of a second are stored as in MariaDB 5.3; rebuild the "
                          "table with ALTER TABLE ... FORCE while mysql56_temporal_format is ON");
-    type->is_unsigned |= strstr(rest, "unsigned") || strstr(rest, "zerofill");
+    type->is_zerofill = strstr(rest, "zerofill") != NULL;
+    type->is_unsigned |= type->is_zerofill || strstr(rest, "unsigned");
     type->is_compressed = strstr(rest, "M!100301 COMPRESSED") != NULL;
     if (type->is_compressed)
         type->wire = type->kind == COLUMN_BLOB ? WIRE_BLOB_COMPRESSED : WIRE_VARCHAR_COMPRESSED;

@@ -75,6 +75,7 @@ struct column_type {
     uint8_t scale;   /* The second number in brackets. */
     uint32_t length; /* The first: characters, digits, bits, or digits of a second. */
     bool is_unsigned;
+    bool is_zerofill;
     bool is_compressed;
 };
 

@@ -147,7 +147,8 @@ static inline enum outcome read_printed_decimal(struct conversion *job, struct s
 
 static inline bool print_stored_decimal(struct conversion *job, struct span cell, struct buf *out)
 {
-    return decimal_append_stored(&job->plan->decimal, cell.data, out) ||
+    return decimal_append_stored(&job->plan->decimal, cell.data,
+                                 job->plan->source->parsed.is_zerofill, out) ||
            conversion_refuse_damaged(job);
 }
 

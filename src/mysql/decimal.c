@@ -28,25 +28,11 @@ bool decimal_layout_init(struct decimal_layout *layout, unsigned precision, unsi
     return true;
 }
 
-static void append_number(bool negative, struct span whole, struct span fraction, struct buf *out)
-{
-    for (; whole.len > 0 && whole.data[0] == '0'; whole.len--)
-        whole.data++;
-    if (negative)
-        buf_append_byte(out, '-');
-    if (whole.len == 0)
-        buf_append_byte(out, '0');
-    buf_append(out, whole.data, whole.len);
-    if (fraction.len > 0)
-        buf_append_byte(out, '.');
-    buf_append(out, fraction.data, fraction.len);
-}
-
-bool decimal_append_stored(const struct decimal_layout *layout, const uint8_t *data,
+bool decimal_append_stored(const struct decimal_layout *layout, const uint8_t *data, bool zerofill,
                            struct buf *out)
 {
     uint8_t digits[DECIMAL_MAX_GROUPS * DECIMAL_GROUP_DIGITS] = {0};
-    uint8_t *end = digits;
+    uint8_t *start = digits, *end = digits;
     const uint8_t *at = data;
 
     for (size_t i = 0; i < layout->group_count; i++) {
@@ -56,33 +42,30 @@ bool decimal_append_stored(const struct decimal_layout *layout, const uint8_t *d
             return false;
         end = digits_put(end, group, layout->digits[i]);
     }
-    append_number(decimal_is_negative(data),
-                  (struct span){digits, (size_t)(end - digits) - layout->scale},
-                  (struct span){end - layout->scale, layout->scale}, out);
+
+    const uint8_t *point = end - layout->scale;
+
+    while (!zerofill && start < point && *start == '0')
+        start++;
+    if (decimal_is_negative(data))
+        buf_append_byte(out, '-');
+    if (start == point)
+        buf_append_byte(out, '0');
+    buf_append(out, start, (size_t)(point - start));
+    if (layout->scale > 0)
+        buf_append_byte(out, '.');
+    buf_append(out, point, layout->scale);
     return true;
-}
-
-static struct span take_digits(struct cursor *text)
-{
-    size_t len = 0;
-
-    while (len < text->left && text->at[len] >= '0' && text->at[len] <= '9')
-        len++;
-    return cursor_take(text, len);
-}
-
-static bool take_mark(struct cursor *text, uint8_t mark)
-{
-    return text->left > 0 && text->at[0] == mark && cursor_take(text, 1).len > 0;
 }
 
 bool decimal_append_printed(struct span text, struct buf *out)
 {
-    struct cursor cursor = cursor_of(text);
-    bool negative = take_mark(&cursor, '-');
-    struct span whole = take_digits(&cursor);
-    struct span fraction = take_mark(&cursor, '.') ? take_digits(&cursor) : (struct span){0};
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t byte = text.data[i];
 
-    append_number(negative, whole, fraction, out);
-    return cursor.left == 0;
+        if ((byte < '0' || byte > '9') && byte != '.' && (byte != '-' || i > 0))
+            return false;
+    }
+    buf_append(out, text.data, text.len);
+    return text.len > 0;
 }

@@ -26,8 +26,8 @@ extern const uint32_t powers_of_ten[DECIMAL_GROUP_DIGITS + 1];
 bool decimal_layout_init(struct decimal_layout *layout, unsigned precision, unsigned scale);
 /* Appends layout->size stored bytes as text. False if they are not a number. */
 MUST_CHECK bool decimal_append_stored(const struct decimal_layout *layout, const uint8_t *data,
-                                      struct buf *out);
-/* Appends the server's text without the zeros of ZEROFILL. False if it is not a number. */
+                                      bool zerofill, struct buf *out);
+/* Appends the server's text. False if it holds anything but a sign, digits and a point. */
 MUST_CHECK bool decimal_append_printed(struct span text, struct buf *out);
 
 static inline unsigned decimal_group_size(unsigned digits)

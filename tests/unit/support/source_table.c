@@ -1,0 +1,72 @@
+#include "support/source_table.h"
+
+#include "base/alloc.h"
+#include "support/test.h"
+
+void source_table_init(struct table_definition *table, const char *const *types)
+{
+    struct error err;
+
+    *table = (struct table_definition){.database = xstrdup("db"), .name = xstrdup("t")};
+    for (size_t i = 0; types[i]; i++) {
+        struct source_column *column = ARRAY_PUSH(table->columns, table->column_count);
+
+        column->name = xasprintf("c%zu", i);
+        column->type = xstrdup(types[i]);
+        column->nullable = i > 0;
+        assert_ok(column_type_parse(types[i], &column->parsed, &err));
+        if (column_type_has_labels(&column->parsed))
+            assert_ok(column_type_labels(types[i], &column->labels, &err));
+        if (strstr(types[i], "char") || strstr(types[i], "text")) {
+            column->charset = xstrdup("utf8mb4");
+            column->collation = xstrdup("utf8mb4_bin");
+        }
+    }
+    table->key.name = xstrdup("PRIMARY");
+    *ARRAY_PUSH(table->key.parts, table->key.part_count) = (struct index_part){.column = 0};
+}
+
+void bytes_append(struct buf *out, const char *notation)
+{
+    for (const char *at = notation; *at; at++) {
+        if (*at == '\'') {
+            size_t len = strcspn(++at, "'");
+
+            buf_append(out, at, len);
+            at += len;
+        } else if (*at != ' ') {
+            char pair[] = {at[0], at[1], '\0'};
+
+            buf_append_byte(out, (uint8_t)strtoul(pair, NULL, 16));
+            at++;
+        }
+    }
+}
+
+struct span bytes_set(struct buf *out, const char *notation)
+{
+    out->len = 0;
+    buf_reserve(out, 0);
+    bytes_append(out, notation);
+    return buf_span(out);
+}
+
+struct span bytes_mutate(struct buf *copy, struct span original, uint64_t *seed)
+{
+    static const uint8_t edges[] = {0, 1, 2, 0x7f, 0x80, 0xfb, 0xfc, 0xfd, 0xfe, 0xff};
+    size_t len =
+        test_random_below(seed, 8) == 0 ? 1 + test_random_below(seed, original.len) : original.len;
+
+    buf_free(copy);
+    *copy = (struct buf){memcpy(xmalloc(len), original.data, len), len, len};
+    for (uint64_t changes = test_random_below(seed, 4); changes > 0; changes--) {
+        uint8_t *byte = &copy->data[test_random_below(seed, len)];
+        uint64_t how = test_random_below(seed, 3);
+
+        if (how == 0)
+            *byte = edges[test_random_below(seed, sizeof edges)];
+        else
+            *byte ^= how == 1 ? 1U << test_random_below(seed, 8) : test_random(seed);
+    }
+    return buf_span(copy);
+}
