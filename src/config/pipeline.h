@@ -24,6 +24,11 @@ enum tls_mode {
     TLS_VERIFY_IDENTITY,
 };
 
+enum sink_type {
+    SINK_ICEBERG,
+    SINK_PAIMON,
+};
+
 enum catalog_type {
     CATALOG_HADOOP,
     CATALOG_JDBC,
@@ -84,6 +89,7 @@ struct source_config {
 };
 
 struct sink_config {
+    enum sink_type type;
     enum catalog_type catalog_type;
     char *warehouse;    /* A folder, with no scheme and no slash at the end. */
     char *catalog_file; /* The SQLite database of a jdbc catalog. */

@@ -85,7 +85,7 @@ static bool was_written_by(struct lake *lake, const char *database, const char *
     struct progress progress = {0};
     struct error ignored;
     const char *text = sink_open(lake, database, name, &sink, &ignored)
-                           ? sink_committed_state(sink).progress
+                           ? sink_facts(sink).committed.progress
                            : NULL;
     bool ours = text && progress_from_text(text, &progress, &ignored) &&
                 strcmp(progress.pipeline, pipeline) == 0;
@@ -164,21 +164,22 @@ static bool find_start(struct planner *planner, struct error *err)
     return ok;
 }
 
-static bool estimate_rows(struct planner *planner, struct planned_table *table, struct error *err)
+static bool estimate_size(struct planner *planner, struct planned_table *table, struct error *err)
 {
     struct buf sql = {0};
     struct result found = {0};
 
-    buf_append_text(&sql, "SELECT MAX(TABLE_ROWS) FROM information_schema.TABLES "
-                          "WHERE TABLE_SCHEMA = ");
+    buf_append_text(&sql, "SELECT IFNULL(MAX(TABLE_ROWS), 0), IFNULL(MAX(DATA_LENGTH), 0) "
+                          "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ");
     sql_append_text(&sql, table->database);
     buf_append_text(&sql, " AND TABLE_NAME = ");
     sql_append_text(&sql, table->name);
 
     bool ok = connection_query(planner->connection, buf_text(&sql), &found, err);
 
-    if (ok && result_value(&found, 0, 0))
-        table->progress.rows_expected = strtoull(result_value(&found, 0, 0), NULL, 10);
+    if (ok)
+        table->size = (struct size_estimate){strtoull(result_value(&found, 0, 0), NULL, 10),
+                                             strtoull(result_value(&found, 0, 1), NULL, 10)};
     result_free(&found);
     buf_free(&sql);
     return ok;
@@ -198,7 +199,8 @@ static bool plan_load(struct planner *planner, struct planned_table *table, stru
         strcasecmp(table->definition.columns[progress->order.parts[0].column].name, column) != 0)
         table->unused_chunk_key = xstrdup(column);
     *ARRAY_PUSH(progress->ranges, progress->range_count) = (struct chunk_range){0};
-    return estimate_rows(planner, table, err);
+    progress->rows_expected = table->size.rows;
+    return true;
 }
 
 static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
@@ -206,8 +208,9 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
     enum startup_mode mode = planner->pipeline->source.startup.mode;
 
     table->is_new = true;
-    if (!find_start(planner, err) || !definition_read(planner->connection, table->database,
-                                                      table->name, &table->definition, err))
+    if (!find_start(planner, err) || !estimate_size(planner, table, err) ||
+        !definition_read(planner->connection, table->database, table->name, &table->definition,
+                         err))
         return false;
     position_copy(&table->progress.position, &planner->start);
     if (starts_in_the_past(mode))
@@ -259,7 +262,7 @@ static bool plan_table(struct planner *planner, struct planned_table *table, str
     if (!sink_open(plan->lake, table->database, table->name, &table->sink, err))
         return false;
 
-    struct sink_state stored = sink_committed_state(table->sink);
+    struct sink_state stored = sink_facts(table->sink).committed;
 
     if (!(stored.progress ? plan_known_table(planner, table, stored, err)
                           : plan_new_table(planner, table, err)))
@@ -267,8 +270,8 @@ static bool plan_table(struct planner *planner, struct planned_table *table, str
     if (table->progress.blocked_reason)
         return true;
     return definition_map(&table->definition, &planner->pipeline->source,
-                          sink_existing_schema(table->sink), &table->schema, err) &&
-           sink_start(table->sink, &table->schema, err) &&
+                          sink_facts(table->sink).existing_schema, &table->schema, err) &&
+           sink_start(table->sink, &table->schema, table->size, err) &&
            charsets_learn(plan->charsets, planner->connection, &table->definition, err) &&
            (plan->server.logs_cascades ||
             foreign_keys_into(plan->foreign_keys, table->database, table->name, &table->cascades,

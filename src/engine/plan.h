@@ -28,6 +28,7 @@ struct planned_table {
     struct progress progress;
     struct table_definition definition;
     struct schema schema;
+    struct size_estimate size; /* Of a new table. */
     struct cascade *cascades;
     size_t cascade_count;
     char *unused_chunk_key; /* Was asked for, but no index suits. */

@@ -48,6 +48,7 @@ struct table {
     struct planned_table *planned; /* Its position is that of the last commit, or the start. */
     struct lane *lane;
     struct decoder *decoder;
+    const struct schema *removed_schema;
     struct changes *changes; /* NULL while there are none. */
     size_t changes_bytes;
     struct undo_mark undo;

@@ -47,6 +47,7 @@ void table_start(struct session *session, struct table *table, struct planned_ta
     }
     session->active_tables++;
     table->lane = writer_add_lane(session->writer, planned->sink, planned->label);
+    table->removed_schema = sink_facts(planned->sink).removed_schema;
     table->decoder = decoder_new(&planned->definition, &planned->schema, session->plan->charsets);
     for (size_t i = 0; i < progress->range_count; i++)
         table_add_segment(session, table, NULL, progress->ranges[i]);
@@ -112,7 +113,7 @@ bool table_add_rows(struct session *session, struct table *table, const struct r
     struct tally *tally = &planned->progress.tally;
 
     if (!table->changes)
-        table->changes = changes_new(&planned->schema, sink_removed_schema(planned->sink));
+        table->changes = changes_new(&planned->schema, table->removed_schema);
 
     struct changes *changes = table->changes;
 

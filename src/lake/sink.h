@@ -38,13 +38,27 @@ struct sink_stats {
     uint64_t bytes;
 };
 
+/* The pointers last as long as the sink, but the state only until its next commit. */
+struct sink_facts {
+    const char *location;
+    struct sink_state committed; /* Both texts are NULL if we never committed to this table. */
+    const struct schema *existing_schema; /* NULL if the table does not exist. */
+    /* Once started: the fields that before images must hold to find the old row. */
+    const struct schema *removed_schema;
+    struct sink_stats stats;
+    bool is_backlogged; /* Writes should wait for compaction, as at Paimon's stop trigger. */
+};
+
+/* What the source says of a table that is about to be created; zero where it is unknown. */
+struct size_estimate {
+    uint64_t rows;
+    uint64_t source_bytes;
+};
+
 MUST_CHECK bool lake_open(const struct lake_options *options, struct lake **lake,
                           struct error *err);
 /* Checks that tables could be written, and leaves nothing behind. Also works when read-only. */
 MUST_CHECK bool lake_check_writable(struct lake *lake, struct error *err);
-/* Checks that a table could be created with this schema under the pipeline's sink settings. */
-MUST_CHECK bool lake_check_table(struct lake *lake, const char *database, const char *table,
-                                 const struct schema *schema, struct error *err);
 /* Adds each table's database and name, at the same index of the two lists. */
 MUST_CHECK bool lake_list(struct lake *lake, struct strings *databases, struct strings *tables,
                           struct error *err);
@@ -56,19 +70,13 @@ MUST_CHECK bool sink_open(struct lake *lake, const char *database, const char *t
 /* Drops what was not committed. Accepts NULL. */
 void sink_free(struct sink *sink);
 
-/* Both texts are NULL if we never committed to this table. They last until the next commit. */
-struct sink_state sink_committed_state(const struct sink *sink);
-struct sink_stats sink_stats(const struct sink *sink);
-/* The schema of the table as it exists, or NULL. */
-const struct schema *sink_existing_schema(const struct sink *sink);
-const char *sink_location(const struct sink *sink);
+struct sink_facts sink_facts(const struct sink *sink);
 
 /* Readies the sink for rows of `schema`, which it borrows. A new table takes the schema's field
  * ids, and is created by the first commit. An existing table must have these fields, and must be
  * ours or empty. Writes nothing. */
-MUST_CHECK bool sink_start(struct sink *sink, const struct schema *schema, struct error *err);
-/* The fields that before images must hold: the key, and whatever else finds the old row. */
-const struct schema *sink_removed_schema(const struct sink *sink);
+MUST_CHECK bool sink_start(struct sink *sink, const struct schema *schema,
+                           struct size_estimate size, struct error *err);
 
 /* Borrows the changes for this call only, and needs up to as much memory again while it runs. */
 MUST_CHECK bool sink_apply(struct sink *sink, const struct changes *changes, struct error *err);

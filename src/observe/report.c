@@ -40,15 +40,15 @@ void report_add_table(struct report *report, const char *name, const struct prog
     *table = (struct table_facts){.name = xstrdup(name),
                                   .phase = progress_phase(progress),
                                   .reason = copy_or_null(progress->blocked_reason),
-                                  .location = copy_or_null(sink ? sink_location(sink) : NULL),
+                                  .location = copy_or_null(sink ? sink_facts(sink).location : NULL),
                                   .rows_expected = progress->rows_expected,
                                   .tally = progress->tally};
-    if (sink && sink_committed_state(sink).progress) {
+    if (sink && sink_facts(sink).committed.progress) {
         struct buf position = {0};
 
         position_append_text(&progress->position, &position);
         table->position = buf_take_text(&position);
-        table->lake = sink_stats(sink);
+        table->lake = sink_facts(sink).stats;
     }
     if (table->reason)
         report_add_finding(report, "table-blocked", SEVERITY_CRITICAL, name, "%s", table->reason);

@@ -53,7 +53,7 @@ static bool add_table(struct report *report, struct lake *lake, const struct ent
     struct progress saved = {0};
     struct error ignored;
     bool ok = sink_open(lake, entry->database, entry->name, &sink, err);
-    const char *committed = ok ? sink_committed_state(sink).progress : NULL;
+    const char *committed = ok ? sink_facts(sink).committed.progress : NULL;
     bool is_saved = entry->saved && progress_from_text(entry->saved, &saved, &ignored);
 
     ok = ok && (!committed || progress_from_text(committed, &progress, err));

@@ -3,7 +3,7 @@
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/stored_state.h"
 
-void sink_set_table(struct sink *sink, struct iceberg_table *table)
+void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *table)
 {
     iceberg_table_free(sink->table);
     sink->table = table;
@@ -11,9 +11,10 @@ void sink_set_table(struct sink *sink, struct iceberg_table *table)
         schema_copy(&sink->existing_schema, &table->schema);
 }
 
-bool sink_open(struct lake *lake, const char *database, const char *table, struct sink **opened,
-               struct error *err)
+static bool open_sink(void *self, const char *database, const char *table, void **opened,
+                      struct error *err)
 {
+    struct iceberg_lake *lake = self;
     struct iceberg_table *loaded;
     char *progress;
 
@@ -24,26 +25,24 @@ bool sink_open(struct lake *lake, const char *database, const char *table, struc
         return false;
     }
 
-    struct sink *sink = xcalloc(1, sizeof *sink);
+    struct iceberg_sink *sink = xcalloc(1, sizeof *sink);
 
     sink->lake = lake;
     sink->progress = progress;
     sink->definition = progress ? xstrdup(stored_state_definition(loaded)) : NULL;
     sink->location = xstrdup(loaded->location);
     sink->inventory = (struct file_inventory){.layout = &sink->layout, .budgets = &lake->budgets};
-    sink_set_table(sink, loaded);
+    iceberg_sink_set_table(sink, loaded);
     key_log_init(&sink->log, lake->options.spill_folder);
     key_log_set_mark(&sink->log, &sink->last_commit);
     *opened = sink;
     return true;
 }
 
-void sink_free(struct sink *sink)
+static void free_sink(void *self)
 {
+    struct iceberg_sink *sink = self;
     size_t count;
-
-    if (!sink)
-        return;
 
     struct iceberg_file **uncommitted = file_inventory_uncommitted(&sink->inventory, &count);
 
@@ -61,33 +60,25 @@ void sink_free(struct sink *sink)
     free(sink);
 }
 
-struct sink_state sink_committed_state(const struct sink *sink)
+static struct sink_facts give_facts(const void *self)
 {
-    return (struct sink_state){.progress = sink->progress, .definition = sink->definition};
-}
-
-struct sink_stats sink_stats(const struct sink *sink)
-{
+    const struct iceberg_sink *sink = self;
     const struct iceberg_table *table = sink->table;
 
-    return (struct sink_stats){.committed_at_ms = table->current ? table->current->timestamp_ms : 0,
-                               .snapshot_count = table->snapshot_count,
-                               .data_files = table->totals.data_files,
-                               .delete_files = table->totals.delete_files,
-                               .bytes = table->totals.bytes};
+    return (struct sink_facts){
+        .location = sink->location,
+        .committed = {.progress = sink->progress, .definition = sink->definition},
+        .existing_schema = table->exists ? &sink->existing_schema : NULL,
+        .removed_schema = &sink->layout.removed_schema,
+        .stats = {.committed_at_ms = table->current ? table->current->timestamp_ms : 0,
+                  .snapshot_count = table->snapshot_count,
+                  .data_files = table->totals.data_files,
+                  .delete_files = table->totals.delete_files,
+                  .bytes = table->totals.bytes}};
 }
 
-const struct schema *sink_existing_schema(const struct sink *sink)
-{
-    return sink->table->exists ? &sink->existing_schema : NULL;
-}
-
-const char *sink_location(const struct sink *sink)
-{
-    return sink->location;
-}
-
-bool sink_check_ours(const struct iceberg_table *table, const char *progress, struct error *err)
+bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *progress,
+                             struct error *err)
 {
     return progress || table->totals.data_files == 0 ||
            error_set(err, ERROR_TABLE,
@@ -96,16 +87,22 @@ bool sink_check_ours(const struct iceberg_table *table, const char *progress, st
                      table->location);
 }
 
-bool sink_start(struct sink *sink, const struct schema *schema, struct error *err)
+static bool start_sink(void *self, const struct schema *schema, struct size_estimate size,
+                       struct error *err)
 {
-    if (sink_check_ours(sink->table, sink->progress, err) &&
+    struct iceberg_sink *sink = self;
+
+    (void)size;
+    if (iceberg_sink_check_ours(sink->table, sink->progress, err) &&
         layout_init(&sink->layout, sink->lake->options.config, sink->table, schema, err))
         return true;
     layout_free(&sink->layout);
     return false;
 }
 
-const struct schema *sink_removed_schema(const struct sink *sink)
-{
-    return &sink->layout.removed_schema;
-}
+const struct sink_functions iceberg_sink_functions = {.open = open_sink,
+                                                      .facts = give_facts,
+                                                      .start = start_sink,
+                                                      .apply = iceberg_sink_apply,
+                                                      .commit = iceberg_sink_commit,
+                                                      .free = free_sink};

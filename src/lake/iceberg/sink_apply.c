@@ -6,7 +6,8 @@
 #include "lake/iceberg/position_deletes.h"
 #include "lake/iceberg/sink_internal.h"
 
-static bool delete_by_position(struct sink *sink, const struct keys *keys, struct error *err)
+static bool delete_by_position(struct iceberg_sink *sink, const struct keys *keys,
+                               struct error *err)
 {
     struct data_files targets = {0};
 
@@ -23,12 +24,12 @@ static bool delete_by_position(struct sink *sink, const struct keys *keys, struc
     return ok;
 }
 
-static bool delete_older_rows(struct sink *sink, const struct changes *changes,
+static bool delete_older_rows(struct iceberg_sink *sink, const struct changes *changes,
                               const struct change_slice *slice, const struct keys *keys,
                               struct error *err)
 {
     while (!delete_by_position(sink, keys, err)) {
-        if (!sink_recover(sink, err))
+        if (!iceberg_sink_recover(sink, err))
             return false;
     }
     return sink->layout.delete_mode != DELETE_MODE_EQUALITY ||
@@ -52,8 +53,8 @@ static bool write_partition(const struct layout *layout, const struct batch *add
     return ok;
 }
 
-static bool write_rows(struct sink *sink, const struct batch *added, uint32_t *rows, size_t count,
-                       struct error *err)
+static bool write_rows(struct iceberg_sink *sink, const struct batch *added, uint32_t *rows,
+                       size_t count, struct error *err)
 {
     struct iceberg_files written = {0};
     struct partitions partitions;
@@ -67,8 +68,9 @@ static bool write_rows(struct sink *sink, const struct batch *added, uint32_t *r
     return ok;
 }
 
-bool sink_apply(struct sink *sink, const struct changes *changes, struct error *err)
+bool iceberg_sink_apply(void *self, const struct changes *changes, struct error *err)
 {
+    struct iceberg_sink *sink = self;
     struct change_slice slice = {0};
     bool ok = true;
 
@@ -76,7 +78,7 @@ bool sink_apply(struct sink *sink, const struct changes *changes, struct error *
         struct reduced reduced;
 
         changes_reduce(changes, &slice, &sink->layout.key_schema, &reduced);
-        ok = sink_prepare(sink, err) &&
+        ok = iceberg_sink_prepare(sink, err) &&
              delete_older_rows(sink, changes, &slice, &reduced.keys, err) &&
              key_log_append(&sink->log, &reduced.keys, err) &&
              write_rows(sink, &changes->added, reduced.rows, reduced.row_count, err);

@@ -14,7 +14,7 @@ static bool same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool check_whole(const struct sink *sink, struct error *err)
+static bool check_whole(const struct iceberg_sink *sink, struct error *err)
 {
     return !sink->is_torn ||
            error_set(err, ERROR_TABLE,
@@ -23,7 +23,7 @@ static bool check_whole(const struct sink *sink, struct error *err)
                      sink->location);
 }
 
-static bool check_successor(const struct sink *sink, const struct iceberg_table *next,
+static bool check_successor(const struct iceberg_sink *sink, const struct iceberg_table *next,
                             struct error *err)
 {
     char *progress;
@@ -40,12 +40,12 @@ static bool check_successor(const struct sink *sink, const struct iceberg_table 
                          "another engine has written to lake table %s, or it was rolled back or "
                          "replaced; run one engine for each table, then start again",
                          sink->location);
-    return sink_check_ours(next, sink->progress, err) &&
+    return iceberg_sink_check_ours(next, sink->progress, err) &&
            (!sink->layout.schema || layout_check(&sink->layout, next, err));
 }
 
 /* A rewrite copies rows that our uncommitted deletes name, so the copies must go too. */
-static bool carry_deletes_over(struct sink *sink, struct error *err)
+static bool carry_deletes_over(struct iceberg_sink *sink, struct error *err)
 {
     struct sweep_sources sources = {.log = &sink->log, .since = &sink->last_commit};
     struct data_files appeared = {0};
@@ -56,7 +56,7 @@ static bool carry_deletes_over(struct sink *sink, struct error *err)
     return ok;
 }
 
-bool sink_refresh(struct sink *sink, bool *changed, struct error *err)
+bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, struct error *err)
 {
     const struct iceberg_table *table = sink->table;
     struct iceberg_table *next;
@@ -68,37 +68,37 @@ bool sink_refresh(struct sink *sink, bool *changed, struct error *err)
         iceberg_table_free(next);
         return !*changed;
     }
-    sink_set_table(sink, next);
+    iceberg_sink_set_table(sink, next);
     return !sink->has_inventory || carry_deletes_over(sink, err);
 }
 
-bool sink_recover(struct sink *sink, struct error *err)
+bool iceberg_sink_recover(struct iceberg_sink *sink, struct error *err)
 {
     struct error later;
     bool changed = false;
 
-    if (sink_refresh(sink, &changed, &later))
+    if (iceberg_sink_refresh(sink, &changed, &later))
         return changed;
     if (changed)
         *err = later;
     return false;
 }
 
-bool sink_prepare(struct sink *sink, struct error *err)
+bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err)
 {
     if (!check_whole(sink, err))
         return false;
     while (!sink->has_inventory) {
         sink->has_inventory = file_inventory_load(&sink->inventory, sink->table, NULL, err);
-        if (!sink->has_inventory && !sink_recover(sink, err))
+        if (!sink->has_inventory && !iceberg_sink_recover(sink, err))
             return false;
     }
     return true;
 }
 
 /* Leaves *next NULL if someone else committed first. */
-static bool try_commit(struct sink *sink, struct sink_state state, struct iceberg_table **next,
-                       struct error *err)
+static bool try_commit(struct iceberg_sink *sink, struct sink_state state,
+                       struct iceberg_table **next, struct error *err)
 {
     struct properties summary = {0};
     struct properties updates = {0};
@@ -124,7 +124,7 @@ static bool try_commit(struct sink *sink, struct sink_state state, struct iceber
     return !sink->commit_unknown;
 }
 
-static bool commit_with_retries(struct sink *sink, struct sink_state state,
+static bool commit_with_retries(struct iceberg_sink *sink, struct sink_state state,
                                 struct iceberg_table **next, struct error *err)
 {
     for (int attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
@@ -136,7 +136,7 @@ static bool commit_with_retries(struct sink *sink, struct sink_state state,
             return true;
         if (attempt > 0)
             clock_sleep_ms(attempt * RETRY_STEP_MS);
-        if (!sink_refresh(sink, &changed, err))
+        if (!iceberg_sink_refresh(sink, &changed, err))
             return false;
     }
     return error_set(err, ERROR_FAILED,
@@ -154,8 +154,9 @@ static void replace_text(char **kept, const char *text)
     *kept = copy;
 }
 
-bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
+bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err)
 {
+    struct iceberg_sink *sink = self;
     struct iceberg_table *next = NULL;
 
     if (!check_whole(sink, err) || !commit_with_retries(sink, state, &next, err)) {
@@ -164,7 +165,7 @@ bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
     }
     replace_text(&sink->progress, state.progress);
     replace_text(&sink->definition, state.definition);
-    sink_set_table(sink, next);
+    iceberg_sink_set_table(sink, next);
     file_inventory_committed(&sink->inventory);
     key_log_drop_mark(&sink->log, &sink->last_commit);
     key_log_set_mark(&sink->log, &sink->last_commit);

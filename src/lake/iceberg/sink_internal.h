@@ -1,19 +1,19 @@
-/* lake/iceberg/sink_internal.h - what the files that implement lake/sink.h share. */
+/* lake/iceberg/sink_internal.h - what the files that implement lake/format.h share. */
 #ifndef CDCLAKE_LAKE_ICEBERG_SINK_INTERNAL_H
 #define CDCLAKE_LAKE_ICEBERG_SINK_INTERNAL_H
 
+#include "lake/format.h"
 #include "lake/iceberg/inventory.h"
-#include "lake/sink.h"
 #include "row/key_log.h"
 
-struct lake {
+struct iceberg_lake {
     struct lake_options options;
     struct iceberg_catalog *catalog;
     struct cache_budgets budgets;
 };
 
-struct sink {
-    struct lake *lake;
+struct iceberg_sink {
+    struct iceberg_lake *lake;
     struct iceberg_table *table; /* The last version that we saw. */
     /* Copies, since callers keep them while the table is replaced. */
     char *progress; /* NULL if we never committed, like the definition. */
@@ -31,16 +31,22 @@ struct sink {
     bool commit_unknown; /* A commit failed, and may have published the uncommitted files. */
 };
 
+extern const struct sink_functions iceberg_sink_functions;
+extern const struct load_functions iceberg_load_functions;
+
+MUST_CHECK bool iceberg_sink_apply(void *self, const struct changes *changes, struct error *err);
+MUST_CHECK bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err);
+
 /* Readies the inventory, and refuses a torn sink. */
-MUST_CHECK bool sink_prepare(struct sink *sink, struct error *err);
+MUST_CHECK bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err);
 /* Moves to the table's newest version, and carries the uncommitted deletes over to it. */
-MUST_CHECK bool sink_refresh(struct sink *sink, bool *changed, struct error *err);
+MUST_CHECK bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, struct error *err);
 /* For a failure to read the table's files: others may have rewritten and removed them since we
  * last looked. Gives true if the table has moved on, so that it is worth trying again. */
-MUST_CHECK bool sink_recover(struct sink *sink, struct error *err);
+MUST_CHECK bool iceberg_sink_recover(struct iceberg_sink *sink, struct error *err);
 /* Refuses a table that holds rows but no state. */
-MUST_CHECK bool sink_check_ours(const struct iceberg_table *table, const char *progress,
-                                struct error *err);
-void sink_set_table(struct sink *sink, struct iceberg_table *table);
+MUST_CHECK bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *progress,
+                                        struct error *err);
+void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *table);
 
 #endif

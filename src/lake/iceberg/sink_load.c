@@ -19,8 +19,8 @@ struct open_file {
     uint64_t last_write;
 };
 
-struct sink_load {
-    struct sink *sink;
+struct iceberg_load {
+    struct iceberg_sink *sink;
     struct key_log_mark begun;
     struct open_file *open;
     size_t open_count;
@@ -30,9 +30,10 @@ struct sink_load {
     bool has_full_file;
 };
 
-struct sink_load *sink_load_begin(struct sink *sink)
+static void *begin_load(void *self)
 {
-    struct sink_load *load = xcalloc(1, sizeof *load);
+    struct iceberg_sink *sink = self;
+    struct iceberg_load *load = xcalloc(1, sizeof *load);
 
     load->sink = sink;
     key_log_set_mark(&sink->log, &load->begun);
@@ -41,7 +42,7 @@ struct sink_load *sink_load_begin(struct sink *sink)
 
 /* Rows either drift through the partitions, or each write visits them all in turn. So close a file
  * that was left behind; if there is none, the newest, whose turn is furthest away. */
-static struct open_file *choose_to_close(struct sink_load *load)
+static struct open_file *choose_to_close(struct iceberg_load *load)
 {
     struct open_file *oldest = load->open;
     struct open_file *newest = load->open;
@@ -55,7 +56,7 @@ static struct open_file *choose_to_close(struct sink_load *load)
     return oldest->last_write + 1 < load->write_count ? oldest : newest;
 }
 
-static bool find_file(struct sink_load *load, struct span tuple, struct open_file **found,
+static bool find_file(struct iceberg_load *load, struct span tuple, struct open_file **found,
                       struct error *err)
 {
     const struct layout *layout = &load->sink->layout;
@@ -76,7 +77,7 @@ static bool find_file(struct sink_load *load, struct span tuple, struct open_fil
                             err);
 }
 
-static bool write_partition(struct sink_load *load, const struct batch *rows,
+static bool write_partition(struct iceberg_load *load, const struct batch *rows,
                             const struct partition *partition, struct error *err)
 {
     struct open_file *file;
@@ -95,8 +96,9 @@ static bool write_partition(struct sink_load *load, const struct batch *rows,
     return ok;
 }
 
-bool sink_load_write(struct sink_load *load, const struct batch *rows, struct error *err)
+static bool write_rows(void *self, const struct batch *rows, struct error *err)
 {
+    struct iceberg_load *load = self;
     uint32_t *numbers = numbers_from(0, rows->count);
     struct partitions partitions;
     bool ok = true;
@@ -110,13 +112,17 @@ bool sink_load_write(struct sink_load *load, const struct batch *rows, struct er
     return ok;
 }
 
-bool sink_load_is_full(const struct sink_load *load)
+static bool is_full(const void *self)
 {
+    const struct iceberg_load *load = self;
+
     return load->has_full_file || load->footer_bytes >= MAX_FOOTER_BYTES;
 }
 
-bool sink_load_finish(struct sink_load *load, struct error *err)
+static bool finish_load(void *self, struct error *err)
 {
+    struct iceberg_load *load = self;
+
     while (load->open_count > 0) {
         if (!file_writer_finish(&load->open[--load->open_count].writer, &load->finished, err))
             return false;
@@ -124,7 +130,8 @@ bool sink_load_finish(struct sink_load *load, struct error *err)
     return true;
 }
 
-static bool drop_changed_rows(struct sink_load *load, struct data_files loaded, struct error *err)
+static bool drop_changed_rows(struct iceberg_load *load, struct data_files loaded,
+                              struct error *err)
 {
     struct file_inventory *inventory = &load->sink->inventory;
     struct sweep_sources sources = {.log = &load->sink->log, .since = &load->begun};
@@ -140,7 +147,7 @@ static bool drop_changed_rows(struct sink_load *load, struct data_files loaded, 
     return ok;
 }
 
-static bool add_files(struct sink_load *load, struct error *err)
+static bool add_files(struct iceberg_load *load, struct error *err)
 {
     struct file_inventory *inventory = &load->sink->inventory;
     size_t first = inventory->data.count;
@@ -152,15 +159,16 @@ static bool add_files(struct sink_load *load, struct error *err)
         *ARRAY_PUSH(loaded.items, loaded.count) = inventory->data.items[i];
     do
         ok = drop_changed_rows(load, loaded, err);
-    while (!ok && sink_recover(load->sink, err));
+    while (!ok && iceberg_sink_recover(load->sink, err));
     free(loaded.items);
     return ok;
 }
 
-bool sink_load_add(struct sink_load *load, struct error *err)
+static bool add_load(void *self, struct error *err)
 {
-    struct sink *sink = load->sink;
-    bool ok = sink_prepare(sink, err) && add_files(load, err);
+    struct iceberg_load *load = self;
+    struct iceberg_sink *sink = load->sink;
+    bool ok = iceberg_sink_prepare(sink, err) && add_files(load, err);
 
     sink->is_torn |= !ok;
     key_log_drop_mark(&sink->log, &load->begun);
@@ -168,10 +176,10 @@ bool sink_load_add(struct sink_load *load, struct error *err)
     return ok;
 }
 
-void sink_load_free(struct sink_load *load)
+static void free_load(void *self)
 {
-    if (!load)
-        return;
+    struct iceberg_load *load = self;
+
     key_log_drop_mark(&load->sink->log, &load->begun);
     for (size_t i = 0; i < load->open_count; i++)
         file_writer_free(&load->open[i].writer);
@@ -181,3 +189,10 @@ void sink_load_free(struct sink_load *load)
     free(load->open);
     free(load);
 }
+
+const struct load_functions iceberg_load_functions = {.begin = begin_load,
+                                                      .write = write_rows,
+                                                      .is_full = is_full,
+                                                      .finish = finish_load,
+                                                      .add = add_load,
+                                                      .free = free_load};

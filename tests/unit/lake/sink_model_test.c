@@ -29,7 +29,8 @@ static size_t below(struct world *world, size_t bound)
 static void apply(struct world *world)
 {
     struct fixture *fixture = &world->fixture;
-    struct changes *changes = changes_new(&fixture->schema, sink_removed_schema(fixture->sink));
+    struct changes *changes =
+        changes_new(&fixture->schema, sink_facts(fixture->sink).removed_schema);
     size_t spread = below(world, 2) ? FIXTURE_KEYS : 20;
     size_t first = below(world, FIXTURE_KEYS - spread + 1);
     struct error err;

@@ -27,8 +27,8 @@ static void assert_resumes_at(struct fixture *fixture, const char *progress)
     struct error err;
 
     assert_ok(fixture_restart(fixture, &err));
-    assert_string_equal(sink_committed_state(fixture->sink).progress, progress);
-    assert_string_equal(sink_committed_state(fixture->sink).definition, "definition");
+    assert_string_equal(sink_facts(fixture->sink).committed.progress, progress);
+    assert_string_equal(sink_facts(fixture->sink).committed.definition, "definition");
 }
 
 static void assert_property(const struct fixture *fixture, const char *key, const char *expected)
@@ -97,8 +97,8 @@ static void snapshots_say_what_they_did(void **state)
     struct fixture fixture;
 
     start(&fixture, state, NULL);
-    assert_null(sink_committed_state(fixture.sink).progress);
-    assert_null(sink_existing_schema(fixture.sink));
+    assert_null(sink_facts(fixture.sink).committed.progress);
+    assert_null(sink_facts(fixture.sink).existing_schema);
     change_and_commit(&fixture, &model, 10, 1);
     assert_operation(&fixture, "append");
     change_and_commit(&fixture, &model, 5, 2);
@@ -107,10 +107,10 @@ static void snapshots_say_what_they_did(void **state)
     assert_operation(&fixture, "delete");
     change_and_commit(&fixture, &model, 0, 0);
     assert_resumes_at(&fixture, "progress 4");
-    assert_int_equal(sink_stats(fixture.sink).snapshot_count, 4);
-    assert_int_equal(sink_stats(fixture.sink).data_files, 2);
-    assert_int_equal(sink_stats(fixture.sink).delete_files, 2);
-    assert_int_equal(sink_existing_schema(fixture.sink)->key_count, 1);
+    assert_int_equal(sink_facts(fixture.sink).stats.snapshot_count, 4);
+    assert_int_equal(sink_facts(fixture.sink).stats.data_files, 2);
+    assert_int_equal(sink_facts(fixture.sink).stats.delete_files, 2);
+    assert_int_equal(sink_facts(fixture.sink).existing_schema->key_count, 1);
     fixture_assert_rows(&fixture, &model);
     fixture_free(&fixture);
 }
@@ -296,7 +296,6 @@ static void properties_that_we_cannot_honour_are_refused_by_name(void **state)
         fixture_init(&fixture, *state, "lake", KEY_LONG, NULL);
         properties_set(&fixture.config.table_properties, cases[i][0], cases[i][1]);
         assert_fails(fixture_restart(&fixture, &err), cases[i][0]);
-        assert_fails(lake_check_table(fixture.lake, "db", "t", &fixture.schema, &err), cases[i][0]);
         assert_int_equal(err.kind, ERROR_CONFIG);
         fixture_free(&fixture);
     }
@@ -392,7 +391,8 @@ static void a_load_is_full_at_the_target_size_and_leaves_nothing_if_dropped(void
 
 static void change_every(struct fixture *fixture, size_t step, size_t end, int64_t version)
 {
-    struct changes *changes = changes_new(&fixture->schema, sink_removed_schema(fixture->sink));
+    struct changes *changes =
+        changes_new(&fixture->schema, sink_facts(fixture->sink).removed_schema);
     struct error err;
 
     for (size_t key = 0; key < end; key += step)

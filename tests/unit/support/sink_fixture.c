@@ -70,7 +70,7 @@ bool fixture_restart(struct fixture *fixture, struct error *err)
     stop(fixture);
     return lake_open(&options, &fixture->lake, err) &&
            sink_open(fixture->lake, "db", "t", &fixture->sink, err) &&
-           sink_start(fixture->sink, &fixture->schema, err);
+           sink_start(fixture->sink, &fixture->schema, (struct size_estimate){0}, err);
 }
 
 void fixture_free(struct fixture *fixture)
@@ -139,7 +139,8 @@ void fixture_add_change(const struct fixture *fixture, struct changes *changes, 
 bool fixture_apply(struct fixture *fixture, struct versions *model, size_t first, size_t count,
                    int64_t version, struct error *err)
 {
-    struct changes *changes = changes_new(&fixture->schema, sink_removed_schema(fixture->sink));
+    struct changes *changes =
+        changes_new(&fixture->schema, sink_facts(fixture->sink).removed_schema);
 
     for (size_t key = first; key < first + count; key++) {
         fixture_add_change(fixture, changes, key, model->of[key], version);

@@ -1,0 +1,162 @@
+/* Passes the calls of lake/sink.h and lake/upkeep.h on to a table format. */
+#include "base/alloc.h"
+#include "lake/format.h"
+
+struct lake {
+    const struct lake_format *format;
+    void *self;
+};
+
+struct sink {
+    const struct lake_format *format;
+    void *self;
+};
+
+struct sink_load {
+    const struct load_functions *functions;
+    void *self;
+};
+
+bool lake_open(const struct lake_options *options, struct lake **lake, struct error *err)
+{
+    const struct lake_format *format = &iceberg_format;
+    void *self;
+
+    if (!format->lake->open(options, &self, err))
+        return false;
+    *lake = xmalloc(sizeof **lake);
+    **lake = (struct lake){format, self};
+    return true;
+}
+
+bool lake_check_writable(struct lake *lake, struct error *err)
+{
+    return lake->format->lake->check_writable(lake->self, err);
+}
+
+bool lake_list(struct lake *lake, struct strings *databases, struct strings *tables,
+               struct error *err)
+{
+    return lake->format->lake->list(lake->self, databases, tables, err);
+}
+
+void lake_free(struct lake *lake)
+{
+    if (lake)
+        lake->format->lake->free(lake->self);
+    free(lake);
+}
+
+bool sink_open(struct lake *lake, const char *database, const char *table, struct sink **sink,
+               struct error *err)
+{
+    void *self;
+
+    if (!lake->format->sink->open(lake->self, database, table, &self, err))
+        return false;
+    *sink = xmalloc(sizeof **sink);
+    **sink = (struct sink){lake->format, self};
+    return true;
+}
+
+void sink_free(struct sink *sink)
+{
+    if (sink)
+        sink->format->sink->free(sink->self);
+    free(sink);
+}
+
+struct sink_facts sink_facts(const struct sink *sink)
+{
+    return sink->format->sink->facts(sink->self);
+}
+
+bool sink_start(struct sink *sink, const struct schema *schema, struct size_estimate size,
+                struct error *err)
+{
+    return sink->format->sink->start(sink->self, schema, size, err);
+}
+
+bool sink_apply(struct sink *sink, const struct changes *changes, struct error *err)
+{
+    return sink->format->sink->apply(sink->self, changes, err);
+}
+
+bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
+{
+    return sink->format->sink->commit(sink->self, state, err);
+}
+
+struct sink_load *sink_load_begin(struct sink *sink)
+{
+    struct sink_load *load = xmalloc(sizeof *load);
+
+    *load = (struct sink_load){sink->format->load, sink->format->load->begin(sink->self)};
+    return load;
+}
+
+bool sink_load_write(struct sink_load *load, const struct batch *rows, struct error *err)
+{
+    return load->functions->write(load->self, rows, err);
+}
+
+bool sink_load_is_full(const struct sink_load *load)
+{
+    return load->functions->is_full(load->self);
+}
+
+bool sink_load_finish(struct sink_load *load, struct error *err)
+{
+    return load->functions->finish(load->self, err);
+}
+
+bool sink_load_add(struct sink_load *load, struct error *err)
+{
+    return load->functions->add(load->self, err);
+}
+
+void sink_load_free(struct sink_load *load)
+{
+    if (load)
+        load->functions->free(load->self);
+    free(load);
+}
+
+bool sink_plan_task(struct sink *sink, const struct upkeep_request *request, struct task **task,
+                    struct error *err)
+{
+    struct task planned = {0};
+
+    *task = NULL;
+    for (task_planner *const *plan = sink->format->planners; *plan && !planned.functions; plan++) {
+        if (!(*plan)(sink->self, request, &planned, err))
+            return false;
+    }
+    if (planned.functions) {
+        *task = xmalloc(sizeof planned);
+        **task = planned;
+    }
+    return true;
+}
+
+struct task_summary task_summary(const struct task *task)
+{
+    return task->summary;
+}
+
+bool task_run(struct task *task, struct task_control *control, struct error *err)
+{
+    return task->functions->run(task->self, control, err);
+}
+
+bool task_commit(struct task *task, struct error *err)
+{
+    return task->functions->commit(task->self, err);
+}
+
+void task_free(struct task *task)
+{
+    if (task)
+        task->functions->free(task->self);
+    free(task);
+}
