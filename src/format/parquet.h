@@ -1,6 +1,7 @@
 /* format/parquet.h - Parquet files of flat columns, written and read a row group at a time.
  *
- * Types are laid out as the Iceberg specification asks, and columns are found by field id.
+ * Types are laid out as either lake format asks. The reader takes what parquet-java and Arrow write
+ * for flat tables, and refuses a value that it could only read by changing it.
  */
 #ifndef CDCLAKE_FORMAT_PARQUET_H
 #define CDCLAKE_FORMAT_PARQUET_H
@@ -12,11 +13,35 @@
 struct parquet_writer;
 struct parquet_reader;
 
+enum parquet_layout {
+    PARQUET_ICEBERG,
+    /* Marks TINYINT and SMALLINT, and holds timestamps of up to 3 digits as milliseconds. */
+    PARQUET_PAIMON,
+};
+
 struct parquet_options {
     enum codec codec;        /* Zero is CODEC_NONE. */
     int level;               /* As codec_compress takes it. */
     bool no_delta_encodings; /* For readers that know only PLAIN and dictionaries. */
+    bool no_delta_strings;   /* The same for strings and binaries alone. */
     bool whole_bounds;       /* Long strings are not cut short in the statistics. */
+    enum parquet_layout layout;
+    /* Borrowed. For each field of the file, the column of the batches that it is written from, so
+     * that one column can be written under two names. NULL if batches have the file's schema. */
+    const size_t *sources;
+};
+
+/* A name that a field has in files whose columns lack ids. A field may have several. */
+struct parquet_alias {
+    int32_t id;
+    const char *name;
+};
+
+/* How a wanted field finds its column. {0} goes by field id alone. */
+struct parquet_matching {
+    bool by_name; /* By the field's exact name, whatever the ids are. */
+    const struct parquet_alias *aliases;
+    size_t alias_count;
 };
 
 /* No value is below `lower` or above `upper`, in the lake's order. Fixed-width bounds hold one
@@ -47,13 +72,14 @@ struct parquet_summary {
 
 void column_bounds_free(struct column_bounds *bounds);
 
-/* Borrows the schema. Between calls a writer holds only its footer, so many can be open. */
+/* Borrows the schema. Between calls a writer holds only its footer, so many can be open. A
+ * timestamp of over 6 digits is an ERROR_TABLE. */
 MUST_CHECK bool parquet_writer_open(struct store *store, const char *location,
                                     const struct schema *schema,
                                     const struct parquet_options *options,
                                     struct parquet_writer **writer, struct error *err);
-/* Writes rows [first, first + count) of the batch as one row group. The batch has the writer's
- * schema, and no value may exceed 1 GiB. After a failure the writer can only be freed. */
+/* Writes rows [first, first + count) of the batch as one row group. No value may exceed 1 GiB.
+ * After a failure the writer can only be freed. */
 MUST_CHECK bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch,
                                    size_t first, size_t count, struct error *err);
 MUST_CHECK bool parquet_writer_finish(struct parquet_writer *writer, struct error *err);
@@ -67,6 +93,11 @@ void parquet_writer_free(struct parquet_writer *writer);
 MUST_CHECK bool parquet_reader_open(struct store *store, const char *location,
                                     const struct schema *wanted, struct parquet_reader **reader,
                                     struct error *err);
+/* The same, with another way to find the columns. `matching` is needed only during the call. */
+MUST_CHECK bool parquet_reader_open_matching(struct store *store, const char *location,
+                                             const struct schema *wanted,
+                                             const struct parquet_matching *matching,
+                                             struct parquet_reader **reader, struct error *err);
 size_t parquet_reader_row_group_count(const struct parquet_reader *reader);
 uint64_t parquet_reader_row_count(const struct parquet_reader *reader, size_t row_group);
 /* Overwrites `bounds`, which starts as {0}, with those of field number `field` of `wanted`. */

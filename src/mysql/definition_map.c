@@ -114,7 +114,10 @@ static struct field new_field(const struct table_definition *table, size_t index
                               const struct source_config *config, const struct strings *as_string)
 {
     const struct source_column *column = &table->columns[index];
-    struct field field = {(int32_t)index + 1, column->name, default_type(column), column->nullable};
+    struct field field = {.id = (int32_t)index + 1,
+                          .name = column->name,
+                          .type = default_type(column),
+                          .nullable = column->nullable};
 
     if (config->tinyint1_as_boolean && is_tinyint1(&column->parsed))
         field.type.id = TYPE_BOOLEAN;

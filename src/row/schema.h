@@ -6,6 +6,8 @@
 
 #define DECIMAL_MAX_PRECISION 38
 #define DECIMAL_INT64_PRECISION 18
+#define MILLIS_PRECISION 3
+#define MICROS_PRECISION 6
 
 /* The comments say how a column batch holds each type. */
 enum type_id {
@@ -28,11 +30,31 @@ struct type {
     uint8_t scale;
 };
 
+enum type_form {
+    FORM_PLAIN,
+    FORM_TINYINT,  /* TYPE_INT that fits 8 bits. */
+    FORM_SMALLINT, /* TYPE_INT that fits 16 bits. */
+    FORM_TIME,     /* Since midnight: TYPE_INT in milliseconds, or TYPE_LONG in microseconds. */
+    FORM_PADDED,   /* CHAR or BINARY of `length`. A value may still be shorter. */
+    FORM_FIXED,    /* TYPE_BINARY of exactly `length` bytes. */
+    FORM_UUID,     /* The same, with a `length` of 16. */
+};
+
+/* What a lake table declares beyond the type. It changes nothing in how a batch holds values.
+ * {0} declares nothing. */
+struct type_detail {
+    enum type_form form;
+    uint32_t length; /* The most characters of a string or bytes of a binary; 0 for any. */
+    bool has_precision;
+    uint8_t precision; /* Of a timestamp or time: its digits after the second, up to 9. */
+};
+
 struct field {
     int32_t id; /* The lake's field id. */
     char *name;
     struct type type;
     bool nullable;
+    struct type_detail detail;
 };
 
 /* Starts as {0}. */
@@ -49,6 +71,12 @@ size_t type_width(struct type type);
 static inline bool type_equal(struct type a, struct type b)
 {
     return a.id == b.id && a.precision == b.precision && a.scale == b.scale;
+}
+
+/* A timestamp's digits after the second. */
+static inline unsigned field_time_precision(const struct field *field)
+{
+    return field->detail.has_precision ? field->detail.precision : MICROS_PRECISION;
 }
 
 /* Copies the name. */

@@ -64,7 +64,8 @@ static enum encoding fastest_encoding(const struct chunk *chunk)
     if (chunk->writer->options->no_delta_encodings)
         return ENCODING_PLAIN;
     if (chunk->physical.type == PHYSICAL_BYTE_ARRAY)
-        return ENCODING_DELTA_BYTE_ARRAY;
+        return chunk->writer->options->no_delta_strings ? ENCODING_PLAIN
+                                                        : ENCODING_DELTA_BYTE_ARRAY;
     return physical_is_integer(chunk->physical) ? ENCODING_DELTA_BINARY_PACKED : ENCODING_PLAIN;
 }
 

@@ -67,7 +67,7 @@ bool file_writer_open(struct file_writer *writer, const struct layout *layout, e
         /* Readers tie position deletes to their data files by the bounds of `file_path`. */
         options.whole_bounds = true;
         /* pyiceberg reads that column as a dictionary, which Arrow cannot make from deltas. */
-        options.no_delta_encodings = true;
+        options.no_delta_strings = true;
     }
     if (parquet_writer_open(layout->store, writer->path, file_schema(writer), &options,
                             &writer->parquet, err))

@@ -52,7 +52,8 @@ static void sample_add_field(struct sample *sample, struct type type, bool nulla
     int32_t id = (int32_t)sample->schema.field_count + 1;
 
     snprintf(name, sizeof name, "c%d", id);
-    schema_add_field(&sample->schema, (struct field){id, name, type, nullable});
+    schema_add_field(&sample->schema,
+                     (struct field){.id = id, .name = name, .type = type, .nullable = nullable});
 }
 
 static void sample_size(struct sample *sample, size_t rows)

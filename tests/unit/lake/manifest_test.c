@@ -76,7 +76,9 @@ static struct iceberg_table *random_table(struct warehouse *warehouse, uint64_t 
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         char name[] = {'1', ' ', (char)('a' + i), '\0'};
 
-        schema_add_field(&schema, (struct field){all_ids[i], name, types[i], i != 2});
+        schema_add_field(
+            &schema,
+            (struct field){.id = all_ids[i], .name = name, .type = types[i], .nullable = i != 2});
         iceberg_spec_add_field(&spec, (struct iceberg_partition_field){
                                           .source_id = all_ids[i],
                                           .field_id = ICEBERG_FIRST_PARTITION_FIELD_ID + (int)i,

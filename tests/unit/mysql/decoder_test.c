@@ -71,7 +71,9 @@ static void open_table(struct table *t, const char *key_type, const char *type,
     *t = (struct table){.charsets = charsets_new()};
     source_table_init(&t->definition, (const char *[]){key_type, type, NULL});
     if (existing_field) {
-        schema_add_field(&existing, (struct field){1, "c0", {.id = TYPE_INT}, false});
+        schema_add_field(
+            &existing,
+            (struct field){.id = 1, .name = "c0", .type = {.id = TYPE_INT}, .nullable = false});
         schema_add_field(&existing, *existing_field);
     }
     assert_ok(definition_map(&t->definition, &(struct source_config){0},
@@ -305,7 +307,9 @@ static void fills_the_types_of_an_existing_table(void **state)
     struct table t;
 
     (void)state;
-    open_table(&t, "int", "tinyint", &(struct field){2, "c1", {TYPE_DECIMAL, 20, 2}, false});
+    open_table(
+        &t, "int", "tinyint",
+        &(struct field){.id = 2, .name = "c1", .type = {TYPE_DECIMAL, 20, 2}, .nullable = false});
     assert_ok(use_map(&t, "0301", 2, 0));
     assert_ok(insert(&t, "00 01000000 ff"));
     assert_value(&t, 0, "9cffffffffffffffffffffffffffffff");

@@ -108,8 +108,12 @@ static void an_existing_type_wins_only_if_it_loses_nothing(void **state)
         struct error err;
 
         source_table_init(&table, (const char *[]){"int", cases[i].source, NULL});
-        schema_add_field(&existing, (struct field){7, "c1", cases[i].lake, true});
-        schema_add_field(&existing, (struct field){9, "c0", {.id = TYPE_INT}, false});
+        schema_add_field(
+            &existing,
+            (struct field){.id = 7, .name = "c1", .type = cases[i].lake, .nullable = true});
+        schema_add_field(
+            &existing,
+            (struct field){.id = 9, .name = "c0", .type = {.id = TYPE_INT}, .nullable = false});
         assert_int_equal(definition_map(&table, &defaults, &existing, &schema, &err),
                          cases[i].fits);
         if (cases[i].fits)
@@ -131,12 +135,18 @@ static void an_existing_table_needs_the_same_columns_and_key(void **state)
 
     (void)state;
     source_table_init(&table, (const char *[]){"int", "int", NULL});
-    schema_add_field(&existing, (struct field){1, "c1", {.id = TYPE_INT}, false});
+    schema_add_field(
+        &existing,
+        (struct field){.id = 1, .name = "c1", .type = {.id = TYPE_INT}, .nullable = false});
     assert_fails(definition_map(&table, &defaults, &existing, &schema, &err), "has no column c0");
-    schema_add_field(&existing, (struct field){2, "c0", {.id = TYPE_INT}, false});
+    schema_add_field(
+        &existing,
+        (struct field){.id = 2, .name = "c0", .type = {.id = TYPE_INT}, .nullable = false});
     schema_add_key(&existing, 0);
     assert_fails(definition_map(&table, &defaults, &existing, &schema, &err), "another key");
-    schema_add_field(&existing, (struct field){3, "old", {.id = TYPE_INT}, true});
+    schema_add_field(
+        &existing,
+        (struct field){.id = 3, .name = "old", .type = {.id = TYPE_INT}, .nullable = true});
     assert_fails(definition_map(&table, &defaults, &existing, &schema, &err), "has no column old");
     schema_free(&existing);
     definition_free(&table);

@@ -17,8 +17,12 @@ static int setup(void **state, enum catalog_type type)
         .catalog_file = xasprintf("%s/catalog/catalog.db", (char *)warehouse->folder),
         .catalog_name = "test",
     };
-    schema_add_field(&warehouse->schema, (struct field){1, "id", {.id = TYPE_LONG}, false});
-    schema_add_field(&warehouse->schema, (struct field){2, "note", {.id = TYPE_STRING}, true});
+    schema_add_field(
+        &warehouse->schema,
+        (struct field){.id = 1, .name = "id", .type = {.id = TYPE_LONG}, .nullable = false});
+    schema_add_field(
+        &warehouse->schema,
+        (struct field){.id = 2, .name = "note", .type = {.id = TYPE_STRING}, .nullable = true});
     schema_add_key(&warehouse->schema, 0);
     assert_ok(iceberg_catalog_open(&warehouse->config, false, &warehouse->catalog, &err));
     return 0;
