@@ -28,6 +28,31 @@ MUST_CHECK bool store_read(struct store *store, const char *location, struct buf
 /* Adds the names in a folder, in no order. A folder that does not exist is empty. */
 MUST_CHECK bool store_list(struct store *store, const char *folder, struct strings *names,
                            struct error *err);
+
+/* A regular file or a folder. It lasts for one visit. */
+struct store_entry {
+    const char *location;
+    const char *name; /* The last part of the location. */
+    bool is_folder;
+    uint64_t bytes;
+    int64_t modified_ms;
+};
+
+enum walk_step {
+    WALK_ON,
+    WALK_SKIP, /* Do not enter this folder. */
+    WALK_STOP,
+};
+
+typedef enum walk_step store_visitor(const struct store_entry *entry, void *context);
+
+/* Visits all that lies below a folder, in no order, without following or showing symbolic links.
+ * A folder that does not exist is empty. The visitor may remove the file that it is shown. */
+MUST_CHECK bool store_walk(struct store *store, const char *folder, store_visitor *visit,
+                           void *context, struct error *err);
+/* Whether both exist and are the same file or folder, however they are spelled or linked. */
+bool store_is_same(struct store *store, const char *a, const char *b);
+
 /* For files that nothing names; a failure only leaves an orphan behind. */
 void store_discard(struct store *store, const char *location);
 
@@ -53,5 +78,11 @@ MUST_CHECK bool upload_write(struct upload *upload, struct span bytes, struct er
 MUST_CHECK bool upload_finish(struct upload *upload, struct error *err);
 /* Removes the file unless it was finished. Accepts NULL, as the other free functions do. */
 void upload_free(struct upload *upload);
+
+/* An upload is pending from its beginning until it is removed or settled. Orphan removal passes
+ * over pending files, and their times are renewed every hour so that other programs do too. */
+bool store_is_pending(struct store *store, const char *location);
+/* Call it for each uploaded file once a commit that names the file has taken effect. */
+void store_settle(struct store *store, const char *location);
 
 #endif

@@ -1,7 +1,7 @@
 /* lake/iceberg/commit.h - adds one snapshot to a table, wholly and durably or not at all.
  *
- * The manifests of earlier snapshots are named again but never read, so the cost of a commit does
- * not depend on how many files the table has.
+ * A commit that only adds files names the large manifests again without reading them, and merges
+ * small ones now and then, so its cost depends neither on the table's files nor on its history.
  */
 #ifndef CDCLAKE_LAKE_ICEBERG_COMMIT_H
 #define CDCLAKE_LAKE_ICEBERG_COMMIT_H
@@ -19,6 +19,14 @@ struct iceberg_commit {
     struct iceberg_file *const *files;
     size_t file_count;
 
+    /* Makes it a "replace" snapshot, which changes no row and carries the engine's stored state
+     * forward by itself. Each added file then keeps its sequence_number as its data sequence
+     * number, unless that is above the table's last one, in which case it takes the commit's. */
+    bool is_rewrite;
+    /* For a rewrite: the data and delete files that leave the table, each named once, exactly as
+     * its manifest names it. Only the manifests that hold them are written again. */
+    const struct strings *removed_paths;
+
     const struct properties *summary; /* Beside the operation and the standard counts. */
     const struct properties *set_properties;
     const struct strings *remove_properties;
@@ -28,7 +36,9 @@ struct iceberg_commit {
  * its sequence number. If someone else committed since `base` was loaded, this gives true with
  * `*next` NULL and has changed nothing: load the table again, check, and retry.
  *
- * After a failure the commit may still have taken effect, so the files must not be removed. */
+ * A removed file that is not live is an ERROR_TRANSIENT, and that kind always means that nothing
+ * has changed. After another failure the commit may still have taken effect, so the files must not
+ * be removed. */
 MUST_CHECK bool iceberg_commit(const struct iceberg_table *base,
                                const struct iceberg_commit *commit, struct iceberg_table **next,
                                struct error *err);
