@@ -1,0 +1,45 @@
+/* lake/paimon/schema.h - one version of a primary-key table's columns, keys and options.
+ *
+ * A schema never changes once it is made, so any thread may read it.
+ */
+#ifndef CDCLAKE_LAKE_PAIMON_SCHEMA_H
+#define CDCLAKE_LAKE_PAIMON_SCHEMA_H
+
+#include "lake/paimon/options.h"
+#include "row/schema.h"
+
+struct json_t;
+
+struct paimon_schema {
+    int64_t id;
+    struct schema columns; /* Its key is the whole primary key. */
+    /* These three hold copies of columns, under the same ids, and all their fields are their key.
+     */
+    struct schema partition;
+    struct schema key;        /* The primary key without the partition columns: the files' order. */
+    struct schema bucket_key; /* What is hashed: the option bucket-key, or else `key`. */
+    bool is_cross_partition;  /* A partition column is outside the primary key. */
+    struct properties properties;
+    struct paimon_options options; /* Parsed from the properties. */
+    struct json_t *document;
+};
+
+/* Errors are ERROR_TABLE, and on failure there is nothing to free. */
+
+/* Version 0 of a new table, with the columns' field ids. Refuses what Paimon would. */
+MUST_CHECK bool paimon_schema_create(struct paimon_schema *schema, const struct schema *columns,
+                                     const struct strings *partition_keys,
+                                     const struct properties *options, struct error *err);
+/* The version after `base`, which differs in one option. */
+MUST_CHECK bool paimon_schema_with_option(struct paimon_schema *schema,
+                                          const struct paimon_schema *base, const char *key,
+                                          const char *value, struct error *err);
+/* Reads a schema file. Only a current schema has its options checked and parsed. */
+MUST_CHECK bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is_current,
+                                    struct error *err);
+/* The text of its schema file. The caller frees it. */
+char *paimon_schema_text(const struct paimon_schema *schema);
+/* Accepts a zeroed schema. */
+void paimon_schema_free(struct paimon_schema *schema);
+
+#endif

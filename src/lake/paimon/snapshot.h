@@ -1,0 +1,66 @@
+/* lake/paimon/snapshot.h - snapshot files, and the hints that say which of them exist.
+ *
+ * Snapshots are numbered from 1 without gaps. Safe from any thread.
+ */
+#ifndef CDCLAKE_LAKE_PAIMON_SNAPSHOT_H
+#define CDCLAKE_LAKE_PAIMON_SNAPSHOT_H
+
+#include "store/store.h"
+
+#define PAIMON_NO_SNAPSHOT 0
+
+enum paimon_commit_kind {
+    PAIMON_APPEND, /* The only kind whose files streaming readers follow. */
+    PAIMON_COMPACT,
+    PAIMON_OVERWRITE,
+    PAIMON_OTHER_KIND,
+};
+
+/* Starts as {0}. Names and texts that the file lacks are NULL. */
+struct paimon_snapshot {
+    int64_t id;
+    int64_t schema_id;
+    enum paimon_commit_kind kind;
+    int64_t time_ms;
+    char *base_list;
+    char *delta_list;
+    char *changelog_list;
+    int64_t base_list_bytes; /* 0 if it is unknown. */
+    int64_t delta_list_bytes;
+    char *index_manifest;
+    char *statistics;
+    int64_t total_rows;
+    int64_t delta_rows;
+    bool has_watermark;
+    int64_t watermark;
+    char *progress;        /* The engine's; only in snapshots of ours. */
+    char *definition_file; /* Goes with the progress. */
+};
+
+/* Errors are ERROR_TABLE, and on failure there is nothing to free. Also reads tags. */
+MUST_CHECK bool paimon_snapshot_parse(struct paimon_snapshot *snapshot, struct span text,
+                                      struct error *err);
+/* The caller frees the text. Refuses a progress that is not UTF-8. */
+MUST_CHECK bool paimon_snapshot_text(const struct paimon_snapshot *snapshot,
+                                     const char *commit_user, char **text, struct error *err);
+void paimon_snapshot_free(struct paimon_snapshot *snapshot);
+
+/* The caller frees it. */
+char *paimon_snapshot_path(const char *table_location, int64_t id);
+/* Gives the id PAIMON_NO_SNAPSHOT if the file does not exist. */
+MUST_CHECK bool paimon_snapshot_read(struct store *store, const char *table_location, int64_t id,
+                                     struct paimon_snapshot *snapshot, struct error *err);
+
+enum paimon_end {
+    PAIMON_EARLIEST,
+    PAIMON_LATEST,
+};
+
+/* Lists the folder only if the hint is wrong. Gives PAIMON_NO_SNAPSHOT if there is none. */
+MUST_CHECK bool paimon_snapshot_find(struct store *store, const char *table_location,
+                                     enum paimon_end end, int64_t *id, struct error *err);
+/* A failure only makes readers list the folder. */
+void paimon_snapshot_hint(struct store *store, const char *table_location, enum paimon_end end,
+                          int64_t id);
+
+#endif

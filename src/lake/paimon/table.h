@@ -1,0 +1,49 @@
+/* lake/paimon/table.h - a table as of the newest snapshot that we have seen.
+ *
+ * It takes one call at a time, and its members are only to be read. The store, the location and
+ * every schema that it has given out stay as they are until it is freed, so other threads may use
+ * those. A table that we cannot write correctly is refused with ERROR_TABLE, naming the reason.
+ */
+#ifndef CDCLAKE_LAKE_PAIMON_TABLE_H
+#define CDCLAKE_LAKE_PAIMON_TABLE_H
+
+#include "lake/paimon/catalog.h"
+#include "lake/paimon/live_files.h"
+#include "lake/paimon/schema.h"
+#include "lake/paimon/snapshot.h"
+#include "lake/sink.h"
+
+struct paimon_table_internal;
+
+struct paimon_table {
+    struct store *store;
+    char *location;
+    const struct paimon_schema *schema; /* The newest; NULL if the table does not exist. */
+    struct paimon_snapshot snapshot;    /* The newest; its id may be PAIMON_NO_SNAPSHOT. */
+    struct paimon_live_files live;
+    /* The newest that any engine has stored, or two NULLs. Lasts until a refresh or a commit. */
+    struct sink_state state;
+    /* Rises whenever a refresh finds that others may have done more than compact. */
+    uint64_t foreign_writes;
+    struct paimon_table_internal *internal;
+};
+
+/* Writes nothing. The catalog must outlive the table. */
+MUST_CHECK bool paimon_table_open(const struct paimon_catalog *catalog, const char *database,
+                                  const char *name, struct paimon_table **table, struct error *err);
+/* Accepts NULL. */
+void paimon_table_free(struct paimon_table *table);
+
+/* Catches up with others' commits and schema changes, reading only what is new. After a failure the
+ * table is whole, at some snapshot on the way. */
+MUST_CHECK bool paimon_table_refresh(struct paimon_table *table, struct error *err);
+
+/* The schema that a file's schema_id names. Its options may be left unparsed. */
+MUST_CHECK bool paimon_table_schema(struct paimon_table *table, int64_t id,
+                                    const struct paimon_schema **schema, struct error *err);
+struct sink_stats paimon_table_stats(const struct paimon_table *table);
+/* For a sink that starts: ERROR_TABLE if the table once had a state and another program has expired
+ * every snapshot that held it. Upkeep can go on all the same. */
+MUST_CHECK bool paimon_table_check_state(const struct paimon_table *table, struct error *err);
+
+#endif
