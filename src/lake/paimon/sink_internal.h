@@ -1,0 +1,50 @@
+/* lake/paimon/sink_internal.h - what the files that implement lake/format.h share.
+ *
+ * Tasks use `lake`, `table` and `claims`, which an unstarted sink has too. They may refresh the
+ * table and commit to it directly: the sink checks the table anew before each commit of its own.
+ *
+ * Every loaded row has sequence number 0, and never the key of a delete that was committed before
+ * it. So compaction may drop deletes while a table is still loading.
+ */
+#ifndef CDCLAKE_LAKE_PAIMON_SINK_INTERNAL_H
+#define CDCLAKE_LAKE_PAIMON_SINK_INTERNAL_H
+
+#include <sys/queue.h>
+
+#include "base/budget.h"
+#include "lake/format.h"
+#include "lake/paimon/data_file.h"
+
+struct paimon_lake {
+    struct lake_options options;
+    struct paimon_catalog catalog;
+    struct budget index_budget;
+};
+
+/* An open task's hold on a bucket, which the task owns. The sink goes on adding files to the
+ * bucket, loaded ones above level 0 too, but none at `output_level`. */
+struct paimon_claim {
+    struct buf partition;
+    int32_t bucket;
+    int32_t output_level;
+    LIST_ENTRY(paimon_claim) link;
+};
+
+struct paimon_sink {
+    struct paimon_lake *lake;
+    struct paimon_table *table;
+    LIST_HEAD(, paimon_claim) claims;
+
+    char *database;
+    char *name;
+    /* Copies, since callers keep them while the table is refreshed. */
+    char *progress; /* NULL if we never committed, like the definition. */
+    char *definition;
+    struct schema existing_schema;
+    struct paimon_feed *feed; /* NULL until the sink is started. */
+};
+
+extern const struct sink_functions paimon_sink_functions;
+extern const struct load_functions paimon_load_functions;
+
+#endif
