@@ -24,6 +24,13 @@ struct lane {
     const char *label;
     STAILQ_HEAD(, job) jobs; /* The first stays here while it runs. */
     STAILQ_ENTRY(lane) link; /* In `ready`, or in `failed`. */
+    bool is_busy;            /* Ready, running or lent. */
+    bool is_paused;
+    bool is_closed;
+    bool is_uncommitted;
+    size_t borrowers[BORROW_AS_IT_IS + 1]; /* That wait. */
+    bool (*committed)(void *context);
+    void *context;
     size_t commits_waiting;
     struct error *failure;
 };
@@ -71,7 +78,7 @@ static bool run(const struct lane *lane, const struct job *job, struct error *er
     return true;
 }
 
-/* This and the next two are called with the lock held. */
+/* This and the next three are called with the lock held. */
 static void retire_first(struct lane *lane)
 {
     struct job *job = STAILQ_FIRST(&lane->jobs);
@@ -91,6 +98,19 @@ static void drop_jobs(struct lane *lane)
     }
 }
 
+/* Borrowers go first, or a busy lane would never be lent. */
+static void schedule(struct lane *lane)
+{
+    size_t borrowers = lane->borrowers[BORROW_AS_IT_IS] + lane->borrowers[BORROW_IF_COMMITTED] +
+                       (lane->is_uncommitted ? 0 : lane->borrowers[BORROW_ONCE_COMMITTED]);
+
+    if (lane->is_busy || lane->is_paused || borrowers > 0 || STAILQ_EMPTY(&lane->jobs))
+        return;
+    lane->is_busy = true;
+    STAILQ_INSERT_TAIL(&lane->writer->ready, lane, link);
+    pthread_cond_signal(&lane->writer->work_came);
+}
+
 static void run_first(struct lane *lane)
 {
     struct writer *writer = lane->writer;
@@ -103,15 +123,19 @@ static void run_first(struct lane *lane)
 
     release(job);
     pthread_mutex_lock(&writer->lock);
+    lane->is_busy = false;
+    lane->is_uncommitted = !job->progress;
+    if (ok && job->progress && lane->committed)
+        lane->is_paused = lane->committed(lane->context);
     retire_first(lane);
     if (!ok) {
         drop_jobs(lane);
+        lane->is_closed = true;
         lane->failure = xmalloc(sizeof err);
         *lane->failure = err;
         STAILQ_INSERT_TAIL(&writer->failed, lane, link);
-    } else if (!STAILQ_EMPTY(&lane->jobs)) {
-        STAILQ_INSERT_TAIL(&writer->ready, lane, link);
     }
+    schedule(lane);
     pthread_cond_broadcast(&writer->job_ended);
 }
 
@@ -189,17 +213,69 @@ static void submit(struct lane *lane, struct job contents)
     while (job->bytes > 0 && writer->backlog > 0 &&
            writer->backlog + job->bytes > writer->backlog_limit)
         pthread_cond_wait(&writer->job_ended, &writer->lock);
-    if (STAILQ_EMPTY(&lane->jobs) && !lane->failure) {
-        STAILQ_INSERT_TAIL(&writer->ready, lane, link);
-        pthread_cond_signal(&writer->work_came);
-    }
     STAILQ_INSERT_TAIL(&lane->jobs, job, link);
     lane->commits_waiting += job->progress != NULL;
     writer->backlog += job->bytes;
     writer->job_count++;
     if (lane->failure)
         drop_jobs(lane);
+    schedule(lane);
     pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_on_commit(struct lane *lane, bool (*committed)(void *context), void *context)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+    lane->committed = committed;
+    lane->context = context;
+    pthread_mutex_unlock(&lane->writer->lock);
+}
+
+/* Sets one of the lane's flags, and lets whoever that frees go on. */
+static void set_flag(struct lane *lane, bool *flag, bool value)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+    *flag = value;
+    schedule(lane);
+    pthread_cond_broadcast(&lane->writer->job_ended);
+    pthread_mutex_unlock(&lane->writer->lock);
+}
+
+void writer_resume(struct lane *lane)
+{
+    set_flag(lane, &lane->is_paused, false);
+}
+
+void writer_give_back(struct lane *lane)
+{
+    set_flag(lane, &lane->is_busy, false);
+}
+
+void writer_close_lane(struct lane *lane)
+{
+    set_flag(lane, &lane->is_closed, true);
+}
+
+struct sink *writer_borrow(struct lane *lane, enum borrowing how)
+{
+    struct writer *writer = lane->writer;
+    bool is_refused;
+
+    pthread_mutex_lock(&writer->lock);
+    lane->borrowers[how]++;
+    for (;; pthread_cond_wait(&writer->job_ended, &writer->lock)) {
+        bool is_unfit = how != BORROW_AS_IT_IS && lane->is_uncommitted;
+
+        is_refused = how != BORROW_AS_IT_IS &&
+                     (lane->is_closed || (how == BORROW_IF_COMMITTED && is_unfit));
+        if (is_refused || (!lane->is_busy && !is_unfit))
+            break;
+    }
+    lane->borrowers[how]--;
+    lane->is_busy |= !is_refused;
+    schedule(lane);
+    pthread_mutex_unlock(&writer->lock);
+    return is_refused ? NULL : lane->sink;
 }
 
 void writer_apply(struct lane *lane, struct changes *changes, size_t bytes)

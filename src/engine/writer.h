@@ -11,12 +11,29 @@
 struct writer;
 struct lane;
 
+enum borrowing {
+    BORROW_IF_COMMITTED,   /* Refused if the sink has uncommitted work. */
+    BORROW_ONCE_COMMITTED, /* Waits for the commit. */
+    BORROW_AS_IT_IS,       /* Never refused. */
+};
+
 /* Changes that wait or are being written stay within about `backlog_bytes`. */
 struct writer *writer_start(size_t thread_count, size_t backlog_bytes);
 /* Drops the jobs that have not begun, and frees the lanes. */
 void writer_stop(struct writer *writer);
 /* Borrows the sink and the label. */
 struct lane *writer_add_lane(struct writer *writer, struct sink *sink, const char *label);
+
+/* Called after each commit, on a writer's thread. If it gives true, the lane's next job waits for
+ * writer_resume. It may call nothing here. */
+void writer_on_commit(struct lane *lane, bool (*committed)(void *context), void *context);
+void writer_resume(struct lane *lane);
+
+/* Lends the sink to the calling thread between two jobs. NULL if the lane is closed. */
+struct sink *writer_borrow(struct lane *lane, enum borrowing how);
+void writer_give_back(struct lane *lane);
+/* Says that no commit will come, as after a failure, so that nobody waits for one. */
+void writer_close_lane(struct lane *lane);
 
 /* Each takes over what it is given. This one waits for room in the backlog. */
 void writer_apply(struct lane *lane, struct changes *changes, size_t bytes);

@@ -1,0 +1,46 @@
+/* engine/keeper.h - runs the tables' upkeep tasks on threads of low priority, beside the writer.
+ *
+ * A table is looked at when it is added, after each commit and after each of its tasks. A task
+ * borrows the sink only to be planned and to be committed. Safe from any thread.
+ */
+#ifndef CDCLAKE_ENGINE_KEEPER_H
+#define CDCLAKE_ENGINE_KEEPER_H
+
+#include "engine/writer.h"
+#include "lake/upkeep.h"
+
+struct keeper;
+struct ward;
+
+struct keeper_progress {
+    bool is_idle;
+    size_t running;
+    uint64_t bytes_done; /* Of the tasks that were begun. */
+    uint64_t bytes_total;
+};
+
+/* What was done for one table. */
+struct ward_record {
+    struct strings tasks;  /* Their descriptions, except under UPKEEP_ROUTINE. */
+    struct error *failure; /* The last one, or NULL. */
+};
+
+/* The request's memory is for all threads together. */
+struct keeper *keeper_start(struct upkeep_request request, size_t thread_count);
+/* Cancels what is running, and makes no lane wait any more. */
+void keeper_cancel(struct keeper *keeper);
+/* Before writer_stop. */
+void keeper_free(struct keeper *keeper);
+
+/* Borrows the lane, its sink and the label. */
+struct ward *keeper_add(struct keeper *keeper, struct lane *lane, struct sink *sink,
+                        const char *label);
+/* For work that only time brings about, such as expiry in an idle table. */
+void keeper_look_again(struct keeper *keeper);
+/* From now on a commit brings no new work, unless it leaves its table backlogged. */
+void keeper_wind_down(struct keeper *keeper);
+struct keeper_progress keeper_progress(struct keeper *keeper);
+/* Once the keeper is idle. */
+const struct ward_record *ward_record(const struct ward *ward);
+
+#endif

@@ -1,0 +1,48 @@
+#include "engine/process.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t is_asked_to_stop;
+static volatile sig_atomic_t delays_stops;
+static volatile sig_atomic_t status_on_stop;
+
+static void on_stop_signal(int number)
+{
+    /* Dying at any instant is safe, so a second signal need not wait. */
+    if (!delays_stops || is_asked_to_stop)
+        _exit(delays_stops ? 128 + number : status_on_stop);
+    is_asked_to_stop = 1;
+}
+
+void process_set_up(int stop_status)
+{
+    struct sigaction stop = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    struct rlimit files;
+
+    status_on_stop = stop_status;
+    sigaction(SIGTERM, &stop, NULL);
+    sigaction(SIGINT, &stop, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* The write that was too much then fails like any other. */
+    /* A partitioned load writes many files at once. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+#ifdef M_MMAP_THRESHOLD
+    /* Left to itself, glibc keeps large freed blocks in each thread's arena, past the limit. */
+    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+#endif
+}
+
+void process_delay_stops(bool delay)
+{
+    delays_stops = delay;
+}
+
+bool process_is_asked_to_stop(void)
+{
+    return is_asked_to_stop;
+}

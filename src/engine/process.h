@@ -1,0 +1,13 @@
+/* engine/process.h - signals and limits for the commands that write to a lake. */
+#ifndef CDCLAKE_ENGINE_PROCESS_H
+#define CDCLAKE_ENGINE_PROCESS_H
+
+#include "base/macros.h"
+
+/* From now on SIGTERM and SIGINT end the process with this status, unless stops are delayed. */
+void process_set_up(int stop_status);
+/* While there is something to commit or to tidy, a first signal is only noted. */
+void process_delay_stops(bool delay);
+bool process_is_asked_to_stop(void);
+
+#endif
