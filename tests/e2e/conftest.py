@@ -49,7 +49,8 @@ def java():
 
 
 @pytest.fixture
-def cleanup():
+def cleanup(tmp_path):
+    """Unwinds at the end of the test, while its folder still exists."""
     with contextlib.ExitStack() as stack:
         yield stack
 
