@@ -9,7 +9,8 @@
 #define NO_KEY_WIDTH NO_EFFECT ": chunks are cut by row count, not by key width"
 #define NO_COMPACTION NO_EFFECT ": this version does not compact"
 #define NO_DDL NO_EFFECT ": in this version, DDL on a synced table blocks that table"
-#define NO_NEW_TABLES NO_EFFECT ": a table that matches is loaded when a run first sees it"
+#define NO_NEW_TABLES NO_EFFECT ": the next run syncs any new table that matches"
+#define NO_SKIPPING NO_EFFECT ": the transaction at the offset is applied whole"
 #define NO_ZONE NO_EFFECT ": TIMESTAMP values are read as instants, so no zone can shift them"
 #define NO_COLUMN_FILTER "every column is mirrored as it is, so leave the table out or remove this"
 
@@ -89,20 +90,6 @@ static const struct choice catalog_classes[] = {
 static const struct choice delete_modes[] = {
     {.name = "position", .value = DELETE_MODE_POSITION},
     {.name = "equality", .value = DELETE_MODE_EQUALITY},
-    {0},
-};
-
-static const struct choice format_versions[] = {
-    {.name = "2"},
-    {.name = "1", .unsupported = true},
-    {.name = "3", .unsupported = true},
-    {0},
-};
-
-static const struct choice file_formats[] = {
-    {.name = "parquet"},
-    {.name = "orc", .unsupported = true},
-    {.name = "avro", .unsupported = true},
     {0},
 };
 
@@ -195,9 +182,9 @@ const struct option option_table[] = {
     {.section = "source", .key = "scan.startup.specific-offset.gtid-set", .type = OPTION_TEXT,
      STORED_IN(source.startup.gtid_set)},
     {.section = "source", .key = "scan.startup.specific-offset.skip-events",
-     .type = OPTION_INTEGER, STORED_IN(source.startup.skip_events), .max = INT64_MAX},
+     .type = OPTION_INTEGER, .max = INT64_MAX, .note = NO_SKIPPING},
     {.section = "source", .key = "scan.startup.specific-offset.skip-rows", .type = OPTION_INTEGER,
-     STORED_IN(source.startup.skip_rows), .max = INT64_MAX},
+     .max = INT64_MAX, .note = NO_SKIPPING},
     {.section = "source", .key = "scan.startup.timestamp-millis", .type = OPTION_INTEGER,
      STORED_IN(source.startup.timestamp_ms), .max = INT64_MAX},
     {.section = "source", .key = "scan.incremental.snapshot.chunk.size", .type = OPTION_INTEGER,
@@ -208,8 +195,7 @@ const struct option option_table[] = {
      STORED_IN(source.rows_per_second), .max = INT32_MAX, .default_value = "0"},
 
     {.section = "source", .key = "name", .note = NO_EFFECT},
-    {.section = "source", .key = "server-time-zone", .type = OPTION_TEXT,
-     STORED_IN(source.time_zone), .note = NO_ZONE},
+    {.section = "source", .key = "server-time-zone", .note = NO_ZONE},
     {.section = "source", .key = "scan.snapshot.fetch.size", .type = OPTION_INTEGER, .min = 1,
      .max = INT32_MAX, .note = NO_EFFECT ": rows stream from the server"},
     {.section = "source", .key = "chunk-key.even-distribution.factor.upper-bound",
@@ -263,10 +249,6 @@ const struct option option_table[] = {
      .choices = delete_modes, .default_value = "position"},
     {.section = "sink", .key = "partition.key", .type = OPTION_NAME_RULES,
      STORED_IN(sink.partition_keys)},
-    {.section = "sink", .key = TABLE_PROPERTY_PREFIX "format-version", .type = OPTION_CHOICE,
-     .choices = format_versions},
-    {.section = "sink", .key = TABLE_PROPERTY_PREFIX "write.format.default",
-     .type = OPTION_CHOICE, .choices = file_formats},
     {.section = "sink", .key = TABLE_PROPERTY_PREFIX "write.upsert.enabled",
      .type = OPTION_TABLE_PROPERTY, STORED_IN(sink.table_properties),
      .note = NO_EFFECT ": rows are always upserted"},

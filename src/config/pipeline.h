@@ -62,8 +62,6 @@ struct startup_config {
     char *file;
     int64_t offset;
     char *gtid_set;
-    int64_t skip_events;
-    int64_t skip_rows;
     int64_t timestamp_ms;
 };
 
@@ -72,7 +70,6 @@ struct source_config {
     struct table_pattern *tables;
     struct table_pattern *excluded_tables;
     int64_t server_id; /* The first of a range; 0 asks for a random one. */
-    char *time_zone;
     struct startup_config startup;
     int64_t chunk_size;
     struct column_rules chunk_keys;
