@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "config/command_line.h"
 #include "engine/engine.h"
 #include "observe/collect.h"
 
@@ -11,73 +12,6 @@ enum {
     EXIT_FAILED,
     EXIT_USAGE
 };
-
-/* A command either fills a report or, with no `collect`, runs the engine. */
-static const struct command {
-    const char *name;
-    const char *flag;
-    bool (*collect)(const struct pipeline *pipeline, struct report *report, struct error *err);
-} commands[] = {
-    {.name = "run", .flag = "--until-caught-up"},
-    {.name = "validate", .flag = "--json", .collect = collect_validation},
-    {.name = "status", .flag = "--json", .collect = collect_status},
-};
-
-static const char help[] =
-    "Usage: cdclake COMMAND [OPTION] PIPELINE\n"
-    "Mirror MySQL tables into Apache Iceberg. PIPELINE is a Flink CDC pipeline YAML file.\n"
-    "\n"
-    "Commands:\n"
-    "  run        load the tables, then follow the binlog until SIGTERM or Ctrl-C\n"
-    "  validate   check the file, the source and the sink, and list the tables\n"
-    "  status     show where each table stands\n"
-    "\n"
-    "Options:\n"
-    "  --until-caught-up   run: commit what the source holds now, and exit\n"
-    "  --json              validate, status: print the report as JSON\n"
-    "  --help, --version\n"
-    "\n"
-    "Exit status: 0 done, 1 failed or a table is blocked, 2 bad usage or configuration.\n"
-    "See cdclake(1) and cdclake.yaml(5).\n";
-
-struct request {
-    const struct command *command;
-    bool has_flag;
-    const char *path;
-};
-
-static bool read_arguments(int argc, char **argv, struct request *request, struct error *err)
-{
-    bool options_ended = false;
-
-    if (argc < 2)
-        return error_set(err, ERROR_CONFIG, "no command given; see cdclake --help");
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            request->command = &commands[i];
-    }
-    if (!request->command)
-        return error_set(err, ERROR_CONFIG, "unknown command %s; use run, validate or status",
-                         argv[1]);
-    for (int i = 2; i < argc; i++) {
-        bool is_option = !options_ended && argv[i][0] == '-';
-
-        if (is_option && strcmp(argv[i], "--") == 0)
-            options_ended = true;
-        else if (is_option && strcmp(argv[i], request->command->flag) == 0)
-            request->has_flag = true;
-        else if (is_option)
-            return error_set(err, ERROR_CONFIG, "unknown option %s; %s takes only %s", argv[i],
-                             argv[1], request->command->flag);
-        else if (request->path)
-            return error_set(err, ERROR_CONFIG, "%s takes one pipeline file, not %s too", argv[1],
-                             argv[i]);
-        else
-            request->path = argv[i];
-    }
-    return request->path ||
-           error_set(err, ERROR_CONFIG, "%s needs a pipeline file; see cdclake --help", argv[1]);
-}
 
 static int fail(const struct error *err)
 {
@@ -99,15 +33,36 @@ static int print(const char *text, int status)
     return fail(&err);
 }
 
-static int show_report(const struct request *request, const struct pipeline *pipeline)
+static bool compact(const struct command_line *line, const struct pipeline *pipeline,
+                    struct report *report, struct error *err)
+{
+    struct compaction result = {0};
+    struct compact_options options = {.pipeline = pipeline,
+                                      .warehouse = line->warehouse,
+                                      .tables = &line->tables,
+                                      .goal = line->rescale > 0 ? UPKEEP_RESCALE
+                                              : line->full      ? UPKEEP_FULL
+                                                                : UPKEEP_TIDY,
+                                      .bucket_count = line->rescale,
+                                      .dry_run = line->dry_run};
+    bool ok = compact_run(&options, &result, err);
+
+    collect_compaction(&result, line->dry_run, report);
+    compaction_free(&result);
+    return ok;
+}
+
+static int show_report(const struct command_line *line, const struct pipeline *pipeline)
 {
     struct report report = {0};
     struct buf text = {0};
     struct error err;
     int status;
 
-    if (request->command->collect(pipeline, &report, &err)) {
-        (request->has_flag ? report_append_json : report_append_text)(&report, &text);
+    if (line->command == COMMAND_COMPACT  ? compact(line, pipeline, &report, &err)
+        : line->command == COMMAND_STATUS ? collect_status(pipeline, &report, &err)
+                                          : collect_validation(pipeline, &report, &err)) {
+        (line->json ? report_append_json : report_append_text)(&report, &text);
         status = print(buf_text(&text), report_has_critical(&report) ? EXIT_FAILED : EXIT_DONE);
     } else {
         status = fail(&err);
@@ -117,30 +72,40 @@ static int show_report(const struct request *request, const struct pipeline *pip
     return status;
 }
 
-int main(int argc, char **argv)
+static int carry_out(const struct command_line *line)
 {
-    struct request request = {0};
     struct pipeline pipeline;
     struct error err;
     int status;
 
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
-            return print(help, EXIT_DONE);
-        if (strcmp(argv[i], "--version") == 0)
-            return print("cdclake " CDCLAKE_VERSION "\n", EXIT_DONE);
-    }
+    if (line->command == COMMAND_HELP)
+        return print(command_line_help, EXIT_DONE);
+    if (line->command == COMMAND_VERSION)
+        return print("cdclake " CDCLAKE_VERSION "\n", EXIT_DONE);
+    if (!line->pipeline)
+        return show_report(line, NULL);
+    if (!pipeline_read(&pipeline, line->pipeline, &err))
+        return fail(&err);
+    if (line->command == COMMAND_RUN)
+        status = engine_run(&pipeline, line->until_caught_up, &err) ? EXIT_DONE : fail(&err);
+    else
+        status = show_report(line, &pipeline);
+    pipeline_free(&pipeline);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct command_line line;
+    struct error err;
+
     /* For the width of names; all our text is UTF-8, and no locale may change how SQL is read. */
     setlocale(LC_CTYPE, "C.UTF-8");
     /* A closed socket comes back as an error from the call that wrote to it. */
     signal(SIGPIPE, SIG_IGN);
-    if (!read_arguments(argc, argv, &request, &err) ||
-        !pipeline_read(&pipeline, request.path, &err))
-        return fail(&err);
-    if (request.command->collect)
-        status = show_report(&request, &pipeline);
-    else
-        status = engine_run(&pipeline, request.has_flag, &err) ? EXIT_DONE : fail(&err);
-    pipeline_free(&pipeline);
+
+    int status = command_line_read(argc, argv, &line, &err) ? carry_out(&line) : fail(&err);
+
+    strings_free(&line.tables);
     return status;
 }

@@ -10,6 +10,7 @@
 int64_t clock_steady_ms(void);
 /* Since 1970: for what is stored or shown. */
 int64_t clock_wall_ms(void);
+struct timespec clock_timespec(int64_t ms);
 void clock_sleep_ms(int64_t duration);
 /* pthread_cond_wait for at most `duration`. */
 void clock_wait_ms(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t duration);

@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/utf8.h"
 
@@ -66,6 +68,13 @@ void log_warning(const char *format, ...)
     va_start(args, format);
     write_line("warning", format, args);
     va_end(args);
+}
+
+bool log_is_on_terminal(void)
+{
+    const char *terminal = getenv("TERM");
+
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 void log_set_footer(const char *lines)

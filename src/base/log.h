@@ -7,6 +7,8 @@
 void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Whether the log goes to a terminal that can move its cursor. */
+bool log_is_on_terminal(void);
 /* For terminals: keeps these lines, each ending in a newline, below the log. "" removes them. */
 void log_set_footer(const char *lines);
 

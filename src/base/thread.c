@@ -27,10 +27,21 @@ pthread_t thread_start(const char *name, void *(*run)(void *argument), void *arg
     return thread;
 }
 
+static struct timespec deadline_in(int64_t ms)
+{
+    return clock_timespec(clock_wall_ms() + ms);
+}
+
+bool thread_lock_within(pthread_mutex_t *lock, int64_t ms)
+{
+    struct timespec deadline = deadline_in(ms);
+
+    return pthread_mutex_timedlock(lock, &deadline) == 0;
+}
+
 bool thread_join_within(pthread_t thread, int64_t ms)
 {
-    int64_t end = clock_wall_ms() + ms;
-    struct timespec deadline = {.tv_sec = end / 1000, .tv_nsec = end % 1000 * 1000000};
+    struct timespec deadline = deadline_in(ms);
 
     return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
 }

@@ -126,6 +126,32 @@ static bool settle_tls(struct draft *draft, struct error *err)
     return true;
 }
 
+static bool check_keys_suit_sink(const struct draft *draft, struct error *err)
+{
+    static const struct {
+        const char *key;
+        enum sink_type type;
+    } belonging[] = {
+        {"sink.catalog.properties.type", SINK_ICEBERG},
+        {"sink.catalog.properties.catalog-impl", SINK_ICEBERG},
+        {"sink.catalog.properties.uri", SINK_ICEBERG},
+        {"sink.catalog.properties.name", SINK_ICEBERG},
+        {"sink.delete-mode", SINK_ICEBERG},
+        {"sink.catalog.properties.metastore", SINK_PAIMON},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(belonging); i++) {
+        const struct setting *setting = find_setting(draft, belonging[i].key);
+
+        if (setting && belonging[i].type != draft->pipeline->sink.type)
+            return refuse(setting,
+                          belonging[i].type == SINK_PAIMON ? "is for sink.type: paimon; remove it"
+                                                           : "is for sink.type: iceberg; remove it",
+                          err);
+    }
+    return true;
+}
+
 static bool settle_catalog(struct draft *draft, struct error *err)
 {
     struct sink_config *sink = &draft->pipeline->sink;
@@ -138,11 +164,11 @@ static bool settle_catalog(struct draft *draft, struct error *err)
         return refuse(find_setting(draft, "sink.catalog.properties.uri"),
                       "needs catalog.properties.type: jdbc; set that, or remove this", err);
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file)
-        sink->catalog_file = xasprintf("%s/catalog.db", sink->warehouse);
+        sink->catalog_file = xasprintf("%s/" DEFAULT_CATALOG_FILE, sink->warehouse);
     return true;
 }
 
-static int64_t default_parallelism(void)
+int64_t pipeline_default_parallelism(void)
 {
     cpu_set_t cores;
     /* The call fails only on a machine with more cores than the set can hold. */
@@ -209,7 +235,7 @@ static void note_differences(const struct draft *draft)
     if (!find_setting(draft, "source.treat-tinyint1-as-boolean.enabled"))
         strings_add(notes, "unlike in Flink CDC, TINYINT(1) stays an integer unless "
                            "source.treat-tinyint1-as-boolean.enabled is true");
-    if (!find_setting(draft, "sink.delete-mode"))
+    if (draft->pipeline->sink.type == SINK_ICEBERG && !find_setting(draft, "sink.delete-mode"))
         strings_add(notes, "unlike in Flink CDC, deletes are position deletes unless "
                            "sink.delete-mode is equality");
     strings_add(notes, "unlike in Flink CDC, TIME and SET become strings, geometry becomes WKB, "
@@ -220,12 +246,13 @@ bool draft_finish(struct draft *draft, struct error *err)
 {
     struct pipeline *pipeline = draft->pipeline;
 
-    if (!check_startup(draft, err) || !settle_tls(draft, err) || !settle_catalog(draft, err))
+    if (!check_startup(draft, err) || !settle_tls(draft, err) ||
+        !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))
         return false;
     if (pipeline->parallelism == 0)
-        pipeline->parallelism = default_parallelism();
+        pipeline->parallelism = pipeline_default_parallelism();
     note_unselected_partitions(pipeline);
     note_differences(draft);
     return true;

@@ -7,7 +7,7 @@
 
 #define NO_EFFECT "has no effect"
 #define NO_KEY_WIDTH NO_EFFECT ": chunks are cut by row count, not by key width"
-#define NO_COMPACTION NO_EFFECT ": this version does not compact"
+#define NO_COMPACTION NO_EFFECT ": tables are always kept compacted"
 #define NO_DDL NO_EFFECT ": in this version, DDL on a synced table blocks that table"
 #define NO_NEW_TABLES NO_EFFECT ": the next run syncs any new table that matches"
 #define NO_SKIPPING NO_EFFECT ": the transaction at the offset is applied whole"
@@ -22,8 +22,8 @@ static const struct choice source_types[] = {
 };
 
 static const struct choice sink_types[] = {
-    {.name = "iceberg"},
-    {.name = "paimon", .unsupported = true},
+    {.name = "iceberg", .value = SINK_ICEBERG},
+    {.name = "paimon", .value = SINK_PAIMON},
     {.name = "doris", .unsupported = true},
     {.name = "starrocks", .unsupported = true},
     {.name = "kafka", .unsupported = true},
@@ -84,6 +84,14 @@ static const struct choice catalog_classes[] = {
     {.name = "org.apache.iceberg.rest.RESTCatalog", .unsupported = true},
     {.name = "org.apache.iceberg.hive.HiveCatalog", .unsupported = true},
     {.name = "org.apache.iceberg.aws.glue.GlueCatalog", .unsupported = true},
+    {0},
+};
+
+static const struct choice metastores[] = {
+    {.name = "filesystem"},
+    {.name = "hive", .unsupported = true},
+    {.name = "jdbc", .unsupported = true},
+    {.name = "rest", .unsupported = true},
     {0},
 };
 
@@ -234,7 +242,7 @@ const struct option option_table[] = {
     {.section = "source", .key = "debezium.*", .secret = true, .note = NO_EFFECT},
 
     {.section = "sink", .key = "type", .type = OPTION_CHOICE, .choices = sink_types,
-     .required = true},
+     STORED_IN(sink.type), .required = true},
     {.section = "sink", .key = "catalog.properties.warehouse", .type = OPTION_PATH,
      STORED_IN(sink.warehouse), .required = true},
     {.section = "sink", .key = "catalog.properties.type", .type = OPTION_CHOICE,
@@ -244,7 +252,9 @@ const struct option option_table[] = {
     {.section = "sink", .key = "catalog.properties.uri", .type = OPTION_SQLITE_URI,
      STORED_IN(sink.catalog_file)},
     {.section = "sink", .key = "catalog.properties.name", .type = OPTION_TEXT,
-     STORED_IN(sink.catalog_name), .default_value = "cdclake"},
+     STORED_IN(sink.catalog_name), .default_value = DEFAULT_CATALOG_NAME},
+    {.section = "sink", .key = "catalog.properties.metastore", .type = OPTION_CHOICE,
+     .choices = metastores},
     {.section = "sink", .key = "delete-mode", .type = OPTION_CHOICE, STORED_IN(sink.delete_mode),
      .choices = delete_modes, .default_value = "position"},
     {.section = "sink", .key = "partition.key", .type = OPTION_NAME_RULES,
@@ -264,6 +274,7 @@ const struct option option_table[] = {
      .note = NO_COMPACTION},
     {.section = "sink", .key = "sink.compaction.commit.interval", .note = NO_COMPACTION},
     {.section = "sink", .key = "sink.compaction.commit.parallelism", .note = NO_COMPACTION},
+    {.section = "sink", .key = "commit.user-prefix", .alias = "commit.user", .note = NO_EFFECT},
     {.section = "sink", .key = "job.id.prefix", .note = NO_EFFECT},
     {.section = "sink", .key = "catalog.properties.*", .secret = true, .note = NO_EFFECT},
     {.section = "sink", .key = "hadoop.conf.*", .secret = true, .note = NO_EFFECT},

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "base/strings.h"
 
+#define DEFAULT_MEMORY_LIMIT (256 * MIB)
+#define DEFAULT_CATALOG_FILE "catalog.db"
+#define DEFAULT_CATALOG_NAME "cdclake"
+
 struct table_pattern;
 
 enum startup_mode {
@@ -111,6 +115,7 @@ struct pipeline {
 /* Errors are ERROR_CONFIG and name the file and line. On failure there is nothing to free. */
 MUST_CHECK bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err);
 void pipeline_free(struct pipeline *pipeline);
+int64_t pipeline_default_parallelism(void);
 
 /* Whether `tables` takes this table and `tables.exclude` leaves it. Safe from any thread. */
 bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table);

@@ -13,7 +13,6 @@
 #include "engine/progress.h"
 #include "state/state.h"
 
-#define POLL_MS 5
 #define DRAW_MS 200
 #define LOG_MS 10000
 /* The rest is for the lake's caches, and for libraries and metadata. */
@@ -53,15 +52,15 @@ static bool is_chosen(const struct compact_options *options, const char *databas
 static bool has_location(const struct compactor *compactor, const struct sink *sink)
 {
     for (size_t i = 0; i < compactor->target_count; i++) {
-        if (compactor->targets[i].sink && strcmp(sink_facts(compactor->targets[i].sink).location,
-                                                 sink_facts(sink).location) == 0)
+        if (compactor->targets[i].sink &&
+            strcmp(sink_facts(compactor->targets[i].sink).location, sink_facts(sink).location) == 0)
             return true;
     }
     return false;
 }
 
-static void add_table(struct compactor *compactor, struct lake *lake, const char *database,
-                      const char *name)
+static void add_table(struct compactor *compactor, struct lake *lake, enum sink_type type,
+                      const char *database, const char *name)
 {
     struct compacted_table table = {.label = xasprintf("%s.%s", database, name)};
     struct sink *sink = NULL;
@@ -70,6 +69,11 @@ static void add_table(struct compactor *compactor, struct lake *lake, const char
 
     if (chosen && !sink_open(lake, database, name, &sink, &err))
         table.failure = xstrdup(err.message);
+    if (sink && compactor->options->goal == UPKEEP_RESCALE && type != SINK_PAIMON) {
+        table.failure = xstrdup("only Paimon tables have buckets; leave out --rescale");
+        sink_free(sink);
+        sink = NULL;
+    }
     if (!chosen || (sink && compactor->lake_count > 1 && has_location(compactor, sink))) {
         sink_free(sink);
         free(table.label);
@@ -97,7 +101,8 @@ static bool add_lake(struct compactor *compactor, struct sink_config config, str
               lake_list(compactor->lakes[index], &databases, &names, err);
 
     for (size_t i = 0; ok && i < names.count; i++)
-        add_table(compactor, compactor->lakes[index], databases.items[i], names.items[i]);
+        add_table(compactor, compactor->lakes[index], config.type, databases.items[i],
+                  names.items[i]);
     strings_free(&databases);
     strings_free(&names);
     return ok;
@@ -107,8 +112,8 @@ static bool add_warehouse(struct compactor *compactor, struct error *err)
 {
     const char *temporary = getenv("TMPDIR");
     char *here = getcwd(NULL, 0);
-    bool ok = paths_resolve(compactor->options->warehouse, here ? here : "/", &compactor->warehouse,
-                            err);
+    bool ok =
+        paths_resolve(compactor->options->warehouse, here ? here : "/", &compactor->warehouse, err);
 
     free(here);
     if (!ok) {
@@ -160,6 +165,9 @@ static bool check_choice(const struct compactor *compactor, struct error *err)
                              wanted->items[i],
                              compactor->options->pipeline ? " of this pipeline" : "");
     }
+    /* One count seldom suits two tables. */
+    if (compactor->options->goal == UPKEEP_RESCALE && wanted->count == 0 && result->table_count > 1)
+        return error_set(err, ERROR_CONFIG, "--rescale needs the names of the tables; add them");
     return result->table_count > 0 ||
            error_set(err, ERROR_CONFIG,
                      "%s holds no table to compact; give the folder that holds the databases",
@@ -203,10 +211,10 @@ static void watch(struct keeper *keeper)
     int64_t started_ms = clock_steady_ms();
     int64_t shown_ms = started_ms;
 
-    for (struct keeper_progress progress; !(progress = keeper_progress(keeper)).is_idle;) {
+    while (!keeper_wait_until_idle(keeper, DRAW_MS)) {
+        struct keeper_progress progress = keeper_progress(keeper);
         struct buf line = {0};
 
-        clock_sleep_ms(POLL_MS);
         if (process_is_asked_to_stop())
             keeper_cancel(keeper);
         if (clock_steady_ms() - shown_ms < (on_terminal ? DRAW_MS : LOG_MS))
@@ -236,8 +244,9 @@ static void run_tasks(struct compactor *compactor)
         struct target *target = &compactor->targets[i];
 
         if (target->sink)
-            target->ward = keeper_add(keeper, writer_add_lane(writer, target->sink, tables[i].label),
-                                      target->sink, tables[i].label);
+            target->ward =
+                keeper_add(keeper, writer_add_lane(writer, target->sink, tables[i].label),
+                           target->sink, tables[i].label);
     }
     watch(keeper);
     for (size_t i = 0; i < compactor->target_count; i++) {
@@ -262,16 +271,18 @@ static bool keep_engine_out(const struct compact_options *options, struct state 
            state_open(options->pipeline->state_dir, state, err);
 }
 
-bool compact_run(const struct compact_options *options, struct compaction *result, struct error *err)
+bool compact_run(const struct compact_options *options, struct compaction *result,
+                 struct error *err)
 {
     struct compactor compactor = {.options = options, .result = result};
     struct state *state = NULL;
 
     process_set_up(EXIT_FAILURE);
 
-    bool ok = keep_engine_out(options, &state, err) &&
-              (options->pipeline ? add_pipeline(&compactor, err) : add_warehouse(&compactor, err)) &&
-              check_choice(&compactor, err);
+    bool ok =
+        keep_engine_out(options, &state, err) &&
+        (options->pipeline ? add_pipeline(&compactor, err) : add_warehouse(&compactor, err)) &&
+        check_choice(&compactor, err);
 
     if (ok && !options->dry_run)
         run_tasks(&compactor);

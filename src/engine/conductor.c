@@ -3,14 +3,17 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "engine/loader.h"
 #include "engine/memory.h"
 #include "engine/meter.h"
+#include "engine/process.h"
 #include "engine/stream.h"
 #include "engine/table.h"
 
 #define BUSY_TICK_MS 4
 #define IDLE_TICK_MS 100
+#define UPKEEP_ROUND_MS 60000
 #define SAVE_MS 500
 #define IDLE_SAVE_MS 5000
 /* How long a stop waits for chunks that are being read, and then for threads to leave. */
@@ -24,6 +27,7 @@ struct conductor {
     struct loaders *loaders;
     struct meter meter;
     int64_t checkpoint_at_ms;
+    int64_t upkeep_at_ms;
     int64_t saved_at_ms;
     int64_t saved_lag_ms;
     bool save_has_failed;
@@ -145,7 +149,7 @@ static bool is_over(struct conductor *conductor)
     if (session->has_failed || session->wants_restart || session->active_tables == 0 ||
         (session->is_finite && is_caught_up(session)))
         return true;
-    if (!*conductor->options->stop)
+    if (!process_is_asked_to_stop())
         return false;
     if (session->phase == SESSION_RUNNING) {
         log_info("stopping: committing what has been read");
@@ -172,8 +176,19 @@ static void tick(struct conductor *conductor)
         conductor->checkpoint_at_ms =
             MAX(conductor->checkpoint_at_ms + session->pipeline->checkpoint_interval_ms, now);
     }
+    if (now >= conductor->upkeep_at_ms) {
+        keeper_look_again(session->keeper);
+        conductor->upkeep_at_ms = now + UPKEEP_ROUND_MS;
+    }
     meter_update(&conductor->meter, session);
     save_state(conductor, false);
+}
+
+/* The stream may hold the lock while it waits for a backlogged table, so do this without it. */
+static void cancel_upkeep_on_stop(struct session *session)
+{
+    if (process_is_asked_to_stop())
+        keeper_cancel(session->keeper);
 }
 
 static void pause_until_next_tick(struct conductor *conductor)
@@ -184,7 +199,9 @@ static void pause_until_next_tick(struct conductor *conductor)
 
     pthread_mutex_unlock(&session->lock);
     clock_sleep_ms(MIN(is_busy ? BUSY_TICK_MS : IDLE_TICK_MS, until_checkpoint));
-    pthread_mutex_lock(&session->lock);
+    do
+        cancel_upkeep_on_stop(session);
+    while (!thread_lock_within(&session->lock, IDLE_TICK_MS));
 }
 
 static void close_session(struct conductor *conductor)
@@ -193,9 +210,18 @@ static void close_session(struct conductor *conductor)
 
     session->phase = SESSION_CLOSED;
     pthread_cond_broadcast(&session->changed);
+    /* A short run must finish its upkeep, or a table that only cron writes would never get any. */
+    if (session->is_finite && !session->has_failed && !session->wants_restart)
+        keeper_wind_down(session->keeper);
+    else
+        keeper_cancel(session->keeper);
     if (!session->has_failed)
         checkpoint(session, true);
-    writer_wait_until_idle(session->writer);
+    while (!writer_wait_until_idle(session->writer, IDLE_TICK_MS) ||
+           !keeper_wait_until_idle(session->keeper, IDLE_TICK_MS)) {
+        cancel_upkeep_on_stop(session);
+        meter_update(&conductor->meter, session);
+    }
     take_failures(session);
     meter_stop(&conductor->meter);
     save_state(conductor, true);
@@ -203,6 +229,7 @@ static void close_session(struct conductor *conductor)
 
 static void free_session(struct session *session)
 {
+    keeper_free(session->keeper);
     writer_stop(session->writer);
     for (size_t i = 0; i < session->plan->table_count; i++)
         table_free(session, &session->tables[i]);
@@ -220,11 +247,14 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
 
     conductor->options = options;
     conductor->checkpoint_at_ms = clock_steady_ms() + pipeline->checkpoint_interval_ms;
+    conductor->upkeep_at_ms = clock_steady_ms() + UPKEEP_ROUND_MS;
     *session = (struct session){
         .pipeline = pipeline,
         .plan = plan,
         .is_finite = options->is_finite,
         .writer = writer_start((size_t)pipeline->parallelism, memory_for_changes(pipeline)),
+        .keeper = keeper_start((struct upkeep_request){.memory_bytes = memory_for_upkeep(pipeline)},
+                               (size_t)pipeline->parallelism),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .lag_ms = -1};
@@ -240,9 +270,10 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
         pause_until_next_tick(conductor);
     close_session(conductor);
     *err = session->reason;
-    *outcome = (struct session_outcome){.wants_restart = session->wants_restart &&
-                                                         !session->has_failed && !*options->stop,
-                                        .has_streamed = session->has_streamed};
+    *outcome =
+        (struct session_outcome){.wants_restart = session->wants_restart && !session->has_failed &&
+                                                  !process_is_asked_to_stop(),
+                                 .has_streamed = session->has_streamed};
 
     bool ok = !session->has_failed;
     int64_t patience_ms = outcome->wants_restart ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;

@@ -3,8 +3,6 @@
 #ifndef CDCLAKE_ENGINE_CONDUCTOR_H
 #define CDCLAKE_ENGINE_CONDUCTOR_H
 
-#include <signal.h>
-
 #include "engine/plan.h"
 #include "state/state.h"
 
@@ -12,7 +10,6 @@ struct conductor_options {
     const struct pipeline *pipeline;
     struct state *state;
     bool is_finite;
-    const volatile sig_atomic_t *stop;
 };
 
 struct session_outcome {

@@ -1,43 +1,10 @@
 #include "engine/engine.h"
 
-#include <malloc.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/conductor.h"
+#include "engine/process.h"
 #include "engine/session.h"
-
-static volatile sig_atomic_t stop_requested;
-static volatile sig_atomic_t has_rows_to_commit;
-
-static void on_stop_signal(int number)
-{
-    /* Dying at any instant is safe, so a second signal need not wait for the commit. */
-    if (!has_rows_to_commit || stop_requested)
-        _exit(has_rows_to_commit ? 128 + number : 0);
-    stop_requested = 1;
-}
-
-static void set_up_process(void)
-{
-    struct sigaction stop = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
-    struct rlimit files;
-
-    sigaction(SIGTERM, &stop, NULL);
-    sigaction(SIGINT, &stop, NULL);
-    signal(SIGXFSZ, SIG_IGN); /* The write that was too much then fails like any other. */
-    /* A partitioned load writes many files at once. */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-#ifdef M_MMAP_THRESHOLD
-    /* Left to itself, glibc keeps large freed blocks in each thread's arena, past the limit. */
-    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
-#endif
-}
 
 static bool check_none_blocked(const struct plan *plan, struct error *err)
 {
@@ -80,7 +47,8 @@ static bool run_sessions(const struct conductor_options *options, struct error *
 
         if (is_planned) {
             log_source(options->pipeline, &plan);
-            has_rows_to_commit = was_up = true;
+            was_up = true;
+            process_delay_stops(true);
             ok = conduct_session(options, &plan, &outcome, err) &&
                  (outcome.wants_restart || check_none_blocked(&plan, err));
         }
@@ -89,8 +57,8 @@ static bool run_sessions(const struct conductor_options *options, struct error *
         plan_free(&plan);
         if (!(is_planned ? outcome.wants_restart : err->kind == ERROR_TRANSIENT))
             return ok;
-        has_rows_to_commit = false;
-        if (stop_requested)
+        process_delay_stops(false);
+        if (process_is_asked_to_stop())
             return true;
 
         /* A service waits for ever for a server that it once reached, but not on one that is up
@@ -109,10 +77,9 @@ bool engine_run(const struct pipeline *pipeline, bool until_caught_up, struct er
 {
     struct conductor_options options = {
         .pipeline = pipeline,
-        .is_finite = until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT,
-        .stop = &stop_requested};
+        .is_finite = until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT};
 
-    set_up_process();
+    process_set_up(0);
 
     bool ok = state_open(pipeline->state_dir, &options.state, err) && run_sessions(&options, err);
 

@@ -40,6 +40,7 @@ struct keeper {
     struct upkeep_request request;
     pthread_mutex_t lock;
     pthread_cond_t work_came;
+    pthread_cond_t turn_ended;
     STAILQ_HEAD(, ward) queue;
     struct ward **wards;
     size_t ward_count;
@@ -192,6 +193,7 @@ static void *work(void *argument)
             carry_out(worker, ward, task);
         pthread_mutex_lock(&keeper->lock);
         keeper->busy_workers--;
+        pthread_cond_broadcast(&keeper->turn_ended);
     }
     pthread_mutex_unlock(&keeper->lock);
     return NULL;
@@ -205,6 +207,7 @@ struct keeper *keeper_start(struct upkeep_request request, size_t thread_count)
     *keeper = (struct keeper){.request = request,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .work_came = PTHREAD_COND_INITIALIZER,
+                              .turn_ended = PTHREAD_COND_INITIALIZER,
                               .workers = xcalloc(thread_count, sizeof *keeper->workers),
                               .worker_count = thread_count};
     STAILQ_INIT(&keeper->queue);
@@ -277,14 +280,29 @@ void keeper_wind_down(struct keeper *keeper)
     pthread_mutex_unlock(&keeper->lock);
 }
 
+static bool is_idle(const struct keeper *keeper)
+{
+    return keeper->busy_workers == 0 && (keeper->is_cancelled || STAILQ_EMPTY(&keeper->queue));
+}
+
+bool keeper_wait_until_idle(struct keeper *keeper, int64_t ms)
+{
+    pthread_mutex_lock(&keeper->lock);
+    if (!is_idle(keeper))
+        clock_wait_ms(&keeper->turn_ended, &keeper->lock, ms);
+
+    bool has_ended = is_idle(keeper);
+
+    pthread_mutex_unlock(&keeper->lock);
+    return has_ended;
+}
+
 struct keeper_progress keeper_progress(struct keeper *keeper)
 {
     pthread_mutex_lock(&keeper->lock);
 
-    struct keeper_progress progress = {
-        .is_idle = keeper->busy_workers == 0 && (keeper->is_cancelled || STAILQ_EMPTY(&keeper->queue)),
-        .bytes_done = keeper->bytes_finished,
-        .bytes_total = keeper->bytes_finished};
+    struct keeper_progress progress = {.bytes_done = keeper->bytes_finished,
+                                       .bytes_total = keeper->bytes_finished};
 
     for (size_t i = 0; i < keeper->worker_count; i++) {
         struct worker *worker = &keeper->workers[i];

@@ -13,7 +13,6 @@ struct keeper;
 struct ward;
 
 struct keeper_progress {
-    bool is_idle;
     size_t running;
     uint64_t bytes_done; /* Of the tasks that were begun. */
     uint64_t bytes_total;
@@ -39,6 +38,8 @@ struct ward *keeper_add(struct keeper *keeper, struct lane *lane, struct sink *s
 void keeper_look_again(struct keeper *keeper);
 /* From now on a commit brings no new work, unless it leaves its table backlogged. */
 void keeper_wind_down(struct keeper *keeper);
+/* As writer_wait_until_idle. */
+bool keeper_wait_until_idle(struct keeper *keeper, int64_t ms);
 struct keeper_progress keeper_progress(struct keeper *keeper);
 /* Once the keeper is idle. */
 const struct ward_record *ward_record(const struct ward *ward);

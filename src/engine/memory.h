@@ -23,6 +23,11 @@ static inline size_t memory_for_lake_caches(const struct pipeline *pipeline)
     return (size_t)pipeline->memory_limit / 8;
 }
 
+static inline size_t memory_for_upkeep(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 4;
+}
+
 static inline size_t memory_for_open_transaction(const struct pipeline *pipeline)
 {
     return (size_t)pipeline->memory_limit / 64;

@@ -1,8 +1,5 @@
 #include "engine/meter.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -59,9 +56,9 @@ static void sample(struct rate *rate, uint64_t count, int64_t elapsed_ms)
     rate->count = count;
 }
 
-static void append_share(struct buf *out, uint64_t rows, uint64_t left, bool with_bar)
+static void append_percent(struct buf *out, uint64_t done, uint64_t total, bool with_bar)
 {
-    double share = (double)rows / (double)(rows + left);
+    double share = total > 0 ? (double)done / (double)total : 0;
 
     if (with_bar) {
         buf_append_byte(out, '[');
@@ -70,8 +67,22 @@ static void append_share(struct buf *out, uint64_t rows, uint64_t left, bool wit
         buf_append_text(out, "] ");
     }
     buf_printf(out, with_bar ? "%2d%% " : "%d%%, ", (int)(share * 100));
+}
+
+static void append_share(struct buf *out, uint64_t rows, uint64_t left, bool with_bar)
+{
+    append_percent(out, rows, rows + left, with_bar);
     units_append_count(out, rows);
     buf_append_text(out, " rows");
+}
+
+void meter_append_upkeep(struct buf *out, struct keeper_progress progress, bool with_bar)
+{
+    append_percent(out, progress.bytes_done, progress.bytes_total, with_bar);
+    units_append_bytes(out, progress.bytes_done);
+    buf_append_text(out, " of ");
+    units_append_bytes(out, progress.bytes_total);
+    buf_append_text(out, " begun");
 }
 
 static void append_load(struct buf *out, const struct meter *meter, const struct totals *totals)
@@ -91,6 +102,7 @@ static void append_load(struct buf *out, const struct meter *meter, const struct
 static void append_stream(struct buf *out, const struct meter *meter, const struct session *session)
 {
     size_t blocked = session->plan->table_count - session->active_tables;
+    size_t tasks = keeper_progress(session->keeper).running;
 
     if (session->lag_ms < 0) {
         buf_append_text(out, "binlog: connecting");
@@ -102,6 +114,8 @@ static void append_stream(struct buf *out, const struct meter *meter, const stru
         buf_append_text(out, "/s, lag ");
         units_append_duration(out, session->lag_ms);
     }
+    if (tasks > 0)
+        buf_printf(out, ", %zu compaction%s running", tasks, tasks == 1 ? "" : "s");
     if (blocked > 0)
         buf_printf(out, ", %zu of %zu tables blocked", blocked, session->plan->table_count);
 }
@@ -158,11 +172,9 @@ static void log_if_due(struct meter *meter, const struct session *session,
 
 void meter_start(struct meter *meter, const struct session *session)
 {
-    const char *terminal = getenv("TERM");
     struct totals totals = add_up(session);
 
-    *meter = (struct meter){.on_terminal = isatty(STDERR_FILENO) &&
-                                           !(terminal && strcmp(terminal, "dumb") == 0),
+    *meter = (struct meter){.on_terminal = log_is_on_terminal(),
                             .sampled_at_ms = clock_steady_ms(),
                             .logged_at_ms = clock_steady_ms(),
                             .logged_changes = totals.changes,

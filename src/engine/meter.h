@@ -25,4 +25,6 @@ void meter_start(struct meter *meter, const struct session *session);
 void meter_update(struct meter *meter, const struct session *session);
 void meter_stop(const struct meter *meter);
 
+void meter_append_upkeep(struct buf *out, struct keeper_progress progress, bool with_bar);
+
 #endif

@@ -178,6 +178,17 @@ bool progress_from_text(const char *text, struct progress *progress, struct erro
                      "cdclake; upgrade, or move the lake table away to load it afresh");
 }
 
+bool progress_is_loading(const char *text)
+{
+    struct progress progress = {0};
+    struct error ignored;
+    bool is_loading =
+        text && (!progress_from_text(text, &progress, &ignored) || progress.range_count > 0);
+
+    progress_free(&progress);
+    return is_loading;
+}
+
 void progress_free(struct progress *progress)
 {
     for (size_t i = 0; i < progress->range_count; i++)

@@ -37,6 +37,8 @@ const char *progress_phase(const struct progress *progress);
 /* The caller frees it. */
 char *progress_to_text(const struct progress *progress);
 MUST_CHECK bool progress_from_text(const char *text, struct progress *progress, struct error *err);
+/* For stored text, which may be NULL. True if in doubt. */
+bool progress_is_loading(const char *text);
 void progress_free(struct progress *progress);
 
 #endif

@@ -14,8 +14,8 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "engine/keeper.h"
 #include "engine/plan.h"
-#include "engine/writer.h"
 
 enum segment_state {
     SEGMENT_UNREAD,
@@ -70,6 +70,7 @@ struct session {
     struct plan *plan;
     bool is_finite; /* It ends once caught up, and does not wait for ever for a server. */
     struct writer *writer;
+    struct keeper *keeper;
     struct table *tables; /* As in the plan. */
 
     pthread_mutex_t lock;

@@ -48,6 +48,7 @@ void table_start(struct session *session, struct table *table, struct planned_ta
     session->active_tables++;
     table->lane = writer_add_lane(session->writer, planned->sink, planned->label);
     table->removed_schema = sink_facts(planned->sink).removed_schema;
+    keeper_add(session->keeper, table->lane, planned->sink, planned->label);
     table->decoder = decoder_new(&planned->definition, &planned->schema, session->plan->charsets);
     for (size_t i = 0; i < progress->range_count; i++)
         table_add_segment(session, table, NULL, progress->ranges[i]);
@@ -234,6 +235,7 @@ static void mark_blocked(struct session *session, struct table *table, const cha
     table->planned->progress.blocked_reason = xstrdup(reason);
     table->needs_saving = true;
     session->active_tables--;
+    writer_close_lane(table->lane);
 }
 
 void table_block_for_now(struct session *session, struct table *table, const char *reason)

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
 
@@ -266,8 +267,8 @@ struct sink *writer_borrow(struct lane *lane, enum borrowing how)
     for (;; pthread_cond_wait(&writer->job_ended, &writer->lock)) {
         bool is_unfit = how != BORROW_AS_IT_IS && lane->is_uncommitted;
 
-        is_refused = how != BORROW_AS_IT_IS &&
-                     (lane->is_closed || (how == BORROW_IF_COMMITTED && is_unfit));
+        is_refused =
+            how != BORROW_AS_IT_IS && (lane->is_closed || (how == BORROW_IF_COMMITTED && is_unfit));
         if (is_refused || (!lane->is_busy && !is_unfit))
             break;
     }
@@ -303,12 +304,16 @@ bool writer_has_commit_waiting(struct lane *lane)
     return waiting;
 }
 
-void writer_wait_until_idle(struct writer *writer)
+bool writer_wait_until_idle(struct writer *writer, int64_t ms)
 {
     pthread_mutex_lock(&writer->lock);
-    while (writer->job_count > 0)
-        pthread_cond_wait(&writer->job_ended, &writer->lock);
+    if (writer->job_count > 0)
+        clock_wait_ms(&writer->job_ended, &writer->lock, ms);
+
+    bool is_idle = writer->job_count == 0;
+
     pthread_mutex_unlock(&writer->lock);
+    return is_idle;
 }
 
 bool writer_take_failure(struct writer *writer, struct lane **lane, struct error *err)

@@ -42,7 +42,8 @@ void writer_add_load(struct lane *lane, struct sink_load *load);
 void writer_commit(struct lane *lane, char *progress, char *definition, char *news);
 
 bool writer_has_commit_waiting(struct lane *lane);
-void writer_wait_until_idle(struct writer *writer);
+/* Gives false if it is not idle yet, having waited for at most so long. */
+bool writer_wait_until_idle(struct writer *writer, int64_t ms);
 /* Reports each lane's failure once. */
 bool writer_take_failure(struct writer *writer, struct lane **lane, struct error *err);
 

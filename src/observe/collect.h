@@ -5,6 +5,7 @@
 #ifndef CDCLAKE_OBSERVE_COLLECT_H
 #define CDCLAKE_OBSERVE_COLLECT_H
 
+#include "engine/compact.h"
 #include "observe/report.h"
 
 /* From the lake, with what the engine last saved laid over it. Leaves the source alone. */
@@ -13,5 +14,6 @@ MUST_CHECK bool collect_status(const struct pipeline *pipeline, struct report *r
 /* Makes every check that a run would, and tells what it would sync. */
 MUST_CHECK bool collect_validation(const struct pipeline *pipeline, struct report *report,
                                    struct error *err);
+void collect_compaction(const struct compaction *compaction, bool dry_run, struct report *report);
 
 #endif

@@ -46,7 +46,8 @@ static json_t *add_table(struct report *report, const struct compacted_table *ta
         report_add_finding(report, "not-compacted", SEVERITY_CRITICAL, table->label, "%s",
                            table->failure);
     return json_pack("{s:o, s:o, s:o, s:o}", "name", json_of_text(table->label), "tasks", tasks,
-                     "before", stats_to_json(&table->before), "after", stats_to_json(&table->after));
+                     "before", stats_to_json(&table->before), "after",
+                     stats_to_json(&table->after));
 }
 
 void collect_compaction(const struct compaction *compaction, bool dry_run, struct report *report)

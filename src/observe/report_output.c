@@ -161,8 +161,8 @@ void report_append_json(const struct report *report, struct buf *out)
                                                   json_of_text(finding->evidence), "fix",
                                                   json_of_text(finding->fix)));
     }
-    json_object_set_new(root, "tables", tables);
-    json_object_set_new(root, "findings", findings);
+    json_object_update_missing_new(root,
+                                   json_pack("{s:o, s:o}", "tables", tables, "findings", findings));
 
     char *text = json_dumps(root, JSON_INDENT(2));
 

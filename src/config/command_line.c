@@ -1,0 +1,158 @@
+#include "config/command_line.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_BUCKETS 32767
+
+const char command_line_help[] =
+    "Usage: cdclake COMMAND [OPTION...] PIPELINE\n"
+    "       cdclake compact [OPTION...] PIPELINE|--warehouse URI [TABLE...]\n"
+    "Mirror MySQL tables into Apache Iceberg or Apache Paimon.\n"
+    "PIPELINE is a Flink CDC pipeline YAML file.\n"
+    "\n"
+    "Commands:\n"
+    "  run        load the tables, then follow the binlog until SIGTERM or Ctrl-C\n"
+    "  validate   check the file, the source and the sink, and list the tables\n"
+    "  status     show where each table stands\n"
+    "  compact    compact lake tables, expire their snapshots and remove orphans\n"
+    "\n"
+    "Options:\n"
+    "  --until-caught-up   run: commit what the source holds now, and exit\n"
+    "  --json              validate, status, compact: print the report as JSON\n"
+    "  --warehouse URI     compact: take the tables there, whoever wrote them\n"
+    "  --dry-run           compact: only list the work\n"
+    "  --full              compact: leave no deletes and the fewest files\n"
+    "  --rescale N         compact: rewrite a Paimon table into N buckets\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done, 1 failed or a table is blocked, 2 bad usage or configuration.\n"
+    "See cdclake(1) and cdclake.yaml(5).\n";
+
+static const char *const command_names[] = {[COMMAND_RUN] = "run",
+                                            [COMMAND_VALIDATE] = "validate",
+                                            [COMMAND_STATUS] = "status",
+                                            [COMMAND_COMPACT] = "compact"};
+
+static bool set_warehouse(struct command_line *line, const char *value, struct error *err)
+{
+    (void)err;
+    line->warehouse = value;
+    return true;
+}
+
+static bool set_rescale(struct command_line *line, const char *value, struct error *err)
+{
+    char *end;
+    long count = strtol(value, &end, 10);
+
+    if (*end != '\0' || count < 1 || count > MAX_BUCKETS)
+        return error_set(err, ERROR_CONFIG,
+                         "--rescale takes a count of buckets from 1 to %d, not %s", MAX_BUCKETS,
+                         value);
+    line->rescale = (int32_t)count;
+    return true;
+}
+
+#define FOR(command) (1U << COMMAND_##command)
+
+/* An option either sets a flag or takes a value. */
+static const struct {
+    const char *name;
+    unsigned commands;
+    size_t flag;
+    bool (*set)(struct command_line *line, const char *value, struct error *err);
+} options[] = {
+    {.name = "--until-caught-up",
+     .commands = FOR(RUN),
+     .flag = offsetof(struct command_line, until_caught_up)},
+    {.name = "--json",
+     .commands = FOR(VALIDATE) | FOR(STATUS) | FOR(COMPACT),
+     .flag = offsetof(struct command_line, json)},
+    {.name = "--dry-run", .commands = FOR(COMPACT), .flag = offsetof(struct command_line, dry_run)},
+    {.name = "--full", .commands = FOR(COMPACT), .flag = offsetof(struct command_line, full)},
+    {.name = "--warehouse", .commands = FOR(COMPACT), .set = set_warehouse},
+    {.name = "--rescale", .commands = FOR(COMPACT), .set = set_rescale},
+};
+
+/* Moves *argument to the last one that it used. */
+static bool read_option(char ***argument, struct command_line *line, struct error *err)
+{
+    const char *text = **argument;
+    size_t len = strcspn(text, "=");
+
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (!(options[i].commands & 1U << line->command) || strlen(options[i].name) != len ||
+            strncmp(options[i].name, text, len) != 0 || (text[len] && !options[i].set))
+            continue;
+        if (!options[i].set) {
+            *((bool *)line + options[i].flag) = true;
+            return true;
+        }
+
+        const char *value = text[len] ? text + len + 1 : *++*argument;
+
+        if (!value || !value[0])
+            return error_set(err, ERROR_CONFIG, "%s needs a value", options[i].name);
+        return options[i].set(line, value, err);
+    }
+    /* Without what follows "=", which may be a password. */
+    return error_set(err, ERROR_CONFIG, "unknown option %.*s for %s; see cdclake --help", (int)len,
+                     text, command_names[line->command]);
+}
+
+static bool assign_words(const char **words, size_t count, struct command_line *line,
+                         struct error *err)
+{
+    const char *name = command_names[line->command];
+
+    if (!line->warehouse && count == 0)
+        return error_set(err, ERROR_CONFIG, "%s needs a pipeline file; see cdclake --help", name);
+    if (line->command != COMMAND_COMPACT && count > 1)
+        return error_set(err, ERROR_CONFIG, "%s takes one pipeline file, not %s too", name,
+                         words[1]);
+    line->pipeline = line->warehouse ? NULL : words[0];
+    for (size_t i = !line->warehouse; i < count; i++)
+        strings_add(&line->tables, words[i]);
+    return true;
+}
+
+static bool asks_about_program(int argc, char **argv, struct command_line *line)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        bool wants_help = strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0;
+
+        if (wants_help || strcmp(argv[i], "--version") == 0) {
+            line->command = wants_help ? COMMAND_HELP : COMMAND_VERSION;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool command_line_read(int argc, char **argv, struct command_line *line, struct error *err)
+{
+    const char **words = (const char **)argv + 2; /* Gathered in place. */
+    size_t count = 0;
+    bool options_ended = false;
+
+    *line = (struct command_line){0};
+    if (asks_about_program(argc, argv, line))
+        return true;
+    if (argc < 2)
+        return error_set(err, ERROR_CONFIG, "no command given; see cdclake --help");
+    while (strcmp(argv[1], command_names[line->command]) != 0) {
+        if (++line->command == COUNT_OF(command_names))
+            return error_set(err, ERROR_CONFIG,
+                             "unknown command %s; use run, validate, status or compact", argv[1]);
+    }
+    for (char **argument = argv + 2; *argument; argument++) {
+        if (options_ended || (*argument)[0] != '-')
+            words[count++] = *argument;
+        else if (strcmp(*argument, "--") == 0)
+            options_ended = true;
+        else if (!read_option(&argument, line, err))
+            return false;
+    }
+    return assign_words(words, count, line, err);
+}
