@@ -9,15 +9,16 @@ is_filled_from() {
     cmp --silent "$2" "$1/filled-from"
 }
 
+# install_python [NAME LIST]: makes the environment $CACHE/NAME from a requirements file.
 install_python() {
-    local list=tests/requirements.txt
+    local folder=$CACHE/${1:-venv} list=${2:-tests/requirements.txt}
 
-    is_filled_from "$CACHE/venv" "$list" && return
-    echo "Installing Python packages into $CACHE/venv" >&2
+    is_filled_from "$folder" "$list" && return
+    echo "Installing Python packages into $folder" >&2
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv || return
-    python3 -m venv "$CACHE/venv" &&
-        "$CACHE/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$list" &&
-        cp "$list" "$CACHE/venv/filled-from"
+    python3 -m venv "$folder" &&
+        "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$list" &&
+        cp "$list" "$folder/filled-from"
 }
 
 install_java() {
@@ -67,6 +68,9 @@ install_servers() {
     install_mysql mysql-9 mysql-server=9.6.0
 }
 
+# pypaimon needs an older pyarrow than the other tests, so it has an environment of its own.
 install_readers() {
-    install_python && install_jars iceberg-jars tests/e2e/harness/java/pom.xml
+    install_python && install_jars iceberg-jars tests/e2e/harness/java/pom.xml &&
+        install_python paimon-venv tests/requirements-paimon.txt &&
+        install_jars paimon-jars tests/e2e/harness/java/paimon.xml
 }
