@@ -29,7 +29,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  jansson yaml-0.1 libpcre2-8 sqlite3 libzstd liblz4 zlib libxxhash)
+                  jansson yaml-0.1 libpcre2-8 sqlite3 libzstd liblz4 zlib libxxhash
+                  libbrotlidec libbrotlienc)
 # These two ship no usable pkg-config file on Debian.
 find_library(AVRO_LIBRARY avro REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)

@@ -44,9 +44,9 @@ install_packages() {
 }
 
 install_build_packages() {
-    local packages=(build-essential cmake ninja-build pkg-config libavro-dev libjansson-dev
-        liblz4-dev libpcre2-dev libsnappy-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev
-        zlib1g-dev)
+    local packages=(build-essential cmake ninja-build pkg-config libavro-dev libbrotli-dev
+        libjansson-dev liblz4-dev libpcre2-dev libsnappy-dev libsqlite3-dev libxxhash-dev
+        libyaml-dev libzstd-dev zlib1g-dev)
 
     # The two client libraries' packages can conflict, so keep the one that is there.
     is_installed libmysqlclient-dev || packages+=(libmariadb-dev)

@@ -3,6 +3,8 @@
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* For one parameter's name; no unstable function is called. */
 
+#include <brotli/decode.h>
+#include <brotli/encode.h>
 #include <limits.h>
 #include <lz4.h>
 #include <math.h>
@@ -22,6 +24,9 @@
 #define PROBE_SLOT_BITS 14
 #define ZLIB_GZIP_WINDOW (MAX_WBITS + 16)
 #define ZLIB_RAW_WINDOW (-MAX_WBITS)
+#define HADOOP_BLOCK (128 * KIB) /* Hadoop's reader has room for 256 KiB. */
+#define HADOOP_LENGTH_BYTES 4
+#define BROTLI_USUAL_LEVEL 1 /* The library's own default is far too slow for data files. */
 /* No valid input grows by more than these factors. */
 #define SNAPPY_MAX_RATIO 32
 #define LZ4_MAX_RATIO 255
@@ -157,6 +162,34 @@ static void compress_lz4(struct span input, struct buf *out)
     out->len += (size_t)len;
 }
 
+static void compress_lz4_hadoop(struct span input, struct buf *out)
+{
+    struct cursor in = cursor_of(input);
+
+    do {
+        struct span block = cursor_take(&in, MIN(in.left, HADOOP_BLOCK));
+
+        store_be(buf_reserve(out, 2 * HADOOP_LENGTH_BYTES), block.len, HADOOP_LENGTH_BYTES);
+        out->len += 2 * HADOOP_LENGTH_BYTES;
+
+        size_t start = out->len;
+
+        compress_lz4(block, out);
+        store_be(out->data + start - HADOOP_LENGTH_BYTES, out->len - start, HADOOP_LENGTH_BYTES);
+    } while (in.left > 0);
+}
+
+static void compress_brotli(int level, struct span input, struct buf *out)
+{
+    size_t len = BrotliEncoderMaxCompressedSize(input.len);
+    uint8_t *to = buf_reserve(out, len);
+
+    level = level > 0 ? MIN(level, BROTLI_MAX_QUALITY) : BROTLI_USUAL_LEVEL;
+    require(BrotliEncoderCompress(level, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, input.len,
+                                  input.data, &len, to));
+    out->len += len;
+}
+
 void codec_compress(enum codec codec, int level, struct span input, struct buf *out)
 {
     switch (codec) {
@@ -177,6 +210,12 @@ void codec_compress(enum codec codec, int level, struct span input, struct buf *
         break;
     case CODEC_LZ4_RAW:
         compress_lz4(input, out);
+        break;
+    case CODEC_LZ4_HADOOP:
+        compress_lz4_hadoop(input, out);
+        break;
+    case CODEC_BROTLI:
+        compress_brotli(level, input, out);
         break;
     }
 }
@@ -286,6 +325,65 @@ static enum outcome decompress_lz4(struct span input, size_t limit, struct buf *
     return OUTCOME_DONE;
 }
 
+static size_t take_hadoop_length(struct cursor *in)
+{
+    return __builtin_bswap32((uint32_t)cursor_le(in, HADOOP_LENGTH_BYTES));
+}
+
+/* Each frame gives its whole length, and then holds one or more blocks behind their own. */
+static bool read_hadoop_frames(struct span input, size_t limit, struct buf *out)
+{
+    size_t start = out->len;
+    struct cursor in = cursor_of(input);
+
+    while (in.left > 0) {
+        size_t end = out->len + take_hadoop_length(&in);
+
+        if (end - start > limit)
+            return false;
+        for (bool first = true; in.left > 0 && (first || out->len < end); first = false) {
+            struct span block = cursor_take(&in, take_hadoop_length(&in));
+
+            if (block.len == 0 || decompress_lz4(block, end - out->len, out) != OUTCOME_DONE)
+                return false;
+        }
+        if (out->len < end)
+            return false;
+    }
+    return !in.overrun;
+}
+
+/* Some writers have put a bare block under this codec's number. */
+static enum outcome decompress_lz4_hadoop(struct span input, size_t limit, struct buf *out)
+{
+    size_t start = out->len;
+
+    if (read_hadoop_frames(input, limit, out))
+        return OUTCOME_DONE;
+    out->len = start;
+    return decompress_lz4(input, limit, out);
+}
+
+static enum outcome decompress_brotli(struct span input, size_t limit, struct buf *out)
+{
+    BrotliDecoderState *state = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+    BrotliDecoderResult result = BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT;
+    size_t start = out->len;
+
+    require(state != NULL);
+    while (result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT && out->len - start <= limit) {
+        size_t room = MIN(limit - (out->len - start), MIB) + 1;
+        uint8_t *to = buf_reserve(out, room);
+
+        result = BrotliDecoderDecompressStream(state, &input.len, &input.data, &room, &to, NULL);
+        out->len = (size_t)(to - out->data);
+    }
+    BrotliDecoderDestroyInstance(state);
+    if (out->len - start > limit)
+        return OUTCOME_TOO_LARGE;
+    return result == BROTLI_DECODER_RESULT_SUCCESS ? OUTCOME_DONE : OUTCOME_DAMAGED;
+}
+
 static enum outcome decompress(enum codec codec, struct span input, size_t limit, struct buf *out)
 {
     switch (codec) {
@@ -299,6 +397,10 @@ static enum outcome decompress(enum codec codec, struct span input, size_t limit
         return decompress_zlib(ZLIB_RAW_WINDOW, input, limit, out);
     case CODEC_LZ4_RAW:
         return decompress_lz4(input, limit, out);
+    case CODEC_LZ4_HADOOP:
+        return decompress_lz4_hadoop(input, limit, out);
+    case CODEC_BROTLI:
+        return decompress_brotli(input, limit, out);
     case CODEC_NONE:
         break;
     }

@@ -9,9 +9,11 @@ enum codec {
     CODEC_NONE,
     CODEC_ZSTD,
     CODEC_SNAPPY,
-    CODEC_GZIP,    /* With the gzip header, as in Parquet. */
-    CODEC_DEFLATE, /* Without a header, as in Avro. */
-    CODEC_LZ4_RAW, /* One block, without a frame. */
+    CODEC_GZIP,       /* With the gzip header, as in Parquet. */
+    CODEC_DEFLATE,    /* Without a header, as in Avro. */
+    CODEC_LZ4_RAW,    /* One block, without a frame. */
+    CODEC_LZ4_HADOOP, /* Blocks behind their lengths, which Parquet calls just LZ4. */
+    CODEC_BROTLI,
 };
 
 /* Appends to `out`; the input must be under 1.9 GiB. Level 0 is the codec's default. */

@@ -32,6 +32,12 @@ void thrift_put_bool(struct thrift_writer *writer, int id, bool value)
     put_header(writer, id, value ? THRIFT_TRUE : THRIFT_FALSE);
 }
 
+void thrift_put_i8(struct thrift_writer *writer, int id, int8_t value)
+{
+    put_header(writer, id, THRIFT_I8);
+    buf_append_byte(writer->out, (uint8_t)value);
+}
+
 void thrift_put_i32(struct thrift_writer *writer, int id, int32_t value)
 {
     put_header(writer, id, THRIFT_I32);

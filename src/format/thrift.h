@@ -32,6 +32,7 @@ struct thrift_writer {
 };
 
 void thrift_put_bool(struct thrift_writer *writer, int id, bool value);
+void thrift_put_i8(struct thrift_writer *writer, int id, int8_t value);
 void thrift_put_i32(struct thrift_writer *writer, int id, int32_t value);
 void thrift_put_i64(struct thrift_writer *writer, int id, int64_t value);
 void thrift_put_binary(struct thrift_writer *writer, int id, struct span value);

@@ -1,4 +1,6 @@
 /* The lake types of a table's columns. */
+#include <netinet/in.h>
+#include <string.h>
 #include <strings.h>
 
 #include "mysql/definition.h"
@@ -19,9 +21,15 @@ static uint8_t integer_digits(const struct column_type *type)
     return digits[type->size][type->is_unsigned];
 }
 
+/* The bits of the smallest signed integer that holds every value. */
+static unsigned integer_bits(const struct column_type *type)
+{
+    return 8U * type->size + type->is_unsigned;
+}
+
 static struct type integer_type(const struct column_type *type)
 {
-    unsigned bits = 8U * type->size + type->is_unsigned;
+    unsigned bits = integer_bits(type);
 
     if (bits > 64)
         return (struct type){.id = TYPE_DECIMAL, .precision = integer_digits(type)};
@@ -68,6 +76,93 @@ static struct type default_type(const struct source_column *column)
         break;
     }
     return (struct type){.id = TYPE_STRING};
+}
+
+/* The most characters of the labels of an ENUM, or of all those of a SET with their commas. */
+static uint64_t longest_labels(const struct source_column *column)
+{
+    uint64_t longest = 0;
+    uint64_t all = 0;
+
+    for (size_t i = 0; i < column->labels.count; i++) {
+        uint64_t characters = 0;
+
+        for (const char *at = column->labels.items[i]; *at; at++)
+            characters += (*at & 0xc0) != 0x80;
+        longest = MAX(longest, characters);
+        all += characters + (i > 0);
+    }
+    return column->parsed.kind == COLUMN_SET ? all : longest;
+}
+
+/* The most characters or bytes that a value takes as a string or binary. */
+static uint64_t longest_value(const struct source_column *column)
+{
+    const struct column_type *type = &column->parsed;
+    uint64_t fraction = type->length + (type->length > 0);
+
+    switch (type->kind) {
+    case COLUMN_CHAR:
+    case COLUMN_VARCHAR:
+        return type->length;
+    case COLUMN_BLOB:
+        return (UINT64_C(1) << 8 * type->size) - 1;
+    case COLUMN_BIT:
+        return (type->length + 7) / 8;
+    case COLUMN_DECIMAL:
+        return strlen("-") + MAX(type->length, type->scale + 1U) + (type->scale > 0);
+    case COLUMN_DATE:
+        return strlen("9999-12-31");
+    case COLUMN_TIME:
+        return strlen("-838:59:59") + fraction;
+    case COLUMN_DATETIME:
+    case COLUMN_TIMESTAMP:
+        return strlen("9999-12-31 23:59:59") + fraction;
+    case COLUMN_ENUM:
+    case COLUMN_SET:
+        return longest_labels(column);
+    case COLUMN_UUID:
+        return 2U * type->size + strlen("----");
+    case COLUMN_INET:
+        return type->size == 4 ? INET_ADDRSTRLEN - 1 : INET6_ADDRSTRLEN - 1;
+    default:
+        return UINT64_MAX;
+    }
+}
+
+static struct type_detail default_detail(const struct source_column *column,
+                                         const struct field *field)
+{
+    const struct column_type *type = &column->parsed;
+    bool is_padded = type->kind == COLUMN_CHAR || type->kind == COLUMN_BIT;
+
+    if (field->type.id == TYPE_INT && integer_bits(type) <= 16)
+        return (struct type_detail){.form = integer_bits(type) <= 8 ? FORM_TINYINT : FORM_SMALLINT};
+    if (field_is_timestamp(field))
+        return (struct type_detail){.has_precision = true, .precision = (uint8_t)type->length};
+    /* No lake has a type for CHAR(0). */
+    if (field->type.id != TYPE_BOOLEAN && (is_padded || type->kind == COLUMN_VARCHAR) &&
+        type->length > 0)
+        return (struct type_detail){.form = is_padded ? FORM_PADDED : FORM_PLAIN,
+                                    .length = (uint32_t)longest_value(column)};
+    return (struct type_detail){0};
+}
+
+/* Whether every value of a column that can fill the field's type also keeps to its limits. */
+static bool keeps_limits(const struct source_column *column, const struct field *field)
+{
+    struct type_detail detail = field->detail;
+
+    if (field_is_foreign(field))
+        return false;
+    if (field_is_timestamp(field))
+        return column->parsed.length <= field_time_precision(field);
+    if (detail.form == FORM_TINYINT)
+        return integer_bits(&column->parsed) <= 8;
+    if (detail.form == FORM_SMALLINT)
+        return integer_bits(&column->parsed) <= 16 || column->parsed.kind == COLUMN_YEAR;
+    /* The server sends no value of over 1 GiB. */
+    return detail.length == 0 || MIN(longest_value(column), GIB) <= detail.length;
 }
 
 static bool decimal_holds(struct type lake, unsigned digits, unsigned scale)
@@ -125,6 +220,7 @@ static struct field new_field(const struct table_definition *table, size_t index
         field.type.id = TYPE_STRING;
     else if (column_type_is_date(&column->parsed))
         field.nullable = !definition_is_key(table, index); /* For zero dates. */
+    field.detail = default_detail(column, &field);
     return field;
 }
 
@@ -137,7 +233,7 @@ static bool existing_field(const struct source_column *column, const struct sche
         return error_set(err, ERROR_TABLE, "the lake table has no column %s" MISMATCH_REMEDY,
                          column->name);
     *field = existing->fields[found];
-    if (!can_fill(column, field->type))
+    if (!can_fill(column, field->type) || !keeps_limits(column, field))
         return error_set(err, ERROR_TABLE,
                          "the lake table's type for column %s cannot hold every %.80s "
                          "exactly" MISMATCH_REMEDY,

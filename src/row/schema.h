@@ -73,6 +73,19 @@ static inline bool type_equal(struct type a, struct type b)
     return a.id == b.id && a.precision == b.precision && a.scale == b.scale;
 }
 
+static inline bool field_is_timestamp(const struct field *field)
+{
+    return field->type.id == TYPE_TIMESTAMP || field->type.id == TYPE_TIMESTAMPTZ;
+}
+
+/* Whether the field has a type that only other writers use, and that no source column fills. */
+static inline bool field_is_foreign(const struct field *field)
+{
+    enum type_form form = field->detail.form;
+
+    return form == FORM_TIME || form == FORM_FIXED || form == FORM_UUID;
+}
+
 /* A timestamp's digits after the second. */
 static inline unsigned field_time_precision(const struct field *field)
 {

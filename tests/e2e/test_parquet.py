@@ -1,6 +1,7 @@
-"""Our Parquet reader and writer against Arrow's: Arrow writes, we copy, Arrow reads the copy."""
+"""Our Parquet reader and writer: Arrow or parquet-java writes, we copy, and they read the copy."""
 
 import json
+import os
 import random
 import struct
 import subprocess
@@ -11,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness.environment import program
+from harness.environment import CACHE, Unavailable, program
+from harness.java import JavaProgram
 
-CODECS = ["none", "zstd", "snappy", "gzip", "deflate", "lz4"]
+CODECS = ["none", "zstd", "snappy", "gzip", "deflate", "lz4", "lz4-hadoop", "brotli"]
 TYPE_NUMBERS = {
     pa.bool_(): 0,
     pa.int32(): 1,
@@ -28,6 +30,18 @@ TYPE_NUMBERS = {
 }
 DECIMALS = [pa.decimal128(digits, 1) for digits in (1, 9, 10, 18, 19, 26, 38)]
 TYPES = [*TYPE_NUMBERS, *DECIMALS]
+# As the driver takes them: the type's number, then the form, length and digits.
+DETAILED_TYPES = {
+    pa.int8(): (1, "1"),
+    pa.int16(): (1, "2"),
+    pa.time32("ms"): (1, "3"),
+    pa.time64("us"): (2, "3"),
+    pa.binary(20): (10, "5,20"),
+    pa.uuid(): (10, "6,16"),
+    pa.timestamp("ms"): (7, "0,0,3"),
+    pa.timestamp("ms", "UTC"): (8, "0,0,0"),
+    pa.timestamp("ns"): (7, "0,0,9"),
+}
 
 
 def field_of(number, kind, nullable=True):
@@ -43,6 +57,9 @@ def describe(field):
     kind = field.type
     if pa.types.is_decimal(kind):
         return f"5,{kind.precision},{kind.scale},{field.nullable:d}"
+    if kind in DETAILED_TYPES:
+        number, detail = DETAILED_TYPES[kind]
+        return f"{number},0,0,{field.nullable:d},{detail}"
     return f"{TYPE_NUMBERS[kind]},0,0,{field.nullable:d}"
 
 
@@ -54,13 +71,14 @@ class Copier:
     def write(self, table, **options):
         pq.write_table(table, self.source, store_schema=False, **options)
 
-    def attempt(self, schema, codec="zstd", encodings="delta"):
+    def command(self, schema, codec="zstd", switches=""):
+        arguments = [self.source, self.copy, str(CODECS.index(codec)), switches]
+        return [program("tests/parquet_copy"), *arguments, *map(describe, schema)]
+
+    def attempt(self, schema, **options):
         self.copy.unlink(missing_ok=True)
-        driver = program("tests/parquet_copy")
-        command = [driver, self.source, self.copy, str(CODECS.index(codec)), encodings]
-        return subprocess.run(
-            [*command, *map(describe, schema)], capture_output=True, text=True, check=False
-        )
+        command = self.command(schema, **options)
+        return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def check(self, expected, **options):
         result = self.attempt(expected.schema, **options)
@@ -128,15 +146,21 @@ def mixed():
     return sample(2500)
 
 
-@pytest.mark.parametrize("encodings", ["delta", "plain"])
-@pytest.mark.parametrize("codec", ["none", "zstd", "snappy", "gzip", "lz4"])
+DELTAS = {
+    "": {"DELTA_BINARY_PACKED", "DELTA_BYTE_ARRAY"},
+    "plain-strings": {"DELTA_BINARY_PACKED"},
+    "plain": set(),
+}
+
+
+@pytest.mark.parametrize("encodings", DELTAS)
+@pytest.mark.parametrize("codec", ["none", "zstd", "snappy", "gzip", "lz4", "brotli"])
 def test_codecs_in_both_directions(copier, mixed, codec, encodings):
     copier.write(mixed, compression=codec, row_group_size=2000, write_page_checksum=True)
-    copier.check(mixed, codec=codec, encodings=encodings)
+    copier.check(mixed, codec=codec, switches=encodings)
     used = {name for chunk in copier.chunks() for name in chunk.encodings}
     # Never DELTA_LENGTH_BYTE_ARRAY, which Paimon misreads.
-    deltas = {"DELTA_BINARY_PACKED", "DELTA_BYTE_ARRAY"} if encodings == "delta" else set()
-    assert used == {"RLE", "PLAIN", "PLAIN_DICTIONARY", *deltas}
+    assert used == {"RLE", "PLAIN", "PLAIN_DICTIONARY", *DELTAS[encodings]}
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 33, 129, 130])
@@ -210,6 +234,157 @@ def test_promotes_types_and_bounds(copier):
         assert copier.check(expected)["bounds"] == [bound.hex() for bound in bounds]
 
 
+INT96 = {"use_deprecated_int96_timestamps": True}
+
+
+@pytest.mark.parametrize("dictionary", [False, True])
+@pytest.mark.parametrize(("unit", "options"), [("ns", {}), ("ns", INT96), ("us", INT96)])
+def test_reads_nanoseconds_that_are_whole_microseconds(copier, unit, options, dictionary):
+    far = 253_402_300_799_999_999 if unit == "us" else 2**63 // 1000
+    times = pa.array([-far // 5, -1, None, 0, 86_400_000_001, far], pa.timestamp("us"))
+    copier.write(table_of(times.cast(pa.timestamp(unit))), use_dictionary=dictionary, **options)
+    bounds = [struct.pack("<q", n).hex() for n in (-far // 5, far)]
+    assert copier.check(table_of(times))["bounds"] == ([None, None] if options else bounds)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BINARY_PACKED"])
+@pytest.mark.parametrize(
+    ("stored", "top", "wanted", "width"),
+    [
+        (pa.uint8(), 255, pa.int32(), 4),
+        (pa.uint32(), 2**31 - 1, pa.int32(), 4),
+        (pa.uint32(), 2**32 - 1, pa.int64(), 8),
+        (pa.uint64(), 2**63 - 1, pa.int64(), 8),
+        (pa.uint64(), 2**64 - 1, pa.decimal128(20, 0), 16),
+    ],
+)
+def test_reads_unsigned_integers(copier, stored, top, wanted, width, encoding):
+    values = pa.array([top, None, 1, top // 2 + 1], stored)
+    copier.write(table_of(values), use_dictionary=False, column_encoding=encoding)
+    found = copier.check(table_of(values.cast(wanted)))
+    assert found["bounds"] == [n.to_bytes(width, "little").hex() for n in (1, top)]
+
+
+def detailed_sample(count, distinct):
+    rng = random.Random(4)
+    picks = [None if rng.random() < 0.1 else rng.randrange(distinct) for _ in range(count)]
+
+    def column(kind, make):
+        return pa.array([None if n is None else make(n) for n in picks], kind)
+
+    return table_of(
+        column(pa.int8(), lambda n: n % 256 - 128),
+        column(pa.int16(), lambda n: n % 65536 - 32768),
+        column(pa.timestamp("ms"), lambda n: 999 * n - 2000),
+        column(pa.timestamp("ms", "UTC"), lambda n: 1000 * (n - 2)),
+        column(pa.time32("ms"), lambda n: n),
+        column(pa.time64("us"), lambda n: 1001 * n),
+        column(pa.binary(20), lambda n: n.to_bytes(20, "little")),
+        column(pa.uuid(), lambda n: n.to_bytes(16, "big")),
+    )
+
+
+@pytest.mark.parametrize("distinct", [5, 10**7])
+def test_paimons_layout_and_foreign_types_are_kept(copier, distinct):
+    table = detailed_sample(3000, distinct)
+    copier.write(table)
+    copier.check(table, switches="paimon")
+    group = pq.read_metadata(copier.source).row_group(0)
+    for i, chunk in enumerate(copier.chunks()):
+        ours, theirs = chunk.statistics, group.column(i).statistics
+        assert (ours.min_raw, ours.max_raw) == (theirs.min_raw, theirs.max_raw)
+
+
+def test_icebergs_layout_has_only_ints_and_microseconds(copier):
+    table = detailed_sample(10, 5).select(range(4))
+    copier.write(table)
+    assert copier.attempt(table.schema).returncode == 0
+    found = pq.read_table(copier.copy)
+    kinds = [pa.int32(), pa.int32(), pa.timestamp("us"), pa.timestamp("us", "UTC")]
+    assert found.schema.types == kinds
+    assert found.cast(table.schema) == table
+
+
+def test_finds_columns_by_name_whatever_their_ids(copier):
+    fields = [field_of(1, pa.string()).with_name("c2"), pa.field("c1", pa.int64())]
+    copier.write(pa.table([["a"], [4]], schema=pa.schema(fields)))
+    expected = table_of(pa.array([4]), pa.array(["a"]), pa.nulls(1, pa.int32()))
+    copier.check(expected, switches="by-name")
+
+
+def test_aliases_serve_only_columns_without_ids(copier):
+    copier.write(pa.table({"old2": ["a"], "c3": [1], "old1": [4]}))
+    expected = table_of(pa.array([4]), pa.array(["a"]), pa.nulls(1, pa.int64()))
+    copier.check(expected, switches="aliases")
+    copier.write(expected.rename_columns(["old2", "old1", "old3"]))
+    copier.check(expected, switches="aliases")
+
+
+@pytest.fixture(scope="module")
+def parquet_java(tmp_path_factory):
+    """Iceberg's jars hold parquet-java, and Paimon's the library that Hadoop's LZ4 needs."""
+    folder = tmp_path_factory.mktemp("jars")
+    for pattern in ("iceberg-jars/*.jar", "paimon-jars/lz4-java-*.jar"):
+        jars = list(CACHE.glob(pattern))
+        if not jars:
+            raise Unavailable(f"needs {CACHE / pattern}")
+        for jar in jars:
+            (folder / jar.name).symlink_to(jar)
+    with JavaProgram("ParquetRewriter", folder) as rewriter:
+        yield rewriter
+
+
+def rewrite_in_java(rewriter, path, **options):
+    original = path.rename(path.with_suffix(".original"))
+    rewriter.call(source=str(original), target=str(path), **options)
+    original.unlink()
+
+
+JAVA_CODECS = {
+    "UNCOMPRESSED": "none",
+    "SNAPPY": "snappy",
+    "GZIP": "gzip",
+    "ZSTD": "zstd",
+    "LZ4": "lz4-hadoop",
+    "LZ4_RAW": "lz4",
+}
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("codec", JAVA_CODECS)
+def test_parquet_java_in_both_directions(copier, parquet_java, mixed, codec, version):
+    rng = random.Random(5)
+    # Pages of several Hadoop blocks, and a dictionary that overflows after its first pages.
+    long_values = [rng.randbytes(500 * (i > 22_000 and i % 8 == 0)) * 3 for i in range(30_000)]
+    for table in (mixed, detailed_sample(3000, 10**7), table_of(pa.array(long_values))):
+        copier.write(table, store_decimal_as_integer=version == "v2")
+        rewrite_in_java(parquet_java, copier.source, codec=codec, version=version)
+        assert pq.read_metadata(copier.source).created_by.startswith("parquet-mr")
+        copier.check(table, codec=JAVA_CODECS[codec], switches="paimon")
+        rewrite_in_java(parquet_java, copier.copy)
+        assert pq.read_table(copier.copy).equals(table)
+
+
+def peak_mib(command):
+    environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1"}
+    result = subprocess.run(command, env=environment, capture_output=True, check=True)
+    return json.loads(result.stdout)["peak_kib"] / 1024
+
+
+def test_memory_follows_the_page_not_the_row_group(copier, parquet_java):
+    rng = random.Random(6)
+    peaks = []
+    for count in (4000, 128_000):
+        table = table_of(pa.array(rng.randbytes(1000) for _ in range(count)))
+        copier.write(table, compression="none")
+        rewrite_in_java(parquet_java, copier.source, codec="SNAPPY")
+        assert pq.read_metadata(copier.source).num_row_groups == 1
+        copier.copy.unlink(missing_ok=True)
+        peaks.append(peak_mib(copier.command(table.schema, "none", "small-batches")))
+        assert pq.read_table(copier.copy).equals(table)
+    assert peaks[1] < peaks[0] + 12
+
+
 def test_statistics_match_arrows(copier, mixed):
     copier.write(mixed, store_decimal_as_integer=True)
     copier.check(mixed)
@@ -235,25 +410,27 @@ def test_skips_nested_columns_and_fills_missing_ones(copier):
     ("array", "options", "wanted", "message"),
     [
         (pa.array([[1]]), {}, pa.int64(), "column c1: it is nested"),
-        (pa.array([1]), {"compression": "brotli"}, pa.int64(), "BROTLI"),
         (pa.array([1]), {}, pa.int32(), "stored as INT64"),
-        (pa.array([1], pa.uint64()), {}, pa.int64(), "unsigned"),
+        (pa.array([2**63], pa.uint64()), {}, pa.int64(), "does not suit its type"),
+        (pa.array([2**31], pa.uint32()), {}, pa.int32(), "does not suit its type"),
+        (pa.array([1], pa.uint64()), {}, pa.decimal128(19, 0), "unsigned"),
+        (pa.array([1], pa.time64("us")), {}, pa.int64(), "a time in microseconds"),
+        (pa.array([1], pa.time64("ns")), {}, pa.time64("us"), "unsupported logical type"),
+        (pa.array([1], pa.timestamp("us")), {}, pa.timestamp("ms"), "more digits than its 3"),
+        (pa.array([1000], pa.timestamp("ns")), {}, pa.timestamp("ns"), "of precision 9"),
+        (pa.array([b"short"]), {}, pa.binary(20), "not 20 bytes long"),
         (pa.array([1, None]), {}, pa.int64(), "holds a NULL"),
         (pa.array([b"\xc3", b"\xa9"]), {}, pa.string(), "does not suit its type"),
         (pa.array([Decimal("1.25")]), {}, pa.decimal128(9, 1), "decimal of other digits"),
         (pa.array([1], pa.timestamp("ns")), {}, pa.timestamp("us"), "nanoseconds"),
         (pa.array([2**62], pa.timestamp("ms")), {}, pa.timestamp("us"), "does not suit its type"),
-        (
-            pa.array([1], pa.timestamp("us")),
-            {"use_deprecated_int96_timestamps": True},
-            pa.timestamp("us"),
-            "INT96",
-        ),
+        (pa.array([1], pa.timestamp("ns")), INT96, pa.timestamp("us"), "nanoseconds"),
+        (pa.array([0], pa.timestamp("us")), INT96, pa.binary(), "stored as INT96"),
     ],
 )
 def test_refuses_by_name(copier, array, options, wanted, message):
     copier.write(table_of(array), **options)
-    result = copier.attempt([field_of(1, wanted, False)])
+    result = copier.attempt([field_of(1, wanted, False)], switches="paimon")
     assert result.returncode == 1
     assert message in result.stderr
     assert not copier.copy.exists()

@@ -2,6 +2,7 @@
 
 #include "format/parquet/encoder.h"
 #include "format/parquet/hybrid.h"
+#include "format/parquet/layout.h"
 #include "format/parquet/packing.h"
 #include "format/thrift.h"
 
@@ -258,6 +259,26 @@ static bool write_data_pages(struct chunk *chunk, struct error *err)
     return true;
 }
 
+/* Gives the values the form in which they are stored, unless that would change one. */
+static bool prepare_values(struct chunk *chunk, struct error *err)
+{
+    const struct field *field = chunk->source->field;
+
+    if (layout_holds_millis(chunk->writer->options->layout, field) &&
+        !values_to_millis(&chunk->values, &chunk->writer->millis))
+        return error_set(err, ERROR_TABLE,
+                         "column %s has a value with more digits than its %u after the second; "
+                         "raise its precision in the lake table",
+                         field->name, field_time_precision(field));
+    if (chunk->values.width == 0 && chunk->physical.width > 0 &&
+        !values_have_length(chunk->values, chunk->physical.width))
+        return error_set(err, ERROR_TABLE,
+                         "column %s has a value that is not %zu bytes long, as its type demands; "
+                         "correct the value",
+                         field->name, chunk->physical.width);
+    return true;
+}
+
 bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *source,
                         struct written_chunk *written, struct error *err)
 {
@@ -266,7 +287,7 @@ bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *
         .writer = writer,
         .source = source,
         .written = written,
-        .physical = physical_of_type(type),
+        .physical = physical_of_field(source->field),
         .values = values_of_column(source->column, source->first, source->rows, &writer->present),
     };
 
@@ -276,6 +297,8 @@ bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *
         .null_count = source->rows - chunk.values.count,
         .nan_count = count_nans(type, chunk.values),
     };
+    if (!prepare_values(&chunk, err))
+        return false;
     choose_encoding(&chunk);
 
     bool has_dictionary = chunk.encoding == ENCODING_PLAIN_DICTIONARY;
@@ -307,5 +330,6 @@ void chunk_writer_free(struct chunk_writer *writer)
     buf_free(&writer->compressed);
     buf_free(&writer->levels);
     buf_free(&writer->present);
+    buf_free(&writer->millis);
     dictionary_free(&writer->dictionary);
 }

@@ -21,6 +21,7 @@ struct chunk_writer {
     struct buf compressed;
     struct buf levels;
     struct buf present;
+    struct buf millis;
     struct dictionary dictionary;
 };
 
@@ -40,7 +41,7 @@ struct written_chunk {
     uint32_t encodings; /* One bit for each. */
     uint64_t null_count;
     uint64_t nan_count;
-    struct statistics statistics;
+    struct statistics statistics; /* Timestamps are in the unit that is stored. */
 };
 
 /* The caller frees the bounds in `written`, even after a failure. */

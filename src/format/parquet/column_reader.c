@@ -81,29 +81,47 @@ static bool read_nulls(struct column_reader *reader, uint8_t *nulls, size_t rows
     return true;
 }
 
-static bool read_words(struct column_reader *reader, size_t count, size_t width, void *out)
+static bool damaged(struct error *err)
+{
+    return parquet_damaged(err, "a page");
+}
+
+static bool unfit(const struct column_reader *reader, struct error *err)
+{
+    bool is_fine = reader->element->annotation == ANNOTATION_NANOS ||
+                   reader->element->physical.type == PHYSICAL_INT96;
+
+    return error_set(err, ERROR_TABLE,
+                     "a value does not suit its type%s; rewrite the file with the table's schema",
+                     is_fine ? ", which holds no nanoseconds" : "");
+}
+
+static bool read_words(struct column_reader *reader, size_t count, size_t width, void *out,
+                       struct error *err)
 {
     uint64_t words[DECODER_STEP];
 
     if (words_are_values(reader->element, width))
-        return page_decoder_words(&reader->decoder, count, out);
-    return page_decoder_words(&reader->decoder, count, words) &&
-           convert_words(reader->element, words, count, width, out);
+        return page_decoder_words(&reader->decoder, count, out) || damaged(err);
+    if (!page_decoder_words(&reader->decoder, count, words))
+        return damaged(err);
+    return convert_words(reader->element, words, count, width, out) || unfit(reader, err);
 }
 
-static bool read_decimals(struct column_reader *reader, size_t count, size_t width, uint8_t *out)
+static bool read_from_bytes(struct column_reader *reader, size_t count, size_t width, uint8_t *out,
+                            struct error *err)
 {
     uint32_t ends[DECODER_STEP];
 
-    reader->decimals.len = 0;
-    buf_reserve(&reader->decimals, 0);
-    if (!page_decoder_bytes(&reader->decoder, count, &reader->decimals, ends))
-        return false;
+    reader->stored.len = 0;
+    buf_reserve(&reader->stored, 0);
+    if (!page_decoder_bytes(&reader->decoder, count, &reader->stored, ends))
+        return damaged(err);
     for (size_t i = 0, start = 0; i < count; start = ends[i++]) {
-        struct span bytes = {reader->decimals.data + start, ends[i] - start};
+        struct span bytes = {reader->stored.data + start, ends[i] - start};
 
-        if (!convert_decimal(bytes, width, out + i * width))
-            return false;
+        if (!convert_bytes(reader->element, bytes, width, out + i * width))
+            return unfit(reader, err);
     }
     return true;
 }
@@ -121,13 +139,14 @@ static ALWAYS_INLINE void spread_width(uint8_t *values, size_t width, const uint
 }
 
 static bool read_fixed(struct column_reader *reader, struct column *column, size_t first,
-                       const uint8_t *nulls, size_t rows, size_t count)
+                       const uint8_t *nulls, size_t rows, size_t count, struct error *err)
 {
     size_t width = column->width;
     uint8_t *values = (uint8_t *)column->values + first * width;
 
-    if (physical_is_bytes(reader->element->physical) ? !read_decimals(reader, count, width, values)
-                                                     : !read_words(reader, count, width, values))
+    if (physical_is_bytes(reader->element->physical)
+            ? !read_from_bytes(reader, count, width, values, err)
+            : !read_words(reader, count, width, values, err))
         return false;
     if (width == 8)
         spread_width(values, 8, nulls, rows, count);
@@ -147,13 +166,14 @@ static bool is_text(const struct buf *bytes, const uint32_t *offsets, size_t cou
 }
 
 static bool read_spans(struct column_reader *reader, struct column *column, size_t first,
-                       const uint8_t *nulls, size_t rows, size_t count)
+                       const uint8_t *nulls, size_t rows, size_t count, struct error *err)
 {
     uint32_t *offsets = column->offsets + first;
 
-    if (!page_decoder_bytes(&reader->decoder, count, &column->bytes, offsets + 1) ||
-        (reader->type.id == TYPE_STRING && !is_text(&column->bytes, offsets, count)))
-        return false;
+    if (!page_decoder_bytes(&reader->decoder, count, &column->bytes, offsets + 1))
+        return damaged(err);
+    if (reader->type.id == TYPE_STRING && !is_text(&column->bytes, offsets, count))
+        return unfit(reader, err);
     for (; rows > count; rows--) {
         offsets[rows] = offsets[count];
         count -= !nulls[rows - 1];
@@ -170,18 +190,16 @@ bool column_reader_read(struct column_reader *reader, struct column *column, siz
 
     reader->rows_left -= rows;
     if (!read_nulls(reader, nulls, rows, &count))
-        return parquet_damaged(err, "a page");
+        return damaged(err);
     if (count < rows && !column->nulls)
         return error_set(err, ERROR_TABLE, "it is required but holds a NULL; load the table again");
-    if (column->width > 0 ? !read_fixed(reader, column, first, nulls, rows, count)
-                          : !read_spans(reader, column, first, nulls, rows, count))
-        return parquet_damaged(err, "a value does not suit its type, or its page");
-    return true;
+    return column->width > 0 ? read_fixed(reader, column, first, nulls, rows, count, err)
+                             : read_spans(reader, column, first, nulls, rows, count, err);
 }
 
 void column_reader_free(struct column_reader *reader)
 {
     page_reader_free(&reader->pages);
     page_decoder_free(&reader->decoder);
-    buf_free(&reader->decimals);
+    buf_free(&reader->stored);
 }

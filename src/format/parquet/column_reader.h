@@ -13,7 +13,7 @@ struct column_reader {
     size_t rows_left;    /* In the page. */
     struct hybrid_decoder levels;
     struct page_decoder decoder;
-    struct buf decimals;
+    struct buf stored; /* Decimals or timestamps that the file holds as bytes. */
 };
 
 /* Borrows the download and the element. */

@@ -1,17 +1,18 @@
 #include "format/parquet/convert.h"
 
-#define MICROS_PER_MILLI 1000
+#define NANOS_PER_MICRO 1000
+#define DAY_MICROS INT64_C(86400000000)
+#define JULIAN_DAY_OF_1970 2440588
 
 bool words_are_values(const struct element *element, size_t width)
 {
     return width == sizeof(uint64_t) && element->physical.width == width &&
-           element->annotation != ANNOTATION_MILLIS;
+           element->annotation != ANNOTATION_MILLIS && element->annotation != ANNOTATION_NANOS &&
+           element->annotation != ANNOTATION_UNSIGNED;
 }
 
-static bool widen(const struct element *element, uint64_t *words, size_t count)
+static void widen(const struct element *element, uint64_t *words, size_t count)
 {
-    bool overflow = false;
-
     if (element->physical.type == PHYSICAL_INT32) {
         for (size_t i = 0; i < count; i++)
             words[i] = (uint64_t)(int64_t)(int32_t)words[i];
@@ -22,15 +23,39 @@ static bool widen(const struct element *element, uint64_t *words, size_t count)
             memcpy(&narrow, &words[i], sizeof narrow);
             memcpy(&words[i], &(double){narrow}, sizeof(double));
         }
-    } else if (element->annotation == ANNOTATION_MILLIS) {
-        for (size_t i = 0; i < count; i++) {
-            int64_t micros;
-
-            overflow |= __builtin_mul_overflow((int64_t)words[i], MICROS_PER_MILLI, &micros);
-            words[i] = (uint64_t)micros;
-        }
     }
-    return !overflow;
+}
+
+static bool scale_to_micros(enum annotation unit, uint64_t *words, size_t count)
+{
+    bool lost = false;
+
+    for (size_t i = 0; unit == ANNOTATION_MILLIS && i < count; i++) {
+        int64_t micros;
+
+        lost |= __builtin_mul_overflow((int64_t)words[i], MICROS_PER_MILLI, &micros);
+        words[i] = (uint64_t)micros;
+    }
+    for (size_t i = 0; unit == ANNOTATION_NANOS && i < count; i++) {
+        lost |= (int64_t)words[i] % NANOS_PER_MICRO != 0;
+        words[i] = (uint64_t)((int64_t)words[i] / NANOS_PER_MICRO);
+    }
+    return !lost;
+}
+
+static bool convert_unsigned(size_t stored_width, const uint64_t *words, size_t count, size_t width,
+                             uint8_t *out)
+{
+    uint64_t mask = UINT64_MAX >> (64 - 8 * stored_width);
+    uint64_t bits = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint128 value = words[i] & mask;
+
+        bits |= (uint64_t)value;
+        memcpy(out + i * width, &value, width);
+    }
+    return width > stored_width || bits <= mask / 2;
 }
 
 static ALWAYS_INLINE void store_words(const uint64_t *words, size_t count, size_t width,
@@ -46,8 +71,12 @@ static ALWAYS_INLINE void store_words(const uint64_t *words, size_t count, size_
 bool convert_words(const struct element *element, uint64_t *words, size_t count, size_t width,
                    uint8_t *out)
 {
-    if (width >= 8 && !widen(element, words, count))
+    if (element->annotation == ANNOTATION_UNSIGNED)
+        return convert_unsigned(element->physical.width, words, count, width, out);
+    if (!scale_to_micros(element->annotation, words, count))
         return false;
+    if (width >= 8)
+        widen(element, words, count);
     if (width == 1)
         store_words(words, count, 1, out);
     else if (width == 4)
@@ -59,7 +88,7 @@ bool convert_words(const struct element *element, uint64_t *words, size_t count,
     return true;
 }
 
-bool convert_decimal(struct span bytes, size_t width, uint8_t *out)
+static bool convert_decimal(struct span bytes, size_t width, uint8_t *out)
 {
     if (bytes.len == 0)
         return false;
@@ -73,4 +102,23 @@ bool convert_decimal(struct span bytes, size_t width, uint8_t *out)
             return false;
     }
     return (out[width - 1] ^ sign) < 0x80;
+}
+
+/* The nanoseconds of the day, which some writers make negative before 1970, then the Julian day. */
+static bool convert_int96(const uint8_t *stored, uint8_t *out)
+{
+    int64_t nanos = (int64_t)load_le(stored, sizeof nanos);
+    int32_t day = (int32_t)load_le(stored + sizeof nanos, sizeof day);
+    int128 exact = ((int128)day - JULIAN_DAY_OF_1970) * DAY_MICROS + nanos / NANOS_PER_MICRO;
+    int64_t micros = (int64_t)exact;
+
+    memcpy(out, &micros, sizeof micros);
+    return micros == exact && nanos % NANOS_PER_MICRO == 0;
+}
+
+bool convert_bytes(const struct element *element, struct span bytes, size_t width, uint8_t *out)
+{
+    if (element->physical.type != PHYSICAL_INT96)
+        return convert_decimal(bytes, width, out);
+    return bytes.len == element->physical.width && convert_int96(bytes.data, out);
 }

@@ -12,7 +12,8 @@ bool words_are_values(const struct element *element, size_t width);
 /* May overwrite the words. */
 MUST_CHECK bool convert_words(const struct element *element, uint64_t *words, size_t count,
                               size_t width, uint8_t *out);
-/* From big-endian two's complement of any length. */
-MUST_CHECK bool convert_decimal(struct span bytes, size_t width, uint8_t *out);
+/* An INT96, or a decimal in big-endian two's complement of any length. */
+MUST_CHECK bool convert_bytes(const struct element *element, struct span bytes, size_t width,
+                              uint8_t *out);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "format/thrift.h"
 
+#define UINT64_DIGITS 20
+
 static enum annotation annotation_of_converted(int32_t converted)
 {
     switch (converted) {
@@ -13,6 +15,10 @@ static enum annotation annotation_of_converted(int32_t converted)
         return ANNOTATION_DECIMAL;
     case CONVERTED_DATE:
         return ANNOTATION_DATE;
+    case CONVERTED_TIME_MILLIS:
+        return ANNOTATION_TIME_MILLIS;
+    case CONVERTED_TIME_MICROS:
+        return ANNOTATION_TIME_MICROS;
     case CONVERTED_TIMESTAMP_MILLIS:
         return ANNOTATION_MILLIS;
     case CONVERTED_TIMESTAMP_MICROS:
@@ -36,7 +42,7 @@ static enum annotation parse_decimal(struct thrift_field field, struct element *
     return ANNOTATION_DECIMAL;
 }
 
-static enum annotation parse_timestamp(struct thrift_field field)
+static enum annotation parse_unit(struct thrift_field field, bool is_time)
 {
     int unit = 0;
 
@@ -45,8 +51,10 @@ static enum annotation parse_timestamp(struct thrift_field field)
             unit = thrift_choice(thrift_struct(&field));
     }
     if (unit == TIME_UNIT_MILLIS)
-        return ANNOTATION_MILLIS;
-    return unit == TIME_UNIT_MICROS ? ANNOTATION_MICROS : ANNOTATION_NANOS;
+        return is_time ? ANNOTATION_TIME_MILLIS : ANNOTATION_MILLIS;
+    if (unit == TIME_UNIT_MICROS)
+        return is_time ? ANNOTATION_TIME_MICROS : ANNOTATION_MICROS;
+    return unit == TIME_UNIT_NANOS && !is_time ? ANNOTATION_NANOS : ANNOTATION_OTHER;
 }
 
 static enum annotation parse_integer(struct thrift_field field)
@@ -71,8 +79,11 @@ static enum annotation parse_logical_type(struct thrift_field *choice, struct el
         return parse_decimal(thrift_struct(choice), element);
     case LOGICAL_DATE:
         return ANNOTATION_DATE;
+    case LOGICAL_TIME:
     case LOGICAL_TIMESTAMP:
-        return parse_timestamp(thrift_struct(choice));
+        return parse_unit(thrift_struct(choice), choice->id == LOGICAL_TIME);
+    case LOGICAL_UUID:
+        return ANNOTATION_UUID;
     case LOGICAL_INTEGER:
         return parse_integer(thrift_struct(choice));
     default:
@@ -97,6 +108,9 @@ struct element element_parse(struct cursor *in)
             break;
         case ELEMENT_REPETITION:
             element.repetition = thrift_i32(&field);
+            break;
+        case ELEMENT_NAME:
+            element.name = thrift_binary(&field);
             break;
         case ELEMENT_CHILDREN:
             element.children = thrift_i32(&field);
@@ -128,41 +142,66 @@ struct element element_parse(struct cursor *in)
     return element;
 }
 
-static bool is_readable_as(const struct element *element, struct type type)
+static bool is_readable_as_integer(const struct element *element, const struct field *field)
+{
+    bool is_long = field->type.id == TYPE_LONG;
+    enum annotation annotation = element->annotation;
+
+    if (field->detail.form == FORM_TIME)
+        return element->physical.type == (is_long ? PHYSICAL_INT64 : PHYSICAL_INT32) &&
+               (annotation == ANNOTATION_NONE ||
+                annotation == (is_long ? ANNOTATION_TIME_MICROS : ANNOTATION_TIME_MILLIS));
+    return (annotation == ANNOTATION_NONE || annotation == ANNOTATION_UNSIGNED) &&
+           (is_long ? physical_is_integer(element->physical)
+                    : element->physical.type == PHYSICAL_INT32);
+}
+
+static bool is_readable_as_decimal(const struct element *element, struct type type)
+{
+    if (element->annotation == ANNOTATION_UNSIGNED)
+        return element->physical.type == PHYSICAL_INT64 && type.scale == 0 &&
+               type.precision >= UINT64_DIGITS;
+    return element->annotation == ANNOTATION_DECIMAL && element->scale == type.scale &&
+           element->precision <= type.precision &&
+           (physical_is_integer(element->physical) || physical_is_bytes(element->physical));
+}
+
+static bool is_readable_as(const struct element *element, const struct field *field)
 {
     enum physical_type stored = element->physical.type;
     enum annotation annotation = element->annotation;
     bool bare = annotation == ANNOTATION_NONE;
 
-    switch (type.id) {
+    if (stored == PHYSICAL_INT96)
+        return bare && field_is_timestamp(field);
+    switch (field->type.id) {
     case TYPE_BOOLEAN:
         return bare && stored == PHYSICAL_BOOLEAN;
     case TYPE_INT:
-        return bare && stored == PHYSICAL_INT32;
     case TYPE_LONG:
-        return bare && physical_is_integer(element->physical);
+        return is_readable_as_integer(element, field);
     case TYPE_FLOAT:
         return bare && stored == PHYSICAL_FLOAT;
     case TYPE_DOUBLE:
         return bare && (stored == PHYSICAL_FLOAT || stored == PHYSICAL_DOUBLE);
     case TYPE_DECIMAL:
-        return annotation == ANNOTATION_DECIMAL && element->scale == type.scale &&
-               element->precision <= type.precision &&
-               (physical_is_integer(element->physical) || physical_is_bytes(element->physical));
+        return is_readable_as_decimal(element, field->type);
     case TYPE_DATE:
         return annotation == ANNOTATION_DATE && stored == PHYSICAL_INT32;
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
-        return (annotation == ANNOTATION_MILLIS || annotation == ANNOTATION_MICROS) &&
+        return annotation >= ANNOTATION_MILLIS && annotation <= ANNOTATION_NANOS &&
                stored == PHYSICAL_INT64;
     case TYPE_STRING:
     case TYPE_BINARY:
         break;
     }
-    return (bare || annotation == ANNOTATION_TEXT) && physical_is_bytes(element->physical);
+    return (bare || annotation == ANNOTATION_TEXT ||
+            (annotation == ANNOTATION_UUID && field->type.id == TYPE_BINARY)) &&
+           physical_is_bytes(element->physical);
 }
 
-bool element_check(const struct element *element, struct type type, struct error *err)
+bool element_check(const struct element *element, const struct field *field, struct error *err)
 {
     static const char *const physical_names[] = {
         "BOOLEAN", "INT32",  "INT64",      "INT96",
@@ -176,6 +215,9 @@ bool element_check(const struct element *element, struct type type, struct error
         [ANNOTATION_MILLIS] = " (a timestamp in milliseconds)",
         [ANNOTATION_MICROS] = " (a timestamp in microseconds)",
         [ANNOTATION_NANOS] = " (a timestamp in nanoseconds)",
+        [ANNOTATION_TIME_MILLIS] = " (a time in milliseconds)",
+        [ANNOTATION_TIME_MICROS] = " (a time in microseconds)",
+        [ANNOTATION_UUID] = " (a UUID)",
         [ANNOTATION_UNSIGNED] = " (unsigned)",
         [ANNOTATION_OTHER] = " (of an unsupported logical type)",
     };
@@ -183,7 +225,7 @@ bool element_check(const struct element *element, struct type type, struct error
     if (element->is_group ||
         (element->repetition != REPETITION_REQUIRED && element->repetition != REPETITION_OPTIONAL))
         return parquet_unsupported(err, "it is %s", element->is_group ? "nested" : "repeated");
-    if (is_readable_as(element, type))
+    if (is_readable_as(element, field))
         return true;
     return error_set(err, ERROR_TABLE,
                      "it is stored as %s%s, which cannot be read as the table's type; "

@@ -12,14 +12,18 @@ enum annotation {
     ANNOTATION_TEXT,
     ANNOTATION_DECIMAL,
     ANNOTATION_DATE,
-    ANNOTATION_MILLIS,
+    ANNOTATION_MILLIS, /* Of a timestamp, like the next two. */
     ANNOTATION_MICROS,
     ANNOTATION_NANOS,
+    ANNOTATION_TIME_MILLIS,
+    ANNOTATION_TIME_MICROS,
+    ANNOTATION_UUID,
     ANNOTATION_UNSIGNED,
     ANNOTATION_OTHER,
 };
 
 struct element {
+    struct span name; /* Points into the footer. */
     bool has_id;
     int32_t id;
     int32_t repetition;
@@ -33,7 +37,9 @@ struct element {
 
 /* Damage sets the cursor's `overrun`. */
 struct element element_parse(struct cursor *in);
-/* Whether every value of the element has an exact counterpart in `type`. */
-MUST_CHECK bool element_check(const struct element *element, struct type type, struct error *err);
+/* Whether the element's values can be read as the field's. Those of an unsigned or a finer type
+ * are still to be checked one by one. */
+MUST_CHECK bool element_check(const struct element *element, const struct field *field,
+                              struct error *err);
 
 #endif

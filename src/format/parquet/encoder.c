@@ -4,49 +4,8 @@
 #include "format/parquet/delta.h"
 #include "format/parquet/packing.h"
 
-#define DECIMAL_INT32_PRECISION 9
 /* Wider differences save nothing, and they are where readers have had bugs. */
 #define WIDEST_INT32_DELTA 30
-
-static size_t decimal_bytes(unsigned precision)
-{
-    uint128 limit = 1;
-    size_t bytes = 1;
-
-    while (precision-- > 0)
-        limit *= 10;
-    while ((uint128)1 << (8 * bytes - 1) < limit)
-        bytes++;
-    return bytes;
-}
-
-struct physical physical_of_type(struct type type)
-{
-    switch (type.id) {
-    case TYPE_BOOLEAN:
-        return physical_of(PHYSICAL_BOOLEAN, 0);
-    case TYPE_INT:
-    case TYPE_DATE:
-        return physical_of(PHYSICAL_INT32, 0);
-    case TYPE_LONG:
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ:
-        return physical_of(PHYSICAL_INT64, 0);
-    case TYPE_FLOAT:
-        return physical_of(PHYSICAL_FLOAT, 0);
-    case TYPE_DOUBLE:
-        return physical_of(PHYSICAL_DOUBLE, 0);
-    case TYPE_DECIMAL:
-        if (type.precision > DECIMAL_INT64_PRECISION)
-            return physical_of(PHYSICAL_FIXED, decimal_bytes(type.precision));
-        return physical_of(
-            type.precision > DECIMAL_INT32_PRECISION ? PHYSICAL_INT64 : PHYSICAL_INT32, 0);
-    case TYPE_STRING:
-    case TYPE_BINARY:
-        break;
-    }
-    return physical_of(PHYSICAL_BYTE_ARRAY, 0);
-}
 
 static void plain_byte_arrays(struct values values, struct buf *out)
 {
@@ -92,6 +51,8 @@ void encode_plain(struct physical physical, struct values values, struct buf *ou
         pack_bits(out, values.data, 1, values.count, 1);
     else if (physical.type == PHYSICAL_BYTE_ARRAY)
         plain_byte_arrays(values, out);
+    else if (values.width == 0)
+        buf_append(out, values_bytes(values, 0, 0).data, values.count * physical.width);
     else if (physical.type == PHYSICAL_FIXED)
         plain_wide_decimals(values, physical.width, out);
     else if (physical.width < values.width)

@@ -5,9 +5,6 @@
 #include "format/parquet/spec.h"
 #include "format/parquet/values.h"
 
-/* The form that the Iceberg specification gives a type. */
-struct physical physical_of_type(struct type type);
-
 void encode_plain(struct physical physical, struct values values, struct buf *out);
 /* Gives the encoding used, which is PLAIN if the one asked for does not suit the values
  * or if some readers would stumble over it. Sets `head` to where in `out` the lengths end and the

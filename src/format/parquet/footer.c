@@ -10,6 +10,7 @@
 struct parser {
     struct footer *footer;
     const struct schema *wanted;
+    const struct parquet_matching *matching;
     struct cursor in;
     uint64_t pages_end;
     size_t leaf_count;
@@ -23,17 +24,43 @@ static bool damaged(struct error *err)
     return parquet_damaged(err, "the footer");
 }
 
+static bool is_named(const struct element *element, const char *name)
+{
+    return span_equal(element->name, span_of_text(name));
+}
+
+/* Gives the count of wanted fields if the element is none of them. */
+static size_t find_field(const struct parser *parser, const struct element *element)
+{
+    const struct parquet_matching *matching = parser->matching;
+    const struct schema *wanted = parser->wanted;
+    size_t field = 0;
+
+    if (matching->by_name) {
+        while (field < wanted->field_count && !is_named(element, wanted->fields[field].name))
+            field++;
+        return field;
+    }
+    if (element->has_id)
+        return schema_find_id(wanted, element->id);
+    for (size_t i = 0; i < matching->alias_count; i++) {
+        if (is_named(element, matching->aliases[i].name))
+            return schema_find_id(wanted, matching->aliases[i].id);
+    }
+    return wanted->field_count;
+}
+
 static bool add_column(struct parser *parser, const struct element *element, struct error *err)
 {
     struct footer *footer = parser->footer;
-    size_t field = schema_find_id(parser->wanted, element->id);
+    size_t field = find_field(parser, element);
 
-    parser->has_ids = true;
+    parser->has_ids |= element->has_id;
     if (field == parser->wanted->field_count)
         return true;
     if (footer->column_of_field[field] != SIZE_MAX)
         return damaged(err);
-    if (!element_check(element, parser->wanted->fields[field].type, err)) {
+    if (!element_check(element, &parser->wanted->fields[field], err)) {
         error_prefix(err, "column %s", parser->wanted->fields[field].name);
         return false;
     }
@@ -64,7 +91,7 @@ static bool parse_schema(struct parser *parser, size_t count, struct error *err)
             nested_left--;
         } else {
             top_left--;
-            if (element.has_id && !add_column(parser, &element, err))
+            if (!add_column(parser, &element, err))
                 return false;
         }
         nested_left += element.children;
@@ -73,11 +100,10 @@ static bool parse_schema(struct parser *parser, size_t count, struct error *err)
     return (top_left == 0 && nested_left == 0) || damaged(err);
 }
 
-/* The old bounds were found by signed comparison, which is wrong for bytes. */
 static void parse_statistics(struct thrift_field field, const struct stored_column *column,
                              struct stored_chunk *chunk)
 {
-    bool trust_old = !physical_is_bytes(column->element.physical);
+    bool trust_old = !column_needs_type_order(column);
 
     while (thrift_next(&field)) {
         if (field.id == STATISTICS_MIN || (trust_old && field.id == STATISTICS_OLD_MIN))
@@ -208,7 +234,7 @@ static bool parse_file(struct parser *parser, struct error *err)
 
 static bool check_missing_fields(const struct parser *parser, struct error *err)
 {
-    if (!parser->has_ids)
+    if (!parser->has_ids && !parser->matching->by_name && parser->matching->alias_count == 0)
         return error_set(err, ERROR_TABLE,
                          "its columns have no field ids; rewrite it through the table");
     for (size_t i = 0; i < parser->wanted->field_count; i++) {
@@ -250,7 +276,7 @@ static bool read_bytes(struct buf *bytes, struct download *download, struct erro
 }
 
 bool footer_load(struct footer *footer, struct download *download, const struct schema *wanted,
-                 struct error *err)
+                 const struct parquet_matching *matching, struct error *err)
 {
     if (!read_bytes(&footer->bytes, download, err))
         return false;
@@ -258,6 +284,7 @@ bool footer_load(struct footer *footer, struct download *download, const struct 
     struct parser parser = {
         .footer = footer,
         .wanted = wanted,
+        .matching = matching,
         .in = cursor_of(buf_span(&footer->bytes)),
         .pages_end = download_size(download) - TAIL_BYTES - footer->bytes.len,
     };

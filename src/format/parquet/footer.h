@@ -6,8 +6,8 @@
 #ifndef CDCLAKE_FORMAT_PARQUET_FOOTER_H
 #define CDCLAKE_FORMAT_PARQUET_FOOTER_H
 
+#include "format/parquet.h"
 #include "format/parquet/element.h"
-#include "store/store.h"
 
 struct stored_column {
     size_t field; /* Index into the wanted schema. */
@@ -15,6 +15,13 @@ struct stored_column {
     struct element element;
     bool has_type_order;
 };
+
+/* Whether the statistics of old writers, who compared signed values, are wrong for the column. */
+static inline bool column_needs_type_order(const struct stored_column *column)
+{
+    return physical_is_bytes(column->element.physical) ||
+           column->element.annotation == ANNOTATION_UNSIGNED;
+}
 
 struct stored_chunk {
     enum codec codec;
@@ -38,7 +45,8 @@ struct footer {
 };
 
 MUST_CHECK bool footer_load(struct footer *footer, struct download *download,
-                            const struct schema *wanted, struct error *err);
+                            const struct schema *wanted, const struct parquet_matching *matching,
+                            struct error *err);
 void footer_free(struct footer *footer);
 
 #endif

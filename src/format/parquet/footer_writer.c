@@ -1,6 +1,7 @@
 #include "format/parquet/footer_writer.h"
 
 #include "format/parquet/encoder.h"
+#include "format/parquet/layout.h"
 #include "format/thrift.h"
 
 /* parquet-java distrusts the statistics of a writer whose name it cannot parse in this form. */
@@ -8,19 +9,19 @@
 /* Readers limit the size of a footer. */
 #define LONGEST_BOUND (16 * KIB)
 
-static void put_bound(struct thrift_writer *statistics, int id, struct type type,
+static void put_bound(struct thrift_writer *statistics, int id, const struct field *field,
                       const struct buf *bound)
 {
-    struct values value = {.count = 1, .width = type_width(type), .data = bound->data};
+    struct values value = {.count = 1, .width = type_width(field->type), .data = bound->data};
     struct buf plain = {0};
 
     if (value.width > 0)
-        encode_plain(physical_of_type(type), value, &plain);
+        encode_plain(physical_of_field(field), value, &plain);
     thrift_put_binary(statistics, id, buf_span(value.width > 0 ? &plain : bound));
     buf_free(&plain);
 }
 
-static void put_statistics(struct thrift_writer statistics, struct type type,
+static void put_statistics(struct thrift_writer statistics, const struct field *field,
                            const struct written_chunk *chunk)
 {
     const struct column_bounds *bounds = &chunk->statistics.bounds;
@@ -29,8 +30,8 @@ static void put_statistics(struct thrift_writer statistics, struct type type,
     /* Readers take both bounds or neither, and would skip the NaNs that bounds leave out. */
     if (bounds->has_upper && chunk->nan_count == 0 &&
         MAX(bounds->lower.len, bounds->upper.len) <= LONGEST_BOUND) {
-        put_bound(&statistics, STATISTICS_MAX, type, &bounds->upper);
-        put_bound(&statistics, STATISTICS_MIN, type, &bounds->lower);
+        put_bound(&statistics, STATISTICS_MAX, field, &bounds->upper);
+        put_bound(&statistics, STATISTICS_MIN, field, &bounds->lower);
         thrift_put_bool(&statistics, STATISTICS_MAX_IS_EXACT, !chunk->statistics.upper_is_cut);
         thrift_put_bool(&statistics, STATISTICS_MIN_IS_EXACT, !chunk->statistics.lower_is_cut);
     }
@@ -46,7 +47,7 @@ static void put_chunk(struct buf *out, const struct field *field, enum codec cod
 
     struct thrift_writer metadata = thrift_put_struct(&column, CHUNK_METADATA);
 
-    thrift_put_i32(&metadata, METADATA_TYPE, physical_of_type(field->type).type);
+    thrift_put_i32(&metadata, METADATA_TYPE, physical_of_field(field).type);
     thrift_put_list(&metadata, METADATA_ENCODINGS, THRIFT_I32,
                     (size_t)__builtin_popcount(chunk->encodings));
     for (uint32_t left = chunk->encodings; left; left &= left - 1)
@@ -60,7 +61,7 @@ static void put_chunk(struct buf *out, const struct field *field, enum codec cod
     thrift_put_i64(&metadata, METADATA_DATA_OFFSET, (int64_t)chunk->data_offset);
     if (chunk->offset < chunk->data_offset)
         thrift_put_i64(&metadata, METADATA_DICTIONARY_OFFSET, (int64_t)chunk->offset);
-    put_statistics(thrift_put_struct(&metadata, METADATA_STATISTICS), field->type, chunk);
+    put_statistics(thrift_put_struct(&metadata, METADATA_STATISTICS), field, chunk);
     thrift_end(&metadata);
     thrift_end(&column);
 }
@@ -85,73 +86,8 @@ void footer_put_row_group(struct buf *row_groups, const struct schema *schema, e
     thrift_end(&group);
 }
 
-/* Gives -1 for a type that needs no annotation. */
-static int32_t converted_type(struct type type)
-{
-    switch (type.id) {
-    case TYPE_STRING:
-        return CONVERTED_UTF8;
-    case TYPE_DECIMAL:
-        return CONVERTED_DECIMAL;
-    case TYPE_DATE:
-        return CONVERTED_DATE;
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ:
-        return CONVERTED_TIMESTAMP_MICROS;
-    default:
-        return -1;
-    }
-}
-
-static void put_logical_type(struct thrift_writer logical, struct type type)
-{
-    if (type.id == TYPE_STRING || type.id == TYPE_DATE) {
-        thrift_put_empty(&logical, type.id == TYPE_STRING ? LOGICAL_STRING : LOGICAL_DATE);
-    } else if (type.id == TYPE_DECIMAL) {
-        struct thrift_writer decimal = thrift_put_struct(&logical, LOGICAL_DECIMAL);
-
-        thrift_put_i32(&decimal, LOGICAL_DECIMAL_SCALE, type.scale);
-        thrift_put_i32(&decimal, LOGICAL_DECIMAL_PRECISION, type.precision);
-        thrift_end(&decimal);
-    } else {
-        struct thrift_writer timestamp = thrift_put_struct(&logical, LOGICAL_TIMESTAMP);
-
-        thrift_put_bool(&timestamp, LOGICAL_TIMESTAMP_IS_UTC, type.id == TYPE_TIMESTAMPTZ);
-
-        struct thrift_writer unit = thrift_put_struct(&timestamp, LOGICAL_TIMESTAMP_UNIT);
-
-        thrift_put_empty(&unit, TIME_UNIT_MICROS);
-        thrift_end(&unit);
-        thrift_end(&timestamp);
-    }
-    thrift_end(&logical);
-}
-
-static void put_element(struct buf *out, const struct field *field)
-{
-    struct thrift_writer element = {.out = out};
-    struct physical physical = physical_of_type(field->type);
-    int32_t converted = converted_type(field->type);
-
-    thrift_put_i32(&element, ELEMENT_TYPE, physical.type);
-    if (physical.type == PHYSICAL_FIXED)
-        thrift_put_i32(&element, ELEMENT_LENGTH, (int32_t)physical.width);
-    thrift_put_i32(&element, ELEMENT_REPETITION,
-                   field->nullable ? REPETITION_OPTIONAL : REPETITION_REQUIRED);
-    thrift_put_binary(&element, ELEMENT_NAME, span_of_text(field->name));
-    if (converted >= 0)
-        thrift_put_i32(&element, ELEMENT_CONVERTED, converted);
-    if (converted == CONVERTED_DECIMAL) {
-        thrift_put_i32(&element, ELEMENT_SCALE, field->type.scale);
-        thrift_put_i32(&element, ELEMENT_PRECISION, field->type.precision);
-    }
-    thrift_put_i32(&element, ELEMENT_ID, field->id);
-    if (converted >= 0)
-        put_logical_type(thrift_put_struct(&element, ELEMENT_LOGICAL), field->type);
-    thrift_end(&element);
-}
-
-static void put_schema(struct thrift_writer *file, const struct schema *schema)
+static void put_schema(struct thrift_writer *file, const struct schema *schema,
+                       enum parquet_layout layout)
 {
     struct thrift_writer root = {.out = file->out};
 
@@ -160,17 +96,17 @@ static void put_schema(struct thrift_writer *file, const struct schema *schema)
     thrift_put_i32(&root, ELEMENT_CHILDREN, (int32_t)schema->field_count);
     thrift_end(&root);
     for (size_t i = 0; i < schema->field_count; i++)
-        put_element(file->out, &schema->fields[i]);
+        layout_put_element(file->out, layout, &schema->fields[i]);
 }
 
-void footer_put(struct buf *out, const struct schema *schema, const struct parquet_summary *summary,
-                struct span row_groups)
+void footer_put(struct buf *out, const struct schema *schema, enum parquet_layout layout,
+                const struct parquet_summary *summary, struct span row_groups)
 {
     struct thrift_writer file = {.out = out};
     size_t start = out->len;
 
     thrift_put_i32(&file, FILE_VERSION, 1);
-    put_schema(&file, schema);
+    put_schema(&file, schema, layout);
     thrift_put_i64(&file, FILE_ROWS, (int64_t)summary->row_count);
     thrift_put_list(&file, FILE_ROW_GROUPS, THRIFT_STRUCT, summary->row_group_count);
     buf_append(out, row_groups.data, row_groups.len);

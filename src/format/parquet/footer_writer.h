@@ -8,7 +8,7 @@
 void footer_put_row_group(struct buf *row_groups, const struct schema *schema, enum codec codec,
                           const struct written_chunk *chunks, size_t rows);
 /* Appends all that follows the last page. */
-void footer_put(struct buf *out, const struct schema *schema, const struct parquet_summary *summary,
-                struct span row_groups);
+void footer_put(struct buf *out, const struct schema *schema, enum parquet_layout layout,
+                const struct parquet_summary *summary, struct span row_groups);
 
 #endif

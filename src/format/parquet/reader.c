@@ -20,13 +20,22 @@ struct parquet_reader {
 bool parquet_reader_open(struct store *store, const char *location, const struct schema *wanted,
                          struct parquet_reader **reader, struct error *err)
 {
+    return parquet_reader_open_matching(store, location, wanted, &(struct parquet_matching){0},
+                                        reader, err);
+}
+
+bool parquet_reader_open_matching(struct store *store, const char *location,
+                                  const struct schema *wanted,
+                                  const struct parquet_matching *matching,
+                                  struct parquet_reader **reader, struct error *err)
+{
     struct download *download = NULL;
     struct footer footer = {0};
 
     *reader = NULL;
     if (!download_open(store, location, &download, err))
         return false;
-    if (!footer_load(&footer, download, wanted, err)) {
+    if (!footer_load(&footer, download, wanted, matching, err)) {
         error_prefix(err, "cannot read %s", location);
         footer_free(&footer);
         download_free(download);
@@ -70,7 +79,9 @@ static bool convert_bound(const struct stored_column *column, size_t width, stru
 {
     struct physical physical = column->element.physical;
 
-    if (!stored.data || (physical_is_bytes(physical) && !column->has_type_order))
+    /* Writers have never agreed on the order of INT96. */
+    if (!stored.data || physical.type == PHYSICAL_INT96 ||
+        (column_needs_type_order(column) && !column->has_type_order))
         return false;
     if (width == 0) {
         buf_append(bound, stored.data, stored.len);
@@ -83,7 +94,7 @@ static bool convert_bound(const struct stored_column *column, size_t width, stru
     if (physical.type != PHYSICAL_BYTE_ARRAY && stored.len != MAX(physical.width, 1))
         return false;
     if (physical_is_bytes(physical))
-        return convert_decimal(stored, width, value);
+        return convert_bytes(&column->element, stored, width, value);
     return convert_words(&column->element, &(uint64_t){load_le(stored.data, stored.len)}, 1, width,
                          value);
 }

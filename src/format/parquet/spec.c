@@ -10,8 +10,8 @@ static const struct {
     {.name = "SNAPPY", .supported = true, .codec = CODEC_SNAPPY},
     {.name = "GZIP", .supported = true, .codec = CODEC_GZIP},
     {.name = "LZO"},
-    {.name = "BROTLI"},
-    {.name = "LZ4 in Hadoop's framing"},
+    {.name = "BROTLI", .supported = true, .codec = CODEC_BROTLI},
+    {.name = "LZ4", .supported = true, .codec = CODEC_LZ4_HADOOP},
     {.name = "ZSTD", .supported = true, .codec = CODEC_ZSTD},
     {.name = "LZ4_RAW", .supported = true, .codec = CODEC_LZ4_RAW},
 };
@@ -44,6 +44,8 @@ struct physical physical_of(enum physical_type type, size_t length)
     case PHYSICAL_INT64:
     case PHYSICAL_DOUBLE:
         return (struct physical){type, 8};
+    case PHYSICAL_INT96:
+        return (struct physical){type, 12};
     case PHYSICAL_FIXED:
         return (struct physical){type, length};
     default:

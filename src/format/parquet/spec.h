@@ -7,6 +7,7 @@
 #define PARQUET_MAGIC "PAR1"
 #define PARQUET_MAGIC_ENCRYPTED "PARE"
 #define PARQUET_MAGIC_BYTES 4
+#define MICROS_PER_MILLI 1000
 
 enum physical_type {
     PHYSICAL_BOOLEAN,
@@ -47,11 +48,14 @@ enum {
     CONVERTED_ENUM = 4,
     CONVERTED_DECIMAL = 5,
     CONVERTED_DATE = 6,
+    CONVERTED_TIME_MILLIS = 7,
+    CONVERTED_TIME_MICROS = 8,
     CONVERTED_TIMESTAMP_MILLIS = 9,
     CONVERTED_TIMESTAMP_MICROS = 10,
     CONVERTED_UINT_8 = 11,
     CONVERTED_UINT_64 = 14,
     CONVERTED_INT_8 = 15,
+    CONVERTED_INT_16 = 16,
     CONVERTED_INT_64 = 18,
     CONVERTED_JSON = 19,
 };
@@ -87,25 +91,30 @@ enum {
     LOGICAL_ENUM = 4,
     LOGICAL_DECIMAL,
     LOGICAL_DATE,
-    LOGICAL_TIMESTAMP = 8,
+    LOGICAL_TIME,
+    LOGICAL_TIMESTAMP,
     LOGICAL_INTEGER = 10,
     LOGICAL_JSON = 12,
+    LOGICAL_UUID = 14,
 };
 
 enum {
     LOGICAL_DECIMAL_SCALE = 1,
     LOGICAL_DECIMAL_PRECISION
 };
+/* A time has the same two. */
 enum {
     LOGICAL_TIMESTAMP_IS_UTC = 1,
     LOGICAL_TIMESTAMP_UNIT
 };
 enum {
-    LOGICAL_INTEGER_IS_SIGNED = 2
+    LOGICAL_INTEGER_BITS = 1,
+    LOGICAL_INTEGER_IS_SIGNED
 };
 enum {
     TIME_UNIT_MILLIS = 1,
-    TIME_UNIT_MICROS
+    TIME_UNIT_MICROS,
+    TIME_UNIT_NANOS
 };
 
 enum {
@@ -179,9 +188,11 @@ struct physical {
 /* `length` counts only for PHYSICAL_FIXED. */
 struct physical physical_of(enum physical_type type, size_t length);
 
+/* Whether values are decoded as bytes rather than as words. */
 static inline bool physical_is_bytes(struct physical physical)
 {
-    return physical.type == PHYSICAL_BYTE_ARRAY || physical.type == PHYSICAL_FIXED;
+    return physical.type == PHYSICAL_BYTE_ARRAY || physical.type == PHYSICAL_FIXED ||
+           physical.type == PHYSICAL_INT96;
 }
 
 static inline bool physical_is_integer(struct physical physical)

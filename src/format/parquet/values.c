@@ -1,5 +1,7 @@
 #include "format/parquet/values.h"
 
+#include "format/parquet/spec.h"
+
 size_t count_nulls(const struct column *column, size_t first, size_t rows)
 {
     size_t count = 0;
@@ -65,4 +67,28 @@ struct values values_of_column(const struct column *column, size_t first, size_t
         values.offsets = offsets;
     }
     return values;
+}
+
+bool values_to_millis(struct values *values, struct buf *scratch)
+{
+    const int64_t *micros = (const void *)values->data;
+    int64_t *millis = (void *)buf_reserve(scratch, values->count * sizeof *millis);
+    size_t count = values->count;
+    bool exact = true;
+
+    for (size_t i = 0; i < count; i++) {
+        exact &= micros[i] % MICROS_PER_MILLI == 0;
+        millis[i] = micros[i] / MICROS_PER_MILLI;
+    }
+    values->data = scratch->data;
+    return exact;
+}
+
+bool values_have_length(struct values values, size_t len)
+{
+    bool all = true;
+
+    for (size_t i = 0; i < values.count; i++)
+        all &= values_bytes(values, i, 1).len == len;
+    return all;
 }

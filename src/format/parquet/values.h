@@ -17,6 +17,10 @@ size_t count_nulls(const struct column *column, size_t first, size_t rows);
 /* Points into the column where it can, and else into `scratch`, which it overwrites. */
 struct values values_of_column(const struct column *column, size_t first, size_t rows,
                                struct buf *scratch);
+/* Turns microseconds into milliseconds, held in `scratch`. Gives false if that loses digits. */
+bool values_to_millis(struct values *values, struct buf *scratch);
+/* Whether all strings or binaries have this length. */
+bool values_have_length(struct values values, size_t len);
 
 static inline struct values values_slice(struct values values, size_t first, size_t count)
 {

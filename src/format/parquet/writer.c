@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "format/parquet/footer_writer.h"
+#include "format/parquet/layout.h"
 
 #define LONGEST_BOUND 16
 /* Keys often share a long start, and their bounds decide which files a lookup reads. */
@@ -21,6 +22,20 @@ static bool write_bytes(struct parquet_writer *writer, struct span bytes, struct
     return upload_write(writer->upload, bytes, err);
 }
 
+static bool check_precisions(const struct schema *schema, struct error *err)
+{
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+
+        if (field_is_timestamp(field) && field_time_precision(field) > MICROS_PRECISION)
+            return error_set(err, ERROR_TABLE,
+                             "column %s is a timestamp of precision %u, and cdclake writes at most "
+                             "%d; lower its precision, or leave the table to another engine",
+                             field->name, field_time_precision(field), MICROS_PRECISION);
+    }
+    return true;
+}
+
 bool parquet_writer_open(struct store *store, const char *location, const struct schema *schema,
                          const struct parquet_options *options, struct parquet_writer **writer,
                          struct error *err)
@@ -28,6 +43,8 @@ bool parquet_writer_open(struct store *store, const char *location, const struct
     *writer = NULL;
     if (compression_of_codec(options->codec) < 0)
         return error_set(err, ERROR_CONFIG, "Parquet has no deflate compression; choose gzip");
+    if (!check_precisions(schema, err))
+        return false;
 
     struct parquet_writer *opened = xmalloc(sizeof *opened);
 
@@ -44,7 +61,9 @@ bool parquet_writer_open(struct store *store, const char *location, const struct
 
 static size_t longest_bound(const struct parquet_writer *writer, size_t field)
 {
-    if (writer->options.whole_bounds)
+    /* Readers take a bound of a fixed-length column for a value of it. */
+    if (writer->options.whole_bounds ||
+        physical_of_field(&writer->schema->fields[field]).type == PHYSICAL_FIXED)
         return SIZE_MAX;
     for (size_t i = 0; i < writer->schema->key_count; i++) {
         if (writer->schema->key[i] == field)
@@ -53,7 +72,14 @@ static size_t longest_bound(const struct parquet_writer *writer, size_t field)
     return LONGEST_BOUND;
 }
 
-static void record_row_group(struct parquet_writer *writer, const struct written_chunk *chunks,
+static void millis_to_micros(struct buf *bound)
+{
+    if (bound->len > 0)
+        memcpy(bound->data, &(uint64_t){load_le(bound->data, bound->len) * MICROS_PER_MILLI},
+               bound->len);
+}
+
+static void record_row_group(struct parquet_writer *writer, struct written_chunk *chunks,
                              size_t rows)
 {
     struct parquet_summary *summary = &writer->summary;
@@ -63,12 +89,17 @@ static void record_row_group(struct parquet_writer *writer, const struct written
     summary->row_count += rows;
     for (size_t i = 0; i < writer->schema->field_count; i++) {
         struct parquet_column_summary *column = &summary->columns[i];
+        struct column_bounds *bounds = &chunks[i].statistics.bounds;
 
+        if (layout_holds_millis(writer->options.layout, &writer->schema->fields[i])) {
+            millis_to_micros(&bounds->lower);
+            millis_to_micros(&bounds->upper);
+        }
         summary->bytes += chunks[i].bytes;
         column->bytes += chunks[i].bytes;
         column->null_count += chunks[i].null_count;
         column->nan_count += chunks[i].nan_count;
-        bounds_merge(&column->bounds, writer->schema->fields[i].type, &chunks[i].statistics.bounds);
+        bounds_merge(&column->bounds, writer->schema->fields[i].type, bounds);
     }
 }
 
@@ -90,7 +121,7 @@ bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch
     for (size_t i = 0; ok && i < schema->field_count; i++) {
         struct chunk_source source = {
             .field = &schema->fields[i],
-            .column = &batch->columns[i],
+            .column = &batch->columns[writer->options.sources ? writer->options.sources[i] : i],
             .first = first,
             .rows = count,
             .longest_bound = longest_bound(writer, i),
@@ -112,7 +143,8 @@ bool parquet_writer_finish(struct parquet_writer *writer, struct error *err)
 {
     struct buf footer = {0};
 
-    footer_put(&footer, writer->schema, &writer->summary, buf_span(&writer->row_groups));
+    footer_put(&footer, writer->schema, writer->options.layout, &writer->summary,
+               buf_span(&writer->row_groups));
 
     bool ok = write_bytes(writer, buf_span(&footer), err) && upload_finish(writer->upload, err);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/random.h"
+
 #define COLUMN_LIMIT 10000
 #define PARTITION_FIELD_LIMIT 1000
 
@@ -24,8 +26,16 @@ static bool has_parameter(enum iceberg_transform transform)
     return transform == TRANSFORM_BUCKET || transform == TRANSFORM_TRUNCATE;
 }
 
-static json_t *type_to_json(struct type type)
+static json_t *type_to_json(const struct field *field)
 {
+    struct type type = field->type;
+
+    if (field->detail.form == FORM_TIME)
+        return json_string("time");
+    if (field->detail.form == FORM_UUID)
+        return json_string("uuid");
+    if (field->detail.form == FORM_FIXED)
+        return json_sprintf("fixed[%u]", field->detail.length);
     if (type.id == TYPE_DECIMAL)
         return json_sprintf("decimal(%d, %d)", type.precision, type.scale);
     return json_string(type_names[type.id]);
@@ -63,9 +73,9 @@ json_t *schema_to_json(const struct schema *schema)
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct field *field = &schema->fields[i];
 
-        if (!append_or_free(fields, json_pack("{s:i,s:s,s:b,s:o}", "id", field->id, "name",
-                                              field->name, "required", !field->nullable, "type",
-                                              type_to_json(field->type))))
+        if (!append_or_free(fields,
+                            json_pack("{s:i,s:s,s:b,s:o}", "id", field->id, "name", field->name,
+                                      "required", !field->nullable, "type", type_to_json(field))))
             return NULL;
     }
     return json_pack("{s:s,s:i,s:o,s:o}", "type", "struct", "schema-id", 0, "identifier-field-ids",
@@ -134,6 +144,26 @@ static bool parse_type(const char *text, struct type *type)
     return *text == '\0';
 }
 
+/* The types that no source column maps to, but that compaction carries along. */
+static bool parse_foreign_type(const char *text, struct field *field)
+{
+    long length = 0;
+
+    field->type = (struct type){.id = TYPE_BINARY};
+    if (take_word(&text, "time")) {
+        field->type.id = TYPE_LONG;
+        field->detail.form = FORM_TIME;
+    } else if (take_word(&text, "uuid")) {
+        field->detail = (struct type_detail){.form = FORM_UUID, .length = UUID_BYTES};
+    } else if (take_word(&text, "fixed") && take_number(&text, '[', INT32_MAX, &length) &&
+               length > 0 && *text++ == ']') {
+        field->detail = (struct type_detail){.form = FORM_FIXED, .length = (uint32_t)length};
+    } else {
+        return false;
+    }
+    return *text == '\0';
+}
+
 /* The name is borrowed from the JSON. */
 static bool field_from_json(const json_t *json, struct field *field, struct error *err)
 {
@@ -141,13 +171,14 @@ static bool field_from_json(const json_t *json, struct field *field, struct erro
     const char *name;
     const char *type_name;
 
+    *field = (struct field){0};
     if (!json_member_id(json, "id", &field->id, err) ||
         !json_member_text(json, "name", &name, err) ||
         !json_member_text(json_is_object(type) ? type : json, "type", &type_name, err))
         return false;
     field->name = (char *)name;
     field->nullable = !json_is_true(json_object_get(json, "required"));
-    return parse_type(type_name, &field->type) ||
+    return parse_type(type_name, &field->type) || parse_foreign_type(type_name, field) ||
            error_set(err, ERROR_TABLE,
                      "column '%s' has type %s, which cdclake does not support; drop the column, or "
                      "sync into a new table",
@@ -246,6 +277,13 @@ bool spec_from_json(const json_t *json, const struct schema *current, const json
                              "partition field '%s' has transform %s, which cdclake does not "
                              "support; sync into a new table",
                              name, transform);
+        /* Manifests would have to hold the partition value in the column's own type. */
+        if (field_is_foreign(&source) && field.transform != TRANSFORM_BUCKET)
+            return error_set(
+                err, ERROR_TABLE,
+                "partition field '%s' holds a time, uuid or fixed value, which cdclake "
+                "does not support; leave the table to another engine",
+                name);
         field.name = (char *)name;
         field.type = iceberg_transform_result(field.transform, source.type);
         iceberg_spec_add_field(spec, field);

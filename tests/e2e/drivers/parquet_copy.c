@@ -1,9 +1,11 @@
 /* Copies a Parquet file through our reader and writer, row group by row group.
  *
- * Usage: parquet_copy FROM TO CODEC ENCODINGS FIELD...
- * CODEC is a number of enum codec, and ENCODINGS is "delta" or "plain". The fields have the ids 1,
- * 2 and so on, and each is TYPE,PRECISION,SCALE,NULLABLE in numbers. Prints, as JSON, the CPU time
- * taken and the bounds that the reader found, in hex.
+ * Usage: parquet_copy FROM TO CODEC SWITCHES FIELD...
+ * CODEC is a number of enum codec. SWITCHES may hold the words "plain", "plain-strings", "paimon",
+ * "by-name", "aliases" (field 1 was once called "old1", and so on) and "small-batches". The fields
+ * have the ids 1, 2 and so on, and each is TYPE,PRECISION,SCALE,NULLABLE[,FORM,LENGTH[,DIGITS]] in
+ * numbers. Prints, as JSON, the CPU time and memory taken, and the bounds that the reader found, in
+ * hex.
  */
 #include <stdio.h>
 #include <time.h>
@@ -15,6 +17,7 @@ struct copy {
     struct schema schema;
     struct parquet_reader *reader;
     struct parquet_writer *writer;
+    size_t batch_rows;
     struct buf bounds;
     long long read_ns;
     long long write_ns;
@@ -26,6 +29,22 @@ static long long cpu_ns(void)
 
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* getrusage would count the memory of the process that started this one. */
+static long peak_kib(void)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    long peak = -1;
+
+    while (status && fgets(line, sizeof line, status)) {
+        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+            peak = strtol(line + strlen("VmHWM:"), NULL, 10);
+    }
+    if (status)
+        fclose(status);
+    return peak;
 }
 
 static long take_number(char **text)
@@ -45,6 +64,10 @@ static void add_field(struct schema *schema, char *text)
     field.type.precision = (uint8_t)take_number(&text);
     field.type.scale = (uint8_t)take_number(&text);
     field.nullable = take_number(&text);
+    field.detail.form = (enum type_form)take_number(&text);
+    field.detail.length = (uint32_t)take_number(&text);
+    field.detail.has_precision = *text != '\0';
+    field.detail.precision = (uint8_t)take_number(&text);
     schema_add_field(schema, field);
     free(field.name);
 }
@@ -82,7 +105,7 @@ static bool copy_rows(struct copy *copy, struct error *err)
         do {
             long long start = cpu_ns();
 
-            ok = parquet_reader_next(copy->reader, SIZE_MAX, &batch, err);
+            ok = parquet_reader_next(copy->reader, copy->batch_rows, &batch, err);
 
             long long middle = cpu_ns();
 
@@ -95,6 +118,25 @@ static bool copy_rows(struct copy *copy, struct error *err)
     return ok;
 }
 
+static bool open_reader(struct copy *copy, struct store *store, const char *path,
+                        const char *switches, struct error *err)
+{
+    size_t count = strstr(switches, "aliases") ? copy->schema.field_count : 0;
+    struct parquet_alias *aliases = xcalloc(count, sizeof *aliases);
+    struct parquet_matching matching = {strstr(switches, "by-name") != NULL, aliases, count};
+
+    for (size_t i = 0; i < count; i++)
+        aliases[i] = (struct parquet_alias){(int32_t)i + 1, xasprintf("old%zu", i + 1)};
+
+    bool ok =
+        parquet_reader_open_matching(store, path, &copy->schema, &matching, &copy->reader, err);
+
+    for (size_t i = 0; i < count; i++)
+        free((char *)aliases[i].name);
+    free(aliases);
+    return ok;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 6)
@@ -103,22 +145,23 @@ int main(int argc, char **argv)
     struct parquet_options options = {
         .codec = (enum codec)take_number(&argv[3]),
         .no_delta_encodings = strcmp(argv[4], "plain") == 0,
+        .no_delta_strings = strstr(argv[4], "plain-strings") != NULL,
+        .layout = strstr(argv[4], "paimon") ? PARQUET_PAIMON : PARQUET_ICEBERG,
     };
-    struct copy copy = {0};
+    struct copy copy = {.batch_rows = strstr(argv[4], "small-batches") ? 1000 : SIZE_MAX};
     struct store *store = NULL;
     struct error err;
 
     for (int i = 5; i < argc; i++)
         add_field(&copy.schema, argv[i]);
 
-    bool ok = store_open("/", &store, &err) &&
-              parquet_reader_open(store, argv[1], &copy.schema, &copy.reader, &err) &&
+    bool ok = store_open("/", &store, &err) && open_reader(&copy, store, argv[1], argv[4], &err) &&
               parquet_writer_open(store, argv[2], &copy.schema, &options, &copy.writer, &err) &&
               copy_rows(&copy, &err) && parquet_writer_finish(copy.writer, &err);
 
     if (ok)
-        printf("{\"read_ns\": %lld, \"write_ns\": %lld, \"bounds\": [%s]}\n", copy.read_ns,
-               copy.write_ns, buf_text(&copy.bounds));
+        printf("{\"read_ns\": %lld, \"write_ns\": %lld, \"peak_kib\": %ld, \"bounds\": [%s]}\n",
+               copy.read_ns, copy.write_ns, peak_kib(), buf_text(&copy.bounds));
     else
         fprintf(stderr, "%s\n", err.message);
     parquet_writer_free(copy.writer);

@@ -4,8 +4,8 @@
 
 #include "support/test.h"
 
-static const enum codec codecs[] = {CODEC_NONE, CODEC_ZSTD,    CODEC_SNAPPY,
-                                    CODEC_GZIP, CODEC_DEFLATE, CODEC_LZ4_RAW};
+static const enum codec codecs[] = {CODEC_NONE,    CODEC_ZSTD,    CODEC_SNAPPY,     CODEC_GZIP,
+                                    CODEC_DEFLATE, CODEC_LZ4_RAW, CODEC_LZ4_HADOOP, CODEC_BROTLI};
 
 static void append_noise(struct buf *out, size_t len, unsigned symbols, uint64_t *seed)
 {
@@ -60,6 +60,26 @@ static void expands_far_beyond_the_first_guess(void **state)
     for (size_t c = 0; c < COUNT_OF(codecs); c++)
         check_round_trip(codecs[c], 0, buf_span(&input), 0);
     buf_free(&input);
+}
+
+static void reads_hadoop_frames_of_several_blocks_and_bare_blocks(void **state)
+{
+    /* Each block is one run of literals, whose length is in the high half of its first byte. */
+    static const uint8_t framed[] = {0, 0, 0, 3, 0,    0,   0, 3, 0x20, 'a', 'b',
+                                     0, 0, 0, 2, 0x10, 'c', 0, 0, 0,    0};
+    static const uint8_t bare[] = {0x20, 'd', 'e'};
+    struct buf output = {0};
+    struct error err;
+
+    (void)state;
+    assert_ok(
+        codec_decompress(CODEC_LZ4_HADOOP, (struct span){framed, sizeof framed}, 3, &output, &err));
+    assert_ok(
+        codec_decompress(CODEC_LZ4_HADOOP, (struct span){bare, sizeof bare}, 2, &output, &err));
+    assert_fails(codec_decompress(CODEC_LZ4_HADOOP, (struct span){framed, 11}, 3, &output, &err),
+                 "damaged");
+    assert_string_equal(buf_text(&output), "abcde");
+    buf_free(&output);
 }
 
 static size_t zstd_size(struct span input)
@@ -139,6 +159,7 @@ int main(void)
         cmocka_unit_test(round_trips_within_an_exact_limit),
         cmocka_unit_test(expands_far_beyond_the_first_guess),
         cmocka_unit_test(default_zstd_codes_noise_tightly_and_finds_distant_repeats),
+        cmocka_unit_test(reads_hadoop_frames_of_several_blocks_and_bare_blocks),
         cmocka_unit_test(survives_mutations),
         cmocka_unit_test(works_on_a_short_lived_thread),
     };

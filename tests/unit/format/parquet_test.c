@@ -292,7 +292,8 @@ static void check_summary(const struct sample *sample)
 static void round_trips_every_type_shape_and_size(void **state)
 {
     static const size_t sizes[] = {0, 1, 2, 7, 8, 9, 32, 33, 128, 129, 130, 1025, 20001, 45000};
-    static const enum codec codecs[] = {CODEC_ZSTD, CODEC_NONE, CODEC_SNAPPY, CODEC_LZ4_RAW};
+    static const enum codec codecs[] = {CODEC_ZSTD,    CODEC_NONE,       CODEC_SNAPPY,
+                                        CODEC_LZ4_RAW, CODEC_LZ4_HADOOP, CODEC_BROTLI};
     uint64_t seed = 1;
 
     for (size_t i = 0; i < 120; i++) {
@@ -398,6 +399,62 @@ static void nan_is_counted_and_zero_covers_both_signs(void **state)
     assert_int_equal(load_le(column->bounds.lower.data, 8), 1ULL << 63);
     assert_int_equal(load_le(column->bounds.upper.data, 8), 0);
     check_file(&sample, 10);
+    sample_free(&sample);
+}
+
+static void milliseconds_are_summarised_as_microseconds(void **state)
+{
+    static const int64_t values[] = {5000, -2000, 0, 7000, 0, 0};
+    static const uint8_t nulls[] = {0, 0, 1, 0, 1, 1};
+    struct sample sample;
+
+    sample_init(&sample, *state);
+    sample.options.layout = PARQUET_PAIMON;
+    sample_add_field(&sample, (struct type){.id = TYPE_TIMESTAMP}, true);
+    sample.schema.fields[0].detail = (struct type_detail){.has_precision = true, .precision = 3};
+    sample_size(&sample, COUNT_OF(values));
+    memcpy(sample.batch.columns[0].values, values, sizeof values);
+    memcpy(sample.batch.columns[0].nulls, nulls, sizeof nulls);
+    sample_write(&sample, 2);
+
+    const struct column_bounds *bounds = &parquet_writer_summary(sample.writer)->columns[0].bounds;
+
+    assert_int_equal(load_le(bounds->lower.data, 8), -2000);
+    assert_int_equal(load_le(bounds->upper.data, 8), 7000);
+    check_file(&sample, 10);
+    sample_free(&sample);
+}
+
+static void one_column_is_written_under_two_names(void **state)
+{
+    static const size_t sources[] = {1, 0, 1};
+    struct sample sample;
+    struct schema narrow = {0};
+    struct column columns[2];
+    struct error err;
+    uint64_t seed = 4;
+
+    sample_init(&sample, *state);
+    sample.options.sources = sources;
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        sample_add_field(&sample, (struct type){.id = sources[i] ? TYPE_STRING : TYPE_LONG}, true);
+    sample_size(&sample, 500);
+    fill_column(&sample, 0, &(uint64_t){seed});
+    fill_column(&sample, 2, &(uint64_t){seed});
+    fill_column(&sample, 1, &seed);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        schema_add_field(&narrow, sample.schema.fields[i + 1]);
+        columns[i] = sample.batch.columns[i + 1];
+    }
+    assert_ok(parquet_writer_open(sample.store, sample.path, &sample.schema, &sample.options,
+                                  &sample.writer, &err));
+    assert_ok(parquet_writer_add(
+        sample.writer, &(struct batch){.schema = &narrow, .columns = columns, .count = 500}, 0, 500,
+        &err));
+    assert_ok(parquet_writer_finish(sample.writer, &err));
+    check_file(&sample, 500);
+    check_summary(&sample);
+    schema_free(&narrow);
     sample_free(&sample);
 }
 
@@ -507,6 +564,8 @@ int main(void)
         cmocka_unit_test(long_values_get_their_own_pages_and_end_batches_early),
         cmocka_unit_test(cuts_long_bounds_and_rounds_the_upper_up),
         cmocka_unit_test(nan_is_counted_and_zero_covers_both_signs),
+        cmocka_unit_test(milliseconds_are_summarised_as_microseconds),
+        cmocka_unit_test(one_column_is_written_under_two_names),
         cmocka_unit_test(an_unfinished_file_is_removed),
         cmocka_unit_test(damaged_files_give_errors),
     };

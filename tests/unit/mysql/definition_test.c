@@ -127,6 +127,106 @@ static void an_existing_type_wins_only_if_it_loses_nothing(void **state)
     }
 }
 
+/* Maps a table of an INT key and one more column. `lake` is that column's field, if it exists. */
+static bool map_column(const char *source, struct field *lake, struct field *mapped)
+{
+    struct table_definition table;
+    struct schema existing = {0}, schema;
+    struct error err;
+
+    source_table_init(&table, (const char *[]){"int", source, NULL});
+    schema_add_field(&existing, (struct field){.id = 1, .name = "c0", .type = {.id = TYPE_INT}});
+    if (lake) {
+        lake->name = "c1";
+        schema_add_field(&existing, *lake);
+    }
+
+    bool ok = definition_map(&table, &defaults, lake ? &existing : NULL, &schema, &err);
+
+    if (ok)
+        *mapped = schema.fields[1];
+    else
+        assert_int_equal(err.kind, ERROR_TABLE);
+    schema_free(&schema);
+    schema_free(&existing);
+    definition_free(&table);
+    return ok;
+}
+
+static void assert_same_detail(struct type_detail a, struct type_detail b)
+{
+    assert_true(a.form == b.form && a.length == b.length && a.has_precision == b.has_precision &&
+                a.precision == b.precision);
+}
+
+static void widths_lengths_and_precisions_are_declared(void **state)
+{
+    static const struct {
+        const char *source;
+        struct type_detail detail;
+    } cases[] = {
+        {"tinyint", {.form = FORM_TINYINT}},
+        {"tinyint unsigned", {.form = FORM_SMALLINT}},
+        {"smallint", {.form = FORM_SMALLINT}},
+        {"smallint unsigned", {0}},
+        {"year", {0}},
+        {"char(7)", {.form = FORM_PADDED, .length = 7}},
+        {"char(0)", {0}},
+        {"varbinary(300)", {.length = 300}},
+        {"tinytext", {0}},
+        {"bit(1)", {0}},
+        {"bit(9)", {.form = FORM_PADDED, .length = 2}},
+        {"datetime", {.has_precision = true}},
+        {"timestamp(4)", {.has_precision = true, .precision = 4}},
+        {"time(3)", {0}},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct field field = {0}, again = {0};
+
+        assert_true(map_column(cases[i].source, NULL, &field));
+        assert_same_detail(field.detail, cases[i].detail);
+        assert_true(map_column(cases[i].source, &field, &again));
+    }
+}
+
+static void existing_limits_are_kept_and_must_hold_every_value(void **state)
+{
+    static const struct {
+        const char *fits;
+        const char *exceeds;
+        enum type_id type;
+        struct type_detail detail;
+    } cases[] = {
+        {"tinyint", "tinyint unsigned", TYPE_INT, {.form = FORM_TINYINT}},
+        {"year", "smallint unsigned", TYPE_INT, {.form = FORM_SMALLINT}},
+        {"char(5)", "varchar(6)", TYPE_STRING, {.length = 5}},
+        {"tinytext", "text", TYPE_STRING, {.length = 255}},
+        {"enum('éé','a')", "set('é','a')", TYPE_STRING, {.length = 2}},
+        {"time(2)", "time(3)", TYPE_STRING, {.length = 13}},
+        {"decimal(4,3)", "decimal(4,4)", TYPE_STRING, {.length = 6}},
+        {"datetime", "json", TYPE_STRING, {.length = 19}},
+        {"bit(16)", "bit(17)", TYPE_BINARY, {.form = FORM_PADDED, .length = 2}},
+        {"datetime(1)", "datetime(3)", TYPE_TIMESTAMP, {.has_precision = true, .precision = 2}},
+        {NULL, "int", TYPE_INT, {.form = FORM_TIME}},
+        {NULL, "varbinary(16)", TYPE_BINARY, {.form = FORM_UUID, .length = 16}},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct field lake = {
+            .id = 2, .type = {.id = cases[i].type}, .nullable = true, .detail = cases[i].detail};
+        struct field field = {0};
+
+        assert_false(map_column(cases[i].exceeds, &lake, &field));
+        if (cases[i].fits) {
+            assert_true(map_column(cases[i].fits, &lake, &field));
+            assert_same_detail(field.detail, cases[i].detail);
+        }
+    }
+}
+
 static void an_existing_table_needs_the_same_columns_and_key(void **state)
 {
     struct table_definition table;
@@ -159,6 +259,8 @@ int main(void)
         cmocka_unit_test(refuses_types_that_cannot_be_followed),
         cmocka_unit_test(text_form_survives_a_round_trip_and_damage),
         cmocka_unit_test(an_existing_type_wins_only_if_it_loses_nothing),
+        cmocka_unit_test(widths_lengths_and_precisions_are_declared),
+        cmocka_unit_test(existing_limits_are_kept_and_must_hold_every_value),
         cmocka_unit_test(an_existing_table_needs_the_same_columns_and_key),
     };
 
