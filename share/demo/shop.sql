@@ -43,7 +43,8 @@ INSERT INTO shop.orders (customer_id, sku, amount, status, created_at)
   FROM shop.customers c, shop.products p
   WHERE p.sku < 'SKU-30';
 
-CREATE TABLE demo.running AS SELECT TRUE AS yes;
+CREATE TABLE demo.running (yes BOOL PRIMARY KEY);
+INSERT INTO demo.running VALUES (TRUE);
 
 -- Places, ships and cancels orders until demo.running is emptied.
 DELIMITER //
