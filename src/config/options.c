@@ -15,9 +15,9 @@ static const char *within_section(const struct option *option, const char *key)
 {
     size_t len = strlen(option->section);
 
-    if (len == 0)
-        return key;
-    return strncmp(key, option->section, len) == 0 && key[len] == '.' ? key + len + 1 : NULL;
+    if (strncmp(key, option->section, len) != 0 || (len > 0 && key[len] != '.'))
+        return NULL;
+    return key + len + (len > 0);
 }
 
 static bool is_called(const struct option *option, const char *name,
@@ -60,15 +60,25 @@ const struct option *options_find(const char *key)
     return named ? named : wildcard;
 }
 
+static bool names_section(const char *key)
+{
+    for (size_t i = 0; i < option_count; i++) {
+        if (*key && strcmp(option_table[i].section, key) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool options_have_group(const char *key)
 {
+    if (names_section(key))
+        return true;
     for (const struct option *option = option_table; option < option_table + option_count;
          option++) {
         const char *name = within_section(option, key);
         size_t len = name ? strlen(name) : 0;
 
-        if (name ? strncmp(option->key, name, len) == 0 && option->key[len] == '.'
-                 : *key && strcmp(option->section, key) == 0)
+        if (len > 0 && strncmp(option->key, name, len) == 0 && option->key[len] == '.')
             return true;
     }
     return false;

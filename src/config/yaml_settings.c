@@ -12,6 +12,7 @@
 #define MAX_KEY_BYTES 1000
 #define MAX_EXPANDED_BYTES (4 * MIB)
 
+#define NO_BREAK_SPACE "\xc2\xa0" /* Text copied from a web page is full of them. */
 #define QUOTE_IT "put the value in single quotes"
 
 static const struct hint {
@@ -23,7 +24,8 @@ static const struct hint {
     {.problem = "hexdecimal", .remedy = "use single quotes around a value with a backslash"},
     {.problem = "tab character", .remedy = "indent with spaces, not tabs"},
     {.problem = "cannot start any token",
-     .remedy = "indent with spaces, not tabs, and quote a value that starts with @, % or `"},
+     .remedy = "indent with spaces, not tabs, quote a value that starts with @, % or `, and remove "
+               "any ``` lines"},
     {.problem = "mapping values",
      .remedy = "line this key up with its neighbours, put a space after the colon of the key "
                "before it, and quote a value that holds \": \""},
@@ -66,6 +68,12 @@ static void describe_slip(const yaml_parser_t *parser, struct span text, struct 
 
     error_format(err, ERROR_CONFIG, "line %zu, column %zu: not valid YAML (%s); %s", mark.line + 1,
                  mark.column + 1, problem, hint->remedy);
+
+    const uint8_t *space = memmem(text.data, text.len, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+    if (space)
+        error_format(err, ERROR_CONFIG, "%s; also, line %zu has a no-break space: retype it",
+                     err->message, line_at(text, (size_t)(space - text.data)));
 }
 
 static bool parser_open(yaml_parser_t *parser, struct span text, struct error *err)

@@ -144,6 +144,7 @@ static void yaml_slips(void **state)
         {"source:\n  tables: *.orders\n", "quote a value that starts with *"},
         {SOURCE "  port:1\n" SINK, "line 7, column 3"},
         {SOURCE "    port: 1\n", "line this key up"},
+        {"source:\n  type:\xc2\xa0mysql\n  port: 1\n", "line 2 has a no-break space"},
         {"source: {password: ${A}}", "such as ${NAME}"},
         {SOURCE "  name: caf\xe9\n", "line 7: incomplete UTF-8"},
         {SOURCE "---\n" SINK, "line 8: a second document"},
