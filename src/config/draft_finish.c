@@ -186,22 +186,6 @@ static bool default_state_dir(struct pipeline *pipeline, struct error *err)
     return ok;
 }
 
-static void note_unselected_partitions(struct pipeline *pipeline)
-{
-    const struct column_rules *rules = &pipeline->sink.partition_keys;
-
-    for (size_t i = 0; i < rules->count; i++) {
-        const char *name = rules->items[i].text;
-        char *database = xstrndup(name, strcspn(name, "."));
-
-        if (!pipeline_selects(pipeline, database, name + strlen(database) + 1))
-            strings_adopt(&pipeline->notes,
-                          xasprintf("sink.partition.key has no effect on %s, which is not selected",
-                                    text_excerpt(name).text));
-        free(database);
-    }
-}
-
 static void note_differences(const struct draft *draft)
 {
     struct strings *notes = &draft->pipeline->notes;
@@ -226,7 +210,7 @@ bool draft_finish(struct draft *draft, struct error *err)
         return false;
     if (pipeline->parallelism == 0)
         pipeline->parallelism = default_parallelism();
-    note_unselected_partitions(pipeline);
+
     note_differences(draft);
     return true;
 }

@@ -43,8 +43,7 @@ static void start_tables(struct session *session)
         table_start(session, &session->tables[i], planned);
         if (table_is_blocked(&session->tables[i]))
             continue;
-        if (planned->unused_chunk_key)
-            log_warning("%s: " UNUSED_CHUNK_KEY, planned->label, planned->unused_chunk_key);
+
         if (session->active_tables == 1)
             position_copy(&session->position, &planned->progress.position);
         else
@@ -134,7 +133,7 @@ static bool is_caught_up(const struct session *session)
 
     /* Until the stream is open, a place from the lake has not been checked against the binlog. */
     return session->segment_count == 0 && session->has_checked_file &&
-           place_same_server(&session->position.place, goal) &&
+
            place_compare(&session->position.place, goal) >= 0;
 }
 

@@ -65,6 +65,8 @@ static void log_source(const struct pipeline *pipeline, const struct plan *plan)
              (unsigned)pipeline->source.server.port,
              plan->server.version.is_mariadb ? "MariaDB" : "MySQL", plan->server.version_text,
              plan->cipher ? "TLS" : "no TLS", pipeline->sink.warehouse);
+    for (size_t i = 0; i < plan->unused_settings.count; i++)
+        log_warning("%s", plan->unused_settings.items[i]);
 }
 
 static bool run_sessions(const struct conductor_options *options, struct error *err)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "config/table_pattern.h"
 #include "engine/memory.h"
 #include "mysql/watermark.h"
 
@@ -37,7 +38,7 @@ static void free_table(struct planned_table *table)
     definition_free(&table->definition);
     schema_free(&table->schema);
     free(table->cascades);
-    free(table->unused_chunk_key);
+
     free(table->database);
     free(table->name);
     free(table->label);
@@ -196,7 +197,11 @@ static bool plan_load(struct planner *planner, struct planned_table *table, stru
         return false;
     if (column &&
         strcasecmp(table->definition.columns[progress->order.parts[0].column].name, column) != 0)
-        table->unused_chunk_key = xstrdup(column);
+        strings_adopt(
+            &planner->plan->unused_settings,
+            xasprintf("%s has no index on NOT NULL columns that starts with the chunk key %s, so "
+                      "chunks follow its primary key; index that column, or drop the setting",
+                      table->label, column));
     *ARRAY_PUSH(progress->ranges, progress->range_count) = (struct chunk_range){0};
     return estimate_rows(planner, table, err);
 }
@@ -216,12 +221,11 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
 }
 
 /* After a failover, gives the new server some time to apply what we have already seen. */
-static bool check_position(struct planner *planner, const struct position *position,
-                           struct error *err)
+static bool check_position(struct planner *planner, struct position *position, struct error *err)
 {
     const struct server *server = &planner->plan->server;
 
-    while (!retained_can_resume(&planner->retained, server, position, err)) {
+    while (!retained_resume(&planner->retained, server, position, err)) {
         if (err->kind != ERROR_TRANSIENT || clock_steady_ms() >= planner->replica_deadline_ms)
             return error_set(err, ERROR_TABLE, "%s" RELOAD_REMEDY, err->message);
         clock_sleep_ms(REPLICA_POLL_MS);
@@ -299,6 +303,25 @@ static bool plan_tables(struct planner *planner, struct error *err)
     return true;
 }
 
+static void note_unused_rules(struct plan *plan, const char *option,
+                              const struct column_rules *rules)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        size_t table = 0;
+
+        while (table < plan->table_count &&
+               !table_pattern_matches(rules->items[i].tables, plan->tables[table].database,
+                                      plan->tables[table].name))
+            table++;
+        if (table == plan->table_count)
+            strings_adopt(
+                &plan->unused_settings,
+                xasprintf(
+                    "%s names %s, which is no synced table; check its spelling and letter case",
+                    option, rules->items[i].text));
+    }
+}
+
 static bool read_source(struct planner *planner, struct error *err)
 {
     const struct source_config *source = &planner->pipeline->source;
@@ -333,6 +356,10 @@ bool plan_make(const struct pipeline *pipeline, bool dry_run, struct plan *plan,
               lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
               plan_tables(&planner, err);
 
+    note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys);
+    note_unused_rules(plan, "source.dates-as-string.columns", &pipeline->source.dates_as_string);
+    note_unused_rules(plan, "source.scan.incremental.snapshot.chunk.key-column",
+                      &pipeline->source.chunk_keys);
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.start);
@@ -348,6 +375,7 @@ void plan_free(struct plan *plan)
     charsets_free(plan->charsets);
     lake_free(plan->lake);
     server_free(&plan->server);
+    strings_free(&plan->unused_settings);
     free(plan->cipher);
     *plan = (struct plan){0};
 }

@@ -14,10 +14,6 @@
 /* Ends the reason of a block that only a new load can lift. */
 #define RELOAD_REMEDY "; move its lake table away, and the next run loads it afresh"
 
-/* A format for the column's name. */
-#define UNUSED_CHUNK_KEY                                                                           \
-    "no index on NOT NULL columns starts with the chunk key %s, so chunks follow the primary key"
-
 /* A blocked table may have no more than its names and its reason. */
 struct planned_table {
     char *database;
@@ -30,7 +26,6 @@ struct planned_table {
     struct schema schema;
     struct cascade *cascades;
     size_t cascade_count;
-    char *unused_chunk_key; /* Was asked for, but no index suits. */
 };
 
 /* Starts as {0}. */
@@ -42,6 +37,7 @@ struct plan {
     struct foreign_keys *foreign_keys;
     struct planned_table *tables; /* Sorted by name. */
     size_t table_count;
+    struct strings unused_settings; /* Each as "why; remedy". */
 };
 
 /* A dry run may share the source with a running engine, and opens the lake read-only. The caller

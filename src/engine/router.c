@@ -128,13 +128,11 @@ static bool is_due(const struct table *table, const struct transaction *transact
            !position_has(&table->planned->progress.position, &transaction->step);
 }
 
-/* `cause` says what happened; the place is added, and the remedy unless it has one. */
 static void block(struct router *router, struct table *table, const struct transaction *transaction,
                   const char *cause)
 {
     const struct place *end = transaction->step.end;
-    char *reason = xasprintf("at %s:%" PRIu64 ", %s%s", end->file, end->offset, cause,
-                             strstr(cause, "afresh") ? "" : RELOAD_REMEDY);
+    char *reason = xasprintf("at %s:%" PRIu64 ", %s" RELOAD_REMEDY, end->file, end->offset, cause);
 
     table_block_at_event(router->session, table, reason);
     free(reason);

@@ -182,8 +182,6 @@ static bool is_in_earlier_file(const struct session *session, const struct table
     const struct place *committed = &table->planned->progress.position.place;
     const struct place *now = &session->position.place;
 
-    if (!place_same_server(committed, now))
-        return now->server[0] != '\0';
     return !place_same_file(committed, now) && place_compare(committed, now) < 0;
 }
 
@@ -211,8 +209,7 @@ void table_publish_segments(struct session *session, struct table *table)
 
     for (struct segment *segment = TAILQ_FIRST(&table->segments), *next; segment; segment = next) {
         next = TAILQ_NEXT(segment, link);
-        if (segment->state != SEGMENT_READ || !place_same_server(&segment->high, now) ||
-            place_compare(&segment->high, now) > 0)
+        if (segment->state != SEGMENT_READ || place_compare(&segment->high, now) > 0)
             continue;
         tally_add(&table->planned->progress.tally, &segment->tally);
         writer_add_load(table->lane, segment->load);

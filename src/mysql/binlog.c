@@ -246,6 +246,8 @@ static bool scan(struct binlog *binlog, const struct place *file, const struct p
 {
     const struct server *server = binlog->options.server;
 
+    position->place = *file;
+    position->place.offset = FIRST_EVENT_OFFSET;
     if (!start_file(binlog, file, err))
         return false;
     for (bool opened = false; !opened || place_compare(&position->place, &server->end) < 0;) {
@@ -297,6 +299,7 @@ static bool locate_gtids(struct binlog *binlog, const struct retained_binlog *re
     static const char option[] = "scan.startup.specific-offset.gtid-set";
     const struct server *server = binlog->options.server;
 
+    position->place = retained_start(retained);
     position->has_gtids = true;
     if (!server->uses_gtids)
         return error_set(err, ERROR_CONFIG,

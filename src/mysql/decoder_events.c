@@ -66,8 +66,7 @@ static bool match_fields(struct decoder *decoder, size_t which, struct span bitm
         if (column == decoder->schema->field_count || cell == image->count)
             return error_set(err, ERROR_TABLE,
                              "a row in the binlog lacks column %s; set binlog_row_image to FULL on "
-                             "the server and in every session, then move the lake table away to "
-                             "load it afresh",
+                             "the server and in every session",
                              schema->fields[i].name);
         side->fields[i] =
             (struct field_source){decoder_pick_converter(&decoder->plans[column], FROM_BINLOG,
@@ -127,8 +126,7 @@ static bool add_block(const struct decoder *decoder, const struct rows_event *ev
     if (has_diffs)
         return error_set(job->err, ERROR_TABLE,
                          "the binlog holds only the changed part of a JSON value; set "
-                         "binlog_row_value_options to '' on the server and in every session, then "
-                         "move the lake table away to load it afresh");
+                         "binlog_row_value_options to '' on the server and in every session");
     block->next_row = next;
     job->count = count;
     if (event->kind != ROWS_INSERT &&

@@ -9,9 +9,7 @@
 #include "row/schema.h"
 
 /* Ends the message for rows that do not fit the definition. */
-#define DEFINITION_CHANGED                                                                         \
-    "; the table was altered, which cannot be followed yet: move its lake table away to load it "  \
-    "afresh"
+#define DEFINITION_CHANGED ", so the table must have been altered"
 
 struct source_column {
     char *name;

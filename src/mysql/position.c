@@ -58,23 +58,21 @@ static void forget_gtids(struct position *position)
 
 bool position_has(const struct position *position, const struct step *step)
 {
-    bool by_place = place_same_server(&position->place, step->end);
+    bool is_before = place_compare(step->end, &position->place) <= 0;
 
-    if (position->has_gtids && step->id == STEP_GTID) {
-        /* MariaDB's numbers may run backwards unless gtid_strict_mode is on, so a place past which
-         * we have not read overrules them. */
-        if (!gtid_set_has(&position->gtids, &step->gtid))
-            return false;
-        if (!step->gtid.origin.is_domain || !by_place)
-            return true;
-    }
-    return by_place && place_compare(step->end, &position->place) <= 0;
+    if (!position->has_gtids || step->id != STEP_GTID)
+        return is_before;
+    if (!gtid_set_has(&position->gtids, &step->gtid))
+        return false;
+    /* MariaDB's numbers may run backwards unless gtid_strict_mode is on, so its place overrules
+     * them, unless that is only the start of a file. */
+    return !step->gtid.origin.is_domain || is_before ||
+           position->place.offset <= FIRST_EVENT_OFFSET;
 }
 
 void position_advance(struct position *position, const struct step *step)
 {
-    if (!place_same_server(&position->place, step->end) ||
-        place_compare(step->end, &position->place) >= 0)
+    if (place_compare(step->end, &position->place) >= 0)
         position->place = *step->end;
     if (step->id == STEP_ANONYMOUS)
         forget_gtids(position);
@@ -84,10 +82,10 @@ void position_advance(struct position *position, const struct step *step)
 
 void position_take_later(struct position *position, const struct position *other)
 {
-    bool moves = !place_same_server(&position->place, &other->place) ||
-                 place_compare(&other->place, &position->place) >= 0;
+    /* A place that is only the start of a file stays until the GTIDs have been caught up with. */
+    bool is_ahead = other->has_gtids && !gtid_set_has_all(&other->gtids, &position->gtids);
 
-    if (moves) {
+    if (!is_ahead && place_compare(&other->place, &position->place) >= 0) {
         position->place = other->place;
         position->has_gtids = other->has_gtids;
     }
@@ -99,9 +97,7 @@ void position_take_later(struct position *position, const struct position *other
 
 void position_take_earlier(struct position *position, const struct position *other)
 {
-    if (!place_same_server(&position->place, &other->place))
-        position->place = (struct place){0};
-    else if (place_compare(&other->place, &position->place) < 0)
+    if (place_compare(&other->place, &position->place) < 0)
         position->place = other->place;
     if (other->has_gtids)
         gtid_set_intersect(&position->gtids, &other->gtids);
@@ -111,14 +107,9 @@ void position_take_earlier(struct position *position, const struct position *oth
 
 void position_append_text(const struct position *position, struct buf *out)
 {
-    bool has_place = position->place.file[0] != '\0';
-
-    if (has_place)
-        buf_printf(out, "%s:%" PRIu64, position->place.file, position->place.offset);
+    buf_printf(out, "%s:%" PRIu64, position->place.file, position->place.offset);
     if (position->gtids.count > 0) {
-        buf_append_text(out, has_place ? " GTID " : "GTID ");
+        buf_append_text(out, " GTID ");
         gtid_set_append_text(&position->gtids, out);
-    } else if (!has_place) {
-        buf_append_text(out, "the first transaction");
     }
 }

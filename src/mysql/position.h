@@ -1,6 +1,8 @@
 /* mysql/position.h - a boundary between two transactions of the binlog.
  *
  * A place means something only on the server that wrote it; a GTID set holds on any server.
+ * Where only the set is known, the place is the start of a file that is not after it. Positions
+ * that are compared or combined are on one server.
  */
 #ifndef CDCLAKE_MYSQL_POSITION_H
 #define CDCLAKE_MYSQL_POSITION_H
@@ -47,7 +49,7 @@ void position_free(struct position *position);
 /* Whether the step lies before this position. */
 bool position_has(const struct position *position, const struct step *step);
 void position_advance(struct position *position, const struct step *step);
-/* Moves on, or back, to where both are passed, or neither. Going on takes the server of `other`. */
+/* Moves on, or back, to where both are passed, or neither.  */
 void position_take_later(struct position *position, const struct position *other);
 void position_take_earlier(struct position *position, const struct position *other);
 /* For people: "binlog.000012:4711" and the GTID set. */

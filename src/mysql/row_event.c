@@ -145,18 +145,6 @@ static void walk_free(struct walk *walk)
     }
 }
 
-bool rows_event_skip(const struct table_map *map, struct rows_event *event, size_t count,
-                     struct error *err)
-{
-    struct walk walk;
-    bool ok = walk_begin(&walk, map, event, err);
-
-    for (; ok && count > 0 && event->rows.len > 0; count--)
-        ok = walk_row(&walk, event) || row_image_refuse(err);
-    walk_free(&walk);
-    return ok;
-}
-
 static bool any_row_changes(struct walk *walk, struct rows_event event, size_t column)
 {
     size_t before = row_image_find(&walk->images[0], column);

@@ -42,9 +42,6 @@ bool rows_event_is_type(uint8_t event_type);
 /* MariaDB's compressed rows are unpacked into `scratch`. */
 MUST_CHECK bool rows_event_parse(uint8_t event_type, struct span body, struct buf *scratch,
                                  struct rows_event *event, struct error *err);
-/* Drops the first `count` rows, or all of them if there are fewer. */
-MUST_CHECK bool rows_event_skip(const struct table_map *map, struct rows_event *event, size_t count,
-                                struct error *err);
 /* Whether an update may change the column with this index in any row; true when in doubt. */
 bool rows_event_changes_column(const struct table_map *map, const struct rows_event *event,
                                size_t column);

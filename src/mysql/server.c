@@ -215,9 +215,8 @@ static bool read_retained_gtids(struct connection *connection, const struct serv
                                 struct retained_binlog *retained, struct error *err)
 {
     if (server->version.is_mariadb) {
-        struct place start = retained->file_ends[0];
+        struct place start = retained_start(retained);
 
-        start.offset = FIRST_EVENT_OFFSET;
         return server_read_gtids_at(connection, &start, &retained->purged, err) &&
                server_read_gtids(connection, "SELECT @@GLOBAL.gtid_binlog_state", &retained->logged,
                                  err);
@@ -272,32 +271,48 @@ static bool fail_purged(const struct retained_binlog *retained, struct error *er
                      retained->file_ends[0].file);
 }
 
-bool retained_can_resume(const struct retained_binlog *retained, const struct server *server,
-                         const struct position *position, struct error *err)
+struct place retained_start(const struct retained_binlog *retained)
 {
-    const struct place *place = &position->place;
-    bool same_server = place_same_server(place, &server->end);
+    struct place start = retained->file_ends[0];
 
-    if (server->uses_gtids && position->has_gtids) {
-        if (!gtid_set_has_all(&retained->logged, &position->gtids))
-            return error_set(err, same_server ? ERROR_TABLE : ERROR_TRANSIENT,
-                             "its position holds transactions that the source lacks, as after a "
-                             "lossy failover, a restore or a binlog reset");
-        return gtid_set_has_all(&position->gtids, &retained->purged) || fail_purged(retained, err);
-    }
-    if (!same_server)
+    start.offset = FIRST_EVENT_OFFSET;
+    return start;
+}
+
+static bool check_place(const struct retained_binlog *retained, const struct server *server,
+                        const struct place *place, struct error *err)
+{
+    size_t file = retained_find(retained, place->file);
+
+    if (!place_same_server(place, &server->end))
         return error_set(err, ERROR_TABLE,
                          "its position is on a different server (%s, now %s), and without GTIDs "
                          "it cannot be found on this one",
                          place->server, server->end.server);
-
-    size_t file = retained_find(retained, place->file);
-
     if (file == retained->file_count && place_compare(place, &retained->file_ends[0]) < 0)
         return fail_purged(retained, err);
     if (file == retained->file_count || place->offset > retained->file_ends[file].offset)
         return error_set(err, ERROR_TABLE,
                          "its position lies beyond the source's binlog, as after a crash, a "
                          "restore or a binlog reset");
+    return true;
+}
+
+bool retained_resume(const struct retained_binlog *retained, const struct server *server,
+                     struct position *position, struct error *err)
+{
+    bool has_place = check_place(retained, server, &position->place, err);
+
+    if (!server->uses_gtids || !position->has_gtids)
+        return has_place;
+    if (!gtid_set_has_all(&retained->logged, &position->gtids))
+        return error_set(
+            err, place_same_server(&position->place, &server->end) ? ERROR_TABLE : ERROR_TRANSIENT,
+            "its position holds transactions that the source lacks, as after a "
+            "lossy failover, a restore or a binlog reset");
+    if (!gtid_set_has_all(&position->gtids, &retained->purged))
+        return fail_purged(retained, err);
+    if (!has_place)
+        position->place = retained_start(retained);
     return true;
 }

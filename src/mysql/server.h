@@ -49,10 +49,12 @@ MUST_CHECK bool retained_read(struct connection *connection, const struct server
 void retained_free(struct retained_binlog *retained);
 /* The index of the file, or file_count. */
 size_t retained_find(const struct retained_binlog *retained, const char *file);
-/* Whether the server can send all that follows a position. If not, gives ERROR_TABLE, or
- * ERROR_TRANSIENT where the server may be a replica that has yet to catch up. */
-MUST_CHECK bool retained_can_resume(const struct retained_binlog *retained,
-                                    const struct server *server, const struct position *position,
-                                    struct error *err);
+/* The start of the oldest file. */
+struct place retained_start(const struct retained_binlog *retained);
+/* Whether the server can send all that follows a position, which then has a place on this server.
+ * If not, gives ERROR_TABLE, or ERROR_TRANSIENT where it may be a replica that has yet to catch up.
+ */
+MUST_CHECK bool retained_resume(const struct retained_binlog *retained, const struct server *server,
+                                struct position *position, struct error *err);
 
 #endif

@@ -10,12 +10,15 @@ bool watermark_take(struct connection *connection, const struct server *server,
                     struct position *position, struct error *err)
 {
     *position = (struct position){.has_gtids = server->uses_gtids};
-    if (server->uses_gtids && !server->version.is_mariadb)
-        return server_read_gtids(connection, "SELECT @@GLOBAL.gtid_executed", &position->gtids,
-                                 err);
-    return server_read_end(connection, &position->place, err) &&
-           (!server->uses_gtids ||
-            server_read_gtids_at(connection, &position->place, &position->gtids, err));
+    if (!server_read_end(connection, &position->place, err))
+        return false;
+    if (!server->uses_gtids)
+        return true;
+    if (server->version.is_mariadb)
+        return server_read_gtids_at(connection, &position->place, &position->gtids, err);
+    /* A rotation waits for the commits in flight, so the set holds all of the earlier files. */
+    position->place.offset = FIRST_EVENT_OFFSET;
+    return server_read_gtids(connection, "SELECT @@GLOBAL.gtid_executed", &position->gtids, err);
 }
 
 static bool is_executed(struct connection *connection, const struct position *position,

@@ -48,10 +48,6 @@ static void add_table(struct report *report, const struct planned_table *table)
         return;
     if (table->is_new)
         report->tables[report->table_count - 1].phase = "new";
-    if (table->unused_chunk_key)
-        report_add_finding(report, "chunk-key-unused", SEVERITY_WARNING, table->label,
-                           UNUSED_CHUNK_KEY "; index that column, or drop the setting",
-                           table->unused_chunk_key);
     if (table->cascade_count > 0)
         report_add_finding(report, "cascading-foreign-key", SEVERITY_WARNING, table->label,
                            "changes of %s.%s cascade into it, which the binlog does not show, so "
@@ -69,6 +65,9 @@ bool collect_validation(const struct pipeline *pipeline, struct report *report, 
         describe_ends(pipeline, &plan, report);
         for (size_t i = 0; i < plan.table_count; i++)
             add_table(report, &plan.tables[i]);
+        for (size_t i = 0; i < plan.unused_settings.count; i++)
+            report_add_finding(report, "unused-setting", SEVERITY_WARNING, NULL, "%s",
+                               plan.unused_settings.items[i]);
         for (size_t i = 0; i < pipeline->notes.count; i++)
             report_add_finding(report, "flink-difference", SEVERITY_NOTE, NULL, "%s",
                                pipeline->notes.items[i]);

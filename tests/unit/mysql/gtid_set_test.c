@@ -164,8 +164,6 @@ static void places_order_by_number_and_by_all_64_bits(void **state)
     assert_true(place_compare(&early, &late) < 0);
     assert_true(position_has(&position, &(struct step){.id = STEP_ANONYMOUS, .end = &low}));
     assert_false(position_has(&position, &(struct step){.id = STEP_ANONYMOUS, .end = &late}));
-    low.server[0] = 't';
-    assert_false(position_has(&position, &(struct step){.id = STEP_ANONYMOUS, .end = &low}));
 }
 
 int main(void)

@@ -67,22 +67,6 @@ static void reads_the_headers(void **state)
     assert_true(rows_event_is_type(PARTIAL_UPDATE) && !rows_event_is_type(33));
 }
 
-static void skips_whole_rows(void **state)
-{
-    struct fixture *f = *state;
-    struct error err;
-
-    parse(f, UPDATE_V2, UPDATE_HEAD FIRST_UPDATE SECOND_UPDATE);
-    assert_ok(rows_event_skip(&f->map, &f->event, 1, &err));
-    assert_int_equal(f->event.rows.len, 11);
-    assert_ok(rows_event_skip(&f->map, &f->event, 5, &err));
-    assert_int_equal(f->event.rows.len, 0);
-    parse(f, PARTIAL_UPDATE, UPDATE_HEAD "06 01000000  01 01  02 01000000 01000000 00  ff");
-    assert_ok(rows_event_skip(&f->map, &f->event, 1, &err));
-    assert_int_equal(f->event.rows.len, 1);
-    assert_fails(rows_event_skip(&f->map, &f->event, 1, &err), "does not fit");
-}
-
 static void tells_which_columns_an_update_changes(void **state)
 {
     struct fixture *f = *state;
@@ -144,8 +128,7 @@ static void survives_damaged_maps_and_events(void **state)
             !rows_event_parse(type, bytes_mutate(&copy, body, &seed), &f->scratch, &f->event, &err))
             continue;
         assert_true(strlen(f->map.database) + strlen(f->map.table) < map.len);
-        rows_event_changes_column(&f->map, &f->event, i % 5);
-        walked += rows_event_skip(&f->map, &f->event, SIZE_MAX, &err);
+        walked += !rows_event_changes_column(&f->map, &f->event, i % 5);
     }
     assert_in_range(walked, 1000, 50000);
     buf_free(&map_copy);
@@ -158,7 +141,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(reads_the_headers),
-        TEST(skips_whole_rows),
+
         TEST(tells_which_columns_an_update_changes),
         TEST(unpacks_compressed_rows_of_the_stated_size_only),
         TEST(survives_damaged_maps_and_events),
