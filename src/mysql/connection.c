@@ -39,6 +39,7 @@ static const struct {
     {CR_CONNECTION_ERROR, ERROR_TRANSIENT, "check source.hostname, source.port and the server"},
     {CR_CONN_HOST_ERROR, ERROR_TRANSIENT, "check source.hostname, source.port and the server"},
     {CR_UNKNOWN_HOST, ERROR_TRANSIENT, "check source.hostname"},
+    {CR_SSL_CONNECTION_ERROR, ERROR_TRANSIENT, NULL},
     {CR_SERVER_GONE_ERROR, ERROR_TRANSIENT, NULL},
     {CR_SERVER_LOST, ERROR_TRANSIENT, NULL},
     {CR_SERVER_LOST_EXTENDED, ERROR_TRANSIENT, NULL},
@@ -83,9 +84,8 @@ static bool fail_with(unsigned number, const char *text, struct error *err)
             return error_set(err, known_errors[i].kind, "%s (error %u)%s%s", text, number,
                              remedy ? "; " : "", remedy ? remedy : "");
     }
-    /* On a session that is up, a TLS error is the link breaking. */
-    return error_set(err, number == CR_SSL_CONNECTION_ERROR ? ERROR_TRANSIENT : ERROR_FAILED,
-                     "%s (error %u)", text, number);
+
+    return error_set(err, ERROR_FAILED, "%s (error %u)", text, number);
 }
 
 static bool fail(struct connection *connection, struct error *err)
@@ -104,6 +104,19 @@ static void set_timeout(MYSQL *mysql, enum mysql_option option, int64_t ms)
 
     if (seconds > 0)
         mysql_options(mysql, option, &seconds);
+}
+
+/* Both libraries give one number to a refused handshake and to a link that broke during it. */
+static bool is_tls_refusal(MYSQL *mysql)
+{
+    static const char *const signs[] = {"certificate", "verif",    "support", "private key",
+                                        "alert",       "protocol", "SSL_CTX", "PEM"};
+
+    for (size_t i = 0; mysql_errno(mysql) == CR_SSL_CONNECTION_ERROR && i < COUNT_OF(signs); i++) {
+        if (strcasestr(mysql_error(mysql), signs[i]))
+            return true;
+    }
+    return false;
 }
 
 static bool log_in(struct connection *connection, const struct server_config *config,
@@ -126,7 +139,7 @@ static bool log_in(struct connection *connection, const struct server_config *co
     if (!mysql_real_connect(mysql, config->hostname, config->username,
                             config->password ? config->password : "", NULL, (unsigned)config->port,
                             NULL, 0)) {
-        if (mysql_errno(mysql) != CR_SSL_CONNECTION_ERROR)
+        if (!is_tls_refusal(mysql))
             return fail(connection, err);
         return error_set(err, ERROR_CONFIG,
                          "%s; check source.ssl-mode, source.ssl-ca and the server's certificate",

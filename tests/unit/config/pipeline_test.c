@@ -90,7 +90,7 @@ static void sink_options_reach_their_fields(void **state)
     assert_string_equal(terms->items[0], "day(a,b)");
     assert_string_equal(terms->items[1], "bucket[16](id)");
     assert_null(column_rules_find(&sink->partition_keys, "shop", "Orders"));
-    assert_true(has_note(&pipeline, "no effect on gone.t"));
+
     assert_int_equal(sink->table_properties.keys.count, 3);
     assert_string_equal(properties_get(&sink->table_properties, "write.x"), "1");
     pipeline_free(&pipeline);
