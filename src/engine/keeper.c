@@ -229,10 +229,8 @@ void keeper_cancel(struct keeper *keeper)
     pthread_mutex_unlock(&keeper->lock);
     for (size_t i = 0; i < keeper->worker_count; i++)
         atomic_store(&keeper->workers[i].control.cancelled, true);
-    for (size_t i = 0; !was_cancelled && i < keeper->ward_count; i++) {
+    for (size_t i = 0; !was_cancelled && i < keeper->ward_count; i++)
         writer_close_lane(keeper->wards[i]->lane);
-        writer_resume(keeper->wards[i]->lane);
-    }
 }
 
 void keeper_free(struct keeper *keeper)

@@ -105,7 +105,8 @@ static void schedule(struct lane *lane)
     size_t borrowers = lane->borrowers[BORROW_AS_IT_IS] + lane->borrowers[BORROW_IF_COMMITTED] +
                        (lane->is_uncommitted ? 0 : lane->borrowers[BORROW_ONCE_COMMITTED]);
 
-    if (lane->is_busy || lane->is_paused || borrowers > 0 || STAILQ_EMPTY(&lane->jobs))
+    if (lane->is_busy || (lane->is_paused && !lane->is_closed) || borrowers > 0 ||
+        STAILQ_EMPTY(&lane->jobs))
         return;
     lane->is_busy = true;
     STAILQ_INSERT_TAIL(&lane->writer->ready, lane, link);

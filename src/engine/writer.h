@@ -32,7 +32,8 @@ void writer_resume(struct lane *lane);
 /* Lends the sink to the calling thread between two jobs. NULL if the lane is closed. */
 struct sink *writer_borrow(struct lane *lane, enum borrowing how);
 void writer_give_back(struct lane *lane);
-/* Says that no commit will come, as after a failure, so that nobody waits for one. */
+/* Says that no commit will come, as after a failure, so that nobody waits for one. The lane is then
+ * never paused. */
 void writer_close_lane(struct lane *lane);
 
 /* Each takes over what it is given. This one waits for room in the backlog. */
