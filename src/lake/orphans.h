@@ -7,13 +7,15 @@
  * Files are matched by the last part of their path. No scheme, link or escaped folder name can thus
  * hide a live file; at worst an orphan stays because a live file shares its name. Links, hidden
  * files other than checksums and our temporary ones, and folders that hold another table are left
- * alone. A sweep takes about 24 bytes of memory for each old file.
+ * alone. A sweep takes at most 64 bytes of memory for each file.
  */
 #ifndef CDCLAKE_LAKE_ORPHANS_H
 #define CDCLAKE_LAKE_ORPHANS_H
 
 #include "lake/upkeep.h"
 #include "store/store.h"
+
+#define ORPHANS_MIN_AGE "cdclake.orphan-files.min-age"
 
 struct orphan_sweep;
 
@@ -37,7 +39,7 @@ struct orphan_schedule {
     bool was_requested;
 };
 
-/* The table property cdclake.orphan-files.min-age, a duration such as "12h"; 3 days if it is not
+/* The table property ORPHANS_MIN_AGE, a duration such as "12h"; 3 days if it is not
  * set. Anything else is an ERROR_TABLE. */
 MUST_CHECK bool orphans_min_age(const struct properties *table_properties, int64_t *ms,
                                 struct error *err);

@@ -5,7 +5,6 @@
  */
 #include "store/store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -16,15 +15,19 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/random.h"
+#include "store/location.h"
+#include "store/pending.h"
 
 #define WHOLE_FILE_LIMIT GIB
 #define WRITE_BACK_BYTES (2 * MIB)
+#define RENEWAL_INTERVAL_MS 60000
 
 struct store {
     /* Held while folders are synced, so that no commit overtakes a sync that it depends on. */
     pthread_mutex_t sync_lock;
     pthread_mutex_t list_lock; /* Guards the list. Taken second. */
     struct strings unsynced_folders;
+    struct pending_files *pending;
 };
 
 struct download {
@@ -42,45 +45,18 @@ struct upload {
     bool finished;
 };
 
-/* NULL if the location is not a local file. */
-static const char *local_path(const char *location)
-{
-    const char *path = location;
-
-    if (strncmp(path, "file:", strlen("file:")) == 0) {
-        path += strlen("file:");
-        if (strncmp(path, "//localhost/", strlen("//localhost/")) == 0)
-            path += strlen("//localhost");
-        else if (strncmp(path, "//", 2) == 0)
-            path += 2;
-    }
-    return path[0] == '/' ? path : NULL;
-}
-
-static bool resolve(const char *location, const char **path, struct error *err)
-{
-    *path = local_path(location);
-    return *path ||
-           error_set(err, ERROR_TABLE,
-                     "%s is not an absolute local path; only local files are supported", location);
-}
-
-static bool is_absent(int error_number)
-{
-    return error_number == ENOENT || error_number == ENOTDIR;
-}
-
 bool store_open(const char *warehouse, struct store **store, struct error *err)
 {
     const char *path;
 
-    if (!resolve(warehouse, &path, err)) {
+    if (!location_resolve(warehouse, &path, err)) {
         err->kind = ERROR_CONFIG;
         return false;
     }
     *store = xcalloc(1, sizeof **store);
     pthread_mutex_init(&(*store)->sync_lock, NULL);
     pthread_mutex_init(&(*store)->list_lock, NULL);
+    (*store)->pending = pending_files_new(RENEWAL_INTERVAL_MS);
     return true;
 }
 
@@ -91,6 +67,7 @@ void store_free(struct store *store)
     pthread_mutex_destroy(&store->sync_lock);
     pthread_mutex_destroy(&store->list_lock);
     strings_free(&store->unsynced_folders);
+    pending_files_free(store->pending);
     free(store);
 }
 
@@ -99,10 +76,10 @@ bool store_exists(struct store *store, const char *location, bool *exists, struc
     const char *path;
 
     (void)store;
-    if (!resolve(location, &path, err))
+    if (!location_resolve(location, &path, err))
         return false;
     *exists = access(path, F_OK) == 0;
-    return *exists || is_absent(errno) || error_errno(err, "cannot look for %s", path);
+    return *exists || errno_means_absent(errno) || error_errno(err, "cannot look for %s", path);
 }
 
 bool store_read(struct store *store, const char *location, struct buf *out, struct error *err)
@@ -123,36 +100,28 @@ bool store_read(struct store *store, const char *location, struct buf *out, stru
     return ok;
 }
 
-bool store_list(struct store *store, const char *folder, struct strings *names, struct error *err)
-{
-    const char *path;
-
-    (void)store;
-    if (!resolve(folder, &path, err))
-        return false;
-
-    DIR *entries = opendir(path);
-
-    if (!entries)
-        return is_absent(errno) || error_errno(err, "cannot list folder %s", path);
-    for (struct dirent *entry; errno = 0, entry = readdir(entries);) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            strings_add(names, entry->d_name);
-    }
-
-    bool ok = errno == 0 || error_errno(err, "cannot list folder %s", path);
-
-    closedir(entries);
-    return ok;
-}
-
 void store_discard(struct store *store, const char *location)
 {
-    const char *path = local_path(location);
+    const char *path = location_path(location);
 
-    (void)store;
     if (path)
         unlink(path);
+    store_settle(store, location);
+}
+
+bool store_is_pending(struct store *store, const char *location)
+{
+    const char *path = location_path(location);
+
+    return path && pending_files_contain(store->pending, path);
+}
+
+void store_settle(struct store *store, const char *location)
+{
+    const char *path = location_path(location);
+
+    if (path)
+        pending_files_remove(store->pending, path);
 }
 
 bool download_open(struct store *store, const char *location, struct download **download,
@@ -162,13 +131,13 @@ bool download_open(struct store *store, const char *location, struct download **
     struct stat info;
 
     (void)store;
-    if (!resolve(location, &path, err))
+    if (!location_resolve(location, &path, err))
         return false;
 
     /* Without O_NONBLOCK a named pipe in the file's place would hang the call. */
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-    if (fd < 0 && is_absent(errno))
+    if (fd < 0 && errno_means_absent(errno))
         return error_set(err, ERROR_TABLE, "%s is missing; restore it from a backup", path);
     if (fd < 0 || fstat(fd, &info) != 0) {
         error_format_errno(err, "cannot open %s", path);
@@ -208,7 +177,7 @@ bool upload_begin(struct store *store, const char *location, struct upload **upl
 {
     const char *path;
 
-    if (!resolve(location, &path, err))
+    if (!location_resolve(location, &path, err))
         return false;
 
     char *folder = files_parent(path);
@@ -218,10 +187,16 @@ bool upload_begin(struct store *store, const char *location, struct upload **upl
     if (!ok)
         return false;
 
+    /* First, so that a listing never sees the file unprotected. */
+    pending_files_add(store->pending, path);
+
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
-    if (fd < 0)
-        return error_errno(err, "cannot create %s", path);
+    if (fd < 0) {
+        error_format_errno(err, "cannot create %s", path);
+        pending_files_remove(store->pending, path);
+        return false;
+    }
     *upload = xmalloc(sizeof **upload);
     **upload = (struct upload){.store = store, .path = xstrdup(path), .fd = fd};
     return true;
@@ -278,7 +253,7 @@ void upload_free(struct upload *upload)
         return;
     if (!upload->finished) {
         close(upload->fd);
-        unlink(upload->path);
+        store_discard(upload->store, upload->path);
     }
     free(upload->path);
     free(upload);
@@ -307,7 +282,7 @@ static bool sync_folders(struct store *store, struct error *err)
         if (i > 0 && strcmp(folder, folders.items[i - 1]) == 0)
             continue;
         /* A table that someone removed must not stop the commits of the others. */
-        if (access(folder, F_OK) != 0 && is_absent(errno))
+        if (access(folder, F_OK) != 0 && errno_means_absent(errno))
             continue;
         ok = ok && files_sync_folder(folder, err);
         if (!ok)
@@ -359,7 +334,7 @@ bool store_create(struct store *store, const char *location, struct span bytes, 
     struct upload *staged = NULL;
 
     *created = false;
-    if (!resolve(location, &path, err))
+    if (!location_resolve(location, &path, err))
         return false;
 
     char *folder = files_parent(path);
@@ -376,7 +351,7 @@ bool store_replace(struct store *store, const char *location, struct span bytes,
 {
     const char *path;
     struct upload *staged = NULL;
-    bool ok = resolve(location, &path, err) && stage(store, path, bytes, &staged, err) &&
+    bool ok = location_resolve(location, &path, err) && stage(store, path, bytes, &staged, err) &&
               (rename(staged->path, path) == 0 || error_errno(err, "cannot replace %s", path));
 
     upload_free(staged);
@@ -389,7 +364,7 @@ bool store_check_writable(struct store *store, const char *folder, struct error 
     const char *path;
     bool created;
 
-    if (!resolve(folder, &path, err))
+    if (!location_resolve(folder, &path, err))
         return false;
 
     char *nearest = xstrdup(path);

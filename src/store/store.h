@@ -52,6 +52,8 @@ MUST_CHECK bool store_walk(struct store *store, const char *folder, store_visito
                            void *context, struct error *err);
 /* Whether both exist and are the same file or folder, however they are spelled or linked. */
 bool store_is_same(struct store *store, const char *a, const char *b);
+/* Whether a file lies below a folder, as they are spelled or once links are followed. */
+bool store_is_below(struct store *store, const char *location, const char *folder);
 
 /* For files that nothing names; a failure only leaves an orphan behind. */
 void store_discard(struct store *store, const char *location);
@@ -80,7 +82,7 @@ MUST_CHECK bool upload_finish(struct upload *upload, struct error *err);
 void upload_free(struct upload *upload);
 
 /* An upload is pending from its beginning until it is removed or settled. Orphan removal passes
- * over pending files, and their times are renewed every hour so that other programs do too. */
+ * over pending files, and their times are renewed every minute so that other programs do too. */
 bool store_is_pending(struct store *store, const char *location);
 /* Call it for each uploaded file once a commit that names the file has taken effect. */
 void store_settle(struct store *store, const char *location);

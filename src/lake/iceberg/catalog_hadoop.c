@@ -1,10 +1,14 @@
 /* The catalog that is only folders: version N of a table is metadata/vN.metadata.json, and whoever
- * creates that file has committed. version-hint.text follows, so it can lag after a crash. */
+ * creates that file has committed. version-hint.text follows, so it can lag after a crash.
+ *
+ * Old versions get removed, which frees their names. So a writer that was held up can create one
+ * again, behind the newest; it has committed only if the newest descends from its own. */
 #include "lake/iceberg/catalog_kind.h"
 
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/metadata.h"
 
 #define NO_VERSION 0
 #define VERSION_DIGITS_MAX 18
@@ -170,6 +174,89 @@ static bool hadoop_find(const struct iceberg_table *table, char **metadata_locat
     return true;
 }
 
+enum lineage {
+    LINEAGE_OURS,
+    LINEAGE_OTHER,
+    LINEAGE_UNKNOWN,
+};
+
+/* A version that added no snapshot is judged by the one it kept, so it may wrongly pass. Expiry is
+ * the only such change, and looks at the table again before it removes anything. */
+static enum lineage compare_lineage(const json_t *ours, const json_t *newest)
+{
+    const json_t *snapshots = json_object_get(newest, "snapshots");
+    int64_t id = json_integer_value(json_object_get(ours, "current-snapshot-id"));
+    int64_t number = json_integer_value(json_object_get(ours, "last-sequence-number"));
+
+    if (json_find_by_id(snapshots, "snapshot-id", id))
+        return LINEAGE_OURS;
+    if (json_find_by_id(snapshots, "sequence-number", number) ||
+        !json_equal(json_object_get(ours, "table-uuid"), json_object_get(newest, "table-uuid")))
+        return LINEAGE_OTHER;
+    return LINEAGE_UNKNOWN;
+}
+
+static enum lineage find_lineage(const struct iceberg_table *base, struct span metadata)
+{
+    json_t *ours = json_loadb((const char *)metadata.data, metadata.len, 0, NULL);
+    enum lineage lineage = LINEAGE_UNKNOWN;
+    struct iceberg_table *table;
+    struct error ignored;
+    json_t *newest;
+
+    if (table_load_document(base, &table, &newest, &ignored)) {
+        lineage = compare_lineage(ours, newest);
+        iceberg_table_free(table);
+        json_decref(newest);
+    }
+    json_decref(ours);
+    return lineage;
+}
+
+/* Writers move the hint before they remove anything, and remove the oldest first. So the folder is
+ * listed only if the hint is ahead of the version, or the one before it is gone. */
+static bool find_newest(struct versions versions, int64_t version, int64_t *newest,
+                        struct error *err)
+{
+    const char *predecessor = suffixes[0];
+    bool exact;
+
+    *newest = version;
+    if (version > 1 && !find_suffix(versions, version - 1, &predecessor, err))
+        return false;
+    return (predecessor && read_hint(versions, &exact) <= version) ||
+           highest_listed(versions, newest, err);
+}
+
+/* For the version that was just created at `path`. */
+static bool confirm(const struct iceberg_table *base, int64_t version, const char *path,
+                    struct span metadata, bool *committed, struct error *err)
+{
+    struct versions versions = versions_of(base);
+    const char *successor;
+    int64_t newest;
+
+    if (!find_newest(versions, version, &newest, err) || !write_hint(versions, newest, err))
+        return false;
+    *committed = newest == version;
+    if (*committed)
+        return true;
+
+    enum lineage lineage = find_lineage(base, metadata);
+
+    if (!find_suffix(versions, version + 1, &successor, err))
+        return false;
+    /* Before a gap it would pass for the newest. */
+    if (lineage == LINEAGE_OTHER || !successor)
+        store_discard(versions.store, path);
+    *committed = lineage == LINEAGE_OURS;
+    return lineage != LINEAGE_UNKNOWN ||
+           error_set(err, ERROR_FAILED,
+                     "others moved lake table %s on so fast that it is not known whether our "
+                     "commit took effect; start again to resume from what it holds",
+                     base->location);
+}
+
 static bool hadoop_publish(const struct iceberg_table *base, struct span metadata,
                            char **metadata_location, struct error *err)
 {
@@ -178,6 +265,7 @@ static bool hadoop_publish(const struct iceberg_table *base, struct span metadat
         base->exists ? version_of_name(strrchr(base->metadata_location, '/') + 1) : NO_VERSION;
     int64_t latest;
     bool created = false;
+    bool committed = false;
 
     /* The next name can be free though others came first: removed since, or taken with gzip. */
     *metadata_location = NULL;
@@ -188,9 +276,9 @@ static bool hadoop_publish(const struct iceberg_table *base, struct span metadat
 
     char *path = version_path(versions, expected + 1, suffixes[0]);
     bool ok = store_create(versions.store, path, metadata, &created, err) &&
-              (!created || write_hint(versions, expected + 1, err));
+              (!created || confirm(base, expected + 1, path, metadata, &committed, err));
 
-    if (ok && created)
+    if (ok && committed)
         *metadata_location = path;
     else
         free(path);

@@ -4,17 +4,20 @@
 #include "base/random.h"
 #include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/manifest_write.h"
-#include "lake/iceberg/summary.h"
+#include "lake/iceberg/metadata.h"
+#include "lake/iceberg/stored_state.h"
 
 struct attempt {
     const struct iceberg_table *base;
-    const struct iceberg_commit *commit;
+    const struct iceberg_commit *commit; /* Empty for an edit. */
+    iceberg_editor *edit;
+    void *edit_context;
     json_t *document;              /* NULL if another commit came first. */
     struct iceberg_table *created; /* The new table before its first snapshot. */
     struct iceberg_snapshot snapshot;
     struct iceberg_table *next;
-    struct strings written; /* To remove, unless the commit may have taken effect. */
-    struct strings expired; /* To remove once it has. */
+    struct manifests_outcome manifests; /* To remove, unless the commit may have taken effect. */
+    struct strings expired;             /* Metadata files, to remove once it has. */
 };
 
 static bool start_new(struct attempt *attempt, struct error *err)
@@ -66,28 +69,61 @@ static int64_t new_snapshot_id(void)
     return (int64_t)MAX(bits >> 1, 1);
 }
 
-static bool prepare(struct attempt *attempt, struct error *err)
+static void summarize(struct attempt *attempt)
 {
-    const struct iceberg_table *table = attempt->created ? attempt->created : attempt->base;
     const struct iceberg_commit *commit = attempt->commit;
     const struct properties *extra = commit->summary;
+    struct properties *summary = &attempt->snapshot.summary;
+    struct snapshot_change change = {.is_rewrite = commit->is_rewrite,
+                                     .removed = attempt->manifests.removed};
+
+    for (size_t i = 0; i < commit->file_count; i++)
+        file_tally_add(&change.added, commit->files[i]);
+    summary_describe(summary, change, &attempt->next->totals);
+    for (size_t i = 0; extra && i < extra->keys.count; i++)
+        properties_set(summary, extra->keys.items[i], extra->values.items[i]);
+}
+
+static bool carry_state(struct attempt *attempt, struct error *err)
+{
+    struct properties updates = {0};
+    bool ok = stored_state_carry(attempt->base, &attempt->snapshot.summary, &updates, err) &&
+              metadata_change_properties(attempt->document, &updates, NULL, err);
+
+    properties_free(&updates);
+    return ok;
+}
+
+static bool add_snapshot(struct attempt *attempt, const struct iceberg_table *table,
+                         struct error *err)
+{
+    const struct iceberg_commit *commit = attempt->commit;
     struct iceberg_snapshot *snapshot = &attempt->snapshot;
+    json_t *document = attempt->document;
 
     snapshot->id = new_snapshot_id();
     snapshot->parent_id = table->current ? table->current->id : ICEBERG_NO_SNAPSHOT;
     snapshot->sequence_number = table->last_sequence_number + 1;
+    if (!metadata_change_properties(document, commit->set_properties, commit->remove_properties,
+                                    err) ||
+        !manifests_write(table, document, commit, snapshot, &attempt->manifests, err))
+        return false;
+    summarize(attempt);
+    return (!commit->is_rewrite || carry_state(attempt, err)) &&
+           metadata_add_snapshot(document, snapshot, err);
+}
+
+static bool prepare(struct attempt *attempt, struct error *err)
+{
+    const struct iceberg_table *table = attempt->created ? attempt->created : attempt->base;
+    json_t *document = attempt->document;
+
     attempt->next = table_new_like(table);
     attempt->next->totals = table->totals;
-    summary_describe(&snapshot->summary, commit->files, commit->file_count, &attempt->next->totals);
-    for (size_t i = 0; extra && i < extra->keys.count; i++)
-        properties_set(&snapshot->summary, extra->keys.items[i], extra->values.items[i]);
-    return metadata_change_properties(attempt->document, commit->set_properties,
-                                      commit->remove_properties, err) &&
-           manifests_write(table, attempt->document, commit->files, commit->file_count, snapshot,
-                           &attempt->written, err) &&
-           metadata_add_snapshot(attempt->document, snapshot, table->metadata_location,
-                                 &attempt->expired, err) &&
-           table_fill(attempt->next, attempt->document, err);
+    return metadata_start_version(document, table->metadata_location, err) &&
+           (attempt->edit ? attempt->edit(table, document, attempt->edit_context, err)
+                          : add_snapshot(attempt, table, err)) &&
+           table_fill(attempt->next, document, err);
 }
 
 /* The log of a copied table names the original's files, which are not ours to remove. */
@@ -106,9 +142,27 @@ static void remove_expired(const struct attempt *attempt)
     free(folder);
 }
 
+static void settle(struct attempt *attempt)
+{
+    struct store *store = attempt->base->catalog->store;
+    const struct iceberg_commit *commit = attempt->commit;
+
+    for (size_t i = 0; i < commit->file_count; i++) {
+        struct iceberg_file *file = commit->files[i];
+
+        file->sequence_number = manifests_sequence_number(commit, file, &attempt->snapshot);
+        store_settle(store, file->path);
+    }
+    for (size_t i = 0; i < attempt->manifests.written.count; i++)
+        store_settle(store, attempt->manifests.written.items[i]);
+}
+
 static bool publish(struct attempt *attempt, struct iceberg_table **next, struct error *err)
 {
     const struct iceberg_table *base = attempt->base;
+
+    metadata_trim_log(attempt->document, &attempt->next->properties, &attempt->expired);
+
     char *text = json_text(attempt->document);
     bool ok = base->catalog->kind->publish(base, span_of_text(text),
                                            &attempt->next->metadata_location, err);
@@ -116,37 +170,58 @@ static bool publish(struct attempt *attempt, struct iceberg_table **next, struct
     free(text);
     if (ok && !attempt->next->metadata_location)
         return true;
-    strings_free(&attempt->written);
-    if (!ok)
-        return false;
-    for (size_t i = 0; i < attempt->commit->file_count; i++)
-        attempt->commit->files[i]->sequence_number = attempt->snapshot.sequence_number;
-    remove_expired(attempt);
-    *next = attempt->next;
-    attempt->next = NULL;
-    return true;
+    if (ok) {
+        settle(attempt);
+        remove_expired(attempt);
+        *next = attempt->next;
+        attempt->next = NULL;
+    } else if (err->kind == ERROR_TRANSIENT) {
+        err->kind = ERROR_FAILED; /* That kind would promise that nothing has changed. */
+    }
+    strings_free(&attempt->manifests.written);
+    return ok;
 }
 
-bool iceberg_commit(const struct iceberg_table *base, const struct iceberg_commit *commit,
-                    struct iceberg_table **next, struct error *err)
+static bool run_attempt(struct attempt *attempt, struct iceberg_table **next, struct error *err)
 {
-    struct attempt attempt = {.base = base, .commit = commit};
+    const struct iceberg_table *base = attempt->base;
 
     *next = NULL;
     if (base->catalog->read_only)
         return error_set(err, ERROR_FAILED, "the catalog was opened for reading only");
 
-    bool ok = base->exists ? start_existing(&attempt, err) : start_new(&attempt, err);
+    bool ok = base->exists ? start_existing(attempt, err) : start_new(attempt, err);
 
-    if (ok && attempt.document)
-        ok = prepare(&attempt, err) && publish(&attempt, next, err);
-    for (size_t i = 0; i < attempt.written.count; i++)
-        store_discard(base->catalog->store, attempt.written.items[i]);
-    strings_free(&attempt.written);
-    strings_free(&attempt.expired);
-    snapshot_free(&attempt.snapshot);
-    iceberg_table_free(attempt.next);
-    iceberg_table_free(attempt.created);
-    json_decref(attempt.document);
+    if (ok && attempt->document)
+        ok = prepare(attempt, err);
+    /* Whoever came first may have removed the files of this version as we read them. */
+    if (!ok)
+        ok = base->exists && iceberg_table_is_overtaken(base);
+    else if (attempt->document)
+        ok = publish(attempt, next, err);
+    for (size_t i = 0; i < attempt->manifests.written.count; i++)
+        store_discard(base->catalog->store, attempt->manifests.written.items[i]);
+    strings_free(&attempt->manifests.written);
+    strings_free(&attempt->expired);
+    snapshot_free(&attempt->snapshot);
+    iceberg_table_free(attempt->next);
+    iceberg_table_free(attempt->created);
+    json_decref(attempt->document);
     return ok;
+}
+
+bool iceberg_commit(const struct iceberg_table *base, const struct iceberg_commit *commit,
+                    struct iceberg_table **next, struct error *err)
+{
+    return run_attempt(&(struct attempt){.base = base, .commit = commit}, next, err);
+}
+
+bool iceberg_commit_edit(const struct iceberg_table *base, iceberg_editor *edit, void *context,
+                         struct iceberg_table **next, struct error *err)
+{
+    static const struct iceberg_commit empty = {0};
+    struct attempt attempt = {
+        .base = base, .commit = &empty, .edit = edit, .edit_context = context};
+
+    return run_attempt(&attempt, next, err);
 }

@@ -6,6 +6,7 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_COMMIT_H
 #define CDCLAKE_LAKE_ICEBERG_COMMIT_H
 
+#include "lake/iceberg/json.h"
 #include "lake/iceberg/table.h"
 
 /* Borrows all that it points to. Whatever is not needed may be left zero. */
@@ -26,6 +27,7 @@ struct iceberg_commit {
     /* For a rewrite: the data and delete files that leave the table, each named once, exactly as
      * its manifest names it. Only the manifests that hold them are written again. */
     const struct strings *removed_paths;
+    bool merges_eagerly; /* Also merges manifests that are too few to be due. */
 
     const struct properties *summary; /* Beside the operation and the standard counts. */
     const struct properties *set_properties;
@@ -42,5 +44,12 @@ struct iceberg_commit {
 MUST_CHECK bool iceberg_commit(const struct iceberg_table *base,
                                const struct iceberg_commit *commit, struct iceberg_table **next,
                                struct error *err);
+
+typedef bool iceberg_editor(const struct iceberg_table *base, json_t *document, void *context,
+                            struct error *err);
+
+/* As iceberg_commit, but adds no snapshot: `edit` changes the metadata of an existing table. */
+MUST_CHECK bool iceberg_commit_edit(const struct iceberg_table *base, iceberg_editor *edit,
+                                    void *context, struct iceberg_table **next, struct error *err);
 
 #endif

@@ -7,9 +7,11 @@
 #include "lake/iceberg/manifest_schema.h"
 #include "lake/iceberg/single_value.h"
 
-struct list_scan {
-    manifest_visitor *visit;
+struct entry_scan {
+    const struct iceberg_manifest *manifest;
+    iceberg_entry_visitor *visit;
     void *context;
+    uint64_t live_files;
 };
 
 struct file_scan {
@@ -17,9 +19,6 @@ struct file_scan {
     const int32_t *bound_ids;
     size_t bound_count;
     struct iceberg_files *files;
-    /* Of the manifest being read. */
-    const struct iceberg_spec *spec;
-    int64_t sequence_number;
 };
 
 static bool damaged(const char *what, struct error *err)
@@ -68,35 +67,106 @@ static bool visit_file(const struct iceberg_table *table, const char *location,
     return ok;
 }
 
-static bool count_live_files(struct datum manifest, uint64_t *live)
+bool manifest_list_read(const struct iceberg_table *table, const char *location,
+                        manifest_visitor *visit, void *context, struct error *err)
 {
+    return location ? visit_file(table, location, visit, context, err)
+                    : error_set(err, ERROR_TABLE, "a snapshot has no manifest list; expire it");
+}
+
+static bool read_manifest(struct datum record, void *context, struct error *err)
+{
+    struct iceberg_manifests *manifests = context;
+    struct iceberg_manifest *manifest = ARRAY_PUSH(manifests->items, manifests->count);
+    int64_t content = 0; /* Version 1 lists say neither this nor the sequence number. */
+    int64_t spec_id;
+    int64_t bytes;
     int64_t added;
     int64_t existing;
 
-    if (!read_count(manifest, MANIFEST_ADDED_FILES, &added) ||
-        !read_count(manifest, MANIFEST_EXISTING_FILES, &existing))
-        return false;
-    *live = (uint64_t)added + (uint64_t)existing;
+    if (!(manifest->path = read_text(record, MANIFEST_PATH)))
+        return damaged("path", err);
+    if (!read_count(record, MANIFEST_BYTES, &bytes))
+        return damaged("size", err);
+    if (!read_count(record, MANIFEST_SPEC_ID, &spec_id) || spec_id > INT32_MAX)
+        return damaged("partition spec", err);
+    if (!read_count(record, MANIFEST_ADDED_FILES, &added) ||
+        !read_count(record, MANIFEST_EXISTING_FILES, &existing))
+        return damaged("count of files", err);
+    datum_integer(datum_field(record, MANIFEST_CONTENT), &content);
+    datum_integer(datum_field(record, MANIFEST_SNAPSHOT_ID), &manifest->snapshot_id);
+    datum_integer(datum_field(record, MANIFEST_SEQUENCE_NUMBER), &manifest->sequence_number);
+    manifest->bytes = (uint64_t)bytes;
+    manifest->spec_id = (int32_t)spec_id;
+    manifest->holds_deletes = content != 0;
+    manifest->live_files = (uint64_t)added + (uint64_t)existing;
     return true;
 }
 
-static bool visit_if_live(struct datum manifest, void *context, struct error *err)
+bool iceberg_manifests_read(const struct iceberg_table *table, const char *location,
+                            struct iceberg_manifests *manifests, struct error *err)
 {
-    const struct list_scan *scan = context;
-    uint64_t live;
-
-    if (!count_live_files(manifest, &live))
-        return damaged("count of files", err);
-    return live == 0 || scan->visit(manifest, scan->context, err);
+    return manifest_list_read(table, location, read_manifest, manifests, err);
 }
 
-bool manifest_list_read(const struct iceberg_table *table, manifest_visitor *visit, void *context,
-                        struct error *err)
+void iceberg_manifests_free(struct iceberg_manifests *manifests)
 {
-    struct list_scan scan = {.visit = visit, .context = context};
+    for (size_t i = 0; i < manifests->count; i++)
+        free(manifests->items[i].path);
+    free(manifests->items);
+    *manifests = (struct iceberg_manifests){0};
+}
 
-    return !table->current ||
-           visit_file(table, table->current->manifest_list, visit_if_live, &scan, err);
+static bool visit_if_live(struct datum record, void *context, struct error *err)
+{
+    struct entry_scan *scan = context;
+    const struct iceberg_manifest *manifest = scan->manifest;
+    int64_t status;
+
+    if (!read_count(record, ENTRY_STATUS, &status) || status > ENTRY_DELETED)
+        return damaged("status", err);
+    if (status == ENTRY_DELETED)
+        return true;
+
+    /* Only an added file inherits its manifest's number; in version 1 every number is 0. */
+    bool inherits = status == ENTRY_ADDED || manifest->sequence_number == 0;
+    struct iceberg_entry entry = {
+        .manifest = manifest,
+        .snapshot_id = manifest->snapshot_id,
+        .sequence_number = manifest->sequence_number,
+        .file_sequence_number = inherits ? manifest->sequence_number : -1,
+        .file = datum_field(record, ENTRY_FILE),
+    };
+
+    if (!datum_integer(datum_field(record, ENTRY_SEQUENCE_NUMBER), &entry.sequence_number) &&
+        !inherits)
+        return damaged("sequence number", err);
+    datum_integer(datum_field(record, ENTRY_FILE_SEQUENCE_NUMBER), &entry.file_sequence_number);
+    datum_integer(datum_field(record, ENTRY_SNAPSHOT_ID), &entry.snapshot_id);
+    scan->live_files++;
+
+    char *path = read_text(entry.file, FILE_PATH);
+
+    entry.path = path;
+
+    bool ok = path ? scan->visit(&entry, scan->context, err) : damaged("path", err);
+
+    free(path);
+    return ok;
+}
+
+bool iceberg_manifest_visit(const struct iceberg_table *table,
+                            const struct iceberg_manifest *manifest, iceberg_entry_visitor *visit,
+                            void *context, struct error *err)
+{
+    struct entry_scan scan = {.manifest = manifest, .visit = visit, .context = context};
+
+    if (manifest->live_files == 0)
+        return true;
+    /* A file that was cut off between two blocks is still valid Avro. */
+    return visit_file(table, manifest->path, visit_if_live, &scan, err) &&
+           (scan.live_files >= manifest->live_files ||
+            error_set(err, ERROR_TABLE, "%s ends early; it is damaged", manifest->path));
 }
 
 /* Appends the value as a column batch holds it. It may date from before a promotion. */
@@ -234,9 +304,11 @@ static bool check_format(struct datum record, const char *path, struct error *er
     return ok;
 }
 
-static bool read_file(const struct file_scan *scan, struct datum record, struct iceberg_file *file,
-                      struct error *err)
+bool iceberg_entry_file(const struct iceberg_table *table, const struct iceberg_entry *entry,
+                        struct iceberg_file *file, struct error *err)
 {
+    const struct iceberg_spec *spec = iceberg_table_spec(table, entry->manifest->spec_id);
+    struct datum record = entry->file;
     int64_t content = CONTENT_DATA; /* Version 1 manifests do not say. */
     int64_t record_count;
     int64_t bytes;
@@ -244,67 +316,34 @@ static bool read_file(const struct file_scan *scan, struct datum record, struct 
     datum_integer(datum_field(record, FILE_CONTENT), &content);
     if (content < CONTENT_DATA || content > CONTENT_EQUALITY_DELETES)
         return damaged("content", err);
-    if (!(file->path = read_text(record, FILE_PATH)))
-        return damaged("path", err);
+    if (!spec)
+        return damaged("partition spec", err);
     if (!read_count(record, FILE_RECORD_COUNT, &record_count) ||
         !read_count(record, FILE_BYTES, &bytes))
         return damaged("size", err);
-    if (!read_partition(datum_field(record, FILE_PARTITION), scan->spec, &file->partition))
+    if (!read_partition(datum_field(record, FILE_PARTITION), spec, &file->partition))
         return damaged("partition", err);
     if (content == CONTENT_EQUALITY_DELETES && !read_equality_ids(record, file))
         return damaged("list of equality ids", err);
     if (content == CONTENT_POSITION_DELETES)
         file->referenced_path = read_referenced_path(record);
     file->content = (enum iceberg_content)content;
-    file->spec_id = scan->spec->id;
+    file->path = xstrdup(entry->path);
+    file->spec_id = spec->id;
+    file->sequence_number = entry->sequence_number;
     file->record_count = (uint64_t)record_count;
     file->bytes = (uint64_t)bytes;
-    read_wanted_bounds(scan, record, file);
-    return check_format(record, file->path, err);
+    return true;
 }
 
-static bool read_entry(struct datum entry, void *context, struct error *err)
+static bool collect_file(const struct iceberg_entry *entry, void *context, struct error *err)
 {
     struct file_scan *scan = context;
-    int64_t sequence_number = scan->sequence_number;
-    int64_t status;
-
-    if (!read_count(entry, ENTRY_STATUS, &status) || status > ENTRY_DELETED)
-        return damaged("status", err);
-    if (status == ENTRY_DELETED)
-        return true;
-    /* Only an added file inherits its manifest's number; in version 1 every number is 0. */
-    if (!datum_integer(datum_field(entry, ENTRY_SEQUENCE_NUMBER), &sequence_number) &&
-        status != ENTRY_ADDED && sequence_number != 0)
-        return damaged("sequence number", err);
-
     struct iceberg_file *file = ARRAY_PUSH(scan->files->items, scan->files->count);
 
-    file->sequence_number = sequence_number;
-    return read_file(scan, datum_field(entry, ENTRY_FILE), file, err);
-}
-
-static bool read_manifest(struct datum manifest, void *context, struct error *err)
-{
-    struct file_scan *scan = context;
-    size_t files_before = scan->files->count;
-    int64_t spec_id;
-    uint64_t live;
-
-    if (!read_count(manifest, MANIFEST_SPEC_ID, &spec_id) || spec_id > INT32_MAX ||
-        !(scan->spec = iceberg_table_spec(scan->table, (int32_t)spec_id)))
-        return damaged("partition spec", err);
-    scan->sequence_number = 0;
-    datum_integer(datum_field(manifest, MANIFEST_SEQUENCE_NUMBER), &scan->sequence_number);
-
-    char *path = read_text(manifest, MANIFEST_PATH);
-    bool ok = path ? visit_file(scan->table, path, read_entry, scan, err) : damaged("path", err);
-
-    /* A file that was cut off between two blocks is still valid Avro. */
-    if (ok && count_live_files(manifest, &live) && scan->files->count - files_before < live)
-        ok = error_set(err, ERROR_TABLE, "%s ends early; it is damaged", path);
-    free(path);
-    return ok;
+    read_wanted_bounds(scan, entry->file, file);
+    return iceberg_entry_file(scan->table, entry, file, err) &&
+           check_format(entry->file, entry->path, err);
 }
 
 bool iceberg_table_files(const struct iceberg_table *table, const int32_t *bound_ids,
@@ -316,6 +355,12 @@ bool iceberg_table_files(const struct iceberg_table *table, const int32_t *bound
         .bound_count = bound_count,
         .files = files,
     };
+    struct iceberg_manifests manifests = {0};
+    bool ok = !table->current ||
+              iceberg_manifests_read(table, table->current->manifest_list, &manifests, err);
 
-    return manifest_list_read(table, read_manifest, &scan, err);
+    for (size_t i = 0; ok && i < manifests.count; i++)
+        ok = iceberg_manifest_visit(table, &manifests.items[i], collect_file, &scan, err);
+    iceberg_manifests_free(&manifests);
+    return ok;
 }

@@ -2,14 +2,26 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_MANIFEST_WRITE_H
 #define CDCLAKE_LAKE_ICEBERG_MANIFEST_WRITE_H
 
-#include "lake/iceberg/metadata.h"
+#include "lake/iceberg/commit.h"
+#include "lake/iceberg/summary.h"
 
-/* Writes a manifest for each spec and kind of the files, then a list of those and of the table's
- * current manifests, and sets the snapshot's manifest_list. `document` is the table's metadata.
- * Adds each file that it makes to `written`, after a failure too. */
+/* Starts as {0}; the caller frees the list. */
+struct manifests_outcome {
+    struct strings written; /* Every file that was made, after a failure too. */
+    struct file_tally removed;
+};
+
+/* Writes a manifest for each spec and kind of the commit's files, writes again those that lose
+ * files or are due to be merged, lists them all, and sets the snapshot's manifest_list. `document`
+ * is the table's metadata. */
 MUST_CHECK bool manifests_write(const struct iceberg_table *table, const json_t *document,
-                                struct iceberg_file *const *files, size_t file_count,
-                                struct iceberg_snapshot *snapshot, struct strings *written,
-                                struct error *err);
+                                const struct iceberg_commit *commit,
+                                struct iceberg_snapshot *snapshot,
+                                struct manifests_outcome *outcome, struct error *err);
+
+/* The data sequence number that a file of the commit gets in the snapshot. */
+int64_t manifests_sequence_number(const struct iceberg_commit *commit,
+                                  const struct iceberg_file *file,
+                                  const struct iceberg_snapshot *snapshot);
 
 #endif

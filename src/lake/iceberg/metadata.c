@@ -1,16 +1,17 @@
 #include "lake/iceberg/metadata.h"
 
-#include <strings.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "format/codec.h"
+#include "lake/iceberg/options.h"
 #include "lake/iceberg/schema_json.h"
 
 #define FORMAT_VERSION 2
 #define UNPACKED_LIMIT (256 * MIB)
 #define DEFAULT_PREVIOUS_VERSIONS 100
+#define PREVIOUS_VERSIONS "write.metadata.previous-versions-max"
+#define DELETE_AFTER_COMMIT "write.metadata.delete-after-commit.enabled"
 
 static bool unpack_if_gzip(struct buf *bytes, struct error *err)
 {
@@ -60,7 +61,8 @@ bool metadata_create(const char *location, const struct schema *schema,
     for (size_t i = 0; i < spec->field_count; i++)
         last_partition = MAX(last_partition, spec->fields[i].field_id);
     /* clang-format off */
-    *document = json_pack("{s:i,s:s,s:s,s:i,s:i,s:i,s:i,s:[o],s:i,s:[o],s:i,s:i,s:[{s:i,s:[]}]}",
+    *document = json_pack("{s:i,s:s,s:s,s:i,s:i,s:i,s:i,s:[o],s:i,s:[o],s:i,s:i,s:[{s:i,s:[]}],"
+                          "s:{s:s}}",
                           "format-version", FORMAT_VERSION,
                           "table-uuid", uuid,
                           "location", location,
@@ -73,7 +75,8 @@ bool metadata_create(const char *location, const struct schema *schema,
                           "partition-specs", spec_to_json(spec),
                           "last-partition-id", last_partition,
                           "default-sort-order-id", 0,
-                          "sort-orders", "order-id", 0, "fields");
+                          "sort-orders", "order-id", 0, "fields",
+                          "properties", DELETE_AFTER_COMMIT, "true");
     /* clang-format on */
     free(uuid);
     return *document ||
@@ -205,28 +208,13 @@ bool metadata_change_properties(json_t *document, const struct properties *set,
     return true;
 }
 
-static const char *property(const json_t *document, const char *key)
-{
-    const char *value =
-        json_string_value(json_object_get(json_object_get(document, "properties"), key));
-
-    return value ? value : "";
-}
-
-static size_t previous_versions_max(const json_t *document)
-{
-    const char *text = property(document, "write.metadata.previous-versions-max");
-    char *end;
-    long count = strtol(text, &end, 10);
-
-    return end == text || *end != '\0' ? DEFAULT_PREVIOUS_VERSIONS : (size_t)MAX(count, 1);
-}
-
-static void trim_metadata_log(json_t *document, struct strings *expired)
+void metadata_trim_log(json_t *document, const struct properties *properties,
+                       struct strings *expired)
 {
     const json_t *log = json_object_get(document, "metadata-log");
-    const char *removal = property(document, "write.metadata.delete-after-commit.enabled");
-    size_t limit = previous_versions_max(document);
+    bool removes = iceberg_option_flag(properties, DELETE_AFTER_COMMIT, false);
+    int64_t wanted = iceberg_option_count(properties, PREVIOUS_VERSIONS, DEFAULT_PREVIOUS_VERSIONS);
+    size_t limit = (size_t)MAX(wanted, 1);
     json_t *kept = json_array();
     size_t i;
     json_t *entry;
@@ -236,7 +224,7 @@ static void trim_metadata_log(json_t *document, struct strings *expired)
 
         if (json_array_size(log) - i <= limit)
             json_array_append(kept, entry);
-        else if (file && strcasecmp(removal, "true") == 0)
+        else if (file && removes)
             strings_add(expired, file);
     }
     json_object_set_new(document, "metadata-log", kept);
@@ -268,16 +256,26 @@ static void append_to(json_t *document, const char *key, json_t *item)
     json_array_append_new(json_member_container(document, key, JSON_ARRAY), item);
 }
 
-bool metadata_add_snapshot(json_t *document, const struct iceberg_snapshot *snapshot,
-                           const char *previous, struct strings *expired, struct error *err)
+bool metadata_start_version(json_t *document, const char *previous, struct error *err)
 {
-    json_int_t id = snapshot->id;
     int64_t last_updated;
 
     if (!json_member_count(document, "last-updated-ms", &last_updated, err))
         return false;
+    json_object_set_new(document, "last-updated-ms",
+                        json_integer(next_timestamp(document, last_updated)));
+    if (previous)
+        append_to(document, "metadata-log",
+                  json_pack("{s:I,s:s}", "timestamp-ms", (json_int_t)last_updated, "metadata-file",
+                            previous));
+    return true;
+}
 
-    json_int_t now = next_timestamp(document, last_updated);
+bool metadata_add_snapshot(json_t *document, const struct iceberg_snapshot *snapshot,
+                           struct error *err)
+{
+    json_int_t id = snapshot->id;
+    json_int_t now = json_integer_value(json_object_get(document, "last-updated-ms"));
     json_t *parent =
         snapshot->parent_id == ICEBERG_NO_SNAPSHOT ? NULL : json_integer(snapshot->parent_id);
     /* clang-format off */
@@ -301,15 +299,10 @@ bool metadata_add_snapshot(json_t *document, const struct iceberg_snapshot *snap
 
     json_object_update_new(json_member_container(refs, "main", JSON_OBJECT),
                            json_pack("{s:I,s:s}", "snapshot-id", id, "type", "branch"));
-    json_object_update_new(document, json_pack("{s:I,s:I,s:I}", "current-snapshot-id", id,
-                                               "last-updated-ms", now, "last-sequence-number",
-                                               (json_int_t)snapshot->sequence_number));
+    json_object_update_new(document,
+                           json_pack("{s:I,s:I}", "current-snapshot-id", id, "last-sequence-number",
+                                     (json_int_t)snapshot->sequence_number));
     append_to(document, "snapshot-log",
               json_pack("{s:I,s:I}", "timestamp-ms", now, "snapshot-id", id));
-    if (previous)
-        append_to(document, "metadata-log",
-                  json_pack("{s:I,s:s}", "timestamp-ms", (json_int_t)last_updated, "metadata-file",
-                            previous));
-    trim_metadata_log(document, expired);
     return true;
 }

@@ -16,6 +16,10 @@ MUST_CHECK bool metadata_create(const char *location, const struct schema *schem
                                 const struct iceberg_spec *spec, json_t **document,
                                 struct error *err);
 
+/* As iceberg_table_load for the catalog and names of `like`, and also gives the document, which the
+ * caller releases. That is NULL if the table does not exist. */
+MUST_CHECK bool table_load_document(const struct iceberg_table *like, struct iceberg_table **table,
+                                    json_t **document, struct error *err);
 /* A table with the catalog, names and location of `like`, which does not exist. */
 struct iceberg_table *table_new_like(const struct iceberg_table *like);
 /* Fills a new table with all that is current in the document, but its own location. */
@@ -32,11 +36,15 @@ void snapshot_free(struct iceberg_snapshot *snapshot);
 
 MUST_CHECK bool metadata_change_properties(json_t *document, const struct properties *set,
                                            const struct strings *remove, struct error *err);
-/* Makes the snapshot the current one, at a time later than any in the document; its own timestamp
- * is ignored. `previous` is where the document was read, or NULL. Adds to `expired` the metadata
- * files that drop out of the log, if the table's properties ask for their removal. */
+/* Begins the next version, at a time later than any in the document. `previous` is where the
+ * document was read, or NULL. */
+MUST_CHECK bool metadata_start_version(json_t *document, const char *previous, struct error *err);
+/* Makes the snapshot the current one, at the version's time; its own timestamp is ignored. */
 MUST_CHECK bool metadata_add_snapshot(json_t *document, const struct iceberg_snapshot *snapshot,
-                                      const char *previous, struct strings *expired,
                                       struct error *err);
+/* Shortens the log of metadata files as the table's properties ask. Adds those that drop out to
+ * `expired`, oldest first, if the properties also ask for their removal. */
+void metadata_trim_log(json_t *document, const struct properties *properties,
+                       struct strings *expired);
 
 #endif

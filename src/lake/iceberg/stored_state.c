@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "lake/iceberg/metadata.h"
+#include "lake/iceberg/summary.h"
 
 #define PROGRESS "cdclake.progress"
 #define DEFINITION "cdclake.definition"
@@ -132,26 +133,33 @@ static bool recall(const struct iceberg_table *table, struct search *search, str
     return true;
 }
 
+/* The caller frees the search, after a failure too. */
+static bool run_search(const struct iceberg_table *table, struct search *search, struct error *err)
+{
+    if (!table->current)
+        return true;
+    if (!iceberg_table_walk(table, look_further, search, err))
+        return false;
+    if (!search->progress && properties_get(&table->properties, PROGRESS) &&
+        !search_older_versions(table, search, err))
+        return false;
+    return search->progress ? check_definition(table, search->definition_hash, err)
+                            : recall(table, search, err);
+}
+
+static void search_free(struct search *search)
+{
+    free(search->progress);
+    free(search->definition_hash);
+}
+
 bool stored_state_find(const struct iceberg_table *table, char **progress, struct error *err)
 {
     struct search search = {0};
+    bool ok = run_search(table, &search, err);
 
-    *progress = NULL;
-    if (!table->current)
-        return true;
-
-    bool ok = iceberg_table_walk(table, look_further, &search, err);
-
-    if (ok && !search.progress && properties_get(&table->properties, PROGRESS))
-        ok = search_older_versions(table, &search, err);
-    if (ok)
-        ok = search.progress ? check_definition(table, search.definition_hash, err)
-                             : recall(table, &search, err);
-    if (ok)
-        *progress = search.progress;
-    else
-        free(search.progress);
-    free(search.definition_hash);
+    *progress = ok && search.progress ? xstrdup(search.progress) : NULL;
+    search_free(&search);
     return ok;
 }
 
@@ -160,14 +168,45 @@ void stored_state_describe(const struct iceberg_table *base, struct sink_state s
 {
     const char *definition = stored_state_definition(base);
     char *hash = hash_text(state.definition);
-    char *sequence_number = xasprintf("%" PRId64, base->last_sequence_number + 1);
 
     properties_set(summary, PROGRESS, state.progress);
     properties_set(summary, DEFINITION_HASH, hash);
     properties_set(updates, PROGRESS, state.progress);
-    properties_set(updates, SEQUENCE_NUMBER, sequence_number);
+    summary_set_number(updates, SEQUENCE_NUMBER, base->last_sequence_number + 1);
     if (!definition || strcmp(definition, state.definition) != 0)
         properties_set(updates, DEFINITION, state.definition);
     free(hash);
-    free(sequence_number);
+}
+
+bool stored_state_carry(const struct iceberg_table *base, struct properties *summary,
+                        struct properties *updates, struct error *err)
+{
+    struct search search = {0};
+    bool ok = run_search(base, &search, err);
+    struct sink_state state = {search.progress, stored_state_definition(base)};
+
+    if (ok && state.progress && state.definition)
+        stored_state_describe(base, state, summary, updates);
+    search_free(&search);
+    return ok;
+}
+
+/* After a rollback the properties still tell of a later commit, which recall would believe. */
+bool stored_state_pin(const struct iceberg_table *base, struct properties *updates,
+                      struct error *err)
+{
+    struct search search = {0};
+    bool ok = run_search(base, &search, err);
+
+    if (ok && search.definition_hash) {
+        properties_set(updates, PROGRESS, search.progress);
+        summary_set_number(updates, SEQUENCE_NUMBER, search.sequence_number);
+    }
+    search_free(&search);
+    return ok;
+}
+
+bool stored_state_is_in(const struct iceberg_snapshot *snapshot)
+{
+    return properties_get(&snapshot->summary, PROGRESS) != NULL;
 }

@@ -19,5 +19,13 @@ const char *stored_state_definition(const struct iceberg_table *table);
 /* Adds what a commit on `base` must carry. */
 void stored_state_describe(const struct iceberg_table *base, struct sink_state state,
                            struct properties *summary, struct properties *updates);
+/* Adds what a commit on `base` must carry to keep the state that it has, if any. */
+MUST_CHECK bool stored_state_carry(const struct iceberg_table *base, struct properties *summary,
+                                   struct properties *updates, struct error *err);
+/* Adds the properties that keep the state true once the snapshot that holds it has expired. */
+MUST_CHECK bool stored_state_pin(const struct iceberg_table *base, struct properties *updates,
+                                 struct error *err);
+/* Whether cdclake made the snapshot. One that it made in a table with no state is not told. */
+bool stored_state_is_in(const struct iceberg_snapshot *snapshot);
 
 #endif

@@ -4,19 +4,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define COUNTER(name, removal, member)                                                             \
+    {                                                                                              \
+        "added-" name, removal "-" name, "total-" name, offsetof(struct iceberg_totals, member)    \
+    }
+
 static const struct counter {
     const char *added;
+    const char *removed;
     const char *total;
     size_t offset;
 } counters[] = {
-    {"added-data-files", "total-data-files", offsetof(struct iceberg_totals, data_files)},
-    {"added-delete-files", "total-delete-files", offsetof(struct iceberg_totals, delete_files)},
-    {"added-files-size", "total-files-size", offsetof(struct iceberg_totals, bytes)},
-    {"added-records", "total-records", offsetof(struct iceberg_totals, records)},
-    {"added-position-deletes", "total-position-deletes",
-     offsetof(struct iceberg_totals, position_deletes)},
-    {"added-equality-deletes", "total-equality-deletes",
-     offsetof(struct iceberg_totals, equality_deletes)},
+    COUNTER("data-files", "deleted", data_files),
+    COUNTER("delete-files", "removed", delete_files),
+    COUNTER("files-size", "removed", bytes),
+    COUNTER("records", "deleted", records),
+    COUNTER("position-deletes", "removed", position_deletes),
+    COUNTER("equality-deletes", "removed", equality_deletes),
 };
 
 static uint64_t *counter_in(struct iceberg_totals *totals, const struct counter *counter)
@@ -46,23 +50,35 @@ static const char *operation(const struct iceberg_totals *added)
     return added->data_files == 0 ? "delete" : "overwrite";
 }
 
-void summary_describe(struct properties *summary, struct iceberg_file *const *files, size_t count,
+void file_tally_add(struct file_tally *tally, const struct iceberg_file *file)
+{
+    iceberg_totals_add(&tally->totals, file);
+    tally->equality_files += file->content == CONTENT_EQUALITY_DELETES;
+}
+
+void summary_describe(struct properties *summary, struct snapshot_change change,
                       struct iceberg_totals *totals)
 {
-    struct iceberg_totals added = {0};
-    uint64_t equality_files = 0;
+    struct file_tally *added = &change.added;
+    struct file_tally *removed = &change.removed;
 
-    for (size_t i = 0; i < count; i++) {
-        iceberg_totals_add(&added, files[i]);
-        iceberg_totals_add(totals, files[i]);
-        equality_files += files[i]->content == CONTENT_EQUALITY_DELETES;
-    }
-    properties_set(summary, "operation", operation(&added));
-    set_unless_zero(summary, "added-equality-delete-files", equality_files);
-    set_unless_zero(summary, "added-position-delete-files", added.delete_files - equality_files);
+    properties_set(summary, "operation", change.is_rewrite ? "replace" : operation(&added->totals));
+    set_unless_zero(summary, "added-equality-delete-files", added->equality_files);
+    set_unless_zero(summary, "added-position-delete-files",
+                    added->totals.delete_files - added->equality_files);
+    set_unless_zero(summary, "removed-equality-delete-files", removed->equality_files);
+    set_unless_zero(summary, "removed-position-delete-files",
+                    removed->totals.delete_files - removed->equality_files);
     for (const struct counter *at = counters; at < counters + COUNT_OF(counters); at++) {
-        set_unless_zero(summary, at->added, *counter_in(&added, at));
-        summary_set_number(summary, at->total, (int64_t)*counter_in(totals, at));
+        uint64_t gain = *counter_in(&added->totals, at);
+        uint64_t loss = *counter_in(&removed->totals, at);
+        uint64_t *total = counter_in(totals, at);
+
+        /* Another writer's totals may be too low. */
+        *total = MAX(*total, loss) - loss + gain;
+        set_unless_zero(summary, at->added, gain);
+        set_unless_zero(summary, at->removed, loss);
+        summary_set_number(summary, at->total, (int64_t)*total);
     }
 }
 

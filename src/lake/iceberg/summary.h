@@ -4,8 +4,22 @@
 
 #include "lake/iceberg/file.h"
 
-/* Sets the operation, what the files add, and the totals, which it raises by the files. */
-void summary_describe(struct properties *summary, struct iceberg_file *const *files, size_t count,
+/* The files that a snapshot adds, or those that it removes. Starts as {0}. */
+struct file_tally {
+    struct iceberg_totals totals;
+    uint64_t equality_files;
+};
+
+struct snapshot_change {
+    bool is_rewrite;
+    struct file_tally added;
+    struct file_tally removed;
+};
+
+void file_tally_add(struct file_tally *tally, const struct iceberg_file *file);
+
+/* Sets the operation, the change, and the totals, to which it first applies the change. */
+void summary_describe(struct properties *summary, struct snapshot_change change,
                       struct iceberg_totals *totals);
 /* Gives false if a total is absent, as the specification allows. */
 bool summary_totals(const struct properties *summary, struct iceberg_totals *totals);

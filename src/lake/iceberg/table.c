@@ -6,6 +6,8 @@
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/summary.h"
 
+#define LOAD_ATTEMPTS 20
+
 struct indexed_snapshot {
     int64_t id;
     const json_t *json;
@@ -50,40 +52,74 @@ static bool find_totals(struct iceberg_table *table, struct error *err)
     return ok;
 }
 
-static bool read_metadata(struct iceberg_table *table, struct error *err)
+static bool read_metadata(struct iceberg_table *table, json_t **document, struct error *err)
 {
-    json_t *document;
-
-    if (!metadata_read(table->catalog->store, table->metadata_location, &document, err))
+    if (!metadata_read(table->catalog->store, table->metadata_location, document, err))
         return false;
 
-    bool ok = table_fill(table, document, err) && adopt_location(table, document, err);
+    bool ok = table_fill(table, *document, err) && adopt_location(table, *document, err);
 
     if (!ok)
         error_prefix(err, "cannot use %s", table->metadata_location);
-    json_decref(document);
     return ok && find_totals(table, err);
+}
+
+bool iceberg_table_is_overtaken(const struct iceberg_table *table)
+{
+    struct error ignored;
+    char *current = NULL;
+    bool is_overtaken = table->metadata_location &&
+                        table->catalog->kind->find(table, &current, &ignored) &&
+                        (!current || strcmp(current, table->metadata_location) != 0);
+
+    free(current);
+    return is_overtaken;
+}
+
+static bool load(struct iceberg_catalog *catalog, const char *database, const char *name,
+                 struct iceberg_table **table, json_t **document, struct error *err)
+{
+    bool is_worth_trying = true;
+
+    /* A busy writer may remove a version between our finding and our reading it. */
+    for (int attempt = 0; is_worth_trying && attempt < LOAD_ATTEMPTS; attempt++) {
+        struct iceberg_table *loaded = xcalloc(1, sizeof *loaded);
+
+        loaded->catalog = catalog;
+        loaded->database = xstrdup(database);
+        loaded->name = xstrdup(name);
+        loaded->location = catalog_default_location(catalog, database, name);
+        *document = NULL;
+        if (catalog->kind->find(loaded, &loaded->metadata_location, err) &&
+            (!loaded->metadata_location || read_metadata(loaded, document, err))) {
+            *table = loaded;
+            return true;
+        }
+        is_worth_trying = iceberg_table_is_overtaken(loaded);
+        iceberg_table_free(loaded);
+        json_decref(*document);
+    }
+    *document = NULL;
+    return false;
+}
+
+bool table_load_document(const struct iceberg_table *like, struct iceberg_table **table,
+                         json_t **document, struct error *err)
+{
+    return load(like->catalog, like->database, like->name, table, document, err);
 }
 
 bool iceberg_table_load(struct iceberg_catalog *catalog, const char *database, const char *name,
                         struct iceberg_table **table, struct error *err)
 {
+    json_t *document;
+
     if (!is_name(database) || !is_name(name))
         return error_set(err, ERROR_TABLE, "the name '%s.%s' is empty or not valid UTF-8", database,
                          name);
-
-    struct iceberg_table *loaded = xcalloc(1, sizeof *loaded);
-
-    loaded->catalog = catalog;
-    loaded->database = xstrdup(database);
-    loaded->name = xstrdup(name);
-    loaded->location = catalog_default_location(catalog, database, name);
-    if (!catalog->kind->find(loaded, &loaded->metadata_location, err) ||
-        (loaded->metadata_location && !read_metadata(loaded, err))) {
-        iceberg_table_free(loaded);
+    if (!load(catalog, database, name, table, &document, err))
         return false;
-    }
-    *table = loaded;
+    json_decref(document);
     return true;
 }
 

@@ -50,6 +50,9 @@ MUST_CHECK bool iceberg_table_load(struct iceberg_catalog *catalog, const char *
 /* Accepts NULL. */
 void iceberg_table_free(struct iceberg_table *table);
 
+/* Whether the catalog is known to have moved on from this version, whose files may then be gone. */
+bool iceberg_table_is_overtaken(const struct iceberg_table *table);
+
 /* NULL if the table has no such spec. */
 const struct iceberg_spec *iceberg_table_spec(const struct iceberg_table *table, int32_t id);
 

@@ -191,11 +191,11 @@ static void a_commit_reads_no_old_manifest(void **state)
     struct iceberg_table *table = random_table(*state, 1, &files);
     struct strings paths = {0};
 
-    assert_ok(manifest_list_read(table, note_path, &paths, &err));
+    assert_ok(manifest_list_read(table, table->current->manifest_list, note_path, &paths, &err));
     for (size_t i = 0; i < paths.count; i++)
         remove(paths.items[i]);
     warehouse_commit(&table, (struct iceberg_commit){0});
-    assert_ok(manifest_list_read(table, note_path, &paths, &err));
+    assert_ok(manifest_list_read(table, table->current->manifest_list, note_path, &paths, &err));
     assert_int_equal(paths.count, 8);
     for (size_t i = 0; i < 4; i++)
         assert_string_equal(paths.items[i], paths.items[4 + i]);
@@ -294,7 +294,7 @@ static void damaged_manifests_give_errors(void **state)
     struct iceberg_table *table = random_table(*state, 3, &files);
     struct strings paths = {0};
 
-    assert_ok(manifest_list_read(table, note_path, &paths, &err));
+    assert_ok(manifest_list_read(table, table->current->manifest_list, note_path, &paths, &err));
     fuzz_file(table, table->current->manifest_list, 1);
     fuzz_file(table, paths.items[1], 2);
     iceberg_files_free(&files);

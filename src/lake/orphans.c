@@ -1,0 +1,231 @@
+#include "lake/orphans.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "lake/name_set.h"
+
+#define MINUTE_MS INT64_C(60000)
+#define DAY_MS (MINUTE_MS * 60 * 24)
+#define DEFAULT_MIN_AGE_MS (3 * DAY_MS)
+
+#define LAST_SWEEP_FILE ".cdclake-swept"
+#define CHECKSUM_SUFFIX ".crc"
+#define TEMPORARY_SUFFIX ".tmp"
+
+struct orphan_sweep {
+    const struct orphan_scope *scope;
+    struct task_control *control;
+    int64_t cutoff_ms;
+    struct name_set noted; /* Whole locations. */
+    struct name_set kept;
+    bool keeps_all;
+    uint64_t removed_files;
+    uint64_t removed_bytes;
+};
+
+bool orphans_min_age(const struct properties *table_properties, int64_t *ms, struct error *err)
+{
+    const char *text = properties_get(table_properties, ORPHANS_MIN_AGE);
+
+    *ms = DEFAULT_MIN_AGE_MS;
+    return !text || units_parse_duration(text, ms) ||
+           error_set(err, ERROR_TABLE,
+                     "the table's property " ORPHANS_MIN_AGE
+                     " is '%.100s'; set it to a duration such as 72h",
+                     text);
+}
+
+static char *last_sweep_location(const struct orphan_scope *scope)
+{
+    return xasprintf("%s/" LAST_SWEEP_FILE, scope->location);
+}
+
+/* 0 if it is not known. */
+static int64_t read_last_sweep(const struct orphan_scope *scope)
+{
+    char *location = last_sweep_location(scope);
+    struct buf text = {0};
+    struct error ignored;
+    int64_t ms = 0;
+
+    if (store_read(scope->store, location, &text, &ignored))
+        ms = strtoll(buf_text(&text), NULL, 10);
+    buf_free(&text);
+    free(location);
+    return ms;
+}
+
+static bool write_last_sweep(const struct orphan_scope *scope, int64_t ms, struct error *err)
+{
+    char *location = last_sweep_location(scope);
+    char *text = xasprintf("%" PRId64 "\n", ms);
+    bool ok = store_replace(scope->store, location, span_of_text(text), err);
+
+    free(text);
+    free(location);
+    return ok;
+}
+
+/* A time far ahead, from a clock that was wrong, must not put sweeps off for good. */
+static bool is_recent(int64_t ms, int64_t now, const struct orphan_scope *scope)
+{
+    int64_t interval = MIN(MAX(scope->min_age_ms, MINUTE_MS), DAY_MS);
+
+    return ms > now - interval && ms < now + interval;
+}
+
+bool orphans_take_turn(struct orphan_schedule *schedule, const struct orphan_scope *scope,
+                       enum upkeep_goal goal)
+{
+    int64_t now = clock_wall_ms();
+    bool was_requested = schedule->was_requested;
+
+    schedule->was_requested = goal != UPKEEP_ROUTINE;
+    if (goal == UPKEEP_ROUTINE && !is_recent(schedule->last_sweep_ms, now, scope))
+        schedule->last_sweep_ms = read_last_sweep(scope);
+    if (goal == UPKEEP_ROUTINE ? is_recent(schedule->last_sweep_ms, now, scope) : was_requested)
+        return false;
+    schedule->last_sweep_ms = now;
+    return true;
+}
+
+void orphans_keep(struct orphan_sweep *sweep, const char *file)
+{
+    name_set_add(&sweep->kept, file_name_of(file));
+}
+
+void orphans_keep_all(struct orphan_sweep *sweep)
+{
+    sweep->keeps_all = true;
+}
+
+static bool is_hidden(const char *name)
+{
+    return *name == '.' || *name == '_';
+}
+
+/* Whether it reads ".SOMETHING" and then the suffix. */
+static bool is_dot_file(const char *name, const char *suffix)
+{
+    size_t len = strlen(name);
+
+    return *name == '.' && len > strlen(suffix) + 1 &&
+           strcmp(name + len - strlen(suffix), suffix) == 0;
+}
+
+/* Hadoop's checksum of a file lives as long as the file. */
+static struct span owner_of(const char *name)
+{
+    struct span owner = span_of_text(name);
+
+    if (is_dot_file(name, CHECKSUM_SUFFIX))
+        owner = (struct span){owner.data + 1, owner.len - 1 - strlen(CHECKSUM_SUFFIX)};
+    return owner;
+}
+
+/* By the folder that every table of each format has. No partition is named so: it has a '='. */
+static bool may_be_table(struct store *store, const char *folder)
+{
+    static const char *const signs[] = {"metadata", "schema"};
+    bool found = false;
+
+    for (size_t i = 0; !found && i < COUNT_OF(signs); i++) {
+        char *location = xasprintf("%s/%s", folder, signs[i]);
+        struct error ignored;
+
+        if (!store_exists(store, location, &found, &ignored))
+            found = true;
+        free(location);
+    }
+    return found;
+}
+
+static bool is_covered(const struct orphan_scope *scope, const struct store_entry *entry)
+{
+    const char *name = entry->name;
+
+    if (!scope->covers(entry->location + strlen(scope->location) + 1, entry->is_folder,
+                       scope->context))
+        return false;
+    if (entry->is_folder)
+        return (!is_hidden(name) || strchr(name, '=')) &&
+               !may_be_table(scope->store, entry->location);
+    return !is_hidden(name) || is_dot_file(name, CHECKSUM_SUFFIX) ||
+           is_dot_file(name, TEMPORARY_SUFFIX);
+}
+
+static bool is_idle_file(const struct orphan_sweep *sweep, const struct store_entry *entry)
+{
+    return !entry->is_folder && entry->modified_ms <= sweep->cutoff_ms &&
+           !store_is_pending(sweep->scope->store, entry->location);
+}
+
+static enum walk_step step_for(const struct orphan_sweep *sweep, const struct store_entry *entry)
+{
+    if (atomic_load(&sweep->control->cancelled))
+        return WALK_STOP;
+    return is_covered(sweep->scope, entry) ? WALK_ON : WALK_SKIP;
+}
+
+static enum walk_step note_if_idle(const struct store_entry *entry, void *context)
+{
+    struct orphan_sweep *sweep = context;
+    enum walk_step step = step_for(sweep, entry);
+
+    if (step == WALK_ON && is_idle_file(sweep, entry))
+        name_set_add(&sweep->noted, span_of_text(entry->location));
+    return step;
+}
+
+static enum walk_step remove_if_orphan(const struct store_entry *entry, void *context)
+{
+    struct orphan_sweep *sweep = context;
+    enum walk_step step = step_for(sweep, entry);
+
+    if (step == WALK_ON && name_set_contains(&sweep->noted, span_of_text(entry->location)) &&
+        !name_set_contains(&sweep->kept, owner_of(entry->name)) && is_idle_file(sweep, entry)) {
+        store_discard(sweep->scope->store, entry->location);
+        sweep->removed_files++;
+        sweep->removed_bytes += entry->bytes;
+    }
+    return step;
+}
+
+static bool walk_table(struct orphan_sweep *sweep, store_visitor *visit, struct error *err)
+{
+    return store_walk(sweep->scope->store, sweep->scope->location, visit, sweep, err) &&
+           (!atomic_load(&sweep->control->cancelled) ||
+            error_set(err, ERROR_TRANSIENT, "the search for orphan files was cancelled"));
+}
+
+static void log_removal(const struct orphan_sweep *sweep)
+{
+    struct buf size = {0};
+
+    units_append_bytes(&size, sweep->removed_bytes);
+    log_info("removed %" PRIu64 " orphan file%s (%s) from %s", sweep->removed_files,
+             sweep->removed_files == 1 ? "" : "s", buf_text(&size), sweep->scope->location);
+    buf_free(&size);
+}
+
+bool orphans_sweep(const struct orphan_scope *scope, struct task_control *control,
+                   struct error *err)
+{
+    int64_t now = clock_wall_ms();
+    struct orphan_sweep sweep = {
+        .scope = scope, .control = control, .cutoff_ms = now - scope->min_age_ms};
+    bool ok = walk_table(&sweep, note_if_idle, err);
+
+    if (ok && sweep.noted.count > 0)
+        ok = scope->name_reachable(&sweep, scope->context, err) &&
+             (sweep.keeps_all || walk_table(&sweep, remove_if_orphan, err));
+    if (sweep.removed_files > 0)
+        log_removal(&sweep);
+    name_set_free(&sweep.noted);
+    name_set_free(&sweep.kept);
+    return ok && write_last_sweep(scope, now, err);
+}
