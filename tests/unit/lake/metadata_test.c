@@ -182,7 +182,7 @@ static void what_we_lack_is_refused_by_name(void **state)
     static const char *const cases[][2] = {
         {"{'format-version': 1}", "format version 1"},
         {"{'format-version': 3}", "format version 3"},
-        {WITH_TYPE("'uuid'"), "column 'c' has type uuid"},
+        {WITH_TYPE("'variant'"), "column 'c' has type variant"},
         {WITH_TYPE("'timestamp_ns'"), "type timestamp_ns"},
         {WITH_TYPE("'decimal(39, 2)'"), "type decimal(39, 2)"},
         {WITH_TYPE("'decimal(9, 2'"), "type decimal(9, 2,"},
