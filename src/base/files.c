@@ -75,3 +75,20 @@ bool files_read_at(int fd, const char *path, uint64_t offset, void *out, size_t 
     }
     return true;
 }
+
+bool files_open_nameless(const char *folder, int *fd, struct error *err)
+{
+    /* The folder may have been deleted under us, which must do no harm. */
+    if (!files_make_folder(folder, err))
+        return false;
+
+    char *path = xasprintf("%s/spill-XXXXXX", folder);
+
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd >= 0)
+        unlink(path);
+    else
+        error_format_errno(err, "cannot create a temporary file in %s", folder);
+    free(path);
+    return *fd >= 0;
+}

@@ -8,6 +8,8 @@
 /* Like mkdir -p, and syncs the parent of each folder that it makes. */
 MUST_CHECK bool files_make_folder(const char *path, struct error *err);
 MUST_CHECK bool files_sync_folder(const char *path, struct error *err);
+/* Opens a temporary file that is gone once it is closed. */
+MUST_CHECK bool files_open_nameless(const char *folder, int *fd, struct error *err);
 /* `path` is only for the message. */
 MUST_CHECK bool files_write_at(int fd, const char *path, uint64_t offset, struct span bytes,
                                struct error *err);

@@ -1,9 +1,7 @@
 #include "base/spool.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/files.h"
 
@@ -18,23 +16,6 @@ void spool_free(struct spool *spool)
 {
     spool_truncate(spool, 0);
     buf_free(&spool->tail);
-}
-
-static bool open_file(struct spool *spool, struct error *err)
-{
-    /* The folder may have been deleted under us, which must do no harm. */
-    if (!files_make_folder(spool->folder, err))
-        return false;
-
-    char *path = xasprintf("%s/spill-XXXXXX", spool->folder);
-
-    spool->fd = mkostemp(path, O_CLOEXEC);
-    if (spool->fd >= 0)
-        unlink(path);
-    else
-        error_format_errno(err, "cannot create a temporary file in %s", spool->folder);
-    free(path);
-    return spool->fd >= 0;
 }
 
 static bool spill(struct spool *spool, struct span bytes, struct error *err)
@@ -53,7 +34,7 @@ bool spool_append(struct spool *spool, struct span head, struct span body, struc
         buf_append(&spool->tail, body.data, body.len);
         return true;
     }
-    if (spool->fd < 0 && !open_file(spool, err))
+    if (spool->fd < 0 && !files_open_nameless(spool->folder, &spool->fd, err))
         return false;
     if (!spill(spool, buf_span(&spool->tail), err) || !spill(spool, body, err))
         return false;

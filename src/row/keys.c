@@ -238,6 +238,17 @@ void keys_add(struct keys *keys, struct span key)
     keys->count++;
 }
 
+void keys_of_numbers(struct keys *keys, const uint32_t *numbers, size_t count)
+{
+    *keys = (struct keys){.width = sizeof *numbers, .count = count};
+
+    uint8_t *room = buf_reserve(&keys->bytes, count * sizeof *numbers + KEY_WORD);
+
+    for (size_t i = 0; i < count; i++)
+        store_be(room + i * sizeof *numbers, numbers[i], sizeof *numbers);
+    keys->bytes.len = count * sizeof *numbers;
+}
+
 void keys_gather(struct keys *to, const struct keys *from, const uint32_t *numbers, size_t count)
 {
     if (!keys_are_narrow(from)) {

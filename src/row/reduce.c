@@ -54,27 +54,40 @@ static size_t list_steps(const uint8_t *steps, const struct change_slice *slice,
     return count;
 }
 
-void changes_reduce(const struct changes *changes, const struct change_slice *slice,
-                    const struct schema *schema, struct reduced *reduced)
+void changes_encode_keys(const struct changes *changes, const struct change_slice *slice,
+                         const struct schema *schema, struct keys *keys)
+{
+    keys_init(keys, schema);
+    keys_encode(keys, &changes->added, slice->added.first, slice->added.count);
+    keys_encode(keys, &changes->removed, slice->removed.first, slice->removed.count);
+}
+
+void changes_reduce_to_steps(const struct changes *changes, const struct change_slice *slice,
+                             const struct schema *schema, struct reduced *reduced)
 {
     uint32_t *numbers = xmalloc(slice->steps.count * sizeof *numbers);
     struct keys all;
 
-    keys_init(&all, schema);
-    keys_encode(&all, &changes->added, slice->added.first, slice->added.count);
-    keys_encode(&all, &changes->removed, slice->removed.first, slice->removed.count);
+    changes_encode_keys(changes, slice, schema, &all);
 
     size_t count = list_steps(changes->steps.data + slice->steps.first, slice, &all, numbers);
 
     count = keys_sort_unique(&all, numbers, count);
-    *reduced = (struct reduced){.rows = numbers};
+    *reduced = (struct reduced){.rows = numbers, .row_count = count};
     keys_init(&reduced->keys, schema);
     keys_gather(&reduced->keys, &all, numbers, count);
     keys_free(&all);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t number = numbers[i];
+}
 
-        numbers[reduced->row_count] = (uint32_t)slice->added.first + number;
+void changes_reduce(const struct changes *changes, const struct change_slice *slice,
+                    const struct schema *schema, struct reduced *reduced)
+{
+    changes_reduce_to_steps(changes, slice, schema, reduced);
+    reduced->row_count = 0;
+    for (size_t i = 0; i < reduced->keys.count; i++) {
+        uint32_t number = reduced->rows[i];
+
+        reduced->rows[reduced->row_count] = (uint32_t)slice->added.first + number;
         reduced->row_count += number < slice->added.count;
     }
 }

@@ -29,6 +29,18 @@ bool changes_next_slice(const struct changes *changes, struct change_slice *slic
 /* Borrows the schema, whose key is used. */
 void changes_reduce(const struct changes *changes, const struct change_slice *slice,
                     const struct schema *schema, struct reduced *reduced);
+/* The same, but `rows` has the last step of every key, as a number within the slice: its added rows
+ * count from 0, and its removed rows follow them. */
+void changes_reduce_to_steps(const struct changes *changes, const struct change_slice *slice,
+                             const struct schema *schema, struct reduced *reduced);
 void reduced_free(struct reduced *reduced);
+
+/* Initialises `keys` with those of the slice's rows, under these numbers. */
+void changes_encode_keys(const struct changes *changes, const struct change_slice *slice,
+                         const struct schema *schema, struct keys *keys);
+/* Appends the rows that have these numbers. A field that removed rows lack is NULL in them, or else
+ * zero or empty. */
+void changes_gather(struct batch *to, const struct changes *changes,
+                    const struct change_slice *slice, const uint32_t *numbers, size_t count);
 
 #endif

@@ -67,6 +67,25 @@ void paimon_layout_free(struct paimon_layout *layout)
     *layout = (struct paimon_layout){0};
 }
 
+void paimon_layout_view(const struct paimon_layout *layout, const struct batch *columns,
+                        int64_t *sequences, int32_t *kinds, struct batch *view)
+{
+    *view = *columns;
+    view->schema = &layout->rows;
+    view->columns = xcalloc(layout->rows.field_count, sizeof *view->columns);
+    for (size_t i = 0; i < layout->sequence_field; i++) {
+        const struct field *field = &layout->rows.fields[i];
+
+        view->columns[i] = columns->columns[schema_find_id(columns->schema, field->id)];
+        if (!field->nullable)
+            view->columns[i].nulls = NULL;
+    }
+    view->columns[layout->sequence_field].width = sizeof *sequences;
+    view->columns[layout->sequence_field].values = sequences;
+    view->columns[layout->kind_field].width = sizeof *kinds;
+    view->columns[layout->kind_field].values = kinds;
+}
+
 bool paimon_entry_path(const struct paimon_layout *layout, const struct paimon_entry *entry,
                        char **path, struct error *err)
 {

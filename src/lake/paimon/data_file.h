@@ -29,6 +29,11 @@ void paimon_layout_init(struct paimon_layout *layout, const struct paimon_table 
 /* Accepts a zeroed layout. */
 void paimon_layout_free(struct paimon_layout *layout);
 
+/* Makes a batch of layout->rows without copying any value. `columns` holds the table's columns
+ * under their ids. The caller frees view->columns, and nothing else. */
+void paimon_layout_view(const struct paimon_layout *layout, const struct batch *columns,
+                        int64_t *sequences, int32_t *kinds, struct batch *view);
+
 /* Where a writer's files belong. */
 struct paimon_destination {
     struct span partition; /* Borrowed for as long as the writer lives. */

@@ -1,0 +1,298 @@
+#include "lake/paimon/design.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+
+#define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
+#define DYNAMIC_OPTION_PREFIX "dynamic-bucket."
+
+/* A lake takes about a third of InnoDB's bytes, so this gives buckets of at most 700 MB, and of at
+ * least half that once there are two. */
+#define SOURCE_BYTES_PER_BUCKET (3 * UINT64_C(700000000))
+/* Each partition has its own buckets, and how many there will be is unknown. */
+#define ASSUMED_PARTITIONS 32
+
+static bool is_key(const struct schema *schema, int32_t id)
+{
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (schema->fields[schema->key[i]].id == id)
+            return true;
+    }
+    return false;
+}
+
+static size_t find_column(const struct schema *schema, const char *name)
+{
+    size_t index = schema_find(schema, name);
+
+    for (size_t i = 0; index == schema->field_count && i < schema->field_count; i++) {
+        if (strcasecmp(schema->fields[i].name, name) == 0)
+            index = i;
+    }
+    return index;
+}
+
+static bool name_partition_columns(const struct paimon_design *design, struct strings *names,
+                                   struct error *err)
+{
+    const struct schema *source = design->source;
+    size_t key_columns = 0;
+
+    for (size_t i = 0; design->partition_terms && i < design->partition_terms->count; i++) {
+        const char *term = design->partition_terms->items[i];
+        size_t index = find_column(source, term);
+
+        if (index == source->field_count && strchr(term, '('))
+            return error_set(err, ERROR_CONFIG,
+                             "partition.key has the transform `%s`, but Paimon partitions by plain "
+                             "columns only; name a column, which may be a generated one",
+                             term);
+        if (index == source->field_count)
+            return error_set(err, ERROR_CONFIG,
+                             "partition.key names `%s`, but the table has no such column; correct "
+                             "the name",
+                             term);
+        if (strings_find(names, source->fields[index].name) < names->count)
+            return error_set(err, ERROR_CONFIG, "partition.key names `%s` twice; leave one out",
+                             term);
+        strings_add(names, source->fields[index].name);
+        key_columns += is_key(source, source->fields[index].id);
+    }
+    return key_columns < source->key_count ||
+           error_set(err, ERROR_CONFIG,
+                     "partition.key takes the whole primary key, which would give each row a "
+                     "partition of its own; leave a key column out of it");
+}
+
+static void choose_buckets(const struct paimon_design *design, bool is_partitioned,
+                           struct properties *options)
+{
+    uint64_t bytes = design->size.source_bytes / (is_partitioned ? ASSUMED_PARTITIONS : 1);
+    int64_t count = (int64_t)MIN(bytes / SOURCE_BYTES_PER_BUCKET + 1, PAIMON_MAX_DYNAMIC_BUCKETS);
+
+    /* These mean nothing to fixed buckets, and under Flink no `bucket` means dynamic ones. */
+    for (size_t i = 0; i < options->keys.count; i++) {
+        if (strncmp(options->keys.items[i], DYNAMIC_OPTION_PREFIX, strlen(DYNAMIC_OPTION_PREFIX)) ==
+            0)
+            count = PAIMON_DYNAMIC_BUCKETS;
+    }
+
+    char *text = xasprintf("%" PRId64, count);
+
+    properties_set(options, "bucket", text);
+    free(text);
+}
+
+static bool blame_pipeline(struct error *err)
+{
+    err->kind = ERROR_CONFIG;
+    error_prefix(err, "table.properties");
+    return false;
+}
+
+static bool design_new(const struct paimon_design *design, const struct strings *partition_names,
+                       struct paimon_schema *schema, struct error *err)
+{
+    struct properties options = {0};
+    struct schema columns = {0};
+    struct paimon_options parsed;
+
+    if (!paimon_options_parse(&parsed, design->options, err))
+        return blame_pipeline(err);
+    schema_copy(&columns, design->source);
+    for (size_t i = 0; i < partition_names->count; i++) {
+        size_t index = schema_find(&columns, partition_names->items[i]);
+
+        if (!is_key(&columns, columns.fields[index].id))
+            schema_add_key(&columns, index);
+    }
+    strings_copy(&options.keys, &design->options->keys);
+    strings_copy(&options.values, &design->options->values);
+    if (!properties_get(&options, "bucket"))
+        choose_buckets(design, partition_names->count > 0, &options);
+
+    bool ok = paimon_schema_create(schema, &columns, partition_names, &options, err);
+
+    properties_free(&options);
+    schema_free(&columns);
+    return ok;
+}
+
+/* What is wrong with the lake's column for `field`, or NULL. */
+static const char *find_mismatch(const struct field *field, const struct schema *ours,
+                                 const struct paimon_schema *lake)
+{
+    const struct schema *columns = &lake->columns;
+    size_t index = schema_find_id(columns, field->id);
+
+    if (index == columns->field_count || strcmp(columns->fields[index].name, field->name) != 0)
+        return "is missing, renamed or under another field id";
+    if (!type_equal(columns->fields[index].type, field->type) ||
+        field_time_precision(&columns->fields[index]) != field_time_precision(field))
+        return "has another type";
+    if (is_key(&lake->partition, field->id))
+        return is_key(columns, field->id) ? NULL : "is a partition column outside the key";
+    if (field->nullable != columns->fields[index].nullable)
+        return field->nullable ? "cannot hold NULL" : "has become nullable";
+    if (is_key(ours, field->id) != is_key(columns, field->id))
+        return is_key(ours, field->id) ? "is not in the key" : "is in the key";
+    return NULL;
+}
+
+static bool check_columns(const struct schema *ours, const struct paimon_table *table,
+                          struct error *err)
+{
+    const struct schema *lake = &table->schema->columns;
+
+    for (size_t i = 0; i < ours->field_count; i++) {
+        const char *mismatch = find_mismatch(&ours->fields[i], ours, table->schema);
+
+        if (mismatch)
+            return error_set(err, ERROR_TABLE, "column `%s` %s in lake table %s; " SCHEMA_REMEDY,
+                             ours->fields[i].name, mismatch, table->location);
+    }
+    return lake->field_count == ours->field_count ||
+           error_set(err, ERROR_TABLE,
+                     "lake table %s has columns that the source lacks; " SCHEMA_REMEDY,
+                     table->location);
+}
+
+static bool check_partition_names(const struct strings *names, const struct paimon_table *table,
+                                  struct error *err)
+{
+    const struct schema *partition = &table->schema->partition;
+    struct buf list = {0};
+    bool same = names->count == partition->field_count;
+
+    for (size_t i = 0; i < partition->field_count; i++) {
+        same = same && strcmp(names->items[i], partition->fields[i].name) == 0;
+        buf_printf(&list, "%s%s", i > 0 ? "," : "partitioned by ", partition->fields[i].name);
+    }
+    if (!same)
+        error_format(err, ERROR_CONFIG,
+                     "partition.key differs from lake table %s, which is %s; make partition.key "
+                     "agree or leave it out, or remove the table to load it afresh",
+                     table->location, list.len > 0 ? buf_text(&list) : "not partitioned");
+    buf_free(&list);
+    return same;
+}
+
+static bool same_fields(const struct schema *a, const struct schema *b)
+{
+    bool same = a->field_count == b->field_count;
+
+    for (size_t i = 0; same && i < a->field_count; i++)
+        same = a->fields[i].id == b->fields[i].id;
+    return same;
+}
+
+/* An option that decides where rows lie and in which the two differ, or NULL. */
+static const char *find_moving_option(const struct paimon_schema *a, const struct paimon_schema *b)
+{
+    if (a->options.bucket != b->options.bucket)
+        return "bucket";
+    if (!same_fields(&a->bucket_key, &b->bucket_key))
+        return "bucket-key";
+    if (a->options.dynamic_initial_buckets != b->options.dynamic_initial_buckets)
+        return DYNAMIC_OPTION_PREFIX "initial-buckets";
+    if (strcmp(a->options.default_partition_name, b->options.default_partition_name) != 0)
+        return "partition.default-name";
+    if (a->options.legacy_partition_names != b->options.legacy_partition_names)
+        return "partition.legacy-name";
+    return NULL;
+}
+
+static bool check_option_changes(const struct paimon_schema *next, const struct paimon_table *table,
+                                 struct error *err)
+{
+    const char *option = find_moving_option(next, table->schema);
+    int64_t had = table->schema->options.bucket;
+    int64_t asked = next->options.bucket;
+
+    if (had != asked && had > 0 && asked > 0)
+        return error_set(err, ERROR_CONFIG,
+                         "table.properties.bucket is %" PRId64 ", but lake table %s has %" PRId64
+                         "; run `cdclake compact --rescale %" PRId64 "` on it first, or make the "
+                         "option agree",
+                         asked, table->location, had, asked);
+    return !option || error_set(err, ERROR_CONFIG,
+                                "table.properties.%s differs from lake table %s, where it cannot "
+                                "change; make it agree, or remove the table to load it afresh",
+                                option, table->location);
+}
+
+static bool change_option(const char *key, const char *value, const struct paimon_table *table,
+                          struct paimon_schema *next, const struct paimon_schema **schema,
+                          struct error *err)
+{
+    const char *had = properties_get(&(*schema)->properties, key);
+    struct paimon_schema base = **schema;
+    struct paimon_schema changed;
+
+    if (had && strcmp(had, value) == 0)
+        return true;
+    /* However many options change, they make one version. */
+    base.id = table->schema->id;
+    if (!paimon_schema_with_option(&changed, &base, key, value, err))
+        return blame_pipeline(err);
+    paimon_schema_free(next);
+    *next = changed;
+    *schema = next;
+    return true;
+}
+
+static bool change_options(const struct properties *options, const struct paimon_table *table,
+                           struct paimon_schema *next, const struct paimon_schema **schema,
+                           struct error *err)
+{
+    *schema = table->schema;
+    /* A value may be valid only once a later one is set, as a maximum is after its minimum. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < options->keys.count; i++) {
+            if (!change_option(options->keys.items[i], options->values.items[i], table, next,
+                               schema, err) &&
+                round > 0)
+                return false;
+        }
+    }
+    return check_option_changes(*schema, table, err);
+}
+
+bool paimon_design_schema(const struct paimon_design *design, const struct paimon_table *table,
+                          struct paimon_schema *next, const struct paimon_schema **schema,
+                          struct error *err)
+{
+    struct strings names = {0};
+    bool ok = name_partition_columns(design, &names, err);
+
+    *schema = next;
+    if (ok && !table->schema)
+        ok = design_new(design, &names, next, err);
+    else if (ok)
+        ok = check_columns(design->source, table, err) &&
+             (!design->partition_terms || check_partition_names(&names, table, err)) &&
+             change_options(design->options, table, next, schema, err);
+    strings_free(&names);
+    return ok;
+}
+
+bool paimon_design_check(const struct paimon_schema *ours, const struct paimon_table *table,
+                         struct error *err)
+{
+    const struct paimon_schema *theirs = table->schema;
+
+    if (!theirs || theirs == ours)
+        return true;
+    if (!check_columns(&ours->columns, table, err))
+        return false;
+    return (same_fields(&ours->columns, &theirs->columns) &&
+            same_fields(&ours->key, &theirs->key) &&
+            same_fields(&ours->partition, &theirs->partition) &&
+            !find_moving_option(ours, theirs)) ||
+           error_set(err, ERROR_TABLE,
+                     "someone changed the buckets, partitions or column order of lake table %s; "
+                     "start cdclake again",
+                     table->location);
+}
