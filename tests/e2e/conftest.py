@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests. Each pytest worker has its own servers and its own JVM."""
+"""Fixtures for the end-to-end tests. Each pytest worker has its own servers and readers."""
 
 import contextlib
 import itertools
@@ -6,10 +6,10 @@ import os
 
 import pytest
 
-from harness import iceberg
 from harness.environment import Unavailable
 from harness.pipeline import Pipeline
 from harness.proxy import Proxy
+from harness.references import References
 from harness.servers import DEFAULT_FLAVOUR, Servers, parse_kind
 
 
@@ -43,9 +43,15 @@ def servers():
 
 
 @pytest.fixture(scope="session")
-def java():
-    with iceberg.java_reader() as reader:
-        yield reader
+def references():
+    with References() as programs:
+        yield programs
+
+
+@pytest.fixture(params=["iceberg", pytest.param("paimon", marks=pytest.mark.slow)])
+def lake_kind(request):
+    """The lakes for a test that does not choose its own with harness.lakes."""
+    return request.param
 
 
 @pytest.fixture
@@ -81,7 +87,7 @@ def db(server, cleanup):
 
 
 @pytest.fixture
-def make_pipeline(tmp_path, java, cleanup):
+def make_pipeline(tmp_path, references, lake_kind, cleanup):
     """Takes a database and the further arguments of Pipeline. A failed test shows the logs."""
     numbers = itertools.count(1)
 
@@ -91,7 +97,8 @@ def make_pipeline(tmp_path, java, cleanup):
             print(process.log[-3000:])
 
     def make(database, **options):
-        made = Pipeline(tmp_path / f"pipeline{next(numbers)}", database, java, **options)
+        folder = tmp_path / f"pipeline{next(numbers)}"
+        made = Pipeline(folder, database, references, lake_kind, **options)
         cleanup.callback(finish, made)
         return made
 

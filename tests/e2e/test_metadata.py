@@ -40,9 +40,9 @@ ROWS.append(dict.fromkeys(COLUMNS))
 
 
 class Warehouse:
-    def __init__(self, folder, java, catalog):
+    def __init__(self, folder, references, catalog):
         self.folder = folder
-        self.java = java
+        self.references = references
         self.catalog = catalog
 
     def create(self, name, rows, partition_by=(), **properties):
@@ -74,16 +74,16 @@ class Warehouse:
 
     def table(self, kind, name):
         sink = IcebergLake.SETTINGS | {"catalog.properties.type": kind}
-        return IcebergLake(self.folder, sink, self.java).table("db", name)
+        return IcebergLake(self.folder, sink, self.references).table("db", name)
 
 
 @pytest.fixture
-def warehouse(tmp_path, java):
+def warehouse(tmp_path, references):
     lake = tmp_path / "lake"
     lake.mkdir()
     with SqlCatalog("cdclake", uri=f"sqlite:///{lake}/catalog.db", warehouse=lake.as_uri()) as sql:
         sql.create_namespace("db")
-        yield Warehouse(tmp_path, java, sql)
+        yield Warehouse(tmp_path, references, sql)
 
 
 def append(table, row):

@@ -4,7 +4,7 @@ import json
 import re
 
 from .environment import LOOPBACK, program
-from .iceberg import IcebergLake
+from .lakes import FORMATS, sink_settings
 from .process import Process
 from .rows import difference, source_rows
 from .servers import PASSWORD, USER
@@ -16,7 +16,7 @@ class Pipeline:
     Table names in its methods are those within that database.
     """
 
-    def __init__(self, folder, database, java, build="default", **settings):
+    def __init__(self, folder, database, references, lake="iceberg", build="default", **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.database = database
@@ -26,7 +26,7 @@ class Pipeline:
         self.environment = {"CDC_PASSWORD": PASSWORD}
         self.processes = []
         self._last_run = None
-        self._java = java
+        self._references = references
         self._settings = {
             "source": {
                 "type": "mysql",
@@ -36,7 +36,7 @@ class Pipeline:
                 "password": "${env:CDC_PASSWORD}",
                 "tables": rf"{re.escape(database.name)}.\.*",
             },
-            "sink": dict(IcebergLake.SETTINGS),
+            "sink": sink_settings(lake),
             "pipeline": {"name": "test", "state-dir": "state", "checkpoint.interval": "300ms"},
         }
         self.configure(**settings)
@@ -52,11 +52,13 @@ class Pipeline:
                     lines.append(f"  {key}: {json.dumps(value, ensure_ascii=False, default=str)}")
         assert not sections, f"unknown sections: {sections}"
         self.file.write_text("\n".join(lines) + "\n")
-        self.lake = IcebergLake(self.folder, self._settings["sink"], self._java)
+        sink = self._settings["sink"]
+        self.lake = FORMATS[sink["type"]](self.folder, sink, self._references)
 
-    def launch(self, *arguments, wrapper=(), **options):
-        """Starts `cdclake ARGUMENTS FILE`, under the command `wrapper` if there is one."""
+    def launch(self, *arguments, tables=(), wrapper=(), **options):
+        """Starts `cdclake ARGUMENTS FILE TABLES`, under the command `wrapper` if there is one."""
         command = [*wrapper, program(build=self.build), *arguments, self.file]
+        command += [f"{self.database.name}.{table}" for table in tables]
         logs = self.folder / f"{len(self.processes) + 1}-{arguments[0]}"
         self.processes.append(Process(command, logs, self.environment, **options))
         if arguments[0] == "run":

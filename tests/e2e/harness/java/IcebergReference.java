@@ -1,9 +1,7 @@
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.*;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.time.*;
 import java.util.*;
 import org.apache.hadoop.conf.Configuration;
@@ -18,36 +16,27 @@ import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.types.*;
 import org.apache.iceberg.util.*;
 
-/** Reads, audits and maintains tables with the Iceberg library, one JSON request a line. */
+/** Reads, audits, writes and maintains tables with the Iceberg library. */
 public class IcebergReference {
-    private static final ObjectMapper JSON = new ObjectMapper();
     private static final Configuration HADOOP = new Configuration();
 
     public static void main(String[] arguments) throws IOException {
-        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-        var output = new PrintStream(System.out, true, StandardCharsets.UTF_8);
-        System.setOut(System.err);
-        for (String line; (line = input.readLine()) != null; ) {
-            try {
-                output.println(JSON.writeValueAsString(Map.of("result", answer(JSON.readTree(line)))));
-            } catch (Exception | LinkageError failure) {
-                var trace = new StringWriter();
-                failure.printStackTrace(new PrintWriter(trace));
-                output.println(JSON.writeValueAsString(Map.of("error", trace.toString())));
-            }
-        }
+        Requests.serve(IcebergReference::answer);
     }
 
     private static Object answer(JsonNode request) throws IOException {
-        var properties = new HashMap<String, String>();
-        request.get("catalog").properties().forEach(e -> properties.put(e.getKey(), e.getValue().asText()));
+        var properties = Requests.textMap(request.get("catalog"));
+        var name = TableIdentifier.of(request.get("database").asText(), request.get("table").asText());
+        String action = request.get("action").asText();
         Catalog catalog = CatalogUtil.buildIcebergCatalog(properties.get("name"), properties, HADOOP);
         try (var closer = (Closeable) catalog) {
-            Table table = catalog.loadTable(
-                    TableIdentifier.of(request.get("database").asText(), request.get("table").asText()));
-            return switch (request.get("action").asText()) {
+            if (action.equals("create")) return IcebergWriter.create(catalog, name, request);
+            Table table = catalog.loadTable(name);
+            return switch (action) {
                 case "read" -> read(table, request.get("snapshot"));
                 case "audit" -> audit(table);
+                case "write" -> IcebergWriter.write(table, request);
+                case "tag" -> tag(table, request.get("name").asText(), request.get("snapshot").asLong());
                 case "rewrite" -> rewrite(table);
                 case "expire" -> expire(table);
                 case "roll back" -> rollBack(table, request.get("snapshot").asLong());
@@ -164,18 +153,11 @@ public class IcebergReference {
         try (var tasks = table.newScan().useSnapshot(base.snapshotId()).planFiles()) {
             for (FileScanTask task : tasks) rewrite.deleteFile(task.file());
         }
-        var wrapper = new InternalRecordWrapper(table.schema().asStruct());
-        var partitions = new HashMap<PartitionKey, List<Record>>();
         try (var records = IcebergGenerics.read(table).useSnapshot(base.snapshotId()).build()) {
-            for (Record record : records) {
-                var partition = new PartitionKey(table.spec(), table.schema());
-                partition.partition(wrapper.wrap(record));
-                partitions.computeIfAbsent(partition, key -> new ArrayList<>()).add(record.copy());
+            for (var partition : IcebergWriter.byPartition(table, records).entrySet()) {
+                Collections.shuffle(partition.getValue(), new Random(base.sequenceNumber()));
+                rewrite.addFile(IcebergWriter.writeData(table, partition.getKey(), partition.getValue()));
             }
-        }
-        for (var partition : partitions.entrySet()) {
-            Collections.shuffle(partition.getValue(), new Random(base.sequenceNumber()));
-            rewrite.addFile(write(table, partition.getKey(), partition.getValue()));
         }
         try {
             rewrite.commit();
@@ -185,17 +167,9 @@ public class IcebergReference {
         }
     }
 
-    private static DataFile write(Table table, PartitionKey partition, List<Record> records) throws IOException {
-        String path = table.locationProvider().newDataLocation(UUID.randomUUID() + ".parquet");
-        DataWriter<Record> writer = Parquet.writeData(table.io().newOutputFile(path))
-                .forTable(table)
-                .withPartition(table.spec().isPartitioned() ? partition : null)
-                .createWriterFunc(GenericParquetWriter::create)
-                .build();
-        try (writer) {
-            writer.write(records);
-        }
-        return writer.toDataFile();
+    private static boolean tag(Table table, String name, long snapshot) {
+        table.manageSnapshots().createTag(name, snapshot).commit();
+        return true;
     }
 
     private static boolean rollBack(Table table, long snapshot) {

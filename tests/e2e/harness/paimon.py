@@ -1,0 +1,147 @@
+"""All that the tests know of Paimon: its settings, its layout and its reference readers."""
+
+import base64
+import contextlib
+import json
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pyarrow as pa
+
+from .lake import LakeTable, LiveFile, Snapshot, phase_of, rows_from_arrow, rows_from_java
+
+
+class PaimonLake:
+    """The warehouse that the sink settings `sink` describe, relative to `folder`."""
+
+    SETTINGS = {
+        "type": "paimon",
+        "catalog.properties.metastore": "filesystem",
+        "catalog.properties.warehouse": "lake",
+    }
+    TRAITS = {
+        "fixed": {"table.properties.bucket": 3},
+        "dynamic": {
+            "table.properties.bucket": -1,
+            "table.properties.dynamic-bucket.target-row-num": 1000,
+        },
+    }
+    # Table options under which a few commits bring on compaction, or expiry.
+    EAGER_COMPACTION = {"num-sorted-run.compaction-trigger": 2, "manifest.merge-min-count": 3}
+    EAGER_EXPIRY = {"snapshot.num-retained.min": 3, "snapshot.time-retained": "1ms"}
+
+    def __init__(self, folder, sink, references):
+        self.warehouse = folder / sink["catalog.properties.warehouse"]
+        self.references = references
+
+    def database_folder(self, database):
+        return self.warehouse / f"{database}.db"
+
+    def table(self, database, name):
+        return PaimonTable(self, database, name, self.database_folder(database) / name)
+
+
+def _numbered(folder, prefix):
+    """The JSON files PREFIX-N in order, but for those that expiry removes meanwhile."""
+    found = []
+    for path in folder.glob(f"{prefix}-*"):
+        with contextlib.suppress(FileNotFoundError):
+            found.append(json.loads(path.read_text()))
+    return sorted(found, key=lambda document: document["id"])
+
+
+def _scan_options(snapshot):
+    if snapshot and snapshot.tag:
+        return {"scan.tag-name": snapshot.tag}
+    return {"scan.snapshot-id": str(snapshot.id)} if snapshot else {}
+
+
+class PaimonTable(LakeTable):
+    def exists(self):
+        return any(self.folder.glob("snapshot/snapshot-*"))
+
+    def remove(self):
+        shutil.rmtree(self.folder)
+
+    def snapshots(self):
+        return [
+            Snapshot(
+                snapshot["id"],
+                phase_of(snapshot.get("properties", {}).get("cdclake.progress")),
+                snapshot["commitKind"] == "COMPACT",
+            )
+            for snapshot in _numbered(self.folder / "snapshot", "snapshot")
+        ]
+
+    def schema(self):
+        """The newest schema file, for tests of Paimon's own features."""
+        return _numbered(self.folder / "schema", "schema")[-1]
+
+    def types(self):
+        """Column name to type, in Iceberg's words."""
+        return dict(self._java("types"))
+
+    def key(self):
+        return set(self.schema()["primaryKeys"])
+
+    def files(self, snapshot=None):
+        return [
+            LiveFile(Path(path), *rest)
+            for path, *rest in self._java("files", options=_scan_options(snapshot))
+        ]
+
+    def sorted_runs(self, snapshot=None):
+        """The count for each (partition, bucket)."""
+        runs = defaultdict(set)
+        for file in self.files(snapshot):
+            runs[file.partition, file.bucket].add(file.level or file.path)
+        return {place: len(found) for place, found in runs.items()}
+
+    def rows(self, snapshot=None):
+        return rows_from_java(self._java("read", options=_scan_options(snapshot)))
+
+    def write(self, upserts=(), deletes=(), compact=False):
+        """One commit of whole rows by the Java writer, which assigns buckets as Flink does."""
+        changes = [["-D", row] for row in deletes] + [["+I", row] for row in upserts]
+        self._java("write", changes=changes, options={"write-only": str(not compact).lower()})
+
+    def alter(self, *change):
+        """("add", NAME, TYPE), ("retype", NAME, TYPE), ("rename", OLD, NEW), ("drop", NAME) or
+        ("set", OPTION, VALUE)."""
+        self._java("alter", change=change)
+
+    def rewrite(self):
+        return self._java("rewrite")
+
+    def expire_snapshots(self):
+        self._java("expire")
+
+    def roll_back(self, snapshot):
+        self._java("roll back", snapshot=snapshot.id)
+
+    def tag(self, name):
+        """Tags the newest snapshot, and returns it."""
+        snapshot = self.snapshots()[-1]
+        self._java("tag", name=name, snapshot=snapshot.id)
+        return snapshot._replace(tag=name)
+
+    def _readers(self, snapshot):
+        readers = {"Java": self.rows, "pypaimon": self._python_rows}
+        return readers if snapshot else readers | {"a stream": self._streamed_rows}
+
+    def _streamed_rows(self, _):
+        return rows_from_java(self._java("stream"))
+
+    def _python_rows(self, snapshot):
+        stream = self._lake.references.pypaimon.call(
+            **self._address(), options=_scan_options(snapshot)
+        )
+        return rows_from_arrow(pa.ipc.open_stream(base64.b64decode(stream)).read_all())
+
+    def _java(self, action, **arguments):
+        return self._lake.references.paimon.call(action=action, **self._address(), **arguments)
+
+    def _address(self):
+        warehouse = str(self._lake.warehouse)
+        return {"warehouse": warehouse, "database": self._database, "table": self._name}
