@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "lake/paimon/rewrite.h"
 #include "lake/paimon/sink_internal.h"
 
 static bool open_lake(const struct lake_options *options, void **opened, struct error *err)
@@ -43,6 +44,8 @@ static const struct lake_functions lake_functions = {
     .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
 
 static task_planner *const planners[] = {
+    paimon_plan_compaction,
+    paimon_plan_rescale,
     NULL,
 };
 
