@@ -77,7 +77,7 @@ static struct datum child_at(struct datum parent, size_t index)
     return child;
 }
 
-static struct datum look_through(struct datum datum)
+struct datum datum_look_through(struct datum datum)
 {
     if (kind_of(datum) == DATUM_UNION) {
         struct datum branch;
@@ -115,7 +115,29 @@ struct datum datum_field(struct datum record, int32_t id)
 
     if (!find_field(record, id, &index))
         return (struct datum){0};
-    return look_through(child_at(record, index));
+    return datum_look_through(child_at(record, index));
+}
+
+static bool find_named(struct datum record, const char *name, size_t *index)
+{
+    if (kind_of(record) != DATUM_RECORD)
+        return false;
+    for (*index = 0; *index < record.type->child_count; ++*index) {
+        const char *its_name = record.type->children[*index].name;
+
+        if (its_name && strcmp(its_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct datum datum_named(struct datum record, const char *name)
+{
+    size_t index;
+
+    if (!find_named(record, name, &index))
+        return (struct datum){0};
+    return datum_look_through(child_at(record, index));
 }
 
 size_t datum_count(struct datum array)
@@ -129,7 +151,8 @@ size_t datum_count(struct datum array)
 
 struct datum datum_item(struct datum array, size_t index)
 {
-    return index < datum_count(array) ? look_through(child_at(array, index)) : (struct datum){0};
+    return index < datum_count(array) ? datum_look_through(child_at(array, index))
+                                      : (struct datum){0};
 }
 
 bool datum_integer(struct datum datum, int64_t *value)
@@ -227,13 +250,31 @@ struct datum datum_put(struct datum record, int32_t id)
     return make_present(child_at(record, index));
 }
 
-struct datum datum_append(struct datum array)
+struct datum datum_put_named(struct datum record, const char *name)
+{
+    size_t index = 0;
+
+    must(!find_named(record, name, &index));
+    return make_present(child_at(record, index));
+}
+
+static struct datum append_cleared(struct datum array)
 {
     struct datum item = {.type = &array.type->children[0]};
 
     must(avro_value_append(&array.value, &item.value, NULL));
     datum_clear(item);
-    return make_present(item);
+    return item;
+}
+
+struct datum datum_append(struct datum array)
+{
+    return make_present(append_cleared(array));
+}
+
+void datum_append_null(struct datum array)
+{
+    append_cleared(array);
 }
 
 void datum_set_integer(struct datum datum, int64_t value)

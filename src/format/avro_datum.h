@@ -1,4 +1,4 @@
-/* format/avro_datum.h - Avro values, with fields found by id and unions looked through.
+/* format/avro_datum.h - Avro values, with fields found by id or name and unions looked through.
  *
  * A datum borrows from the record that a container reader or writer holds. Reading is safe on any
  * file: what is null, absent or of another type reads as null, and so does everything inside it.
@@ -30,6 +30,9 @@ static inline bool datum_is_null(struct datum datum)
 /* Whether the record's schema has the field, null or not. */
 bool datum_has_field(struct datum record, int32_t id);
 struct datum datum_field(struct datum record, int32_t id);
+struct datum datum_named(struct datum record, const char *name);
+/* The branch that a union holds; any other value as it is. */
+struct datum datum_look_through(struct datum datum);
 size_t datum_count(struct datum array);
 struct datum datum_item(struct datum array, size_t index);
 /* Each gives false, and leaves `value` alone, for a null or another type. */
@@ -41,8 +44,10 @@ bool datum_bytes(struct datum datum, struct span *value); /* Bytes, a string or 
 void datum_clear(struct datum datum);
 /* Gives a field to be set; an optional one is no longer null. */
 struct datum datum_put(struct datum record, int32_t id);
+struct datum datum_put_named(struct datum record, const char *name);
 /* Gives a new, cleared item, which lasts until the next one is added. */
 struct datum datum_append(struct datum array);
+void datum_append_null(struct datum array);
 void datum_set_integer(struct datum datum, int64_t value);
 void datum_set_real(struct datum datum, double value);
 void datum_set_bytes(struct datum datum, struct span value);

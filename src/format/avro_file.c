@@ -115,6 +115,14 @@ static bool read_codec(struct container_reader *reader, struct error *err)
                      (int)MIN(name.len, 32), (const char *)name.data);
 }
 
+/* Older Paimon writers made the record optional. */
+static bool holds_records(const struct datum_type *type)
+{
+    if (type->kind == DATUM_UNION && type->child_count == 2 && type->children[0].kind == DATUM_NULL)
+        type = &type->children[1];
+    return type->kind == DATUM_RECORD;
+}
+
 bool container_reader_open(struct span file, struct container_reader **reader, struct error *err)
 {
     struct container_reader *opened = xcalloc(1, sizeof *opened);
@@ -129,7 +137,7 @@ bool container_reader_open(struct span file, struct container_reader **reader, s
         container_reader_free(opened);
         return false;
     }
-    if (opened->type.kind != DATUM_RECORD) {
+    if (!holds_records(&opened->type)) {
         container_reader_free(opened);
         return error_set(err, ERROR_TABLE, "it does not hold Avro records");
     }
@@ -191,8 +199,8 @@ bool container_reader_next(struct container_reader *reader, struct datum *record
     if (!datum_decode(reader->record, &reader->unread))
         return damaged_block(err);
     reader->records_left--;
-    *record = reader->record;
-    return true;
+    *record = datum_look_through(reader->record);
+    return !datum_is_null(*record) || damaged_block(err);
 }
 
 void container_reader_free(struct container_reader *reader)
@@ -272,6 +280,11 @@ struct datum container_writer_add(struct container_writer *writer)
     datum_clear(writer->record);
     writer->record_pending = true;
     return writer->record;
+}
+
+size_t container_writer_size(const struct container_writer *writer)
+{
+    return writer->file.len;
 }
 
 struct span container_writer_finish(struct container_writer *writer)

@@ -31,6 +31,8 @@ MUST_CHECK bool container_writer_open(const char *schema, const struct propertie
                                       struct error *err);
 /* Gives a cleared record to fill in. It is written by the next call on the writer. */
 struct datum container_writer_add(struct container_writer *writer);
+/* The finished file will be at least this long. */
+size_t container_writer_size(const struct container_writer *writer);
 /* The whole file, which the writer owns. */
 struct span container_writer_finish(struct container_writer *writer);
 /* Accepts NULL. */

@@ -9,6 +9,7 @@
 #define TEXT_LIMIT (4 * MIB)
 #define DEPTH_LIMIT 64
 #define TYPE_LIMIT 10000
+#define NAME_LIMIT 256
 #define FIXED_LIMIT (4 * KIB)
 #define VALUE_MEMORY_LIMIT (64 * MIB)
 #define BYTES_PER_VALUE 64
@@ -92,7 +93,9 @@ static bool parse_fields(struct parser *parser, json_t *fields, const char *spac
     json_array_foreach (fields, i, field) {
         struct datum_type *child = add_child(record, DATUM_NULL);
         json_t *id = json_object_get(field, "field-id");
+        const char *name = json_string_value(json_object_get(field, "name"));
 
+        child->name = name ? xstrndup(name, MIN(strlen(name), NAME_LIMIT)) : NULL;
         if (json_is_integer(id) && json_integer_value(id) >= 0 &&
             json_integer_value(id) <= INT32_MAX)
             child->field_id = (int32_t)json_integer_value(id);
@@ -220,6 +223,7 @@ void datum_type_free(struct datum_type *type)
     for (size_t i = 0; i < type->child_count; i++)
         datum_type_free(&type->children[i]);
     free(type->children);
+    free(type->name);
     *type = (struct datum_type){0};
 }
 

@@ -30,6 +30,7 @@ enum datum_kind {
 struct datum_type {
     enum datum_kind kind;
     int32_t field_id;            /* As a field of its parent; -1 if it has none. */
+    char *name;                  /* As a field of its parent; else NULL. */
     size_t size;                 /* Of a fixed. */
     size_t footprint;            /* About the memory that a value takes, besides array items. */
     struct datum_type *children; /* Fields, branches, or the one item type. */

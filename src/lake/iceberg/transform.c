@@ -1,6 +1,7 @@
 #include "lake/iceberg/transform.h"
 
 #include "base/calendar.h"
+#include "base/murmur3.h"
 #include "base/utf8.h"
 
 #define EPOCH_YEAR 1970
@@ -28,32 +29,6 @@ bool transform_fits(enum iceberg_transform transform, struct type source)
         break;
     }
     return true;
-}
-
-static uint32_t rotate_left(uint32_t value, unsigned bits)
-{
-    return value << bits | value >> (32 - bits);
-}
-
-static uint32_t murmur3_scramble(uint32_t block)
-{
-    return rotate_left(block * 0xcc9e2d51, 15) * 0x1b873593;
-}
-
-/* MurmurHash3, the x86 32-bit variant, with seed 0. */
-static ALWAYS_INLINE uint32_t murmur3(const uint8_t *data, size_t len)
-{
-    uint32_t hash = 0;
-    size_t at = 0;
-
-    for (; at + 4 <= len; at += 4)
-        hash = rotate_left(hash ^ murmur3_scramble(load_le(data + at, 4)), 13) * 5 + 0xe6546b64;
-    if (at < len)
-        hash ^= murmur3_scramble(load_le(data + at, len - at));
-    hash ^= (uint32_t)len;
-    hash = (hash ^ hash >> 16) * 0x85ebca6b;
-    hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-    return hash ^ hash >> 16;
 }
 
 static uint32_t hash_long(int64_t value)

@@ -15,6 +15,18 @@ struct paimon_value {
     struct span bytes;
 };
 
+static inline struct paimon_value paimon_value_at(const struct column *column, size_t row)
+{
+    struct paimon_value value = {.is_null = column_is_null(column, row)};
+
+    if (column->width > 0)
+        value.bytes =
+            (struct span){(const uint8_t *)column->values + row * column->width, column->width};
+    else
+        value.bytes = column_span(column, row);
+    return value;
+}
+
 /* Both append to `out`. With no fields, as for an unpartitioned table, the batch may be NULL. */
 void paimon_row_encode(const struct schema *fields, const struct batch *batch, size_t row,
                        struct buf *out);

@@ -2,6 +2,7 @@
  *
  * Creating the snapshot file is the commit; all that it names is durable by then. Manifests are
  * merged on the way, by the table's options. On average the cost follows the size of the change.
+ * The change's data and index files are settled in the store once it has taken effect.
  */
 #ifndef CDCLAKE_LAKE_PAIMON_COMMIT_H
 #define CDCLAKE_LAKE_PAIMON_COMMIT_H

@@ -75,6 +75,9 @@ void paimon_file_free(struct paimon_file *file);
 struct paimon_entry *paimon_entries_add(struct paimon_entries *entries, struct span partition,
                                         int32_t bucket, int32_t total_buckets,
                                         const struct paimon_file *file);
+void paimon_entries_add_copy(struct paimon_entries *entries, const struct paimon_entry *entry);
+/* The rows added less those deleted, modulo 2^64. */
+uint64_t paimon_entries_net_rows(const struct paimon_entries *entries);
 void paimon_entry_free(struct paimon_entry *entry);
 void paimon_entries_free(struct paimon_entries *entries);
 

@@ -5,6 +5,8 @@
 
 #include "lake/paimon/schema.h"
 
+/* Refuses, as ERROR_TABLE, a partition column whose values we cannot spell as Java does. */
+MUST_CHECK bool paimon_check_partition_types(const struct paimon_schema *schema, struct error *err);
 /* Gives "LOCATION/k=v/bucket-N", which the caller frees. A damaged partition row is an ERROR_TABLE,
  * as is one whose folder name would be too long. */
 MUST_CHECK bool paimon_bucket_folder(const char *table_location, const struct paimon_schema *schema,

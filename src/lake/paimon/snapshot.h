@@ -5,7 +5,7 @@
 #ifndef CDCLAKE_LAKE_PAIMON_SNAPSHOT_H
 #define CDCLAKE_LAKE_PAIMON_SNAPSHOT_H
 
-#include "store/store.h"
+#include "lake/paimon/folders.h"
 
 #define PAIMON_NO_SNAPSHOT 0
 
@@ -45,11 +45,11 @@ MUST_CHECK bool paimon_snapshot_text(const struct paimon_snapshot *snapshot,
                                      const char *commit_user, char **text, struct error *err);
 void paimon_snapshot_free(struct paimon_snapshot *snapshot);
 
-/* The caller frees it. */
-char *paimon_snapshot_path(const char *table_location, int64_t id);
-/* Gives the id PAIMON_NO_SNAPSHOT if the file does not exist. */
-MUST_CHECK bool paimon_snapshot_read(struct store *store, const char *table_location, int64_t id,
+/* Both give the id PAIMON_NO_SNAPSHOT if the file does not exist. */
+MUST_CHECK bool paimon_snapshot_read(struct paimon_root root, int64_t id,
                                      struct paimon_snapshot *snapshot, struct error *err);
+MUST_CHECK bool paimon_snapshot_read_file(struct store *store, const char *path,
+                                          struct paimon_snapshot *snapshot, struct error *err);
 
 enum paimon_end {
     PAIMON_EARLIEST,
@@ -57,10 +57,9 @@ enum paimon_end {
 };
 
 /* Lists the folder only if the hint is wrong. Gives PAIMON_NO_SNAPSHOT if there is none. */
-MUST_CHECK bool paimon_snapshot_find(struct store *store, const char *table_location,
-                                     enum paimon_end end, int64_t *id, struct error *err);
+MUST_CHECK bool paimon_snapshot_find(struct paimon_root root, enum paimon_end end, int64_t *id,
+                                     struct error *err);
 /* A failure only makes readers list the folder. */
-void paimon_snapshot_hint(struct store *store, const char *table_location, enum paimon_end end,
-                          int64_t id);
+void paimon_snapshot_hint(struct paimon_root root, enum paimon_end end, int64_t id);
 
 #endif

@@ -11,7 +11,7 @@
 struct paimon_stats {
     struct buf min; /* A BinaryRow, null where a bound is unknown. */
     struct buf max;
-    int64_t *null_counts; /* Each may be PAIMON_UNKNOWN. */
+    int64_t *null_counts; /* Each may be PAIMON_UNKNOWN; NULL if none is known. */
     size_t count;
 };
 

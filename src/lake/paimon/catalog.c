@@ -1,0 +1,141 @@
+#include "lake/paimon/catalog.h"
+
+#include "base/alloc.h"
+#include "lake/iceberg/catalog_kind.h"
+#include "lake/paimon/folders.h"
+
+#define DATABASE_SUFFIX ".db"
+/* Paimon takes what follows it in a table's name for a branch or a system table. */
+#define DOLLAR "$"
+#define ESCAPED_DOLLAR "@24"
+
+bool paimon_catalog_open(struct paimon_catalog *catalog, const char *warehouse, bool read_only,
+                         struct error *err)
+{
+    *catalog = (struct paimon_catalog){.read_only = read_only};
+    if (!store_open(warehouse, &catalog->store, err))
+        return false;
+    catalog->warehouse = xstrdup(warehouse);
+    return true;
+}
+
+void paimon_catalog_free(struct paimon_catalog *catalog)
+{
+    store_free(catalog->store);
+    free(catalog->warehouse);
+    *catalog = (struct paimon_catalog){0};
+}
+
+bool paimon_catalog_check_writable(const struct paimon_catalog *catalog, struct error *err)
+{
+    return store_check_writable(catalog->store, catalog->warehouse, err);
+}
+
+static char *replace_all(const char *text, const char *from, const char *to)
+{
+    struct buf out = {0};
+
+    for (const char *found; (found = strstr(text, from)); text = found + strlen(from)) {
+        buf_append(&out, text, (size_t)(found - text));
+        buf_append_text(&out, to);
+    }
+    buf_append_text(&out, text);
+    return buf_take_text(&out);
+}
+
+static char *folder_of_table(const char *table)
+{
+    char *escaped = catalog_folder_name(table);
+    char *folder = replace_all(escaped, DOLLAR, ESCAPED_DOLLAR);
+
+    free(escaped);
+    return folder;
+}
+
+/* NULL if no name gives this folder. */
+static char *table_of_folder(const char *folder)
+{
+    char *escaped = replace_all(folder, ESCAPED_DOLLAR, DOLLAR);
+    char *table = strstr(folder, DOLLAR) ? NULL : catalog_name_of_folder(escaped);
+
+    free(escaped);
+    return table;
+}
+
+static char *database_of_folder(const char *folder)
+{
+    const char *suffix = strrchr(folder, '.');
+
+    if (!suffix || suffix == folder || strcmp(suffix, DATABASE_SUFFIX) != 0)
+        return NULL;
+
+    char *stem = xstrndup(folder, (size_t)(suffix - folder));
+    char *database = catalog_name_of_folder(stem);
+
+    free(stem);
+    return database;
+}
+
+char *paimon_catalog_location(const struct paimon_catalog *catalog, const char *database,
+                              const char *table)
+{
+    char *outer = catalog_folder_name(database);
+    char *inner = folder_of_table(table);
+    char *location = xasprintf("%s/%s" DATABASE_SUFFIX "/%s", catalog->warehouse, outer, inner);
+
+    free(inner);
+    free(outer);
+    return location;
+}
+
+static bool has_schema(const struct paimon_catalog *catalog, const char *database,
+                       const char *table, bool *found, struct error *err)
+{
+    char *location = paimon_catalog_location(catalog, database, table);
+    struct paimon_id_range schemas;
+    bool ok = paimon_list_ids((struct paimon_root){catalog->store, location}, PAIMON_SCHEMAS,
+                              &schemas, err);
+
+    *found = ok && schemas.found;
+    free(location);
+    return ok;
+}
+
+static bool list_database(const struct paimon_catalog *catalog, const char *database,
+                          struct strings *databases, struct strings *tables, struct error *err)
+{
+    char *folder = paimon_catalog_location(catalog, database, "");
+    struct strings entries = {0};
+    bool ok = store_list(catalog->store, folder, &entries, err);
+
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        char *table = table_of_folder(entries.items[i]);
+        bool is_table = false;
+
+        ok = !table || has_schema(catalog, database, table, &is_table, err);
+        if (is_table) {
+            strings_add(databases, database);
+            strings_add(tables, table);
+        }
+        free(table);
+    }
+    strings_free(&entries);
+    free(folder);
+    return ok;
+}
+
+bool paimon_catalog_list(const struct paimon_catalog *catalog, struct strings *databases,
+                         struct strings *tables, struct error *err)
+{
+    struct strings entries = {0};
+    bool ok = store_list(catalog->store, catalog->warehouse, &entries, err);
+
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        char *database = database_of_folder(entries.items[i]);
+
+        ok = !database || list_database(catalog, database, databases, tables, err);
+        free(database);
+    }
+    strings_free(&entries);
+    return ok;
+}

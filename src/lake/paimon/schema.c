@@ -1,0 +1,306 @@
+/* Every schema is made by parsing a document, so ours pass the checks that others' must. */
+#include "lake/paimon/schema.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "lake/iceberg/json.h"
+#include "lake/paimon/paths.h"
+#include "lake/paimon/types.h"
+
+#define FORMAT_VERSION 3
+#define TEXT_LIMIT (64 * MIB)
+#define COLUMN_LIMIT 10000
+/* Paimon numbers the columns that it adds to data files from here. */
+#define FIRST_SYSTEM_ID (INT32_MAX / 2)
+#define KEY_PREFIX "_KEY_"
+
+static bool is_reserved(const char *name)
+{
+    static const char *const reserved[] = {"_SEQUENCE_NUMBER", "_VALUE_KIND", "_LEVEL", "_ROW_ID",
+                                           "rowkind"};
+
+    for (size_t i = 0; i < COUNT_OF(reserved); i++) {
+        if (strcmp(name, reserved[i]) == 0)
+            return true;
+    }
+    return strncmp(name, KEY_PREFIX, strlen(KEY_PREFIX)) == 0;
+}
+
+static bool parse_column(const json_t *json, struct schema *columns, struct error *err)
+{
+    const json_t *type = json_object_get(json, "type");
+    /* A nested type is an object with a name of its own. */
+    const char *type_text =
+        json_string_value(json_is_object(type) ? json_object_get(type, "type") : type);
+    struct field field = {0};
+    const char *name;
+
+    if (!json_member_id(json, "id", &field.id, err) || !json_member_text(json, "name", &name, err))
+        return false;
+    if (!type_text)
+        return json_member_error("type", err);
+    if (!paimon_type_parse(type_text, &field))
+        return error_set(err, ERROR_TABLE,
+                         "column '%.200s' has the type %.80s, which is not supported; use a table "
+                         "of flat columns, with timestamps of up to 6 digits",
+                         name, type_text);
+    if (field.id >= FIRST_SYSTEM_ID || schema_find(columns, name) < columns->field_count ||
+        schema_find_id(columns, field.id) < columns->field_count)
+        return json_member_error("fields", err);
+    field.name = (char *)name;
+    schema_add_field(columns, field);
+    return true;
+}
+
+static bool parse_columns(const json_t *document, struct schema *columns, struct error *err)
+{
+    const json_t *fields = json_object_get(document, "fields");
+
+    if (json_array_size(fields) == 0)
+        return json_member_error("fields", err);
+    if (json_array_size(fields) > COLUMN_LIMIT)
+        return error_set(err, ERROR_TABLE, "it has over %d columns", COLUMN_LIMIT);
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        if (!parse_column(json_array_get(fields, i), columns, err))
+            return false;
+    }
+    return true;
+}
+
+static bool holds(const struct schema *schema, const char *name)
+{
+    return schema_find(schema, name) < schema->field_count;
+}
+
+/* Gives false if `from` lacks the column, or `to` has it already. */
+static bool pick_column(struct schema *to, const struct schema *from, const char *name)
+{
+    if (!holds(from, name) || holds(to, name))
+        return false;
+    schema_add_field(to, from->fields[schema_find(from, name)]);
+    schema_add_key(to, to->field_count - 1);
+    return true;
+}
+
+static bool pick_listed(struct schema *to, const struct paimon_schema *schema, const char *member,
+                        struct error *err)
+{
+    const json_t *names = json_object_get(schema->document, member);
+
+    if (!json_is_array(names))
+        return json_member_error(member, err);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+
+        if (!name)
+            return json_member_error(member, err);
+        if (!pick_column(to, &schema->columns, name))
+            return error_set(err, ERROR_TABLE,
+                             "its %s name '%.200s' twice, or it has no such column; name each once",
+                             member, name);
+    }
+    return true;
+}
+
+static bool parse_keys(struct paimon_schema *schema, struct error *err)
+{
+    struct schema primary = {0};
+    bool ok = pick_listed(&schema->partition, schema, "partitionKeys", err) &&
+              pick_listed(&primary, schema, "primaryKeys", err);
+
+    for (size_t i = 0; i < primary.field_count; i++) {
+        const char *name = primary.fields[i].name;
+
+        schema_add_key(&schema->columns, schema_find(&schema->columns, name));
+        if (!holds(&schema->partition, name))
+            pick_column(&schema->key, &primary, name);
+    }
+    schema->is_cross_partition =
+        schema->key.field_count + schema->partition.field_count > primary.field_count;
+    schema_free(&primary);
+    if (ok && schema->columns.key_count == 0)
+        return error_set(err, ERROR_TABLE,
+                         "it has no primary key, and append tables are not supported");
+    if (ok && schema->key.field_count == 0)
+        return error_set(err, ERROR_TABLE,
+                         "its partition columns cover the whole primary key, which Paimon forbids; "
+                         "partition by other columns");
+    return ok;
+}
+
+static bool parse_bucket_key(struct paimon_schema *schema, struct error *err)
+{
+    const char *list = properties_get(&schema->properties, "bucket-key");
+
+    if (!list || !*list) {
+        schema_copy(&schema->bucket_key, &schema->key);
+        return true;
+    }
+    if (schema->options.bucket == PAIMON_DYNAMIC_BUCKETS)
+        return error_set(err, ERROR_TABLE,
+                         "option 'bucket-key' needs fixed buckets; set 'bucket' to a count");
+
+    char *copy = xstrdup(list);
+    bool ok = true;
+
+    for (char *rest = copy, *name; ok && (name = strsep(&rest, ","));) {
+        ok = pick_column(&schema->bucket_key, &schema->key, name) ||
+             error_set(err, ERROR_TABLE,
+                       "option 'bucket-key' cannot hold '%.200s'; list columns of the primary key "
+                       "that are not partition columns, each once and without spaces",
+                       name);
+    }
+    free(copy);
+    return ok;
+}
+
+/* Versions before the third had other defaults. */
+static void add_old_defaults(struct paimon_schema *schema)
+{
+    json_int_t version = json_integer_value(json_object_get(schema->document, "version"));
+
+    if (version < 2 && !properties_get(&schema->properties, "bucket"))
+        properties_set(&schema->properties, "bucket", "1");
+    if (version < 3 && !properties_get(&schema->properties, "file.format"))
+        properties_set(&schema->properties, "file.format", "orc");
+}
+
+static bool parse_options(struct paimon_schema *schema, struct error *err)
+{
+    json_t *options = json_object_get(schema->document, "options");
+
+    if (!json_is_object(options))
+        return json_member_error("options", err);
+    json_to_properties(options, &schema->properties);
+    add_old_defaults(schema);
+    return paimon_options_parse(&schema->options, &schema->properties, err) &&
+           parse_bucket_key(schema, err) && paimon_check_partition_types(schema, err);
+}
+
+/* Takes over the document. */
+static bool parse_document(struct paimon_schema *schema, json_t *document, bool is_current,
+                           struct error *err)
+{
+    *schema = (struct paimon_schema){.document = document};
+    if (json_member_count(document, "id", &schema->id, err) &&
+        parse_columns(document, &schema->columns, err) && parse_keys(schema, err) &&
+        (!is_current || parse_options(schema, err)))
+        return true;
+    paimon_schema_free(schema);
+    return false;
+}
+
+bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is_current,
+                         struct error *err)
+{
+    json_t *document =
+        text.len <= TEXT_LIMIT ? json_loadb((const char *)text.data, text.len, 0, NULL) : NULL;
+
+    *schema = (struct paimon_schema){0};
+    return document ? parse_document(schema, document, is_current, err)
+                    : error_set(err, ERROR_TABLE, "it is not JSON, or is over 64 MiB");
+}
+
+static bool is_in_key(const struct schema *columns, size_t index)
+{
+    for (size_t i = 0; i < columns->key_count; i++) {
+        if (columns->key[i] == index)
+            return true;
+    }
+    return false;
+}
+
+static bool describe_columns(json_t *document, const struct schema *columns, struct error *err)
+{
+    json_t *fields = json_member_container(document, "fields", JSON_ARRAY);
+    int32_t highest_id = 0;
+
+    for (size_t i = 0; i < columns->field_count; i++) {
+        struct field field = columns->fields[i];
+
+        if (is_reserved(field.name))
+            return error_set(err, ERROR_TABLE,
+                             "Paimon keeps the column name '%s' for itself; rename the column",
+                             field.name);
+        field.nullable = field.nullable && !is_in_key(columns, i);
+
+        char *type = paimon_type_text(&field);
+        json_t *json = json_pack("{sissss}", "id", field.id, "name", field.name, "type", type);
+
+        free(type);
+        if (json_array_append_new(fields, json) != 0)
+            return error_set(err, ERROR_TABLE, "column name '%s' is not valid UTF-8", field.name);
+        highest_id = MAX(highest_id, field.id);
+    }
+    json_object_set_new(document, "highestFieldId", json_integer(highest_id));
+    return true;
+}
+
+static void describe_keys(json_t *document, const struct schema *columns,
+                          const struct strings *partition_keys)
+{
+    json_t *partition = json_member_container(document, "partitionKeys", JSON_ARRAY);
+    json_t *primary = json_member_container(document, "primaryKeys", JSON_ARRAY);
+
+    for (size_t i = 0; partition_keys && i < partition_keys->count; i++)
+        json_array_append_new(partition, json_string_nocheck(partition_keys->items[i]));
+    for (size_t i = 0; i < columns->key_count; i++)
+        json_array_append_new(primary, json_string(columns->fields[columns->key[i]].name));
+}
+
+/* Takes over the document. */
+static bool finish_version(struct paimon_schema *schema, json_t *document, int64_t id,
+                           const struct properties *options, struct error *err)
+{
+    json_object_set_new(document, "id", json_integer(id));
+    json_object_set_new(document, "timeMillis", json_integer(clock_wall_ms()));
+    if (json_set_properties(json_member_container(document, "options", JSON_OBJECT), options, err))
+        return parse_document(schema, document, true, err);
+    json_decref(document);
+    return false;
+}
+
+bool paimon_schema_create(struct paimon_schema *schema, const struct schema *columns,
+                          const struct strings *partition_keys, const struct properties *options,
+                          struct error *err)
+{
+    json_t *document = json_pack("{sisi}", "version", FORMAT_VERSION, "id", 0);
+
+    *schema = (struct paimon_schema){0};
+    if (!describe_columns(document, columns, err)) {
+        json_decref(document);
+        return false;
+    }
+    describe_keys(document, columns, partition_keys);
+    return finish_version(schema, document, 0, options, err);
+}
+
+bool paimon_schema_with_option(struct paimon_schema *schema, const struct paimon_schema *base,
+                               const char *key, const char *value, struct error *err)
+{
+    struct properties option = {0};
+
+    *schema = (struct paimon_schema){0};
+    properties_set(&option, key, value);
+
+    bool ok = finish_version(schema, json_deep_copy(base->document), base->id + 1, &option, err);
+
+    properties_free(&option);
+    return ok;
+}
+
+char *paimon_schema_text(const struct paimon_schema *schema)
+{
+    return json_text(schema->document);
+}
+
+void paimon_schema_free(struct paimon_schema *schema)
+{
+    schema_free(&schema->columns);
+    schema_free(&schema->partition);
+    schema_free(&schema->key);
+    schema_free(&schema->bucket_key);
+    properties_free(&schema->properties);
+    json_decref(schema->document);
+    *schema = (struct paimon_schema){0};
+}

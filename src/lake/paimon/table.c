@@ -1,0 +1,418 @@
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "lake/iceberg/json.h"
+#include "lake/paimon/table_internal.h"
+
+#define DATA_SUFFIX ".parquet"
+
+/* What a snapshot brings, read in full before the table changes. */
+struct arrival {
+    struct paimon_snapshot snapshot;
+    struct paimon_manifests manifests;
+    size_t base_count;
+    bool has_new_indexes;
+    struct paimon_index_entries indexes;
+};
+
+static const struct paimon_schema *keep_schema(struct paimon_table *table,
+                                               const struct paimon_schema *schema)
+{
+    struct paimon_table_internal *internal = table->internal;
+    struct paimon_schema *kept = xmalloc(sizeof *kept);
+
+    *kept = *schema;
+    internal->schemas = array_grow(internal->schemas, internal->schema_count, sizeof(void *));
+    internal->schemas[internal->schema_count++] = kept;
+    return kept;
+}
+
+static void forget_schemas(struct paimon_table *table)
+{
+    table->internal->first_valid_schema = table->internal->schema_count;
+    table->schema = NULL;
+}
+
+bool paimon_table_adopt_schema(struct paimon_table *table, struct span text, struct error *err)
+{
+    struct paimon_schema schema;
+
+    if (!paimon_schema_parse(&schema, text, true, err)) {
+        error_prefix(err, "cannot use Paimon table %s", table->location);
+        return false;
+    }
+    if (table->schema && json_equal(schema.document, table->schema->document)) {
+        paimon_schema_free(&schema);
+        return true;
+    }
+    if (table->schema && schema.id <= table->schema->id)
+        forget_schemas(table);
+    table->schema = keep_schema(table, &schema);
+    return true;
+}
+
+static bool read_schema_file(const struct paimon_table *table, int64_t id, struct buf *text,
+                             struct error *err)
+{
+    char *path = paimon_numbered_path(paimon_table_root(table), PAIMON_SCHEMAS, id);
+    bool ok = store_read(table->store, path, text, err);
+
+    free(path);
+    return ok;
+}
+
+static bool check_schema_id(const struct paimon_table *table, const struct paimon_schema *schema,
+                            int64_t id, struct error *err)
+{
+    return schema->id == id || error_set(err, ERROR_TABLE,
+                                         "schema-%" PRId64 " of %s holds another version; restore "
+                                         "it from a backup",
+                                         id, table->location);
+}
+
+static bool load_newest_schema(struct paimon_table *table, struct error *err)
+{
+    struct paimon_id_range ids;
+    struct buf text = {0};
+
+    if (!paimon_list_ids(paimon_table_root(table), PAIMON_SCHEMAS, &ids, err))
+        return false;
+    if (!ids.found) {
+        forget_schemas(table);
+        return true;
+    }
+
+    bool ok = read_schema_file(table, ids.highest, &text, err) &&
+              paimon_table_adopt_schema(table, buf_span(&text), err) &&
+              check_schema_id(table, table->schema, ids.highest, err);
+
+    buf_free(&text);
+    return ok;
+}
+
+bool paimon_table_schema(struct paimon_table *table, int64_t id,
+                         const struct paimon_schema **schema, struct error *err)
+{
+    const struct paimon_table_internal *internal = table->internal;
+    struct paimon_schema parsed = {0};
+    struct buf text = {0};
+
+    for (size_t i = internal->schema_count; i > internal->first_valid_schema; i--) {
+        *schema = internal->schemas[i - 1];
+        if ((*schema)->id == id)
+            return true;
+    }
+
+    bool ok = read_schema_file(table, id, &text, err);
+
+    if (ok && !paimon_schema_parse(&parsed, buf_span(&text), false, err)) {
+        error_prefix(err, "cannot use schema-%" PRId64 " of %s", id, table->location);
+        ok = false;
+    }
+    ok = ok && check_schema_id(table, &parsed, id, err);
+    if (ok)
+        *schema = keep_schema(table, &parsed);
+    else
+        paimon_schema_free(&parsed);
+    buf_free(&text);
+    return ok;
+}
+
+bool paimon_table_check_snapshot(const struct paimon_table *table, bool *stands, struct error *err)
+{
+    struct paimon_root root = paimon_table_root(table);
+    struct paimon_snapshot stored = {0};
+    int64_t latest;
+
+    if (table->snapshot.id == PAIMON_NO_SNAPSHOT) {
+        if (!paimon_snapshot_find(root, PAIMON_LATEST, &latest, err))
+            return false;
+        *stands = latest == PAIMON_NO_SNAPSHOT;
+        return true;
+    }
+    if (!paimon_snapshot_read(root, table->snapshot.id, &stored, err))
+        return false;
+    *stands = stored.delta_list && strcmp(stored.delta_list, table->snapshot.delta_list) == 0;
+    paimon_snapshot_free(&stored);
+    return true;
+}
+
+void paimon_table_move_to(struct paimon_table *table, struct paimon_snapshot *snapshot,
+                          struct paimon_manifests *manifests)
+{
+    struct paimon_table_internal *internal = table->internal;
+
+    paimon_snapshot_free(&table->snapshot);
+    paimon_manifests_free(&internal->manifests);
+    table->snapshot = *snapshot;
+    internal->manifests = *manifests;
+    *snapshot = (struct paimon_snapshot){0};
+    *manifests = (struct paimon_manifests){0};
+    table->state = (struct sink_state){internal->state.progress, internal->state.definition};
+    if (internal->earliest == PAIMON_NO_SNAPSHOT)
+        internal->earliest = table->snapshot.id;
+}
+
+static void free_arrival(struct arrival *arrival)
+{
+    paimon_snapshot_free(&arrival->snapshot);
+    paimon_manifests_free(&arrival->manifests);
+    paimon_index_entries_free(&arrival->indexes);
+}
+
+/* `known_indexes` names an index manifest that need not be read, or is NULL. */
+static bool read_lists(struct paimon_root root, struct arrival *arrival, const char *known_indexes,
+                       struct error *err)
+{
+    const struct paimon_snapshot *snapshot = &arrival->snapshot;
+    const char *indexes = snapshot->index_manifest;
+
+    if (!paimon_list_read(root, snapshot->base_list, snapshot->base_list_bytes, &arrival->manifests,
+                          err))
+        return false;
+    arrival->base_count = arrival->manifests.count;
+    arrival->has_new_indexes =
+        strcmp(indexes ? indexes : "", known_indexes ? known_indexes : "") != 0;
+    return paimon_list_read(root, snapshot->delta_list, snapshot->delta_list_bytes,
+                            &arrival->manifests, err) &&
+           (!indexes || !arrival->has_new_indexes ||
+            paimon_index_manifest_read(root, indexes, &arrival->indexes, err));
+}
+
+static void replace_indexes(struct paimon_live_files *live, const struct arrival *arrival)
+{
+    struct paimon_index_entries old = {0};
+
+    if (!arrival->has_new_indexes)
+        return;
+    paimon_live_list_indexes(live, &old);
+    for (size_t i = 0; i < old.count; i++)
+        paimon_live_set_index(live,
+                              &(struct paimon_index_entry){.partition = old.items[i].partition,
+                                                           .bucket = old.items[i].bucket});
+    for (size_t i = 0; i < arrival->indexes.count; i++)
+        paimon_live_set_index(live, &arrival->indexes.items[i]);
+    paimon_index_entries_free(&old);
+}
+
+static bool check_format(const struct paimon_file *file, struct error *err)
+{
+    const char *suffix = strrchr(file->name, '.');
+
+    return (suffix && strcmp(suffix, DATA_SUFFIX) == 0) ||
+           error_set(err, ERROR_TABLE,
+                     "data file %s is not Parquet, and no other 'file.format' is supported; "
+                     "rewrite the table as Parquet",
+                     file->name);
+}
+
+static bool check_formats(const struct paimon_live_files *live, struct error *err)
+{
+    for (size_t i = 0; i < live->bucket_count; i++) {
+        for (size_t j = 0; j < live->buckets[i]->file_count; j++) {
+            if (!check_format(live->buckets[i]->files[j], err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_latest(struct paimon_root root, struct paimon_snapshot *snapshot,
+                        struct error *err)
+{
+    int64_t latest;
+
+    if (!paimon_snapshot_find(root, PAIMON_LATEST, &latest, err))
+        return false;
+    if (latest == PAIMON_NO_SNAPSHOT)
+        return true;
+    return paimon_snapshot_read(root, latest, snapshot, err) &&
+           (snapshot->id == latest ||
+            error_set(err, ERROR_TRANSIENT, "snapshot %" PRId64 " of %s vanished while it was read",
+                      latest, root.location));
+}
+
+static bool load_files(struct paimon_table *table, struct arrival *arrival,
+                       struct paimon_live_files *live, struct error *err)
+{
+    struct paimon_root root = paimon_table_root(table);
+
+    if (!table->schema)
+        return error_set(err, ERROR_TABLE,
+                         "%s has snapshots but no schema; restore its folder " PAIMON_SCHEMAS
+                         " from a backup",
+                         table->location);
+    if (!read_lists(root, arrival, NULL, err) ||
+        !paimon_manifests_apply(root, arrival->manifests.items, arrival->manifests.count, live,
+                                NULL, err))
+        return false;
+    replace_indexes(live, arrival);
+    return check_formats(live, err);
+}
+
+static bool load_afresh(struct paimon_table *table, struct error *err)
+{
+    struct paimon_table_internal *internal = table->internal;
+    struct paimon_root root = paimon_table_root(table);
+    struct arrival arrival = {0};
+    struct paimon_live_files live = {0};
+    struct paimon_stored_state state = {0};
+    /* The schema comes second, so that it is no older than the snapshot. */
+    bool ok = read_latest(root, &arrival.snapshot, err) && load_newest_schema(table, err);
+
+    if (ok && arrival.snapshot.id != PAIMON_NO_SNAPSHOT)
+        ok = load_files(table, &arrival, &live, err) &&
+             paimon_state_find(root, arrival.snapshot.id, &state, err);
+    if (ok) {
+        table->foreign_writes +=
+            arrival.snapshot.id != PAIMON_NO_SNAPSHOT || table->snapshot.id != PAIMON_NO_SNAPSHOT;
+        paimon_live_free(&table->live);
+        paimon_state_free(&internal->state);
+        table->live = live;
+        internal->state = state;
+        internal->aging_id = PAIMON_NO_SNAPSHOT;
+        paimon_table_move_to(table, &arrival.snapshot, &arrival.manifests);
+    } else {
+        paimon_live_free(&live);
+        paimon_state_free(&state);
+    }
+    free_arrival(&arrival);
+    return ok;
+}
+
+static bool collect_entry(const struct paimon_entry *entry, void *context, struct error *err)
+{
+    paimon_entries_add_copy(context, entry);
+    return entry->is_delete || check_format(&entry->file, err);
+}
+
+/* Some of Paimon's repairs change the base list and leave the delta empty. */
+static bool is_whole_change(const struct paimon_table *table, const struct arrival *arrival,
+                            const struct paimon_entries *delta)
+{
+    return (uint64_t)table->snapshot.total_rows + paimon_entries_net_rows(delta) ==
+           (uint64_t)arrival->snapshot.total_rows;
+}
+
+/* Moves on by one snapshot. Gives false, and changes nothing, if its delta does not tell how. */
+static bool advance(struct paimon_table *table, struct arrival *arrival)
+{
+    struct paimon_root root = paimon_table_root(table);
+    struct paimon_entries delta = {0};
+    struct error ignored;
+    bool ok = read_lists(root, arrival, table->snapshot.index_manifest, &ignored);
+
+    for (size_t i = arrival->base_count; ok && i < arrival->manifests.count; i++)
+        ok = paimon_manifest_read(root, &arrival->manifests.items[i], collect_entry, &delta,
+                                  &ignored);
+    ok = ok && is_whole_change(table, arrival, &delta) &&
+         paimon_state_follow(root, &arrival->snapshot, &table->internal->state, &ignored);
+    if (ok) {
+        for (size_t i = 0; i < delta.count; i++)
+            paimon_live_apply(&table->live, &delta.items[i]);
+        replace_indexes(&table->live, arrival);
+        table->foreign_writes += arrival->snapshot.kind != PAIMON_COMPACT;
+        paimon_table_move_to(table, &arrival->snapshot, &arrival->manifests);
+    }
+    paimon_entries_free(&delta);
+    return ok;
+}
+
+/* Leaves `is_current` false if the table must be loaded afresh. */
+static bool follow_snapshots(struct paimon_table *table, bool *is_current, struct error *err)
+{
+    bool ok = true;
+
+    *is_current = false;
+    for (bool goes_on = table->snapshot.id != PAIMON_NO_SNAPSHOT; ok && goes_on;) {
+        struct arrival arrival = {0};
+        bool stands = false;
+
+        /* In this order: if ours outlasts the look at the next, that was not missed by expiry. */
+        ok = paimon_snapshot_read(paimon_table_root(table), table->snapshot.id + 1,
+                                  &arrival.snapshot, err) &&
+             paimon_table_check_snapshot(table, &stands, err);
+        *is_current = stands && arrival.snapshot.id == PAIMON_NO_SNAPSHOT;
+        goes_on = stands && !*is_current && advance(table, &arrival);
+        free_arrival(&arrival);
+    }
+    return ok;
+}
+
+static bool follow_schemas(struct paimon_table *table, struct error *err)
+{
+    bool has_next = true;
+
+    return (!table->schema || paimon_numbered_exists(paimon_table_root(table), PAIMON_SCHEMAS,
+                                                     table->schema->id + 1, &has_next, err)) &&
+           (!has_next || load_newest_schema(table, err));
+}
+
+bool paimon_table_refresh(struct paimon_table *table, struct error *err)
+{
+    bool is_current;
+
+    return follow_snapshots(table, &is_current, err) &&
+           (is_current ? follow_schemas(table, err) : load_afresh(table, err)) &&
+           paimon_snapshot_find(paimon_table_root(table), PAIMON_EARLIEST,
+                                &table->internal->earliest, err);
+}
+
+bool paimon_table_open(const struct paimon_catalog *catalog, const char *database, const char *name,
+                       struct paimon_table **table, struct error *err)
+{
+    struct paimon_table *opened = xcalloc(1, sizeof *opened);
+
+    opened->store = catalog->store;
+    opened->location = paimon_catalog_location(catalog, database, name);
+    opened->internal = xcalloc(1, sizeof *opened->internal);
+    opened->internal->read_only = catalog->read_only;
+    if (!paimon_table_refresh(opened, err)) {
+        paimon_table_free(opened);
+        return false;
+    }
+    *table = opened;
+    return true;
+}
+
+void paimon_table_free(struct paimon_table *table)
+{
+    if (!table)
+        return;
+    for (size_t i = 0; i < table->internal->schema_count; i++) {
+        paimon_schema_free(table->internal->schemas[i]);
+        free(table->internal->schemas[i]);
+    }
+    free(table->internal->schemas);
+    paimon_manifests_free(&table->internal->manifests);
+    paimon_state_free(&table->internal->state);
+    free(table->internal);
+    paimon_live_free(&table->live);
+    paimon_snapshot_free(&table->snapshot);
+    free(table->location);
+    free(table);
+}
+
+struct sink_stats paimon_table_stats(const struct paimon_table *table)
+{
+    int64_t latest = table->snapshot.id;
+
+    return (struct sink_stats){
+        .committed_at_ms = table->snapshot.time_ms,
+        .snapshot_count = latest != PAIMON_NO_SNAPSHOT
+                              ? (uint64_t)MAX(latest - table->internal->earliest + 1, 1)
+                              : 0,
+        .data_files = table->live.file_count,
+        .bytes = table->live.bytes,
+    };
+}
+
+bool paimon_table_check_state(const struct paimon_table *table, struct error *err)
+{
+    return !table->internal->state.is_lost ||
+           error_set(err, ERROR_TABLE,
+                     "another program has expired the last snapshot of lake table %s that held its "
+                     "source position; remove the table to load it afresh, and let that program "
+                     "retain more snapshots",
+                     table->location);
+}

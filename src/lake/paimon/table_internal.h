@@ -1,0 +1,42 @@
+/* lake/paimon/table_internal.h - what a table keeps for its commits and for its upkeep. */
+#ifndef CDCLAKE_LAKE_PAIMON_TABLE_INTERNAL_H
+#define CDCLAKE_LAKE_PAIMON_TABLE_INTERNAL_H
+
+#include "lake/orphans.h"
+#include "lake/paimon/manifest.h"
+#include "lake/paimon/stored_state.h"
+#include "lake/paimon/table.h"
+
+struct paimon_table_internal {
+    bool read_only;
+    struct paimon_schema **schemas; /* All that were given out. */
+    size_t schema_count;
+    size_t first_valid_schema;         /* Those before it are of a table that has been replaced. */
+    struct paimon_manifests manifests; /* The snapshot's base, then its delta. */
+    struct paimon_stored_state state;
+    int64_t earliest;
+
+    bool is_expiring;
+    int64_t aging_id; /* A snapshot whose time the expiry planner has read, and that time. */
+    int64_t aging_time_ms;
+    bool is_sweeping;
+    struct orphan_schedule orphans;
+};
+
+static inline struct paimon_root paimon_table_root(const struct paimon_table *table)
+{
+    return (struct paimon_root){table->store, table->location};
+}
+
+/* Whether the table's snapshot still exists, and was not replaced after a rollback. Without one,
+ * whether there is still none. */
+MUST_CHECK bool paimon_table_check_snapshot(const struct paimon_table *table, bool *stands,
+                                            struct error *err);
+/* Makes this schema file the table's schema. */
+MUST_CHECK bool paimon_table_adopt_schema(struct paimon_table *table, struct span text,
+                                          struct error *err);
+/* Takes over both, and shows the stored state. */
+void paimon_table_move_to(struct paimon_table *table, struct paimon_snapshot *snapshot,
+                          struct paimon_manifests *manifests);
+
+#endif
