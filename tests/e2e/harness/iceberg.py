@@ -25,6 +25,7 @@ class IcebergLake:
         "history.expire.min-snapshots-to-keep": 3,
         "history.expire.max-snapshot-age-ms": 1,
     }
+    KEEP_ONE_SNAPSHOT = {"history.expire.min-snapshots-to-keep": 1}
 
     def __init__(self, folder, sink, references):
         self.warehouse = folder / sink["catalog.properties.warehouse"]
@@ -95,6 +96,9 @@ class IcebergTable(LakeTable):
         """One commit of whole rows by the Java writer, by default in the lake's delete mode."""
         mode = mode or ("equality" if self._lake.has_equality_deletes else "position")
         self._java("write", upserts=list(upserts), deletes=list(deletes), mode=mode)
+
+    def set_options(self, options):
+        self._java("set", options=options)
 
     def rewrite(self):
         return self._java("rewrite")

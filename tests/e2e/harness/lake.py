@@ -66,7 +66,7 @@ def rows_from_java(reply):
 class LakeTable:
     """Each call sees the table as it is at that moment. A format adds these methods:
 
-    exists, remove, types, key, files, tag, roll_back
+    exists, remove, types, key, files, write, set_options, tag, roll_back
     snapshots()          those that have not expired, oldest first
     rows(snapshot)       by the quickest reader
     rewrite()            compacts as another engine would; False if a concurrent commit forbade it
@@ -82,6 +82,10 @@ class LakeTable:
     def commits(self):
         """The snapshots that upkeep did not make."""
         return [snapshot for snapshot in self.snapshots() if not snapshot.is_upkeep]
+
+    def stored_files(self):
+        """Every file in the table's folder, live or not."""
+        return {path for path in self.folder.rglob("*") if path.is_file()}
 
     def assert_holds(self, expected, snapshot=None):
         """Every reference reader must return exactly these rows, and the manifests must be true."""

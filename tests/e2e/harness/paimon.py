@@ -30,6 +30,7 @@ class PaimonLake:
     # Table options under which a few commits bring on compaction, or expiry.
     EAGER_COMPACTION = {"num-sorted-run.compaction-trigger": 2, "manifest.merge-min-count": 3}
     EAGER_EXPIRY = {"snapshot.num-retained.min": 3, "snapshot.time-retained": "1ms"}
+    KEEP_ONE_SNAPSHOT = {"snapshot.num-retained.min": 1}
 
     def __init__(self, folder, sink, references):
         self.warehouse = folder / sink["catalog.properties.warehouse"]
@@ -107,9 +108,12 @@ class PaimonTable(LakeTable):
         self._java("write", changes=changes, options={"write-only": str(not compact).lower()})
 
     def alter(self, *change):
-        """("add", NAME, TYPE), ("retype", NAME, TYPE), ("rename", OLD, NEW), ("drop", NAME) or
-        ("set", OPTION, VALUE)."""
+        """("add", NAME, TYPE), ("retype", NAME, TYPE), ("rename", OLD, NEW) or ("drop", NAME)."""
         self._java("alter", change=change)
+
+    def set_options(self, options):
+        for name, value in options.items():
+            self.alter("set", name, str(value))
 
     def rewrite(self):
         return self._java("rewrite")

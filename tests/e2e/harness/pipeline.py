@@ -4,7 +4,7 @@ import json
 import re
 
 from .environment import LOOPBACK, program
-from .lakes import FORMATS, sink_settings
+from .lakes import FORMATS, sink_settings, table_properties
 from .process import Process
 from .rows import difference, source_rows
 from .servers import PASSWORD, USER
@@ -55,6 +55,11 @@ class Pipeline:
         sink = self._settings["sink"]
         self.lake = FORMATS[sink["type"]](self.folder, sink, self._references)
 
+    def hasten_upkeep(self, expiry=True):
+        """Gives new tables options under which compaction, and expiry, run all the time."""
+        options = self.lake.EAGER_COMPACTION | (self.lake.EAGER_EXPIRY if expiry else {})
+        self.configure(sink=table_properties(options), pipeline={"checkpoint.interval": "100ms"})
+
     def launch(self, *arguments, tables=(), wrapper=(), **options):
         """Starts `cdclake ARGUMENTS FILE TABLES`, under the command `wrapper` if there is one."""
         command = [*wrapper, program(build=self.build), *arguments, self.file]
@@ -79,6 +84,10 @@ class Pipeline:
 
     def report(self, command="status", status=0):
         return json.loads(self.launch(command, "--json").wait(status).output)
+
+    def compact(self, *options, tables=()):
+        """The report of a `cdclake compact` that succeeds."""
+        return json.loads(self.launch("compact", "--json", *options, tables=tables).wait().output)
 
     def status(self, table, status=0):
         """One table's entry in the status report."""

@@ -1,5 +1,6 @@
 """One run of a cdclake program. A crash, a sanitizer report or a printed password fails it."""
 
+import contextlib
 import os
 import re
 import signal
@@ -47,14 +48,18 @@ class Process:
         status = Path(f"/proc/{self._child.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
 
-    def wait(self, status=0, timeout=120):
+    def end(self, timeout=120):
+        """Waits, and returns the exit status, or the negated signal."""
         try:
             self._child.wait(timeout)
         except subprocess.TimeoutExpired:
             self.kill()
             raise AssertionError(f"still running after {timeout} s:\n{self._log_tail()}") from None
         self._check_output()
-        found = self._child.returncode
+        return self._child.returncode
+
+    def wait(self, status=0, timeout=120):
+        found = self.end(timeout)
         assert found == status, f"exit status {found}, not {status}:\n{self._log_tail()}"
         return self
 
@@ -74,6 +79,14 @@ class Process:
 
     def send_signal(self, number):
         self._child.send_signal(number)
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.send_signal(signal.SIGCONT)
 
     def stop(self, number=signal.SIGTERM, status=0):
         assert self.is_running, f"it had already ended:\n{self._log_tail()}"

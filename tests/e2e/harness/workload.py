@@ -1,13 +1,18 @@
 """Seeded writers that keep a table changing while a test goes on."""
 
+import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
+import pytest
 from pymysql.constants import ER
 
 _CLASHES = (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT, ER.DUP_ENTRY)
+# To try another: CDCLAKE_SEED=7 tests/run -k kill_9
+_SEED = int(os.environ.get("CDCLAKE_SEED", 1))
+SEEDS = [_SEED, *(pytest.param(_SEED + step, marks=pytest.mark.slow) for step in range(1, 6))]
 
 
 class Writers:
@@ -99,10 +104,13 @@ class Bank:
         assert loaded, "the load never ended"
         for snapshot, phase in phases[loaded[0] :]:
             assert phase in ("streaming", None)
-            rows = table.rows(snapshot)
-            assert len(set(rows.column("id"))) == len(rows.rows), f"a key is twice in {snapshot}"
-            assert sum(rows.column("balance")) == self.total, f"wrong total in {snapshot}"
+            self.assert_balanced_at(table, snapshot)
         return len(phases) - loaded[0]
+
+    def assert_balanced_at(self, table, snapshot):
+        rows = table.rows(snapshot)
+        assert len(set(rows.column("id"))) == len(rows.rows), f"a key is twice in {snapshot}"
+        assert sum(rows.column("balance")) == self.total, f"wrong total in {snapshot}"
 
     def _lock_one(self, session, chance):
         rows = session.sql(

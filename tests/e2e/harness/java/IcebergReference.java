@@ -36,6 +36,7 @@ public class IcebergReference {
                 case "read" -> read(table, request.get("snapshot"));
                 case "audit" -> audit(table);
                 case "write" -> IcebergWriter.write(table, request);
+                case "set" -> set(table, Requests.textMap(request.get("options")));
                 case "tag" -> tag(table, request.get("name").asText(), request.get("snapshot").asLong());
                 case "rewrite" -> rewrite(table);
                 case "expire" -> expire(table);
@@ -165,6 +166,13 @@ public class IcebergReference {
         } catch (ValidationException | CommitFailedException conflict) {
             return false;
         }
+    }
+
+    private static boolean set(Table table, Map<String, String> properties) {
+        UpdateProperties update = table.updateProperties();
+        properties.forEach(update::set);
+        update.commit();
+        return true;
     }
 
     private static boolean tag(Table table, String name, long snapshot) {
