@@ -31,7 +31,7 @@ def test_wrong_password(db, pipeline, command):
 @both_commands
 def test_unset_variable(pipeline, command):
     del pipeline.environment["CDC_PASSWORD"]
-    assert_refused(pipeline, command, "CDC_PASSWORD", r"pipeline\.yaml:6\b")
+    assert_refused(pipeline, command, "CDC_PASSWORD", r"pipeline\.yaml: line 6\b")
 
 
 @both_commands
@@ -98,13 +98,17 @@ def test_nothing_listens(pipeline):
 @pytest.mark.parametrize(
     ("right", "slip", "patterns"),
     [
-        ("hostname:", "hostnmae:", [r"pipeline\.yaml:3\b", "hostnmae", "hostname"]),
-        ("  username:", "     username:", [r"pipeline\.yaml:[45]\b"]),
-        ("  username:", "\tusername:", [r"pipeline\.yaml:5\b"]),
-        ('"300ms"', "soon", ["checkpoint.interval", "soon"]),
+        ("hostname:", "hostnmae:", [r"pipeline\.yaml: line 3\b", "hostnmae", "hostname"]),
+        ("  username:", "     username:", [r"pipeline\.yaml: line [45]\b"]),
+        ("  username:", "\tusername:", [r"pipeline\.yaml: line 5\b"]),
+        ('"300ms"', "soon", ["checkpoint.interval", "60s"]),
         ('"lake"', "hdfs://namenode.invalid/lake", ["hdfs"]),
-        ('"${env:CDC_PASSWORD}"', f"[{PASSWORD}", [r"pipeline\.yaml:[67]\b"]),
-        ('password: "${env:CDC_PASSWORD}"', f"password:{PASSWORD}", [r"pipeline\.yaml:[67]\b"]),
+        ('"${env:CDC_PASSWORD}"', f"[{PASSWORD}", [r"pipeline\.yaml: line [67]\b"]),
+        (
+            'password: "${env:CDC_PASSWORD}"',
+            f"password:{PASSWORD}",
+            [r"pipeline\.yaml: line [67]\b"],
+        ),
     ],
     ids=["typo", "indent", "tab", "duration", "storage", "open bracket", "no space"],
 )

@@ -36,11 +36,18 @@ def test_version(cdclake):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["", "walk a.yaml", "run", "run --fast a.yaml", "run a.yaml b.yaml"]
+    ("arguments", "hint"),
+    [
+        ("", "validate"),
+        ("walk a.yaml", "walk.*validate"),
+        ("run", "PIPELINE|pipeline file"),
+        ("run --fast a.yaml", "--fast.*--until-caught-up"),
+        ("run a.yaml b.yaml", "b.yaml"),
+    ],
 )
-def test_bad_usage(cdclake, arguments):
+def test_bad_usage(cdclake, arguments, hint):
     run = cdclake(*arguments.split()).wait(status=2)
-    assert re.search("--help|[Uu]sage", run.log) and not run.output
+    assert re.search(hint, run.log) and not run.output
 
 
 def test_validate_lists_the_tables_and_writes_nothing(db, pipeline):
@@ -116,7 +123,7 @@ def test_progress_bars_on_a_terminal(db, pipeline):
     bars = [line for line in screen.splitlines() if f"{db.name}.t" in line and "%" in line]
     shares = [int(re.search(r"(\d+)%", bar)[1]) for bar in bars]
     assert len(set(shares)) >= 3 and shares == sorted(shares) and shares[-1] <= 100
-    assert any("/s" in bar and "left" in bar for bar in bars)
+    assert re.search(r"\d+% .* rows/s, .* left", screen)
     assert re.search(r"\x1b\[\d+A", screen), "the bars should be drawn in place"
     assert screen.count("\x1b[?7l") == screen.count("\x1b[?7h")
 

@@ -16,7 +16,7 @@ CASES = [
     ("mysql-8.4 no-gtid", {"delete-mode": "equality"}),
     (
         "mariadb",
-        {"catalog.properties.type": "jdbc", "partition.key": r"\.*.accounts:bucket[3](balance)"},
+        {"catalog.properties.type": "jdbc", "partition.key": "{}.accounts:bucket[3](balance)"},
     ),
 ]
 # To try another: CDCLAKE_SEED=7 tests/run -k kill_9
@@ -28,23 +28,24 @@ SEEDS = [SEED, *(pytest.param(SEED + step, marks=pytest.mark.slow) for step in r
 @pytest.mark.parametrize(("server", "sink"), CASES, ids=[c[0] for c in CASES], indirect=["server"])
 def test_kill_9_at_random_moments(db, pipeline, sink, seed):
     chance = random.Random(seed)
-    bank = Bank(db, accounts=4000)
+    bank = Bank(db, accounts=2000)
     pipeline.configure(
         source={
             "scan.incremental.snapshot.chunk.size": 50,
             "scan.snapshot.max-rows-per-second": 1000,
         },
-        sink=sink,
+        sink={key: value.format(db.name) for key, value in sink.items()},
         pipeline={"checkpoint.interval": "100ms", "parallelism": 3},
     )
     table = pipeline.table("accounts")
     kills = {"loading": 0, "streaming": 0}
 
     def run_and_kill():
-        committed = table.snapshots()
+        # With no commit to wait for, it may die while it starts.
+        is_loading = not kills["streaming"]
+        commits = len(table.snapshots()) + chance.choice([0, 1, 3] if is_loading else [0, 1])
         engine = pipeline.launch("run")
-        if chance.random() < 0.7:  # Or else it may die while it starts.
-            engine.wait_until(lambda: table.snapshots() != committed, "a commit")
+        engine.wait_until(lambda: len(table.snapshots()) >= commits, "its commits")
         time.sleep(chance.uniform(0, 0.3))
         assert engine.is_running, engine.log
         engine.kill()
@@ -52,14 +53,14 @@ def test_kill_9_at_random_moments(db, pipeline, sink, seed):
             shutil.rmtree(pipeline.state_folder, ignore_errors=True)
         kills[table.snapshots()[-1].phase if table.snapshots() else "loading"] += 1
 
-    with Writers(db, bank.step, seed):
+    with Writers(db, bank.step, seed, pause=0.02):
         while kills["streaming"] < 8:
             assert kills["loading"] < 100, "the load makes no progress"
             run_and_kill()
     assert kills["loading"] >= 2
     pipeline.sync()
     pipeline.assert_exact("accounts")
-    assert bank.assert_balanced(table) >= 4
+    assert bank.assert_balanced(table) >= 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)

@@ -259,7 +259,10 @@ def test_a_commit_that_is_in_the_binlog_but_not_yet_visible(own_server, make_pip
         waiting = pool.submit(commit)
         try:
             wait_until(lambda: server.position() != position, "the commit to reach the binlog")
-            engine = pipeline.start(loaded=["t"])
+            # It may wait for the commit or not, but gets the time to read the old rows.
+            engine = pipeline.launch("run")
+            engine.wait_until(lambda: engine.log, "a sign of life")
+            time.sleep(1.5)
             assert not waiting.done()
             assert not db.sql("SELECT 1 FROM t WHERE id < 0")
         finally:

@@ -322,7 +322,7 @@ def test_failover_to_a_replica_that_lacks_what_the_lake_has(own_server, make_pip
     change_every_way(pair.db)
     pipeline.sync()
     promoted.sql("DELETE FROM t WHERE id = 20")
-    pipeline.configure(source={"port": pair.replica.port})
+    pipeline.configure(source={"port": pair.replica.port, "connect.timeout": "2s"})
     pipeline.sync(status=1)
     pipeline.assert_exact("t")  # Still as on the old primary.
 
@@ -338,9 +338,7 @@ def test_failover_without_gtids_blocks_the_tables(own_server, make_pipeline, mak
     change_every_way(pair.promote())
     proxy.repoint(pair.replica.port)
     if moment == "running":
-        table = pipeline.table("t")
-        wait_until(lambda: table.snapshots()[-1].phase == "blocked", "the table to be blocked")
-        engine.kill()
+        engine.wait(status=1)  # It has no table left to follow.
     pipeline.sync(status=1)
     pipeline.assert_blocked("t", "server")
     pipeline.assert_exact("t")  # Still as on the old primary.

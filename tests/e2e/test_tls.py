@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness.environment import LOOPBACK
-from harness.servers import GRANTS
+from harness.environment import LOOPBACK, wait_until
+from harness.servers import GRANTS, PASSWORD
 from harness.workload import change_every_way
 
 pytestmark = pytest.mark.parametrize("build", ["default", "oracle"])
@@ -111,5 +111,16 @@ def test_accepted(connect, case):
 def test_refused(connect, case):
     pipeline = connect(*REFUSED[case])
     error = pipeline.sync(status=2).error
-    assert re.search("TLS|SSL|certificate|denied", error, re.IGNORECASE)
+    by_server = REFUSED[case][2] != "cdc"
+    assert re.search("denied" if by_server else "ssl-mode", error), error
     assert not pipeline.table("t").exists()
+
+
+@pytest.mark.parametrize("mode", ["disabled", "preferred", "required"])
+def test_the_password_never_crosses_a_plain_link_as_text(connect, make_proxy, mode):
+    pipeline = connect(None, mode, "cdc", {})
+    proxy = make_proxy(pipeline.database.server)
+    pipeline.configure(source={"port": proxy.port})
+    run = pipeline.launch("validate")
+    wait_until(lambda: not run.is_running, "it to end")
+    assert proxy.from_clients and PASSWORD.encode() not in proxy.from_clients

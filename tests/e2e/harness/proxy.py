@@ -27,6 +27,7 @@ class Proxy:
         self._bytes_until_cut = None
         self.port = self._listener.getsockname()[1]
         self.accepted = 0
+        self.from_clients = bytearray()
         self.has_cut = threading.Event()
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -87,6 +88,8 @@ class Proxy:
                     target.sendall(data)
                     if source is link.server:
                         self._count(len(data))
+                    else:
+                        self.from_clients += data
         if not link.is_silent:
             link.cut()
 

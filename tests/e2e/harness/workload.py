@@ -13,7 +13,7 @@ _CLASHES = (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT, ER.DUP_ENTRY)
 class Writers:
     """Within a `with` block, threads call `step(session, random)`, once per transaction."""
 
-    def __init__(self, database, step, seed=0, count=2, pause=0.002):
+    def __init__(self, database, step, seed=0, count=2, pause=0.005):
         self._database = database
         self._step = step
         self._seeds = [f"{seed}-{index}" for index in range(count)]

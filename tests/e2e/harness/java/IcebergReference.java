@@ -21,7 +21,8 @@ import org.apache.iceberg.util.*;
 /** Reads, audits and maintains tables with the Iceberg library, one JSON request a line. */
 public class IcebergReference {
     private static final ObjectMapper JSON = new ObjectMapper();
-    private static final Configuration HADOOP = new Configuration();
+    // Without the defaults, which every opening of a Parquet file would copy.
+    private static final Configuration HADOOP = new Configuration(false);
 
     public static void main(String[] arguments) throws IOException {
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
