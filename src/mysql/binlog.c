@@ -216,22 +216,41 @@ bool binlog_next(struct binlog *binlog, const struct transaction **transaction, 
     }
 }
 
-/* The last file that was begun before that second, or else the first. */
+static bool read_file_time(struct binlog *binlog, const struct place *file, int64_t *second,
+                           struct error *err)
+{
+    const struct transaction *step;
+
+    if (!start_file(binlog, file, err))
+        return false;
+    do {
+        if (!read_step(binlog, &step, err))
+            return false;
+    } while (!step->opens_file);
+    *second = step->step.end->file_time;
+    return true;
+}
+
+/* The last file that was begun before that second, or else the first if none was ever purged. */
 static bool find_file_at(struct binlog *binlog, const struct retained_binlog *retained,
                          int64_t second, size_t *file, struct error *err)
 {
+    int64_t begun;
+
     *file = 0;
+    if (!read_file_time(binlog, retained->file_ends, &begun, err))
+        return false;
+    if (begun > second && place_file_number(retained->file_ends) > 1)
+        return error_set(err, ERROR_CONFIG,
+                         "the source has purged its binlog from before %" PRId64 "000; give a "
+                         "later scan.startup.timestamp-millis, or use scan.startup.mode: initial",
+                         begun);
     for (size_t last = retained->file_count - 1; *file < last;) {
         size_t middle = (*file + last + 1) / 2;
-        const struct transaction *step;
 
-        if (!start_file(binlog, &retained->file_ends[middle], err))
+        if (!read_file_time(binlog, &retained->file_ends[middle], &begun, err))
             return false;
-        do {
-            if (!read_step(binlog, &step, err))
-                return false;
-        } while (!step->opens_file);
-        if (step->step.end->file_time < second)
+        if (begun < second)
             *file = middle;
         else
             last = middle - 1;

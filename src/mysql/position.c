@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static uint64_t file_number(const struct place *place)
+uint64_t place_file_number(const struct place *place)
 {
     const char *dot = strrchr(place->file, '.');
 
@@ -13,7 +13,7 @@ static uint64_t file_number(const struct place *place)
 int place_compare(const struct place *a, const struct place *b)
 {
     if (strcmp(a->file, b->file) != 0)
-        return file_number(a) < file_number(b) ? -1 : 1;
+        return place_file_number(a) < place_file_number(b) ? -1 : 1;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 

@@ -38,6 +38,7 @@ struct step {
     const struct place *end;
 };
 
+uint64_t place_file_number(const struct place *place);
 /* For places on one server. File 1000000 follows file 999999. */
 int place_compare(const struct place *a, const struct place *b);
 bool place_same_server(const struct place *a, const struct place *b);

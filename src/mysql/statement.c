@@ -48,10 +48,13 @@ static void read_one_table(struct lexer *lexer, struct statement *statement)
         add_any_table(statement, "");
 }
 
-/* Keywords and aliases count as names too. Subqueries and what follows SET or WHERE only read. */
+/* Keywords and aliases count as names too. What follows SET or WHERE only reads. */
 static void read_table_list(struct lexer *lexer, struct statement *statement)
 {
-    while (lexer->kind != TOKEN_END && !lexer_at(lexer, "SET") && !lexer_at(lexer, "WHERE")) {
+    for (int depth = 0; lexer->kind != TOKEN_END;) {
+        if (depth == 0 && (lexer_at(lexer, "SET") || lexer_at(lexer, "WHERE")))
+            return;
+        depth += lexer_at(lexer, "(") - lexer_at(lexer, ")");
         if (!take_table(lexer, statement))
             lexer_advance(lexer);
     }

@@ -125,3 +125,13 @@ def test_timestamp(db, pipeline):
     pipeline.configure(source={MODE: "timestamp", "scan.startup.timestamp-millis": moment * 1000})
     pipeline.sync()
     assert_only_later_changes(pipeline)
+
+
+def test_a_time_whose_binlog_was_purged_is_refused(own_server, make_pipeline):
+    server = own_server()
+    db = server.create_database()
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY)")
+    server.sql("FLUSH BINARY LOGS")
+    server.sql("PURGE BINARY LOGS TO %s", server.position()[0])
+    source = {"scan.startup.mode": "timestamp", "scan.startup.timestamp-millis": 10**12}
+    assert "has purged its binlog" in make_pipeline(db, source=source).sync(status=2).log
