@@ -18,7 +18,7 @@ SEEDS = [_SEED, *(pytest.param(_SEED + step, marks=pytest.mark.slow) for step in
 class Writers:
     """Within a `with` block, threads call `step(session, random)`, once per transaction."""
 
-    def __init__(self, database, step, seed=0, count=2, pause=0.002):
+    def __init__(self, database, step, seed=0, count=2, pause=0.005):
         self._database = database
         self._step = step
         self._seeds = [f"{seed}-{index}" for index in range(count)]

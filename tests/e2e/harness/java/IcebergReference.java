@@ -18,7 +18,8 @@ import org.apache.iceberg.util.*;
 
 /** Reads, audits, writes and maintains tables with the Iceberg library. */
 public class IcebergReference {
-    private static final Configuration HADOOP = new Configuration();
+    // Without the defaults, which every opening of a Parquet file would copy.
+    private static final Configuration HADOOP = new Configuration(false);
 
     public static void main(String[] arguments) throws IOException {
         Requests.serve(IcebergReference::answer);
