@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness.environment import Unavailable, free_port
+from harness.lakes import both_lakes, lakes
 from harness.servers import GRANTS, PASSWORD
 from harness.workload import change_every_way
 
@@ -130,6 +131,7 @@ def test_a_file_saved_on_windows_means_the_same(db, pipeline):
     pipeline.assert_exact("t")
 
 
+@both_lakes
 @pytest.mark.parametrize("folder", ["lake", "state"])
 def test_unwritable_folder(db, pipeline, folder):
     db.create("t", 20)
@@ -160,6 +162,7 @@ exit $status
 """
 
 
+@both_lakes
 @pytest.mark.parametrize(
     ("name", "phase"), [("lake", "load"), ("lake", "stream"), ("state", "stream")]
 )
@@ -184,11 +187,11 @@ def test_full_disk(db, pipeline, name, phase):
     pipeline.assert_exact("t")
 
 
-@pytest.mark.parametrize("catalog", ["hadoop", "jdbc"])
-def test_the_password_reaches_no_file_and_no_output(db, pipeline, catalog):
+@lakes("iceberg", "iceberg jdbc", "paimon")
+def test_the_password_reaches_no_file_and_no_output(db, pipeline):
     """The harness looks for it in the output of every run; here it is written in the file."""
     db.create("t", 20)
-    pipeline.configure(source={"password": PASSWORD}, sink={"catalog.properties.type": catalog})
+    pipeline.configure(source={"password": PASSWORD})
     pipeline.sync()
     change_every_way(db)
     pipeline.sync()

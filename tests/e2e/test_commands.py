@@ -1,19 +1,15 @@
 """What a person sees: help, reports, progress and manual pages."""
 
-import contextlib
-import fcntl
-import os
-import pty
 import re
 import shutil
-import struct
 import subprocess
-import termios
 
 import pytest
 
 from harness.environment import ROOT, build_folder, program
+from harness.lakes import both_lakes
 from harness.process import Process
+from harness.terminal import on_terminal
 from harness.workload import change_every_way
 
 SLOW_LOAD = {"scan.incremental.snapshot.chunk.size": 100, "scan.snapshot.max-rows-per-second": 1000}
@@ -50,6 +46,7 @@ def test_bad_usage(cdclake, arguments, hint):
     assert re.search(hint, run.log) and not run.output
 
 
+@both_lakes
 def test_validate_lists_the_tables_and_writes_nothing(db, pipeline):
     db.create("a", 5)
     db.create("b", 5)
@@ -69,6 +66,7 @@ def test_validate_gives_the_fix_for_a_table_without_a_key(db, pipeline):
     assert "ALTER TABLE" in finding["fix"] + finding["evidence"]
 
 
+@both_lakes
 def test_status_while_running_when_down_and_without_the_state_folder(db, pipeline):
     db.create("t", 20)
     assert pipeline.report()["engine"]["running"] is False
@@ -92,6 +90,7 @@ def test_status_while_running_when_down_and_without_the_state_folder(db, pipelin
     check()
 
 
+@both_lakes
 def test_a_run_with_nothing_to_do_commits_nothing(db, pipeline):
     db.create("t", 20)
     pipeline.sync()
@@ -100,26 +99,11 @@ def test_a_run_with_nothing_to_do_commits_nothing(db, pipeline):
     assert pipeline.table("t").snapshots() == snapshots
 
 
-def on_terminal(pipeline, columns):
-    """Runs until caught up on a pseudo-terminal, and returns all that it wrote there."""
-    screen, device = pty.openpty()
-    fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
-    pipeline.environment |= {"TERM": "xterm", "LC_ALL": "C.UTF-8"}
-    engine = pipeline.launch("run", "--until-caught-up", stdout=device, stderr=device)
-    os.close(device)
-    written = b""
-    with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):
-        while data := reader.read(4096):  # Linux reports the other end's closing as an error.
-            written += data
-    engine.wait()
-    return written.decode()
-
-
 def test_progress_bars_on_a_terminal(db, pipeline):
     db.create("t", 4000)
     db.sql("ANALYZE TABLE t")
     pipeline.configure(source=SLOW_LOAD)
-    screen = on_terminal(pipeline, columns=100)
+    screen = on_terminal(pipeline, "run", "--until-caught-up")
     bars = [line for line in screen.splitlines() if f"{db.name}.t" in line and "%" in line]
     shares = [int(re.search(r"(\d+)%", bar)[1]) for bar in bars]
     assert len(set(shares)) >= 3 and shares == sorted(shares) and shares[-1] <= 100

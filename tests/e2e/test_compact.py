@@ -111,11 +111,11 @@ def test_beside_a_running_engine(db, pipeline):
 
 
 @lakes("paimon fixed")
-@pytest.mark.parametrize("partition", [None, r"\.*.t:p"], ids=["whole", "partitioned"])
+@pytest.mark.parametrize("partition", [None, "p"], ids=["whole", "partitioned"])
 def test_rescale(db, pipeline, partition):
     db.sql("CREATE TABLE t (id INT, v INT, p INT NOT NULL DEFAULT 0, PRIMARY KEY (id, p))")
     db.fill("t", 1500, "n, n, n % 2")
-    pipeline.configure(sink={"partition.key": partition})
+    pipeline.configure(sink={"partition.key": partition and f"{db.name}.t:{partition}"})
     table = pipeline.table("t")
     engine = pipeline.start(loaded=["t"])
     change_every_way(db)

@@ -1,6 +1,5 @@
 """Exactly once, however the engine ends."""
 
-import os
 import random
 import shutil
 import signal
@@ -9,24 +8,22 @@ import time
 import pytest
 
 from harness.environment import wait_until
-from harness.workload import Bank, Writers, change_every_way
+from harness.lakes import both_lakes, lakes
+from harness.workload import SEEDS, Bank, Writers, change_every_way
 
+# The server, the lake and the partition key.
 CASES = [
-    ("mysql-8.4", {}),
-    ("mysql-8.4 no-gtid", {"delete-mode": "equality"}),
-    (
-        "mariadb",
-        {"catalog.properties.type": "jdbc", "partition.key": "{}.accounts:bucket[3](balance)"},
-    ),
+    ("mysql-8.4", "iceberg", None),
+    ("mysql-8.4 no-gtid", "iceberg equality", None),
+    ("mariadb", "iceberg jdbc", "bucket[3](balance)"),
+    ("mysql-8.4", "paimon fixed", None),
+    ("mariadb", "paimon dynamic", None),
 ]
-# To try another: CDCLAKE_SEED=7 tests/run -k kill_9
-SEED = int(os.environ.get("CDCLAKE_SEED", 1))
-SEEDS = [SEED, *(pytest.param(SEED + step, marks=pytest.mark.slow) for step in range(1, 6))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("server", "sink"), CASES, ids=[c[0] for c in CASES], indirect=["server"])
-def test_kill_9_at_random_moments(db, pipeline, sink, seed):
+@pytest.mark.parametrize(("server", "lake_kind", "partition"), CASES, indirect=["server"])
+def test_kill_9_at_random_moments(db, pipeline, partition, seed):
     chance = random.Random(seed)
     bank = Bank(db, accounts=2000)
     pipeline.configure(
@@ -34,7 +31,7 @@ def test_kill_9_at_random_moments(db, pipeline, sink, seed):
             "scan.incremental.snapshot.chunk.size": 50,
             "scan.snapshot.max-rows-per-second": 1000,
         },
-        sink={key: value.format(db.name) for key, value in sink.items()},
+        sink={"partition.key": partition and f"{db.name}.accounts:{partition}"},
         pipeline={"checkpoint.interval": "100ms", "parallelism": 3},
     )
     table = pipeline.table("accounts")
@@ -43,9 +40,9 @@ def test_kill_9_at_random_moments(db, pipeline, sink, seed):
     def run_and_kill():
         # With no commit to wait for, it may die while it starts.
         is_loading = not kills["streaming"]
-        commits = len(table.snapshots()) + chance.choice([0, 1, 3] if is_loading else [0, 1])
+        commits = len(table.commits()) + chance.choice([0, 1, 3] if is_loading else [0, 1])
         engine = pipeline.launch("run")
-        engine.wait_until(lambda: len(table.snapshots()) >= commits, "its commits")
+        engine.wait_until(lambda: len(table.commits()) >= commits, "its commits")
         time.sleep(chance.uniform(0, 0.3))
         assert engine.is_running, engine.log
         engine.kill()
@@ -63,6 +60,7 @@ def test_kill_9_at_random_moments(db, pipeline, sink, seed):
     assert bank.assert_balanced(table) >= 2
 
 
+@both_lakes
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
 def test_a_signal_commits_and_exits(db, pipeline, number):
     db.create("t", 20)
@@ -85,10 +83,9 @@ def test_a_second_engine_is_refused(db, pipeline):
     pipeline.await_exact(engine, "t")
 
 
-@pytest.mark.parametrize("catalog", ["hadoop", "jdbc"])
-def test_two_engines_with_separate_state_folders_do_no_harm(db, pipeline, catalog):
+@lakes("iceberg", "iceberg jdbc", "paimon")
+def test_two_engines_with_separate_state_folders_do_no_harm(db, pipeline):
     bank = Bank(db, accounts=500)
-    pipeline.configure(sink={"catalog.properties.type": catalog})
     with Writers(db, bank.step):
         first = pipeline.start(loaded=["accounts"])
         pipeline.configure(pipeline={"state-dir": "elsewhere"})

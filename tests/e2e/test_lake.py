@@ -2,17 +2,22 @@
 
 import pytest
 
+from harness.lakes import every_way_of_writing, iceberg_only, lakes
 from harness.workload import Bank, Writers, change_every_way
 
-both_delete_modes = pytest.mark.parametrize("mode", ["position", "equality"])
-JDBC = {"catalog.properties.type": "jdbc"}
+every_catalog_and_way = lakes(
+    "iceberg",
+    "iceberg equality",
+    "iceberg jdbc",
+    "iceberg jdbc equality",
+    "paimon fixed",
+    slow=["paimon dynamic"],
+)
 
 
-@both_delete_modes
-@pytest.mark.parametrize("catalog", ["hadoop", "jdbc"])
-def test_each_snapshot_keeps_its_rows(db, pipeline, catalog, mode):
+@every_catalog_and_way
+def test_each_snapshot_keeps_its_rows(db, pipeline):
     db.create("t", 200)
-    pipeline.configure(sink={"catalog.properties.type": catalog, "delete-mode": mode})
     table = pipeline.table("t")
     history = []
     for statements in (
@@ -35,7 +40,8 @@ def test_each_snapshot_keeps_its_rows(db, pipeline, catalog, mode):
     pipeline.assert_exact("t")
 
 
-@both_delete_modes
+@iceberg_only
+@pytest.mark.parametrize("mode", ["position", "equality"])
 def test_the_delete_mode_decides_the_kind_of_delete_file(db, pipeline, mode):
     db.create("t", 20)
     pipeline.configure(sink={"delete-mode": mode})
@@ -53,11 +59,10 @@ def test_the_delete_mode_decides_the_kind_of_delete_file(db, pipeline, mode):
     assert table.schema().identifier_field_names() == {"id"}
 
 
-@both_delete_modes
-def test_a_key_changes_only_in_case_or_padding(db, pipeline, mode):
+@every_way_of_writing
+def test_a_key_changes_only_in_case_or_padding(db, pipeline):
     db.sql("CREATE TABLE t (id VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v INT)")
     db.insert("t", [("ant", 1), ("bee", 2), ("cat", 3), ("elk", 4)])
-    pipeline.configure(sink={"delete-mode": mode})
     pipeline.sync()
     db.script(
         "UPDATE t SET id = 'ANT' WHERE id = 'ant'",
@@ -69,13 +74,10 @@ def test_a_key_changes_only_in_case_or_padding(db, pipeline, mode):
     pipeline.assert_exact("t")
 
 
-@both_delete_modes
-def test_versions_of_one_key_flushed_apart_within_one_commit(db, pipeline, mode):
+@every_way_of_writing
+def test_versions_of_one_key_flushed_apart_within_one_commit(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, padding TEXT)")
-    pipeline.configure(
-        sink={"delete-mode": mode},
-        pipeline={"memory-limit": "16MiB", "checkpoint.interval": "1h"},
-    )
+    pipeline.configure(pipeline={"memory-limit": "16MiB", "checkpoint.interval": "1h"})
     pipeline.sync()
     db.fill("t", 1000, "n, 0, REPEAT(MD5(n), 250)")
     db.script("UPDATE t SET v = 1", "UPDATE t SET v = 2", "DELETE FROM t WHERE id % 3 = 0")
@@ -83,6 +85,7 @@ def test_versions_of_one_key_flushed_apart_within_one_commit(db, pipeline, mode)
     pipeline.assert_exact("t")
 
 
+@iceberg_only
 def test_table_properties_reach_the_table(db, pipeline):
     db.create("t", 20)
     properties = {"owner": 'data "team"', "write.metadata.previous-versions-max": "2"}
@@ -96,11 +99,9 @@ def test_table_properties_reach_the_table(db, pipeline):
     pipeline.assert_exact("t")
 
 
-@both_delete_modes
-@pytest.mark.parametrize("catalog", ["hadoop", "jdbc"])
-def test_another_engine_rewrites_and_expires_between_commits(db, pipeline, catalog, mode):
+@every_catalog_and_way
+def test_another_engine_rewrites_and_expires_between_commits(db, pipeline):
     db.create("t", 2000)
-    pipeline.configure(sink={"catalog.properties.type": catalog, "delete-mode": mode})
     table = pipeline.table("t")
     engine = pipeline.start(loaded=["t"])
     change_every_way(db)
@@ -119,14 +120,11 @@ def test_another_engine_rewrites_and_expires_between_commits(db, pipeline, catal
     pipeline.assert_exact("t")
 
 
-@both_delete_modes
-def test_another_engine_rewrites_under_changes_not_yet_committed(db, pipeline, mode):
+@every_way_of_writing
+def test_another_engine_rewrites_under_changes_not_yet_committed(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, padding TEXT)")
     db.fill("t", 2000, "n, n, REPEAT(MD5(n), 250)")
-    pipeline.configure(
-        sink={"delete-mode": mode},
-        pipeline={"memory-limit": "16MiB", "checkpoint.interval": "1h"},
-    )
+    pipeline.configure(pipeline={"memory-limit": "16MiB", "checkpoint.interval": "1h"})
     pipeline.sync()
     table = pipeline.table("t")
     files = set(table.folder.rglob("*.parquet"))
@@ -139,11 +137,11 @@ def test_another_engine_rewrites_under_changes_not_yet_committed(db, pipeline, m
     pipeline.assert_exact("t")
 
 
-@both_delete_modes
-def test_another_engine_rewrites_beside_the_stream(db, pipeline, mode):
+@lakes("iceberg jdbc", "iceberg jdbc equality")
+def test_another_engine_rewrites_beside_the_stream(db, pipeline):
     """In a jdbc catalog: Java's hadoop catalog can overwrite a commit that it races with."""
     bank = Bank(db, accounts=1000)
-    pipeline.configure(sink=JDBC | {"delete-mode": mode}, pipeline={"checkpoint.interval": "1s"})
+    pipeline.configure(pipeline={"checkpoint.interval": "1s"})
     table = pipeline.table("accounts")
     with Writers(db, bank.step):
         engine = pipeline.start(loaded=["accounts"])
@@ -155,9 +153,9 @@ def test_another_engine_rewrites_beside_the_stream(db, pipeline, mode):
     bank.assert_balanced(table)
 
 
+@lakes("iceberg jdbc", "paimon")
 def test_a_rollback_by_another_engine_is_streamed_again(db, pipeline):
     db.create("t", 20)
-    pipeline.configure(sink=JDBC)
     pipeline.sync()
     table = pipeline.table("t")
     first = table.snapshots()[-1]

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.environment import wait_until
+from harness.lakes import both_lakes, lakes
 from harness.servers import DEFAULT_FLAVOUR, POSITION_KINDS, USER, parse_kind
 from harness.workload import Writers, change_every_way, churn
 
@@ -104,6 +105,7 @@ def test_tables_around_the_size_of_a_chunk(db, pipeline, rows):
     pipeline.assert_exact("t")
 
 
+@both_lakes
 def test_a_chosen_chunk_key_that_changes_during_the_load(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT NOT NULL, KEY (v))")
     db.fill("t", ROWS, "n, n * 300")
@@ -114,20 +116,19 @@ def test_a_chosen_chunk_key_that_changes_during_the_load(db, pipeline):
     pipeline.await_exact(engine, "t")
 
 
-@pytest.mark.parametrize("mode", ["position", "equality"])
+@lakes("iceberg", "iceberg equality", "paimon dynamic", slow=["paimon fixed"])
 @pytest.mark.parametrize("server", POSITION_KINDS, indirect=True)
-def test_load_under_inserts_updates_deletes_and_key_changes(db, pipeline, mode):
+def test_load_under_inserts_updates_deletes_and_key_changes(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
     db.fill("t", ROWS, "n * 2, n")
-    pipeline.configure(
-        source={CHUNK_SIZE: 50, RATE: 1500}, sink={"delete-mode": mode}, pipeline={"parallelism": 4}
-    )
+    pipeline.configure(source={CHUNK_SIZE: 50, RATE: 1500}, pipeline={"parallelism": 4})
     with Writers(db, churn("t", range(-100, 2 * ROWS + 100)), count=3, pause=0):
         engine = pipeline.start(loaded=["t"])
     pipeline.await_exact(engine, "t")
     engine.stop()
 
 
+@both_lakes
 def test_case_blind_keys_updated_while_chunks_of_two_are_read(db, pipeline):
     db.sql("CREATE TABLE t (id VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v INT)")
     db.fill("t", 60, f"{MIXED_CASE}, 0")
@@ -154,6 +155,7 @@ def test_rows_inserted_during_the_load_arrive_once(db, pipeline):
     pipeline.await_exact(engine, "t")
 
 
+@both_lakes
 def test_keys_move_between_read_and_unread_chunks(db, pipeline):
     db.create("t", ROWS)
     pipeline.configure(source={CHUNK_SIZE: 100, RATE: 1000})
@@ -168,6 +170,7 @@ def test_keys_move_between_read_and_unread_chunks(db, pipeline):
     pipeline.await_exact(engine, "t")
 
 
+@both_lakes
 @pytest.mark.parametrize("ending", ["SIGTERM", "kill -9 and no state folder"])
 def test_an_interrupted_load_resumes_by_chunk(db, pipeline, ending):
     rows, width = 4000, 1000

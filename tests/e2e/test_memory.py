@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.lakes import both_lakes, lakes
 from harness.workload import change_every_way
 
 MIB = 1 << 20
@@ -19,6 +20,7 @@ def assert_within_limit(engine):
     assert engine.peak_memory() / MIB <= 16 + OVERHEAD / MIB
 
 
+@both_lakes
 @pytest.mark.parametrize(
     ("server", "setting"),
     [("mariadb", "DO 0"), ("mysql-8.4", "SET binlog_transaction_compression = ON")],
@@ -49,6 +51,7 @@ KEYS = {
 }
 
 
+@lakes("iceberg", "paimon dynamic", slow=["paimon fixed"])
 @pytest.mark.parametrize("shape", KEYS)
 def test_keys_that_exceed_the_memory_limit(db, limited, shape):
     column, key, rows = KEYS[shape]
@@ -66,13 +69,14 @@ def test_keys_that_exceed_the_memory_limit(db, limited, shape):
     db.script("DELETE FROM t WHERE v % 40 = 1", "UPDATE t SET v = 0 WHERE v % 40 IN (-20, 3)")
     limited.sync()
     engine = limited.start()
-    snapshots = len(limited.table("t").snapshots())
+    commits = len(limited.table("t").commits())
     db.sql("UPDATE t SET id = LOWER(id), v = -1 WHERE v % 40 IN (21, 4)")
-    engine.wait_until(lambda: len(limited.table("t").snapshots()) > snapshots, "the last commit")
+    engine.wait_until(lambda: len(limited.table("t").commits()) > commits, "the last commit")
     assert_within_limit(engine)
     limited.assert_exact("t")
 
 
+@both_lakes
 def test_loading_a_table_larger_than_memory(db, limited):
     db.sql("CREATE TABLE t (tenant INT, id INT, padding TEXT, PRIMARY KEY (tenant, id))")
     db.fill("t", 8000, "1, n, REPEAT(MD5(n), 250)")
@@ -81,6 +85,7 @@ def test_loading_a_table_larger_than_memory(db, limited):
     limited.assert_exact("t")
 
 
+@both_lakes
 def test_many_tables(db, limited):
     tables = [f"t{number}" for number in range(100)]
     for table in tables:

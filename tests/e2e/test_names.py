@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.database import quote
+from harness.lakes import both_lakes, lakes
 from harness.workload import change_every_way
 
 PLAIN_ENOUGH = ["select", "Order Items", "a-b", "a`b", "it's", "仓库", "1e3", "a_b", "aXb"]
@@ -12,14 +13,14 @@ AWKWARD = ["a.b", "..", "../up", "a/b", "a%2Fb", "50%", 'a"b\\', "a:b#c?d", "a\x
 
 
 @pytest.mark.parametrize(
-    ("catalog", "tables"), [("hadoop", PLAIN_ENOUGH), ("jdbc", AWKWARD)], ids=["hadoop", "jdbc"]
+    ("lake_kind", "tables"),
+    [("iceberg", PLAIN_ENOUGH), ("iceberg jdbc", AWKWARD), ("paimon", PLAIN_ENOUGH)],
+    ids=["iceberg", "iceberg jdbc", "paimon"],
 )
-def test_table_names(db, pipeline, catalog, tables):
+def test_table_names(db, pipeline, tables):
     for number, table in enumerate(tables):
         db.create(table, 10 + number)
-    pipeline.configure(
-        sink={"catalog.properties.type": catalog}, source={"tables": f"{db.name}.[\\s\\S]+"}
-    )
+    pipeline.configure(source={"tables": f"{db.name}.[\\s\\S]+"})
     logs = pipeline.sync().log
     for table in tables:
         change_every_way(db, quote(table))
@@ -31,7 +32,7 @@ def test_table_names(db, pipeline, catalog, tables):
     assert {entry["name"] for entry in entries} == {f"{db.name}.{table}" for table in tables}
     folders = {Path(entry["location"].removeprefix("file:")).resolve() for entry in entries}
     assert len(folders) == len(tables)
-    assert {folder.parent for folder in folders} == {pipeline.lake.warehouse.resolve() / db.name}
+    assert {folder.parent for folder in folders} == {pipeline.table("t").folder.parent.resolve()}
 
     db.sql(f"TRUNCATE {quote(tables[3])}")
     pipeline.sync(status=1)
@@ -39,8 +40,26 @@ def test_table_names(db, pipeline, catalog, tables):
     assert blocked == [f"{db.name}.{tables[3]}"]
 
 
-@pytest.mark.parametrize("mode", ["position", "equality"])
-def test_column_names(db, pipeline, mode):
+@lakes("paimon")
+def test_awkward_table_names_stay_within_their_databases_folder(db, pipeline):
+    """Paimon has no escapes for a table's folder, so a name that cannot be one blocks its table."""
+    for table in AWKWARD:
+        db.create(table, 10)
+    pipeline.configure(source={"tables": f"{db.name}.[\\s\\S]+"})
+    assert "\x1b" not in pipeline.sync(status=1).log
+    phases = {entry["name"]: entry["phase"] for entry in pipeline.report(status=1)["tables"]}
+    mirrored = [table for table in AWKWARD if phases[f"{db.name}.{table}"] != "blocked"]
+    assert not {"..", "../up", "a/b"} & set(mirrored)
+    pipeline.assert_exact(*mirrored)
+    folders = {path.parent for path in pipeline.folder.rglob("snapshot")}
+    assert folders == {pipeline.table(table).folder for table in mirrored}
+
+
+@pytest.mark.parametrize(
+    ("lake_kind", "partition"),
+    [("iceberg", "bucket[2](a-b)"), ("iceberg equality", "bucket[2](a-b)"), ("paimon", "a-b")],
+)
+def test_column_names(db, pipeline, partition):
     key = quote("the `key`?")
     names = ["order", "a b", "a.b", "a-b", "it's", 'a"b\\', "列", "1st", "file_path", "pos", "%s"]
     columns = ", ".join(f"{quote(name)} INT" for name in names)
@@ -48,7 +67,7 @@ def test_column_names(db, pipeline, mode):
     db.fill("t", 20, ", ".join(f"n + {number}" for number in range(len(names) + 1)))
     pipeline.configure(
         source={"scan.incremental.snapshot.chunk.size": 5},
-        sink={"delete-mode": mode, "partition.key": f"{db.name}.t:bucket[2](a-b)"},
+        sink={"partition.key": f"{db.name}.t:{partition}"},
     )
     pipeline.sync()
     db.script(
@@ -58,6 +77,7 @@ def test_column_names(db, pipeline, mode):
     pipeline.assert_exact("t")
 
 
+@both_lakes
 def test_database_and_folder_names(server, make_pipeline, cleanup):
     db = server.create_database("my-shop 仓库")
     cleanup.callback(db.drop)
@@ -86,5 +106,5 @@ def test_table_patterns(db, pipeline, pattern):
         source={"tables": f"{db.name}.{pattern}", "tables.exclude": f"{db.name}.orders_3"}
     )
     pipeline.sync()
-    synced = sorted(path.name for path in (pipeline.lake.warehouse / db.name).iterdir())
+    synced = sorted(path.name for path in pipeline.lake.database_folder(db.name).iterdir())
     assert synced == ["orders_1", "orders_2"]

@@ -121,6 +121,11 @@ def test_the_bucket_count_follows_the_size_of_the_source(db, pipeline):
     pipeline.assert_exact("small", "large")
 
 
+def partition_by_p(pipeline, *tables):
+    rules = ";".join(f"{pipeline.database.name}.{table}:p" for table in tables)
+    pipeline.configure(sink={"partition.key": rules})
+
+
 PARTITION_COLUMNS = {
     "number": ("INT", "n % 4 * 7 - 15"),
     "name": ("VARCHAR(20)", "ELT(1 + n % 4, 'north', 'two words', '仓库', '2024-01-31')"),
@@ -134,7 +139,7 @@ def test_rows_move_between_partitions(db, pipeline, in_key):
         key = "id, p" if in_key else "id"
         db.sql(f"CREATE TABLE {table} (id INT, v INT NOT NULL, p {kind}, PRIMARY KEY ({key}))")
         db.fill(table, 60, f"n, n, {value}")
-    pipeline.configure(sink={"partition.key": r"\.*.\.*:p"})
+    partition_by_p(pipeline, *PARTITION_COLUMNS)
     pipeline.sync()
     for offset in (1, 2):
         for table, (_, value) in PARTITION_COLUMNS.items():
@@ -163,7 +168,7 @@ def test_partition_folders_are_where_java_looks_for_them(db, pipeline):
     for table, (kind, values) in zip(tables, columns.items(), strict=True):
         db.sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, p {kind})")
         db.script(*(f"INSERT INTO {table} VALUES ({n}, {v})" for n, v in enumerate(values)))
-    pipeline.configure(sink={"partition.key": r"\.*.\.*:p"})
+    partition_by_p(pipeline, *tables)
     pipeline.sync()
     for table in tables:
         db.sql(f"UPDATE {table} SET id = id - 1 ORDER BY id")
@@ -235,11 +240,11 @@ def test_table_properties_reach_the_table(db, pipeline):
 
 
 @fixed_and_dynamic
-@pytest.mark.parametrize("partition", [None, r"\.*.t:p"], ids=["whole", "partitioned"])
+@pytest.mark.parametrize("partition", [None, "p"], ids=["whole", "partitioned"])
 def test_the_java_writer_continues_a_table(db, pipeline, partition):
     db.sql("CREATE TABLE t (id VARCHAR(20), p INT, v INT, PRIMARY KEY (id, p))")
     db.fill("t", 2500, "CONCAT('key ', n), n % 2, n")
-    pipeline.configure(sink={"partition.key": partition})
+    pipeline.configure(sink={"partition.key": partition and f"{db.name}.t:{partition}"})
     for divisor in (2, 3, 5):  # Our sequence numbers rise, and Java's must outdo them.
         pipeline.sync()
         db.sql(f"UPDATE t SET v = v + 1 WHERE v % {divisor} = 0")

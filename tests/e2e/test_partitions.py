@@ -1,8 +1,10 @@
-"""Every partition transform. The Java reader's audit works out each row's partition again."""
+"""Every Iceberg partition transform. The Java reader's audit works out each row's partition again."""
 
 import re
 
 import pytest
+
+from harness.lakes import both_lakes, iceberg_only
 
 COLUMNS = (
     "id INT PRIMARY KEY, number INT, big BIGINT, amount DECIMAL(9,2), wide DECIMAL(30,4),"
@@ -42,6 +44,7 @@ def described(table):
     return ",".join(terms)
 
 
+@iceberg_only
 @pytest.mark.parametrize("mode", ["position", "equality"])
 @pytest.mark.parametrize("transform", GROUPS)
 def test_rows_move_between_partitions(db, pipeline, transform, mode):
@@ -68,6 +71,7 @@ def test_rows_move_between_partitions(db, pipeline, transform, mode):
     assert {table: described(pipeline.table(table).load()) for table in specs} == specs
 
 
+@iceberg_only
 def test_a_filtered_scan_finds_a_moved_row_in_its_new_partition_only(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, ts DATETIME)")
     db.fill("t", 30, "n, TIMESTAMP '2024-02-27 12:00:00' + INTERVAL n % 3 DAY")
@@ -80,6 +84,7 @@ def test_a_filtered_scan_finds_a_moved_row_in_its_new_partition_only(db, pipelin
     assert sorted(scan.to_arrow()["id"].to_pylist()) == list(range(2, 31, 3))
 
 
+@both_lakes
 def test_more_partitions_than_open_files(db, pipeline):
     db.create("t", 600)
     pipeline.configure(sink={"partition.key": f"{db.name}.t:v"})

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 import values_data as data
+from harness.lakes import both_lakes
 from harness.rows import Date, Instant, Rows
 from harness.servers import DEFAULT_FLAVOUR, FLAVOURS
 
@@ -64,11 +65,13 @@ def blocked(pipeline):
     return pipeline.sync(status=1).log
 
 
+@both_lakes
 @everywhere
 def test_numbers(db, pipeline):
     mirror_both_ways(db, pipeline, data.integers() | data.fractions(Random(1)))
 
 
+@both_lakes
 @everywhere
 def test_dates_and_times(db, pipeline):
     mirror_both_ways(db, pipeline, data.times())
@@ -84,17 +87,20 @@ def test_dates_as_strings(db, pipeline):
     mirror_both_ways(db, pipeline, columns, as_text=names)
 
 
+@both_lakes
 @everywhere
 def test_strings_and_geometry(db, pipeline):
     db.sql("SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'")
     mirror_both_ways(db, pipeline, data.strings() | data.shapes())
 
 
+@both_lakes
 @everywhere
 def test_enums_and_sets(db, pipeline):
     mirror_both_ways(db, pipeline, data.labels())
 
 
+@both_lakes
 @on(*MYSQL)
 def test_json_is_the_servers_text(db, pipeline):
     mirror_both_ways(db, pipeline, {"JSON": data.json_documents(Random(2))})
@@ -120,6 +126,7 @@ def test_json_too_large_for_the_server_to_print_blocks_the_table(own_server, mak
     assert "max_allowed_packet" in blocked(make_pipeline(db))
 
 
+@both_lakes
 @on("mariadb")
 def test_mariadb_types(db, pipeline):
     mirror_both_ways(db, pipeline, data.mariadb_types(Random(3)))
@@ -161,6 +168,7 @@ def test_every_character_of_every_character_set(db, pipeline):
     mirror_both_ways(db, pipeline, columns)
 
 
+@both_lakes
 @everywhere
 def test_lake_types(db, pipeline):
     expected = {
@@ -188,6 +196,7 @@ def test_lake_types(db, pipeline):
     assert list(pipeline.table("t").types().values())[1:] == list(expected.values())
 
 
+@both_lakes
 def test_tinyint1_as_boolean_outlasts_the_option(db, pipeline):
     db.script("CREATE TABLE t (id INT PRIMARY KEY, v BOOL)", "INSERT INTO t VALUES (1, 0), (2, 2)")
     pipeline.configure(source={"treat-tinyint1-as-boolean.enabled": True})
@@ -201,6 +210,7 @@ def test_tinyint1_as_boolean_outlasts_the_option(db, pipeline):
     )
 
 
+@both_lakes
 def test_zero_dates_become_null_and_are_counted(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, d DATE NOT NULL)")
     db.sql("INSERT INTO t VALUES (1, '0000-00-00'), (2, '2024-00-10'), (3, '1970-01-02')")
@@ -269,6 +279,7 @@ MARIADB_KEYS = {
 }
 
 
+@both_lakes
 @everywhere
 def test_keys_of_each_type_bound_chunks_and_find_their_rows(db, pipeline):
     keys = KEYS | (MARIADB_KEYS if db.server.is_mariadb else {})
@@ -315,7 +326,7 @@ def change_and_check(db, pipeline, *tables, key="id"):
     pipeline.sync()
     pipeline.assert_exact(*tables)
     for table in tables:
-        assert pipeline.table(table).load().schema().identifier_field_names() == {key}
+        assert pipeline.table(table).key() == {key}
 
 
 @everywhere
@@ -475,5 +486,6 @@ def test_a_value_larger_than_a_protocol_packet(db, pipeline):
     pipeline.assert_exact("t")
 
 
+@both_lakes
 def test_the_widest_table(db, pipeline):
     mirror_both_ways(db, pipeline, {f"INT COMMENT '{n}'": range(n, n + 9) for n in range(1000)})

@@ -11,7 +11,7 @@ import org.apache.paimon.table.source.*;
 
 /** Reads, audits, writes and maintains tables with the Paimon library. */
 public class PaimonReference {
-    private static final Configuration HADOOP = new Configuration();
+    private static final Configuration HADOOP = new Configuration(false);
 
     public static void main(String[] arguments) throws IOException {
         Requests.serve(PaimonReference::answer);
