@@ -11,6 +11,14 @@ MUST_CHECK bool bitmaps_load(const struct file_inventory *inventory, struct data
 /* Drops the bitmaps that the budget has no room for. */
 void bitmaps_release(const struct file_inventory *inventory, struct data_files files);
 
+/* Gives the file an empty bitmap, which is charged to no budget. */
+MUST_CHECK bool bitmap_allocate(struct data_file *file, struct error *err);
+
+static inline size_t bitmap_words(const struct data_file *file)
+{
+    return file->file.record_count / 64 + 1;
+}
+
 /* Gives false if the row was deleted before. */
 static inline bool bitmap_delete_row(struct data_file *file, uint64_t row)
 {
@@ -20,11 +28,6 @@ static inline bool bitmap_delete_row(struct data_file *file, uint64_t row)
     file->deleted[row / 64] |= bit;
     file->deleted_count += was_live;
     return was_live;
-}
-
-static inline bool same_partition(const struct iceberg_file *a, const struct iceberg_file *b)
-{
-    return a->spec_id == b->spec_id && span_equal(buf_span(&a->partition), buf_span(&b->partition));
 }
 
 #endif

@@ -4,16 +4,22 @@
 #include "base/random.h"
 #include "lake/iceberg/partition.h"
 
-/* Of rows in memory. Larger groups hardly compress better, and bounds prune them less. */
-#define ROW_GROUP_BYTES (4 * MIB)
-
 static const struct {
     const char *prefix;
     enum iceberg_content content;
+    bool is_in_any_partition; /* Its values may be any that another engine wrote. */
 } kinds[] = {
     [FILE_LOADED_ROWS] = {.prefix = "load-", .content = CONTENT_DATA},
     [FILE_CHANGED_ROWS] = {.prefix = "changes-", .content = CONTENT_DATA},
-    [FILE_POSITION_DELETES] = {.prefix = "position-deletes-", .content = CONTENT_POSITION_DELETES},
+    [FILE_REWRITTEN_LOADS] = {.prefix = "load-compacted-",
+                              .content = CONTENT_DATA,
+                              .is_in_any_partition = true},
+    [FILE_REWRITTEN_ROWS] = {.prefix = "compacted-",
+                             .content = CONTENT_DATA,
+                             .is_in_any_partition = true},
+    [FILE_POSITION_DELETES] = {.prefix = "position-deletes-",
+                               .content = CONTENT_POSITION_DELETES,
+                               .is_in_any_partition = true},
     [FILE_EQUALITY_DELETES] = {.prefix = "equality-deletes-", .content = CONTENT_EQUALITY_DELETES},
 };
 
@@ -39,8 +45,7 @@ static char *new_path(const struct file_writer *writer)
     char *uuid = random_uuid();
 
     buf_printf(&path, "%s/", writer->layout->data_folder);
-    /* The partition of a position delete may be any value that another engine wrote. */
-    if (writer->kind != FILE_POSITION_DELETES)
+    if (!kinds[writer->kind].is_in_any_partition)
         partition_append_folder(&path, &writer->layout->spec, buf_span(&writer->partition));
     buf_printf(&path, "%s%s.parquet", kinds[writer->kind].prefix, uuid);
     free(uuid);
@@ -87,7 +92,7 @@ bool file_writer_add_rows(struct file_writer *writer, const struct batch *batch,
                           const uint32_t *rows, size_t count, size_t *written, struct error *err)
 {
     size_t row_bytes = batch_bytes(batch) / batch->count;
-    size_t groups = count * row_bytes / ROW_GROUP_BYTES + 1;
+    size_t groups = count * row_bytes / ICEBERG_ROW_GROUP_BYTES + 1;
     size_t group_rows = (count + groups - 1) / groups;
     size_t done = 0;
     struct batch group;
@@ -127,8 +132,8 @@ bool file_writer_finish(struct file_writer *writer, struct iceberg_files *files,
 
         iceberg_file_describe(file, kinds[writer->kind].content, writer->path, writer->spec_id,
                               buf_span(&writer->partition), schema, summary);
-        if (file->content == CONTENT_DATA)
-            keep_bounds(file, &summary->columns[writer->layout->schema->key[0]].bounds);
+        if (schema->key_count > 0)
+            keep_bounds(file, &summary->columns[schema->key[0]].bounds);
     }
     file_writer_free(writer);
     return ok;

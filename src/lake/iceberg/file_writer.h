@@ -4,9 +4,15 @@
 
 #include "lake/iceberg/layout.h"
 
+/* Of rows in memory. Larger groups hardly compress better, and bounds prune them less. */
+#define ICEBERG_ROW_GROUP_BYTES (4 * MIB)
+
 enum file_kind {
     FILE_LOADED_ROWS,
     FILE_CHANGED_ROWS,
+    /* These two go straight into the layout's data folder, whatever their partition. */
+    FILE_REWRITTEN_LOADS,
+    FILE_REWRITTEN_ROWS,
     FILE_POSITION_DELETES,
     FILE_EQUALITY_DELETES,
 };
@@ -23,7 +29,7 @@ struct file_writer {
 
 extern const struct schema position_delete_schema;
 
-/* Only position deletes may follow another spec than the layout's. */
+/* Only position deletes and rewritten rows may follow another spec than the layout's. */
 MUST_CHECK bool file_writer_open(struct file_writer *writer, const struct layout *layout,
                                  enum file_kind kind, int32_t spec_id, struct span partition,
                                  struct error *err);
@@ -33,13 +39,13 @@ MUST_CHECK bool file_writer_add_rows(struct file_writer *writer, const struct ba
                                      const uint32_t *rows, size_t count, size_t *written,
                                      struct error *err);
 bool file_writer_is_full(const struct file_writer *writer);
-/* Appends the file to `files`. A data file gets the bounds of the first key field. */
+/* Appends the file to `files`. It gets the bounds of the first key field, if it holds one. */
 MUST_CHECK bool file_writer_finish(struct file_writer *writer, struct iceberg_files *files,
                                    struct error *err);
 /* Removes an unfinished file. */
 void file_writer_free(struct file_writer *writer);
 
-/* Whether a data file was written as FILE_LOADED_ROWS, which its name tells. */
+/* Whether all rows of a data file came from loads, which its name tells. */
 bool file_came_from_load(const struct iceberg_file *file);
 
 #endif

@@ -1,6 +1,71 @@
 #include "lake/iceberg/inventory.h"
 
+#include <xxhash.h>
+
 #include "base/alloc.h"
+
+uint64_t iceberg_path_hash(struct span path)
+{
+    return XXH3_64bits(path.data, path.len);
+}
+
+int iceberg_partition_compare(const struct iceberg_file *a, const struct iceberg_file *b)
+{
+    int order = (a->spec_id > b->spec_id) - (a->spec_id < b->spec_id);
+
+    return order != 0 ? order : span_compare(buf_span(&a->partition), buf_span(&b->partition));
+}
+
+static int by_path(const void *left, const void *right)
+{
+    return strcmp((*(struct data_file *const *)left)->file.path,
+                  (*(struct data_file *const *)right)->file.path);
+}
+
+static int by_partition_and_path(const void *left, const void *right)
+{
+    int order = iceberg_partition_compare(&(*(struct data_file *const *)left)->file,
+                                          &(*(struct data_file *const *)right)->file);
+
+    return order != 0 ? order : by_path(left, right);
+}
+
+void data_files_sort_by_path(struct data_files files)
+{
+    if (files.count > 1)
+        qsort(files.items, files.count, sizeof *files.items, by_path);
+}
+
+void data_files_sort_by_partition(struct data_files files)
+{
+    if (files.count > 1)
+        qsort(files.items, files.count, sizeof *files.items, by_partition_and_path);
+}
+
+size_t data_files_search(struct data_files files, struct span path)
+{
+    size_t low = 0;
+    size_t high = files.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (span_compare(span_of_text(files.items[middle]->file.path), path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct data_file *data_files_find(struct data_files files, struct span path)
+{
+    size_t index = data_files_search(files, path);
+
+    return index < files.count && span_equal(span_of_text(files.items[index]->file.path), path)
+               ? files.items[index]
+               : NULL;
+}
 
 void key_range_of_bounds(struct key_range *range, const struct schema *schema,
                          const struct column_bounds *bounds)
@@ -45,21 +110,66 @@ static void drop_caches(struct data_file *file, struct cache_budgets *budgets)
     file->all_deleted = false;
 }
 
-static void data_file_free(struct data_file *file, struct cache_budgets *budgets)
+struct data_file *data_file_new(const struct iceberg_file *file, const struct schema *key_schema)
 {
-    drop_caches(file, budgets);
+    struct data_file *data = xcalloc(1, sizeof *data);
+
+    data->file = *file;
+    data->path_hash = iceberg_path_hash(span_of_text(file->path));
+    if (file->bound_count > 0)
+        key_range_of_bounds(&data->range, key_schema, &file->bounds[0]);
+    return data;
+}
+
+void data_file_free(struct data_file *file)
+{
+    free(file->deleted);
     key_range_free(&file->range);
     iceberg_file_free(&file->file);
     free(file);
 }
 
+static void forget_file(struct data_file *file, struct cache_budgets *budgets)
+{
+    drop_caches(file, budgets);
+    data_file_free(file);
+}
+
+static void delete_file_free(struct delete_file *deletes)
+{
+    iceberg_file_free(&deletes->file);
+    key_range_free(&deletes->range);
+    free(deletes->targets);
+}
+
+void delete_files_free(struct delete_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        delete_file_free(&files->items[i]);
+    free(files->items);
+    *files = (struct delete_files){0};
+}
+
 void file_inventory_free(struct file_inventory *inventory)
 {
     for (size_t i = 0; i < inventory->data.count; i++)
-        data_file_free(inventory->data.items[i], inventory->budgets);
+        forget_file(inventory->data.items[i], inventory->budgets);
     free(inventory->data.items);
     inventory->data = (struct data_files){0};
-    iceberg_files_free(&inventory->deletes);
+    delete_files_free(&inventory->deletes);
+}
+
+static void adopt_deletes(struct file_inventory *inventory, const struct iceberg_file *file)
+{
+    const struct schema *key_schema = &inventory->layout->key_schema;
+    struct delete_file *deletes = ARRAY_PUSH(inventory->deletes.items, inventory->deletes.count);
+
+    deletes->file = *file;
+    /* Other columns may be in the file too, but say nothing of what it deletes. */
+    for (size_t i = 0; file->bound_count > 0 && i < file->equality_id_count; i++) {
+        if (file->equality_ids[i] == key_schema->fields[0].id)
+            key_range_of_bounds(&deletes->range, key_schema, &file->bounds[0]);
+    }
 }
 
 /* Leaves `files` empty. */
@@ -69,15 +179,13 @@ static void adopt(struct file_inventory *inventory, struct iceberg_files *files)
         struct iceberg_file *file = &files->items[i];
 
         if (file->content != CONTENT_DATA) {
-            *ARRAY_PUSH(inventory->deletes.items, inventory->deletes.count) = *file;
+            adopt_deletes(inventory, file);
             continue;
         }
 
-        struct data_file *data = xcalloc(1, sizeof *data);
+        struct data_file *data = data_file_new(file, &inventory->layout->key_schema);
 
-        data->file = *file;
         data->may_have_deletes = file->sequence_number != UNCOMMITTED;
-        key_range_of_bounds(&data->range, &inventory->layout->key_schema, &file->bounds[0]);
         *ARRAY_PUSH(inventory->data.items, inventory->data.count) = data;
     }
     free(files->items);
@@ -91,18 +199,23 @@ void file_inventory_add(struct file_inventory *inventory, struct iceberg_files *
     adopt(inventory, files);
 }
 
-/* Forgets the committed delete files of one kind. */
-static void forget_deletes(struct iceberg_files *deletes, enum iceberg_content content)
+void file_inventory_add_deletes(struct file_inventory *inventory, struct delete_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        *ARRAY_PUSH(inventory->deletes.items, inventory->deletes.count) = files->items[i];
+    free(files->items);
+    *files = (struct delete_files){0};
+}
+
+static void forget_committed_deletes(struct delete_files *deletes)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < deletes->count; i++) {
-        struct iceberg_file *file = &deletes->items[i];
-
-        if (file->content == content && file->sequence_number != UNCOMMITTED)
-            iceberg_file_free(file);
+        if (deletes->items[i].file.sequence_number == UNCOMMITTED)
+            deletes->items[kept++] = deletes->items[i];
         else
-            deletes->items[kept++] = *file;
+            delete_file_free(&deletes->items[i]);
     }
     deletes->count = kept;
 }
@@ -120,7 +233,7 @@ static void forget_data(struct file_inventory *inventory, struct strings *paths)
             inventory->data.items[kept++] = data;
         } else {
             strings_add(paths, data->file.path);
-            data_file_free(data, inventory->budgets);
+            forget_file(data, inventory->budgets);
         }
     }
     inventory->data.count = kept;
@@ -131,35 +244,66 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+static void sort_paths(struct strings *paths)
+{
+    if (paths->count > 1)
+        qsort(paths->items, paths->count, sizeof *paths->items, compare_paths);
+}
+
+static bool is_among(const struct strings *sorted, const struct iceberg_file *file)
+{
+    return sorted->count > 0 &&
+           bsearch(&file->path, sorted->items, sorted->count, sizeof *sorted->items, compare_paths);
+}
+
 bool file_inventory_load(struct file_inventory *inventory, const struct iceberg_table *table,
                          struct data_files *appeared, struct error *err)
 {
+    const struct schema *key_schema = &inventory->layout->key_schema;
+    int32_t bound_id = key_schema->field_count > 0 ? key_schema->fields[0].id : 0;
     struct iceberg_files files = {0};
     struct strings known = {0};
 
     if (table->current &&
-        !iceberg_table_files(table, &inventory->layout->key_schema.fields[0].id, 1, &files, err)) {
+        !iceberg_table_files(table, &bound_id, MIN(key_schema->field_count, 1), &files, err)) {
         iceberg_files_free(&files);
         return false;
     }
     forget_data(inventory, &known);
-    forget_deletes(&inventory->deletes, CONTENT_POSITION_DELETES);
+    forget_committed_deletes(&inventory->deletes);
 
     size_t first = inventory->data.count;
 
     adopt(inventory, &files);
-    forget_deletes(&inventory->deletes, CONTENT_EQUALITY_DELETES);
-    if (known.count > 0)
-        qsort(known.items, known.count, sizeof *known.items, compare_paths);
+    sort_paths(&known);
     for (size_t i = first; appeared && i < inventory->data.count; i++) {
-        struct data_file *data = inventory->data.items[i];
-
-        if (known.count == 0 || !bsearch(&data->file.path, known.items, known.count,
-                                         sizeof *known.items, compare_paths))
-            *ARRAY_PUSH(appeared->items, appeared->count) = data;
+        if (!is_among(&known, &inventory->data.items[i]->file))
+            *ARRAY_PUSH(appeared->items, appeared->count) = inventory->data.items[i];
     }
     strings_free(&known);
     return true;
+}
+
+void file_inventory_remove(struct file_inventory *inventory, struct strings *paths)
+{
+    size_t kept = 0;
+
+    sort_paths(paths);
+    for (size_t i = 0; i < inventory->data.count; i++) {
+        if (is_among(paths, &inventory->data.items[i]->file))
+            forget_file(inventory->data.items[i], inventory->budgets);
+        else
+            inventory->data.items[kept++] = inventory->data.items[i];
+    }
+    inventory->data.count = kept;
+    kept = 0;
+    for (size_t i = 0; i < inventory->deletes.count; i++) {
+        if (is_among(paths, &inventory->deletes.items[i].file))
+            delete_file_free(&inventory->deletes.items[i]);
+        else
+            inventory->deletes.items[kept++] = inventory->deletes.items[i];
+    }
+    inventory->deletes.count = kept;
 }
 
 struct iceberg_file **file_inventory_uncommitted(struct file_inventory *inventory, size_t *count)
@@ -170,7 +314,7 @@ struct iceberg_file **file_inventory_uncommitted(struct file_inventory *inventor
     for (size_t i = 0; i < inventory->data.count + inventory->deletes.count; i++) {
         struct iceberg_file *file = i < inventory->data.count
                                         ? &inventory->data.items[i]->file
-                                        : &inventory->deletes.items[i - inventory->data.count];
+                                        : &inventory->deletes.items[i - inventory->data.count].file;
 
         if (file->sequence_number == UNCOMMITTED)
             *ARRAY_PUSH(files, *count) = file;
@@ -180,9 +324,8 @@ struct iceberg_file **file_inventory_uncommitted(struct file_inventory *inventor
 
 void file_inventory_committed(struct file_inventory *inventory)
 {
-    forget_deletes(&inventory->deletes, CONTENT_EQUALITY_DELETES);
     for (size_t i = 0; i < inventory->data.count; i++)
         buf_free(&inventory->data.items[i]->file.metrics);
     for (size_t i = 0; i < inventory->deletes.count; i++)
-        buf_free(&inventory->deletes.items[i].metrics);
+        buf_free(&inventory->deletes.items[i].file.metrics);
 }

@@ -47,7 +47,7 @@ static void free_lake(void *self)
 static const struct lake_functions lake_functions = {
     .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
 
-static task_planner *const planners[] = {NULL};
+static task_planner *const planners[] = {iceberg_plan_compaction, NULL};
 
 const struct lake_format iceberg_format = {.lake = &lake_functions,
                                            .sink = &iceberg_sink_functions,

@@ -182,6 +182,15 @@ bool layout_init(struct layout *layout, const struct sink_config *config,
     return true;
 }
 
+void layout_init_unstarted(struct layout *layout, const struct sink_config *config,
+                           const struct iceberg_table *table)
+{
+    layout->store = iceberg_catalog_store(table->catalog);
+    layout->settings =
+        write_settings_choose_cautious(&config->table_properties, &table->properties);
+    schema_of_key(&layout->key_schema, &table->schema);
+}
+
 void layout_free(struct layout *layout)
 {
     free(layout->data_folder);

@@ -24,6 +24,9 @@ struct layout {
 MUST_CHECK bool layout_init(struct layout *layout, const struct sink_config *config,
                             const struct iceberg_table *table, const struct schema *schema,
                             struct error *err);
+/* For upkeep of a sink that was not started: no schema, and the identifier fields as the key. */
+void layout_init_unstarted(struct layout *layout, const struct sink_config *config,
+                           const struct iceberg_table *table);
 void layout_free(struct layout *layout);
 
 /* Checks that files of this layout mean the same in that version of the table. */

@@ -2,36 +2,16 @@
 
 #include "base/alloc.h"
 #include "lake/iceberg/bitmaps.h"
-#include "lake/iceberg/file_writer.h"
 #include "lake/iceberg/key_scan.h"
+#include "lake/iceberg/position_file.h"
 #include "row/key_set.h"
-
-/* Every row repeats a path, which takes room only in memory. */
-#define ROW_GROUP_BYTES (2 * MIB)
 
 struct pass {
     struct file_inventory *inventory;
     struct key_set set;
     struct data_file *file; /* The one being scanned. */
-    struct batch pending;
-    struct file_writer writer; /* Opened for the first row group of a partition. */
+    struct position_writer writer;
 };
-
-static bool flush(struct pass *pass, struct error *err)
-{
-    const struct iceberg_file *target = &pass->file->file;
-
-    if (pass->pending.count == 0)
-        return true;
-    if (!pass->writer.parquet &&
-        !file_writer_open(&pass->writer, pass->inventory->layout, FILE_POSITION_DELETES,
-                          target->spec_id, buf_span(&target->partition), err))
-        return false;
-    if (!parquet_writer_add(pass->writer.parquet, &pass->pending, 0, pass->pending.count, err))
-        return false;
-    batch_truncate(&pass->pending, 0);
-    return true;
-}
 
 static bool wants(void *context, const struct key_range *range)
 {
@@ -42,21 +22,16 @@ static bool delete_matches(void *context, const struct keys *keys, uint64_t firs
                            struct error *err)
 {
     struct pass *pass = context;
-    struct batch *pending = &pass->pending;
-    struct span path = span_of_text(pass->file->file.path);
     uint32_t found[KEY_SCAN_SLICE_ROWS];
     size_t count = key_set_find(&pass->set, keys, found);
+    size_t live = 0;
 
-    batch_reserve(pending, count);
     for (size_t i = 0; i < count; i++) {
-        if (!bitmap_delete_row(pass->file, first_row + found[i]))
-            continue;
-        buf_append(&pending->columns[0].bytes, path.data, path.len);
-        column_end_value(&pending->columns[0], pending->count);
-        ((uint64_t *)pending->columns[1].values)[pending->count++] = first_row + found[i];
-        pass->file->may_have_deletes = true;
+        if (bitmap_delete_row(pass->file, first_row + found[i]))
+            found[live++] = found[i];
     }
-    return batch_bytes(pending) < ROW_GROUP_BYTES || flush(pass, err);
+    pass->file->may_have_deletes |= live > 0;
+    return position_writer_add(&pass->writer, pass->file, first_row, found, live, err);
 }
 
 static bool scan_file(struct pass *pass, struct data_file *file, struct error *err)
@@ -77,7 +52,7 @@ static bool scan_file(struct pass *pass, struct data_file *file, struct error *e
 
 static bool scan_partition(struct pass *pass, struct data_files files, struct error *err)
 {
-    struct iceberg_files written = {0};
+    struct delete_files written = {0};
 
     while (files.count > 0) {
         struct data_files some = {.items = files.items};
@@ -91,22 +66,10 @@ static bool scan_partition(struct pass *pass, struct data_files files, struct er
         files.items += some.count;
         files.count -= some.count;
     }
-    if (!flush(pass, err) ||
-        (pass->writer.parquet && !file_writer_finish(&pass->writer, &written, err)))
+    if (!position_writer_finish(&pass->writer, &written, err))
         return false;
-    file_inventory_add(pass->inventory, &written);
+    file_inventory_add_deletes(pass->inventory, &written);
     return true;
-}
-
-static int by_partition_and_path(const void *left, const void *right)
-{
-    const struct iceberg_file *a = &(*(struct data_file *const *)left)->file;
-    const struct iceberg_file *b = &(*(struct data_file *const *)right)->file;
-    int order = (a->spec_id > b->spec_id) - (a->spec_id < b->spec_id);
-
-    if (order == 0)
-        order = span_compare(buf_span(&a->partition), buf_span(&b->partition));
-    return order != 0 ? order : strcmp(a->path, b->path);
 }
 
 bool position_deletes_write(struct file_inventory *inventory, struct data_files targets,
@@ -123,16 +86,15 @@ bool position_deletes_write(struct file_inventory *inventory, struct data_files 
     }
     if (files.count == 0)
         return true;
-    qsort(files.items, files.count, sizeof *files.items, by_partition_and_path);
-    batch_init(&pass.pending, &position_delete_schema);
+    data_files_sort_by_partition(files);
+    position_writer_init(&pass.writer, inventory->layout);
     for (size_t first = 0, end = 1; ok && end <= files.count; end++) {
         if (end < files.count && same_partition(&files.items[first]->file, &files.items[end]->file))
             continue;
         ok = scan_partition(&pass, (struct data_files){files.items + first, end - first}, err);
         first = end;
     }
-    file_writer_free(&pass.writer);
-    batch_free(&pass.pending);
+    position_writer_free(&pass.writer);
     key_set_free(&pass.set);
     free(files.items);
     return ok;

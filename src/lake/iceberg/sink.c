@@ -11,6 +11,12 @@ void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *tab
         schema_copy(&sink->existing_schema, &table->schema);
 }
 
+void iceberg_sink_drop_inventory(struct iceberg_sink *sink)
+{
+    file_inventory_free(&sink->inventory);
+    sink->has_inventory = false;
+}
+
 static bool open_sink(void *self, const char *database, const char *table, void **opened,
                       struct error *err)
 {
@@ -93,6 +99,8 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     struct iceberg_sink *sink = self;
 
     (void)size;
+    iceberg_sink_drop_inventory(sink);
+    layout_free(&sink->layout);
     if (iceberg_sink_check_ours(sink->table, sink->progress, err) &&
         layout_init(&sink->layout, sink->lake->options.config, sink->table, schema, err))
         return true;

@@ -23,7 +23,17 @@ static bool check_whole(const struct iceberg_sink *sink, struct error *err)
                      sink->location);
 }
 
-static bool check_successor(const struct iceberg_sink *sink, const struct iceberg_table *next,
+static bool check_not_overtaken(const struct iceberg_sink *sink, bool is_overtaken,
+                                struct error *err)
+{
+    return !is_overtaken ||
+           error_set(err, ERROR_FAILED,
+                     "another engine has written to lake table %s, or it was rolled back or "
+                     "replaced; run one engine for each table, then start again",
+                     sink->location);
+}
+
+static bool check_successor(struct iceberg_sink *sink, const struct iceberg_table *next,
                             struct error *err)
 {
     char *progress;
@@ -35,13 +45,34 @@ static bool check_successor(const struct iceberg_sink *sink, const struct iceber
                      (!sink->table->exists || same_text(next->uuid, sink->table->uuid));
 
     free(progress);
-    if (!untouched)
-        return error_set(err, ERROR_FAILED,
-                         "another engine has written to lake table %s, or it was rolled back or "
-                         "replaced; run one engine for each table, then start again",
-                         sink->location);
-    return iceberg_sink_check_ours(next, sink->progress, err) &&
-           (!sink->layout.schema || layout_check(&sink->layout, next, err));
+    if (!sink->layout.schema) {
+        sink->is_overtaken |= !untouched;
+        return true;
+    }
+    return check_not_overtaken(sink, !untouched, err) &&
+           iceberg_sink_check_ours(next, sink->progress, err) &&
+           layout_check(&sink->layout, next, err);
+}
+
+static bool is_other_snapshot(const struct iceberg_snapshot *snapshot, void *context)
+{
+    int64_t *wanted = context;
+
+    if (snapshot->id == *wanted || snapshot->parent_id == *wanted)
+        *wanted = ICEBERG_NO_SNAPSHOT;
+    return *wanted != ICEBERG_NO_SNAPSHOT;
+}
+
+/* A rollback may have undone deletes that an open compaction has applied. */
+static void check_history(struct iceberg_sink *sink, const struct iceberg_table *next)
+{
+    int64_t wanted = sink->table->current ? sink->table->current->id : ICEBERG_NO_SNAPSHOT;
+    struct error ignored;
+
+    if (sink->compaction.open &&
+        (!next->current || !iceberg_table_walk(next, is_other_snapshot, &wanted, &ignored) ||
+         wanted != ICEBERG_NO_SNAPSHOT))
+        sink->compaction.history_breaks++;
 }
 
 /* A rewrite copies rows that our uncommitted deletes name, so the copies must go too. */
@@ -68,8 +99,15 @@ bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, struct error
         iceberg_table_free(next);
         return !*changed;
     }
+    check_history(sink, next);
     iceberg_sink_set_table(sink, next);
-    return !sink->has_inventory || carry_deletes_over(sink, err);
+    if (!sink->layout.schema)
+        iceberg_sink_drop_inventory(sink);
+    if (!sink->has_inventory)
+        return true;
+    /* A failure tears a sink that has uncommitted work; any other loads its inventory again. */
+    sink->has_inventory = carry_deletes_over(sink, err);
+    return sink->has_inventory;
 }
 
 bool iceberg_sink_recover(struct iceberg_sink *sink, struct error *err)
@@ -89,6 +127,10 @@ bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err)
     if (!check_whole(sink, err))
         return false;
     while (!sink->has_inventory) {
+        if (!sink->layout.schema) {
+            layout_free(&sink->layout);
+            layout_init_unstarted(&sink->layout, sink->lake->options.config, sink->table);
+        }
         sink->has_inventory = file_inventory_load(&sink->inventory, sink->table, NULL, err);
         if (!sink->has_inventory && !iceberg_sink_recover(sink, err))
             return false;
@@ -130,7 +172,9 @@ static bool commit_with_retries(struct iceberg_sink *sink, struct sink_state sta
     for (int attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
         bool changed;
 
-        if (!try_commit(sink, state, next, err))
+        if (!check_not_overtaken(sink, sink->is_overtaken, err) ||
+            !iceberg_sink_check_ours(sink->table, sink->progress, err) ||
+            !try_commit(sink, state, next, err))
             return false;
         if (*next)
             return true;

@@ -12,6 +12,16 @@ struct iceberg_lake {
     struct cache_budgets budgets;
 };
 
+/* What a sink remembers between compactions. */
+struct compaction_state {
+    struct compaction *open;
+    uint64_t history_breaks; /* Counts the new versions that may not descend from the one before. */
+    bool is_stale;           /* A task has failed, perhaps because the table has moved on. */
+    /* Nothing routine was due when the table had these totals. */
+    struct iceberg_totals settled;
+    bool settled_while_loading;
+};
+
 struct iceberg_sink {
     struct iceberg_lake *lake;
     struct iceberg_table *table; /* The last version that we saw. */
@@ -26,7 +36,9 @@ struct iceberg_sink {
     bool has_inventory; /* It is first needed by a change, which many tables never get. */
     struct key_log log;
     struct key_log_mark last_commit;
+    struct compaction_state compaction;
 
+    bool is_overtaken;   /* Upkeep has met another engine's state, so ours must not be stored. */
     bool is_torn;        /* A call failed halfway, so the uncommitted files are no whole state. */
     bool commit_unknown; /* A commit failed, and may have published the uncommitted files. */
 };
@@ -37,9 +49,14 @@ extern const struct load_functions iceberg_load_functions;
 MUST_CHECK bool iceberg_sink_apply(void *self, const struct changes *changes, struct error *err);
 MUST_CHECK bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err);
 
+task_planner iceberg_plan_compaction;
+
 /* Readies the inventory, and refuses a torn sink. */
 MUST_CHECK bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err);
-/* Moves to the table's newest version, and carries the uncommitted deletes over to it. */
+/* The inventory must hold nothing uncommitted. */
+void iceberg_sink_drop_inventory(struct iceberg_sink *sink);
+/* Moves to the table's newest version, and carries the uncommitted deletes over to it. A sink that
+ * was not started follows any engine's commits. */
 MUST_CHECK bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, struct error *err);
 /* For a failure to read the table's files: others may have rewritten and removed them since we
  * last looked. Gives true if the table has moved on, so that it is worth trying again. */

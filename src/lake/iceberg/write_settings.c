@@ -12,6 +12,8 @@
 #define VECTORIZED_READS "read.parquet.vectorization.enabled"
 
 #define DEFAULT_FILE_BYTES (128 * MIB)
+/* Other engines' default. Their files are not split just because ours would be smaller. */
+#define USUAL_FILE_BYTES (512 * MIB)
 #define OUR_PREFIX "cdclake."
 
 static const struct codec_name {
@@ -134,7 +136,18 @@ struct write_settings write_settings_choose(const struct properties *pipeline,
                     .level = (int)MIN(level, codec->max_level),
                     .no_delta_encodings =
                         is_word(lookup(pipeline, table, DELTA_ENCODINGS), "false")},
-        .target_file_bytes = target > 0 ? (uint64_t)target : DEFAULT_FILE_BYTES};
+        .target_file_bytes = target > 0 ? (uint64_t)target : DEFAULT_FILE_BYTES,
+        .max_file_bytes = (target > 0 ? (uint64_t)target : USUAL_FILE_BYTES) / 2 * 3};
+}
+
+struct write_settings write_settings_choose_cautious(const struct properties *pipeline,
+                                                     const struct properties *table)
+{
+    struct write_settings settings = write_settings_choose(pipeline, table);
+
+    settings.parquet.no_delta_encodings |=
+        !is_word(properties_get(table, VECTORIZED_READS), "false");
+    return settings;
 }
 
 void write_settings_list_updates(const struct properties *pipeline, const struct properties *table,

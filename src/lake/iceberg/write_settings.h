@@ -11,12 +11,16 @@
 struct write_settings {
     struct parquet_options parquet;
     uint64_t target_file_bytes;
+    uint64_t max_file_bytes; /* A full compaction splits larger files. */
 };
 
 /* Errors are ERROR_CONFIG. */
 MUST_CHECK bool write_settings_check(const struct properties *pipeline, struct error *err);
 struct write_settings write_settings_choose(const struct properties *pipeline,
                                             const struct properties *table);
+/* For a table whose properties will stay as they are, and whose readers are unknown. */
+struct write_settings write_settings_choose_cautious(const struct properties *pipeline,
+                                                     const struct properties *table);
 /* Adds the properties that the next commit must set. */
 void write_settings_list_updates(const struct properties *pipeline, const struct properties *table,
                                  struct properties *updates);

@@ -1,13 +1,21 @@
-/* Random changes, loads, commits, restarts and foreign maintenance, against a model. */
+/* Random changes, loads, commits, restarts, upkeep and foreign maintenance, against a model. */
 #include "base/alloc.h"
 #include "support/sink_fixture.h"
 
 #define RANGES 6
+#define TASKS 3
+#define STEPS 100
 #define RANGE_KEYS ((size_t)FIXTURE_KEYS / RANGES)
 
 struct lake_model {
     struct versions rows;
     bool loaded[RANGES];
+};
+
+struct open_task {
+    struct task *task;
+    bool has_run;
+    bool may_lose; /* Another program has committed since the sink last did. */
 };
 
 struct world {
@@ -19,6 +27,10 @@ struct world {
     struct lake_model lake;
     struct lake_model committed;
     struct sink_load *loads[RANGES];
+    struct open_task tasks[TASKS];
+    bool has_uncommitted;
+    bool is_behind; /* The sink has not seen another program's commit yet. */
+    bool was_in_equality_mode;
 };
 
 static size_t below(struct world *world, size_t bound)
@@ -46,6 +58,7 @@ static void apply(struct world *world)
     for (size_t times = below(world, 8) == 0 ? 2 : 1; times > 0; times--)
         assert_ok(sink_apply(fixture->sink, changes, &err));
     changes_free(changes);
+    world->has_uncommitted = true;
 }
 
 static void begin_load(struct world *world, size_t range)
@@ -82,7 +95,7 @@ static void step_load(struct world *world, size_t range)
     }
     if (below(world, 5) > 0) {
         assert_ok(sink_load_add(*load, &err));
-        world->lake.loaded[range] = true;
+        world->lake.loaded[range] = world->has_uncommitted = true;
         for (size_t key = range * RANGE_KEYS; key < (range + 1) * RANGE_KEYS; key++)
             world->lake.rows.of[key] = world->source.of[key];
     }
@@ -95,13 +108,100 @@ static void commit(struct world *world)
     struct error err;
 
     assert_ok(fixture_commit(&world->fixture, &err));
+    world->has_uncommitted = world->is_behind = false;
     world->committed = world->lake;
     world->committed_source = world->source;
     fixture_assert_rows(&world->fixture, &world->lake.rows);
 }
 
-static void drop_loads(struct world *world)
+static void plan_task(struct world *world, struct open_task *open)
 {
+    static const enum upkeep_goal goals[] = {UPKEEP_ROUTINE, UPKEEP_ROUTINE, UPKEEP_TIDY,
+                                             UPKEEP_FULL};
+    static const size_t memory_sizes[] = {200, 4 * KIB, MIB};
+    struct upkeep_request request = {.goal = goals[below(world, COUNT_OF(goals))],
+                                     .memory_bytes =
+                                         memory_sizes[below(world, COUNT_OF(memory_sizes))],
+                                     /* A load that nobody expected must come out right too. */
+                                     .is_loading = below(world, 2)};
+
+    *open = (struct open_task){.task = fixture_plan(&world->fixture, request),
+                               .may_lose = world->is_behind};
+}
+
+static void drop_task(struct open_task *open)
+{
+    task_free(open->task);
+    open->task = NULL;
+}
+
+static void step_task(struct world *world, struct open_task *open)
+{
+    struct error err;
+
+    if (open->task && !open->has_run) {
+        open->has_run = fixture_run(open->task, &err);
+        /* Expiry may take a delete file that another task has replaced. */
+        if (!open->has_run)
+            assert_int_equal(err.kind, ERROR_TRANSIENT);
+        if (!open->has_run || below(world, 20) == 0)
+            drop_task(open);
+        return;
+    }
+    if (world->has_uncommitted)
+        commit(world);
+    if (!open->task) {
+        plan_task(world, open);
+        return;
+    }
+    if (!task_commit(open->task, &err) && (!open->may_lose || err.kind != ERROR_TRANSIENT))
+        fail_msg("%s", err.message);
+    drop_task(open);
+    fixture_assert_rows(&world->fixture, &world->committed.rows);
+}
+
+static void expect_losses(struct world *world)
+{
+    world->is_behind = true;
+    for (size_t i = 0; i < TASKS; i++)
+        world->tasks[i].may_lose = true;
+}
+
+/* As `cdclake compact` does it, through a sink of its own that was not started. */
+static void compact_from_outside(struct world *world)
+{
+    struct upkeep_request request = {.goal = below(world, 2) ? UPKEEP_TIDY : UPKEEP_FULL,
+                                     .memory_bytes = MIB};
+    struct fixture outside = world->fixture;
+    struct error err;
+
+    assert_ok(sink_open(outside.lake, "db", "t", &outside.sink, &err));
+    fixture_keep_up(&outside, request);
+    if (request.goal == UPKEEP_FULL)
+        assert_int_equal(sink_facts(outside.sink).stats.delete_files, 0);
+    sink_free(outside.sink);
+    fixture_assert_rows(&world->fixture, &world->committed.rows);
+}
+
+static void step_foreign(struct world *world)
+{
+    size_t choice = below(world, 5);
+
+    if (choice == 0) {
+        foreign_change_spec(&world->fixture);
+        return;
+    }
+    expect_losses(world);
+    if (choice < 3)
+        foreign_rewrite(&world->fixture, &world->committed.rows, below(world, 2));
+    else
+        compact_from_outside(world);
+}
+
+static void drop_open_work(struct world *world)
+{
+    for (size_t i = 0; i < TASKS; i++)
+        drop_task(&world->tasks[i]);
     for (size_t range = 0; range < RANGES; range++) {
         sink_load_free(world->loads[range]);
         world->loads[range] = NULL;
@@ -111,13 +211,19 @@ static void drop_loads(struct world *world)
 static void restart(struct world *world)
 {
     static const size_t cache_sizes[] = {0, 200, 8 * KIB, MIB};
+    static const char *const file_sizes[] = {"6000", "30000", "100000000"};
     struct error err;
 
-    drop_loads(world);
+    drop_open_work(world);
+    world->has_uncommitted = world->is_behind = false;
+    properties_set(&world->fixture.config.table_properties, "write.target-file-size-bytes",
+                   file_sizes[below(world, COUNT_OF(file_sizes))]);
     world->lake = world->committed;
     world->source = world->committed_source;
     world->fixture.config.delete_mode =
         below(world, 2) ? DELETE_MODE_EQUALITY : DELETE_MODE_POSITION;
+    world->was_in_equality_mode |= world->fixture.config.delete_mode == DELETE_MODE_EQUALITY;
+    world->fixture.may_delete_twice = world->was_in_equality_mode;
     world->fixture.cache_bytes = cache_sizes[below(world, COUNT_OF(cache_sizes))];
     if (world->fixture.commits > 0)
         fixture_set_partition_key(&world->fixture, NULL);
@@ -126,20 +232,20 @@ static void restart(struct world *world)
 
 static void step(struct world *world)
 {
-    size_t choice = below(world, 40);
+    size_t choice = below(world, 100);
 
-    if (choice < 15)
+    if (choice < 28)
         apply(world);
-    else if (choice < 28)
+    else if (choice < 40)
         step_load(world, below(world, RANGES));
-    else if (choice < 34)
+    else if (choice < 52)
         commit(world);
-    else if (choice < 37)
+    else if (choice < 55)
         restart(world);
-    else if (world->fixture.commits > 0 && choice < 39)
-        foreign_rewrite(&world->fixture, &world->committed.rows, below(world, 2));
+    else if (choice < 97)
+        step_task(world, &world->tasks[below(world, TASKS)]);
     else if (world->fixture.commits > 0)
-        foreign_change_spec(&world->fixture);
+        step_foreign(world);
 }
 
 static void the_table_follows_the_model(void **state)
@@ -158,10 +264,10 @@ static void the_table_follows_the_model(void **state)
         for (size_t key = 0; key < FIXTURE_KEYS; key++)
             world->committed_source.of[key] = below(world, 4) ? ++world->last_version : 0;
         restart(world);
-        for (int i = 0; i < 60; i++)
+        for (int i = 0; i < STEPS; i++)
             step(world);
         commit(world);
-        drop_loads(world);
+        drop_open_work(world);
         fixture_free(&world->fixture);
         free(name);
         free(world);

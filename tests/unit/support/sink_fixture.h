@@ -9,7 +9,7 @@
 #include <jansson.h>
 
 #include "lake/iceberg/table.h"
-#include "lake/sink.h"
+#include "lake/upkeep.h"
 #include "support/test.h"
 
 #define FIXTURE_KEYS 600
@@ -35,6 +35,13 @@ struct fixture {
     struct lake *lake;
     struct sink *sink;
     unsigned commits;
+    /* The stream and a conversion of equality deletes may both name a row that is already dead. */
+    bool may_delete_twice;
+};
+
+struct upkeep_cost {
+    size_t compactions;
+    uint64_t bytes; /* That they took as input. */
 };
 
 /* The warehouse is `name` within `folder`. Takes partition.key's terms, or NULL. */
@@ -56,6 +63,12 @@ MUST_CHECK bool fixture_apply(struct fixture *fixture, struct versions *model, s
                               size_t count, int64_t version, struct error *err);
 /* Stores "progress N", counting from 1. */
 MUST_CHECK bool fixture_commit(struct fixture *fixture, struct error *err);
+
+/* NULL if there is nothing to do. */
+struct task *fixture_plan(const struct fixture *fixture, struct upkeep_request request);
+MUST_CHECK bool fixture_run(struct task *task, struct error *err);
+/* Plans, runs and commits tasks until there is none. */
+struct upkeep_cost fixture_keep_up(const struct fixture *fixture, struct upkeep_request request);
 
 /* The table as it is committed. The caller frees it with fixture_table_free. */
 struct iceberg_table *fixture_table(const struct fixture *fixture);

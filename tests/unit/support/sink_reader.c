@@ -9,6 +9,7 @@ struct reading {
     struct iceberg_files files;
     struct batch *contents; /* One for each file. */
     struct schema key_schema;
+    bool may_delete_twice;
 };
 
 static void read_file(const struct iceberg_table *table, const char *path, struct batch *all)
@@ -61,13 +62,14 @@ static void assert_sorted(const struct batch *deletes)
 }
 
 static void apply_positions(const struct batch *deletes, const struct iceberg_file *data,
-                            uint8_t *deleted)
+                            bool may_repeat, uint8_t *deleted)
 {
     for (size_t i = 0; i < deletes->count; i++) {
         if (span_equal(column_span(&deletes->columns[0], i), span_of_text(data->path))) {
             assert_true((uint64_t)long_of(deletes, 1, i) < data->record_count);
             /* Each row is deleted once, or delete files would grow without need. */
-            assert_false(deleted[long_of(deletes, 1, i)] & CONTENT_POSITION_DELETES);
+            assert_true(may_repeat ||
+                        !(deleted[long_of(deletes, 1, i)] & CONTENT_POSITION_DELETES));
             deleted[long_of(deletes, 1, i)] |= CONTENT_POSITION_DELETES;
         }
     }
@@ -103,7 +105,7 @@ static void add_live_rows(const struct reading *reading, size_t index, struct ve
 
         if (file->content == CONTENT_POSITION_DELETES && is_beside &&
             file->sequence_number >= data->sequence_number)
-            apply_positions(&reading->contents[i], data, deleted);
+            apply_positions(&reading->contents[i], data, reading->may_delete_twice, deleted);
         if (file->content == CONTENT_EQUALITY_DELETES && (is_beside || is_global) &&
             file->sequence_number > data->sequence_number)
             apply_equalities(file, &reading->contents[i], rows, deleted);
@@ -122,7 +124,7 @@ static void add_live_rows(const struct reading *reading, size_t index, struct ve
 void fixture_assert_rows(const struct fixture *fixture, const struct versions *expected)
 {
     struct iceberg_table *table = fixture_table(fixture);
-    struct reading reading = {.table = table};
+    struct reading reading = {.table = table, .may_delete_twice = fixture->may_delete_twice};
     const struct schema *schemas[] = {[CONTENT_DATA] = &fixture->schema,
                                       [CONTENT_POSITION_DELETES] = &position_delete_schema,
                                       [CONTENT_EQUALITY_DELETES] = &reading.key_schema};

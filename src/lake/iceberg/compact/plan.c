@@ -1,0 +1,106 @@
+/* Finds the partition most in need of a task, and looks at no file where the totals suffice. */
+#include "base/alloc.h"
+#include "lake/iceberg/compact/policy.h"
+
+static struct delete_list list_global(const struct iceberg_sink *sink)
+{
+    struct delete_list global = {0};
+
+    for (size_t i = 0; i < sink->inventory.deletes.count; i++) {
+        struct delete_file *deletes = &sink->inventory.deletes.items[i];
+
+        if (deletes->file.content == CONTENT_EQUALITY_DELETES &&
+            equalities_are_global(sink->table, &deletes->file))
+            *ARRAY_PUSH(global.items, global.count) = deletes;
+    }
+    return global;
+}
+
+static int by_most_files(const void *left, const void *right)
+{
+    const struct iceberg_totals *a = &((const struct survey *)left)->totals;
+    const struct iceberg_totals *b = &((const struct survey *)right)->totals;
+    uint64_t a_files = a->data_files + a->delete_files;
+    uint64_t b_files = b->data_files + b->delete_files;
+
+    return (a_files < b_files) - (a_files > b_files);
+}
+
+static bool choose(struct iceberg_sink *sink, const struct upkeep_request *request,
+                   struct compaction_choice *choice, struct error *err)
+{
+    struct delete_list global = list_global(sink);
+    size_t count;
+    struct survey *surveys = survey_table(sink, &count);
+    bool ok = true;
+
+    if (count > 1)
+        qsort(surveys, count, sizeof *surveys, by_most_files);
+    for (size_t i = 0; ok && i < count && choice->kind == COMPACTION_NONE; i++) {
+        if (request->goal == UPKEEP_ROUTINE &&
+            !compaction_may_be_due(&surveys[i].totals, sink->layout.settings.target_file_bytes))
+            continue;
+        if ((ok = survey_count(&surveys[i], err)))
+            compaction_choose(&surveys[i], global, request, choice);
+    }
+    surveys_free(surveys, count);
+    free(global.items);
+    return ok;
+}
+
+static bool plan(struct iceberg_sink *sink, const struct upkeep_request *request, struct task *task,
+                 struct error *err)
+{
+    struct compaction_choice choice = {0};
+    bool ok = iceberg_sink_prepare(sink, err) && choose(sink, request, &choice, err) &&
+              (choice.kind == COMPACTION_NONE ||
+               compaction_new(sink, &choice, request->memory_bytes, task, err));
+
+    compaction_choice_free(&choice);
+    return ok;
+}
+
+static bool is_settled(const struct iceberg_sink *sink, const struct upkeep_request *request)
+{
+    const struct iceberg_table *table = sink->table;
+
+    if (memcmp(&table->totals, &sink->compaction.settled, sizeof table->totals) == 0 &&
+        sink->compaction.settled_while_loading == request->is_loading)
+        return true;
+
+    struct write_settings settings =
+        write_settings_choose(&sink->lake->options.config->table_properties, &table->properties);
+
+    return !compaction_may_be_due(&table->totals, settings.target_file_bytes);
+}
+
+bool iceberg_plan_compaction(void *self, const struct upkeep_request *request, struct task *task,
+                             struct error *err)
+{
+    struct iceberg_sink *sink = self;
+    struct compaction_state *state = &sink->compaction;
+    bool is_routine = request->goal == UPKEEP_ROUTINE;
+    bool had_inventory = sink->has_inventory;
+    bool changed;
+
+    if (state->is_stale && !iceberg_sink_refresh(sink, &changed, err))
+        return false;
+    state->is_stale = false;
+    if (!sink->table->current || request->goal == UPKEEP_RESCALE ||
+        (is_routine && is_settled(sink, request)))
+        return true;
+    while (!plan(sink, request, task, err)) {
+        if (!iceberg_sink_recover(sink, err))
+            return false;
+    }
+    if (state->open)
+        return true;
+    if (is_routine) {
+        state->settled = sink->table->totals;
+        state->settled_while_loading = request->is_loading;
+    }
+    /* Most tables are idle, and should not hold on to their lists of files. */
+    if (!had_inventory)
+        iceberg_sink_drop_inventory(sink);
+    return true;
+}
