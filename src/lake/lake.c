@@ -19,7 +19,8 @@ struct sink_load {
 
 bool lake_open(const struct lake_options *options, struct lake **lake, struct error *err)
 {
-    const struct lake_format *format = &iceberg_format;
+    const struct lake_format *format =
+        options->config->type == SINK_PAIMON ? &paimon_format : &iceberg_format;
     void *self;
 
     if (!format->lake->open(options, &self, err))

@@ -3,6 +3,7 @@
 #include "lake/paimon/design.h"
 #include "lake/paimon/feed.h"
 #include "lake/paimon/hash_index.h"
+#include "lake/paimon/universal.h"
 
 void paimon_sink_note_table(struct paimon_sink *sink)
 {
@@ -83,29 +84,19 @@ static void free_sink(void *self)
     free(sink);
 }
 
-static int64_t count_sorted_runs(const struct paimon_bucket *bucket)
-{
-    uint64_t levels = 0;
-    int64_t runs = 0;
-
-    for (size_t i = 0; i < bucket->file_count; i++) {
-        uint32_t level = (uint32_t)bucket->files[i]->level;
-
-        runs += level == 0;
-        levels |= (uint64_t)(level > 0) << level % 64;
-    }
-    return runs + __builtin_popcountll(levels);
-}
-
 static bool is_backlogged(const struct paimon_table *table)
 {
+    struct paimon_runs runs = {0};
+    bool is_over = false;
+
     if (!table->schema || table->schema->options.write_only)
         return false;
-    for (size_t i = 0; i < table->live.bucket_count; i++) {
-        if (count_sorted_runs(table->live.buckets[i]) > table->schema->options.stop_trigger)
-            return true;
+    for (size_t i = 0; !is_over && i < table->live.bucket_count; i++) {
+        paimon_runs_list(&runs, table->live.buckets[i]);
+        is_over = runs.count > (size_t)table->schema->options.stop_trigger;
     }
-    return false;
+    paimon_runs_free(&runs);
+    return is_over;
 }
 
 static struct sink_facts give_facts(const void *self)
