@@ -1,4 +1,4 @@
-"""Every Iceberg partition transform. The Java reader's audit works out each row's partition again."""
+"""Every Iceberg partition transform. The Java audit works out each row's partition again."""
 
 import re
 
