@@ -33,7 +33,7 @@ struct orphan_scope {
     void *context;
 };
 
-/* What a sink remembers between plans. Starts as {0}. */
+/* What is remembered of a table between plans. Starts as {0}. */
 struct orphan_schedule {
     int64_t last_sweep_ms;
     bool was_requested;

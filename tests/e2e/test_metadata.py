@@ -2,8 +2,11 @@
 
 import datetime
 import json
+import os
 import subprocess
+import time
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -71,6 +74,12 @@ class Warehouse:
         assert done.returncode == 0, done.stderr
         lines = (line.split(" ", 1) for line in done.stdout.splitlines())
         return {path: int(number) for number, path in lines}
+
+    def compact(self, name):
+        command = [program(), "compact", "--warehouse", self.folder / "lake", f"db.{name}"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stderr
 
     def table(self, kind, name):
         sink = IcebergLake.SETTINGS | {"catalog.properties.type": kind}
@@ -215,3 +224,92 @@ def test_odd_names_are_readable(warehouse, name):
 
     warehouse.copy(("jdbc", "source"), ("hadoop", name))
     assert StaticTable.from_metadata(table.load().location()).scan().count() == 1
+
+
+def files_in(table):
+    folder = Path(table.location().removeprefix("file://"))
+    return {path for path in folder.glob("*/**/*") if path.is_file()}
+
+
+def reachable_files(table):
+    found = {table.metadata_location, *(log.metadata_file for log in table.metadata.metadata_log)}
+    for snapshot in table.snapshots():
+        found.add(snapshot.manifest_list)
+        for manifest in snapshot.manifests(table.io):
+            found.add(manifest.manifest_path)
+            found.update(e.data_file.file_path for e in manifest.fetch_manifest_entry(table.io))
+    return {Path(location.removeprefix("file://")) for location in found}
+
+
+def make_old(paths):
+    for path in paths:
+        os.utime(path, (time.time() - 4 * 86400,) * 2)
+
+
+def test_merged_manifests_keep_all_that_pyiceberg_wrote(warehouse):
+    def whole_entries(table):
+        return {
+            path: (e.snapshot_id, e.sequence_number, e.file_sequence_number, e.data_file.partition)
+            + tuple(getattr(e.data_file, name) for name in statistics)
+            for path, e in entries(table).items()
+        }
+
+    statistics = ("column_sizes", "value_counts", "lower_bounds", "upper_bounds", "split_offsets")
+    rows = [ROWS[number % 3] | {"int": number} for number in range(9)]
+    table = warehouse.create("many", rows[:4], COLUMNS, **{"format-version": "1"})
+    with table.transaction() as change:
+        change.upgrade_table_version(2)
+    for row in rows[4:]:
+        append(table, row)
+    with table.update_schema() as schema:
+        schema.update_column("int", types.LongType())
+    before = whole_entries(table)
+    expected = warehouse.table("jdbc", "many").rows()
+
+    warehouse.compact("many")
+    table.refresh()
+    assert len(table.current_snapshot().manifests(table.io)) == 1
+    assert table.current_snapshot().summary.operation.value == "replace"
+    assert whole_entries(table) == before
+    assert len(list(table.scan(EqualTo("int", 5)).plan_files())) == 1
+    warehouse.table("jdbc", "many").assert_holds(expected)
+
+
+def test_expiry_and_sweep_leave_exactly_what_pyiceberg_reaches(warehouse):
+    table = warehouse.create("t", ROWS[:2], ["int"], **{"history.expire.max-snapshot-age-ms": "0"})
+    tagged = table.current_snapshot().snapshot_id
+    table.manage_snapshots().create_tag(tagged, "kept").commit()
+    append(table, ROWS[2])
+    table.delete(EqualTo("int", 7))
+    table.delete(IsNull("int"))
+    expected = warehouse.table("jdbc", "t").rows()
+
+    warehouse.compact("t")
+    table.refresh()
+    assert {s.snapshot_id for s in table.snapshots()} == {
+        tagged,
+        table.metadata.current_snapshot_id,
+    }
+    assert files_in(table) == reachable_files(table)
+
+    for path in list(files_in(table)):
+        if path.suffix != ".json":
+            path.with_name(f"stray-{path.name}").write_bytes(b"stray")
+    make_old(files_in(table))
+    warehouse.compact("t")
+    assert files_in(table) == reachable_files(table.refresh())
+    assert table.scan(snapshot_id=tagged).count() == 2
+    warehouse.table("jdbc", "t").assert_holds(expected)
+    append(table, ROWS[1])
+    assert warehouse.table("jdbc", "t").rewrite()
+
+
+def test_a_folder_that_two_tables_share_is_not_swept(warehouse):
+    warehouse.create("t", ROWS[:1])
+    renamed = warehouse.catalog.rename_table(("db", "t"), ("db", "renamed"))
+    table = warehouse.create("t", ROWS[1:2])
+    assert table.location() == renamed.location()
+    before = files_in(table)
+    make_old(before)
+    assert "another table" in warehouse.compact("t")
+    assert files_in(table) == before

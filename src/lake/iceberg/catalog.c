@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "lake/iceberg/history.h"
 
 /* Not '%': some readers decode it in paths and others do not. */
 #define ESCAPE '@'
@@ -18,6 +19,7 @@ bool iceberg_catalog_open(const struct sink_config *config, bool read_only,
     opened->kind = config->catalog_type == CATALOG_JDBC ? &jdbc_catalog : &hadoop_catalog;
     opened->config = config;
     opened->read_only = read_only;
+    opened->histories = iceberg_histories_new();
     if (!store_open(config->warehouse, &opened->store, err) ||
         (opened->kind->open && !opened->kind->open(opened, err))) {
         iceberg_catalog_free(opened);
@@ -34,6 +36,7 @@ void iceberg_catalog_free(struct iceberg_catalog *catalog)
     if (catalog->kind->close)
         catalog->kind->close(catalog);
     store_free(catalog->store);
+    iceberg_histories_free(catalog->histories);
     free(catalog);
 }
 

@@ -1,6 +1,6 @@
 /* lake/iceberg/catalog.h - finds Iceberg tables by name, and decides which of two commits wins.
  *
- * Safe from any thread. It holds nothing for each table.
+ * Safe from any thread. For each table it holds only the few bytes of its upkeep schedule.
  */
 #ifndef CDCLAKE_LAKE_ICEBERG_CATALOG_H
 #define CDCLAKE_LAKE_ICEBERG_CATALOG_H

@@ -30,6 +30,7 @@ struct iceberg_catalog {
     const struct sink_config *config;
     bool read_only;
     struct store *store;
+    struct iceberg_histories *histories;
     void *state; /* The kind's own. */
 };
 

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "lake/iceberg/history.h"
 #include "lake/iceberg/sink_internal.h"
 
 /* A bit for each row, against the tens of bytes of a key. */
@@ -47,7 +48,13 @@ static void free_lake(void *self)
 static const struct lake_functions lake_functions = {
     .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
 
-static task_planner *const planners[] = {iceberg_plan_compaction, NULL};
+static task_planner *const planners[] = {
+    iceberg_plan_expiry,
+    iceberg_plan_compaction,
+    iceberg_plan_manifest_merge,
+    iceberg_plan_orphan_sweep,
+    NULL,
+};
 
 const struct lake_format iceberg_format = {.lake = &lake_functions,
                                            .sink = &iceberg_sink_functions,

@@ -4,14 +4,10 @@
 #include "base/utf8.h"
 #include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/metadata.h"
+#include "lake/iceberg/snapshot_index.h"
 #include "lake/iceberg/summary.h"
 
 #define LOAD_ATTEMPTS 20
-
-struct indexed_snapshot {
-    int64_t id;
-    const json_t *json;
-};
 
 static bool is_name(const char *text)
 {
@@ -152,41 +148,24 @@ const struct iceberg_spec *iceberg_table_spec(const struct iceberg_table *table,
     return NULL;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    int64_t x = ((const struct indexed_snapshot *)a)->id;
-    int64_t y = ((const struct indexed_snapshot *)b)->id;
-
-    return (x > y) - (x < y);
-}
-
-static bool walk_from(int64_t id, const json_t *snapshots,
+static bool walk_from(int64_t id, const json_t *document,
                       bool (*visit)(const struct iceberg_snapshot *, void *), void *context,
                       struct error *err)
 {
-    size_t count = json_array_size(snapshots);
-    struct indexed_snapshot *index = xcalloc(count, sizeof *index);
-    struct indexed_snapshot wanted = {.id = id};
+    struct snapshot_index index = snapshot_index_of(document);
+    struct indexed_snapshot *found;
     bool ok = true;
 
-    for (size_t i = 0; i < count; i++) {
-        index[i].json = json_array_get(snapshots, i);
-        index[i].id = json_integer_value(json_object_get(index[i].json, "snapshot-id"));
-    }
-    qsort(index, count, sizeof *index, compare_ids);
-    while (wanted.id != ICEBERG_NO_SNAPSHOT) {
-        struct indexed_snapshot *found = bsearch(&wanted, index, count, sizeof *index, compare_ids);
+    while (id != ICEBERG_NO_SNAPSHOT && (found = snapshot_index_find(&index, id))) {
         struct iceberg_snapshot snapshot = {0};
 
-        if (!found)
-            break;
         ok = found->json ? snapshot_from_json(found->json, &snapshot, err)
                          : json_member_error("parent-snapshot-id", err);
         found->json = NULL; /* So that a circle of parents is noticed. */
-        wanted.id = ok && visit(&snapshot, context) ? snapshot.parent_id : ICEBERG_NO_SNAPSHOT;
+        id = ok && visit(&snapshot, context) ? snapshot.parent_id : ICEBERG_NO_SNAPSHOT;
         snapshot_free(&snapshot);
     }
-    free(index);
+    free(index.items);
     return ok;
 }
 
@@ -203,8 +182,7 @@ bool iceberg_table_walk(const struct iceberg_table *table,
     if (!metadata_read(table->catalog->store, table->metadata_location, &document, err))
         return false;
 
-    bool ok = walk_from(table->current->parent_id, json_object_get(document, "snapshots"), visit,
-                        context, err);
+    bool ok = walk_from(table->current->parent_id, document, visit, context, err);
 
     if (!ok)
         error_prefix(err, "cannot use %s", table->metadata_location);

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "lake/iceberg/retention.h"
+#include "lake/orphans.h"
+
 #define FORMAT_VERSION "format-version"
 #define CODEC "write.parquet.compression-codec"
 #define LEVEL "write.parquet.compression-level"
@@ -85,7 +88,7 @@ static bool check_property(const char *key, const char *value, const struct code
         if (strcmp(key, restrictions[i].key) == 0 && !is_word(value, restrictions[i].only))
             return refuse(err, key, value, restrictions[i].only);
     }
-    if (strncmp(key, OUR_PREFIX, strlen(OUR_PREFIX)) == 0)
+    if (strncmp(key, OUR_PREFIX, strlen(OUR_PREFIX)) == 0 && strcmp(key, ORPHANS_MIN_AGE) != 0)
         return error_set(err, ERROR_CONFIG,
                          "table.properties.%s: names that start with " OUR_PREFIX
                          " hold what resuming needs; choose another name",
@@ -111,7 +114,10 @@ bool write_settings_check(const struct properties *pipeline, struct error *err)
                             codec ? codec : &codecs[0], err))
             return false;
     }
-    return true;
+    if (retention_check(pipeline, err) && orphans_min_age(pipeline, &(int64_t){0}, err))
+        return true;
+    err->kind = ERROR_CONFIG;
+    return false;
 }
 
 static const char *lookup(const struct properties *pipeline, const struct properties *table,

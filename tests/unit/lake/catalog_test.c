@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/catalog_kind.h"
 #include "support/warehouse.h"
 
 #define METADATA_FOLDER "lake/shop/orders/metadata"
@@ -308,6 +309,41 @@ static void another_file_is_no_catalog(void **state)
     assert_fails(iceberg_catalog_open(&warehouse->config, true, &catalog, &err), "not a database");
 }
 
+/* What a writer finds that was held up between its last look and the creation of its version. */
+static void a_version_made_behind_the_newest_is_no_commit(void **state)
+{
+    struct warehouse *warehouse = *state;
+    struct iceberg_table *stale = warehouse_advance(warehouse, 1);
+    json_t *document = json_load_file(stale->metadata_location, 0, NULL);
+    struct iceberg_table *newest = warehouse_advance(warehouse, 3);
+    char *location;
+
+    for (int version = 2; version <= 3; version++) {
+        char *path = xasprintf("%s/metadata/v%d.metadata.json", stale->location, version);
+
+        assert_int_equal(remove(path), 0);
+        free(path);
+    }
+    json_object_update_new(
+        document, json_pack("{s:i,s:i}", "current-snapshot-id", 7, "last-sequence-number", 2));
+
+    char *text = json_text(document);
+    size_t entries = warehouse_count_entries(warehouse, METADATA_FOLDER);
+
+    assert_ok(hadoop_catalog.publish(stale, span_of_text(text), &location, &err));
+    assert_null(location);
+    assert_int_equal(warehouse_count_entries(warehouse, METADATA_FOLDER), entries);
+    assert_false(iceberg_table_is_overtaken(newest));
+
+    patch_metadata(newest, "{'snapshots': [], 'current-snapshot-id': -1}");
+    assert_fails(hadoop_catalog.publish(stale, span_of_text(text), &location, &err), "not known");
+    assert_false(iceberg_table_is_overtaken(newest));
+    free(text);
+    json_decref(document);
+    iceberg_table_free(newest);
+    iceberg_table_free(stale);
+}
+
 #define both_catalogs_test(test) hadoop_test(test), jdbc_test(test)
 
 int main(void)
@@ -321,6 +357,7 @@ int main(void)
         both_catalogs_test(a_commit_on_a_full_disk_can_be_repeated),
         hadoop_test(a_wrong_hint_is_passed_and_repaired),
         hadoop_test(a_table_made_again_is_a_conflict),
+        hadoop_test(a_version_made_behind_the_newest_is_no_commit),
         jdbc_test(the_type_column_is_optional),
         jdbc_test(views_are_not_tables),
         jdbc_test(another_file_is_no_catalog),

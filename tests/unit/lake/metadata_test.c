@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/retention.h"
 #include "support/damage.h"
 #include "support/warehouse.h"
 
@@ -214,6 +215,7 @@ static bool use_table(const struct warehouse *warehouse)
 {
     struct iceberg_snapshot snapshot = {.id = 1, .manifest_list = "/list"};
     struct iceberg_table *table = NULL;
+    struct expired_history history = {0};
     struct strings expired = {0};
     struct buf numbers = {0};
     json_t *document = NULL;
@@ -221,8 +223,13 @@ static bool use_table(const struct warehouse *warehouse)
               iceberg_table_walk(table, note_number, &numbers, &err) &&
               (document = document_of(table)) &&
               metadata_change_properties(document, NULL, NULL, &err) &&
-              metadata_add_snapshot(document, &snapshot, "/previous", &expired, &err);
+              metadata_start_version(document, "/previous", &err) &&
+              metadata_add_snapshot(document, &snapshot, &err) &&
+              retention_apply(document, &table->properties, INT64_MAX / 2, &history, &err);
 
+    if (ok)
+        metadata_trim_log(document, &table->properties, &expired);
+    expired_history_free(&history);
     json_decref(document);
     buf_free(&numbers);
     strings_free(&expired);

@@ -1,9 +1,15 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "store/pending.h"
 #include "support/test.h"
 
 static struct store *store;
@@ -130,6 +136,68 @@ static void checking_a_folder_creates_nothing(void **state)
     assert_fails(store_check_writable(store, at(state, "", "file/lake"), &err), "in the way");
 }
 
+static void put(const char *location)
+{
+    struct upload *upload;
+
+    assert_ok(upload_begin(store, location, &upload, &err) && upload_finish(upload, &err));
+    upload_free(upload);
+}
+
+static enum walk_step note_file(const struct store_entry *entry, void *names)
+{
+    if (!entry->is_folder)
+        strings_add(names, entry->name);
+    assert_in_range(entry->modified_ms, clock_wall_ms() - 60000, clock_wall_ms());
+    return strcmp(entry->name, "skipped") == 0 ? WALK_SKIP : WALK_ON;
+}
+
+static void a_walk_stays_inside_its_folder(void **state)
+{
+    struct strings names = {0};
+
+    put(at(state, "", "table/a/b/deep"));
+    put(at(state, "", "table/skipped/hidden"));
+    put(at(state, "", "table2/outside"));
+    assert_int_equal(symlink("../table2", at(state, "", "table/link")), 0);
+    assert_ok(store_walk(store, at(state, "file://", "table"), note_file, &names, &err));
+    assert_ok(store_walk(store, at(state, "", "absent"), note_file, &names, &err));
+    assert_int_equal(names.count, 1);
+    assert_string_equal(names.items[0], "deep");
+    strings_free(&names);
+
+    char *table = xstrdup(at(state, "file:", "table"));
+
+    assert_true(store_is_below(store, at(state, "", "table/a/b/deep"), table));
+    assert_true(store_is_below(store, at(state, "", "table2/../table/a/b/deep"), table));
+    assert_false(store_is_below(store, at(state, "", "table2/outside"), table));
+    assert_false(store_is_below(store, at(state, "", "table/../table2/outside"), table));
+    assert_true(store_is_same(store, at(state, "", "table/a/../"), table));
+    assert_false(store_is_same(store, at(state, "", "table2"), table));
+    free(table);
+}
+
+static void pending_files_stay_young(void **state)
+{
+    struct pending_files *files = pending_files_new(1);
+    const char *path = at(state, "", "load");
+    struct stat info = {0};
+
+    put(path);
+    assert_true(store_is_pending(store, path));
+    store_settle(store, path);
+    assert_false(store_is_pending(store, path));
+
+    assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[2]){0}, 0), 0);
+    pending_files_add(files, path);
+    for (int waited = 0; info.st_mtime == 0 && waited < 10000; waited++) {
+        clock_sleep_ms(1);
+        assert_int_equal(stat(path, &info), 0);
+    }
+    assert_true(info.st_mtime > 0);
+    pending_files_free(files);
+}
+
 #define folder_test(test)                                                                          \
     cmocka_unit_test_setup_teardown(test, test_folder_setup, test_folder_teardown)
 
@@ -140,6 +208,8 @@ int main(void)
         folder_test(locations_are_local_and_literal),
         folder_test(an_upload_stays_only_if_finished),
         folder_test(a_full_disk_leaves_no_half_file),
+        folder_test(a_walk_stays_inside_its_folder),
+        folder_test(pending_files_stay_young),
         folder_test(checking_a_folder_creates_nothing),
     };
 
