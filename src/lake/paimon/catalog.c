@@ -93,8 +93,8 @@ static bool has_schema(const struct paimon_catalog *catalog, const char *databas
 {
     char *location = paimon_catalog_location(catalog, database, table);
     struct paimon_id_range schemas;
-    bool ok = paimon_list_ids((struct paimon_root){catalog->store, location}, PAIMON_SCHEMAS,
-                              &schemas, err);
+    bool ok = paimon_find_id_range((struct paimon_root){catalog->store, location}, PAIMON_SCHEMAS,
+                                   &schemas, err);
 
     *found = ok && schemas.found;
     free(location);

@@ -50,26 +50,46 @@ bool paimon_list_names(struct paimon_root root, const char *folder, const char *
     return ok;
 }
 
-bool paimon_list_ids(struct paimon_root root, const char *folder, struct paimon_id_range *range,
+static int compare_ids(const void *a, const void *b)
+{
+    int64_t first = *(const int64_t *)a;
+    int64_t second = *(const int64_t *)b;
+
+    return (first > second) - (first < second);
+}
+
+bool paimon_list_ids(struct paimon_root root, const char *folder, struct paimon_ids *ids,
                      struct error *err)
 {
     char *prefix = xasprintf("%s-", folder);
     struct strings names = {0};
     bool ok = paimon_list_names(root, folder, prefix, &names, err);
 
-    *range = (struct paimon_id_range){0};
+    *ids = (struct paimon_ids){0};
     for (size_t i = 0; i < names.count; i++) {
         int64_t id;
         const char *rest = paimon_take_id(names.items[i] + strlen(prefix), &id);
 
-        if (!rest || *rest)
-            continue;
-        range->lowest = range->found ? MIN(range->lowest, id) : id;
-        range->highest = MAX(range->highest, id);
-        range->found = true;
+        if (rest && !*rest)
+            *ARRAY_PUSH(ids->items, ids->count) = id;
     }
+    if (ids->count > 1)
+        qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
     strings_free(&names);
     free(prefix);
+    return ok;
+}
+
+bool paimon_find_id_range(struct paimon_root root, const char *folder,
+                          struct paimon_id_range *range, struct error *err)
+{
+    struct paimon_ids ids;
+    bool ok = paimon_list_ids(root, folder, &ids, err);
+
+    *range = (struct paimon_id_range){0};
+    if (ids.count > 0)
+        *range = (struct paimon_id_range){true, ids.items[0], ids.items[ids.count - 1]};
+    free(ids.items);
     return ok;
 }
 

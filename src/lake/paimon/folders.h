@@ -27,6 +27,12 @@ struct paimon_root {
     const char *location;
 };
 
+/* In rising order. */
+struct paimon_ids {
+    int64_t *items;
+    size_t count;
+};
+
 struct paimon_id_range {
     bool found;
     int64_t lowest;
@@ -45,8 +51,11 @@ const char *paimon_take_id(const char *text, int64_t *id);
 /* Adds the names in a folder that start with `prefix`. */
 MUST_CHECK bool paimon_list_names(struct paimon_root root, const char *folder, const char *prefix,
                                   struct strings *names, struct error *err);
-MUST_CHECK bool paimon_list_ids(struct paimon_root root, const char *folder,
-                                struct paimon_id_range *range, struct error *err);
+/* The caller frees ids->items, also after a failure. */
+MUST_CHECK bool paimon_list_ids(struct paimon_root root, const char *folder, struct paimon_ids *ids,
+                                struct error *err);
+MUST_CHECK bool paimon_find_id_range(struct paimon_root root, const char *folder,
+                                     struct paimon_id_range *range, struct error *err);
 MUST_CHECK bool paimon_numbered_exists(struct paimon_root root, const char *folder, int64_t id,
                                        bool *exists, struct error *err);
 /* As store_read, but a file may be absent, or be removed meanwhile. */

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "lake/paimon/cleanup.h"
 #include "lake/paimon/rewrite.h"
 #include "lake/paimon/sink_internal.h"
 
@@ -46,6 +47,8 @@ static const struct lake_functions lake_functions = {
 static task_planner *const planners[] = {
     paimon_plan_compaction,
     paimon_plan_rescale,
+    paimon_plan_expiry,
+    paimon_plan_sweep,
     NULL,
 };
 

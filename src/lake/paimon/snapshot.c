@@ -218,7 +218,7 @@ bool paimon_snapshot_find(struct paimon_root root, enum paimon_end end, int64_t 
         return false;
     if (exists && !has_neighbour)
         return true;
-    if (!paimon_list_ids(root, PAIMON_SNAPSHOTS, &range, err))
+    if (!paimon_find_id_range(root, PAIMON_SNAPSHOTS, &range, err))
         return false;
     *id = end == PAIMON_LATEST ? range.highest : range.lowest;
     return true;

@@ -75,7 +75,7 @@ static bool load_newest_schema(struct paimon_table *table, struct error *err)
     struct paimon_id_range ids;
     struct buf text = {0};
 
-    if (!paimon_list_ids(paimon_table_root(table), PAIMON_SCHEMAS, &ids, err))
+    if (!paimon_find_id_range(paimon_table_root(table), PAIMON_SCHEMAS, &ids, err))
         return false;
     if (!ids.found) {
         forget_schemas(table);

@@ -1,0 +1,144 @@
+#include "base/alloc.h"
+#include "lake/paimon/cleanup.h"
+#include "lake/paimon/reach.h"
+#include "lake/paimon/sink_internal.h"
+#include "lake/paimon/table_internal.h"
+
+#define BUCKET_PREFIX "bucket-"
+
+struct sweep_task {
+    struct paimon_table *table;
+    size_t partition_depth;
+    struct orphan_scope scope;
+    struct task_control *control;
+};
+
+static bool starts_with_folder(const char *path, const char *folder)
+{
+    return strcspn(path, "/") == strlen(folder) && strncmp(path, folder, strlen(folder)) == 0;
+}
+
+/* `path` starts with the name of a folder of the table's. */
+static bool is_folder_or_file_in_it(const char *path, bool is_folder)
+{
+    return is_folder == !strchr(path, '/');
+}
+
+static bool covers_data(const char *path, bool is_folder, size_t partition_depth)
+{
+    for (size_t depth = 0; depth < partition_depth; depth++) {
+        size_t len = strcspn(path, "/");
+
+        if (!memchr(path, '=', len))
+            return false;
+        if (!path[len])
+            return is_folder;
+        path += len + 1;
+    }
+    return strncmp(path, BUCKET_PREFIX, strlen(BUCKET_PREFIX)) == 0 &&
+           is_folder_or_file_in_it(path, is_folder);
+}
+
+static bool covers(const char *path, bool is_folder, void *context)
+{
+    const struct sweep_task *task = context;
+    const char *suffix = strrchr(path, '.');
+
+    if (starts_with_folder(path, PAIMON_MANIFESTS) || starts_with_folder(path, PAIMON_INDEXES) ||
+        starts_with_folder(path, PAIMON_STATISTICS))
+        return is_folder_or_file_in_it(path, is_folder);
+    if (starts_with_folder(path, PAIMON_SNAPSHOTS) || starts_with_folder(path, PAIMON_SCHEMAS))
+        return is_folder_or_file_in_it(path, is_folder) &&
+               (is_folder || (suffix && strcmp(suffix, ".tmp") == 0));
+    return covers_data(path, is_folder, task->partition_depth);
+}
+
+static void keep(const char *folder, const char *name, void *sweep)
+{
+    (void)folder;
+    orphans_keep(sweep, name);
+}
+
+static bool name_reachable(struct orphan_sweep *sweep, void *context, struct error *err)
+{
+    const struct sweep_task *task = context;
+    struct paimon_reach reach = {
+        .root = paimon_table_root(task->table),
+        .control = task->control,
+        .visit = keep,
+        .context = sweep,
+        .names_data = true,
+    };
+    struct paimon_id_range snapshots;
+    struct paimon_id_range changelogs;
+    bool ok = paimon_find_id_range(reach.root, PAIMON_SNAPSHOTS, &snapshots, err) &&
+              paimon_find_id_range(reach.root, PAIMON_CHANGELOGS, &changelogs, err) &&
+              paimon_reach_main(&reach, err) && paimon_reach_branches(&reach, err);
+
+    /* A table without snapshots may be half copied, and changelogs that outlive their snapshots
+     * name files in ways that we do not follow. */
+    if (ok && (!snapshots.found || changelogs.found))
+        orphans_keep_all(sweep);
+    name_set_free(&reach.opened);
+    return ok;
+}
+
+static bool run_sweep(void *self, struct task_control *control, struct error *err)
+{
+    struct sweep_task *task = self;
+
+    task->control = control;
+    return orphans_sweep(&task->scope, control, err);
+}
+
+static bool commit_sweep(void *self, struct error *err)
+{
+    (void)self;
+    (void)err;
+    return true;
+}
+
+static void free_sweep(void *self)
+{
+    struct sweep_task *task = self;
+
+    task->table->internal->is_sweeping = false;
+    free(task);
+}
+
+static const struct task_functions functions = {
+    .run = run_sweep, .commit = commit_sweep, .free = free_sweep};
+
+bool paimon_plan_sweep(void *sink, const struct upkeep_request *request, struct task *task,
+                       struct error *err)
+{
+    struct paimon_table *table = ((struct paimon_sink *)sink)->table;
+    struct orphan_scope scope = {
+        .store = table->store,
+        .location = table->location,
+        .covers = covers,
+        .name_reachable = name_reachable,
+    };
+
+    if (!table->schema || table->internal->is_sweeping ||
+        (request->goal == UPKEEP_ROUTINE && table->schema->options.write_only))
+        return true;
+    if (!orphans_min_age(&table->schema->properties, &scope.min_age_ms, err))
+        return false;
+    if (!orphans_take_turn(&table->internal->orphans, &scope, request->goal))
+        return true;
+
+    struct sweep_task *self = xcalloc(1, sizeof *self);
+
+    self->table = table;
+    self->partition_depth = table->schema->partition.field_count;
+    self->scope = scope;
+    self->scope.context = self;
+    table->internal->is_sweeping = true;
+    *task = (struct task){
+        .functions = &functions,
+        .self = self,
+        .summary = {.kind = TASK_ORPHANS, .description = "remove orphan files"},
+    };
+    return true;
+}
