@@ -40,7 +40,9 @@ static void properties_and_summaries_are_kept(void **state)
     iceberg_table_free(table);
 
     table = warehouse_load(warehouse);
-    assert_int_equal(table->properties.keys.count, 1);
+    assert_int_equal(table->properties.keys.count, 2);
+    assert_string_equal(
+        properties_get(&table->properties, "write.metadata.delete-after-commit.enabled"), "true");
     assert_string_equal(properties_get(&table->properties, "kept"), "\"引\"\n\\");
     assert_string_equal(properties_get(&table->current->summary, "kept"), "\"引\"\n\\");
     assert_int_equal(table->schema.key_count, 1);
