@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/retention.h"
 #include "support/damage.h"
 #include "support/warehouse.h"
 
@@ -39,7 +40,9 @@ static void properties_and_summaries_are_kept(void **state)
     iceberg_table_free(table);
 
     table = warehouse_load(warehouse);
-    assert_int_equal(table->properties.keys.count, 1);
+    assert_int_equal(table->properties.keys.count, 2);
+    assert_string_equal(
+        properties_get(&table->properties, "write.metadata.delete-after-commit.enabled"), "true");
     assert_string_equal(properties_get(&table->properties, "kept"), "\"引\"\n\\");
     assert_string_equal(properties_get(&table->current->summary, "kept"), "\"引\"\n\\");
     assert_int_equal(table->schema.key_count, 1);
@@ -214,6 +217,7 @@ static bool use_table(const struct warehouse *warehouse)
 {
     struct iceberg_snapshot snapshot = {.id = 1, .manifest_list = "/list"};
     struct iceberg_table *table = NULL;
+    struct expired_history history = {0};
     struct strings expired = {0};
     struct buf numbers = {0};
     json_t *document = NULL;
@@ -221,8 +225,13 @@ static bool use_table(const struct warehouse *warehouse)
               iceberg_table_walk(table, note_number, &numbers, &err) &&
               (document = document_of(table)) &&
               metadata_change_properties(document, NULL, NULL, &err) &&
-              metadata_add_snapshot(document, &snapshot, "/previous", &expired, &err);
+              metadata_start_version(document, "/previous", &err) &&
+              metadata_add_snapshot(document, &snapshot, &err) &&
+              retention_apply(document, &table->properties, INT64_MAX / 2, &history, &err);
 
+    if (ok)
+        metadata_trim_log(document, &table->properties, &expired);
+    expired_history_free(&history);
     json_decref(document);
     buf_free(&numbers);
     strings_free(&expired);
