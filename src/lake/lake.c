@@ -35,10 +35,41 @@ bool lake_check_writable(struct lake *lake, struct error *err)
     return lake->format->lake->check_writable(lake->self, err);
 }
 
+struct listed {
+    char *database;
+    char *table;
+};
+
+static int compare_listed(const void *left, const void *right)
+{
+    const struct listed *a = left;
+    const struct listed *b = right;
+    int order = strcmp(a->database, b->database);
+
+    return order ? order : strcmp(a->table, b->table);
+}
+
+static void sort_listing(struct strings *databases, struct strings *tables)
+{
+    struct listed *pairs = xcalloc(tables->count + 1, sizeof *pairs);
+
+    for (size_t i = 0; i < tables->count; i++)
+        pairs[i] = (struct listed){databases->items[i], tables->items[i]};
+    qsort(pairs, tables->count, sizeof *pairs, compare_listed);
+    for (size_t i = 0; i < tables->count; i++) {
+        databases->items[i] = pairs[i].database;
+        tables->items[i] = pairs[i].table;
+    }
+    free(pairs);
+}
+
 bool lake_list(struct lake *lake, struct strings *databases, struct strings *tables,
                struct error *err)
 {
-    return lake->format->lake->list(lake->self, databases, tables, err);
+    if (!lake->format->lake->list(lake->self, databases, tables, err))
+        return false;
+    sort_listing(databases, tables);
+    return true;
 }
 
 void lake_free(struct lake *lake)
