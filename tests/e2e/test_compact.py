@@ -16,6 +16,7 @@ from harness.lakes import (
     lakes,
     paimon_only,
     sink_settings,
+    table_properties,
 )
 from harness.process import Process
 from harness.rows import Rows
@@ -129,6 +130,8 @@ def test_rescale(db, pipeline, partition):
         assert {file.bucket for file in table.files()} == set(range(count))
         pipeline.assert_exact("t")
         db.script("UPDATE t SET v = v + 1 WHERE id % 3 = 0", f"DELETE FROM t WHERE id = {count}")
+        assert "table.properties.bucket" in pipeline.sync(status=2).error
+        pipeline.configure(sink=table_properties({"bucket": count}))
         assert "loaded" not in pipeline.sync().log
         pipeline.assert_exact("t")
 

@@ -35,6 +35,18 @@ def test_a_bucket_key_keeps_a_tenant_in_one_bucket(db, pipeline):
     assert len(buckets(pipeline.table("lone"))) == 1
 
 
+@paimon_only
+def test_a_bucket_key_outside_the_key_blocks_only_that_table(db, pipeline):
+    db.create("t", 20)
+    db.sql("CREATE TABLE other (id INT, v INT, PRIMARY KEY (id, v))")
+    db.fill("other", 20)
+    pipeline.configure(sink=table_properties({"bucket": 2, "bucket-key": "v"}))
+    assert "bucket-key" in pipeline.launch("validate").wait(status=1).output
+    pipeline.sync(status=1)
+    pipeline.assert_blocked("t", "bucket-key")
+    pipeline.assert_exact("other")
+
+
 # Each side of every length and precision at which Paimon lays a value out in another way.
 HASHED_KEYS = {
     "TINYINT": [-128, -1, 0, 127],
@@ -158,8 +170,8 @@ def test_rows_move_between_partitions(db, pipeline, in_key):
 def test_partition_folders_are_where_java_looks_for_them(db, pipeline):
     """pypaimon names these folders in another way than Java, and so cannot read them."""
     columns = {
-        "VARCHAR(20)": ["NULL", *data.quoted("", " ", "../a=b", "50%2F", 'a:b#c?[d]{e}^*"')],
-        "DATE": ["NULL", *data.quoted("1969-12-31", "2024-02-29")],
+        "VARCHAR(20)": data.quoted("", " ", "../a=b", "50%2F", 'a:b#c?[d]{e}^*"'),
+        "DATE": data.quoted("1969-12-31", "2024-02-29"),
         "DATETIME(6)": data.quoted("2024-01-01", "2024-01-01 1:2:3", "1969-01-01 0:0:0.00012"),
         "DECIMAL(20,2)": ["-0.5", "0", "100"],
         "BIT(1)": [0, 1],
@@ -175,6 +187,19 @@ def test_partition_folders_are_where_java_looks_for_them(db, pipeline):
     pipeline.sync()
     for table in tables:
         assert Counter(pipeline.table(table).rows().rows) == Counter(pipeline.source(table).rows)
+
+
+@paimon_only
+def test_null_in_a_partition_column_blocks_the_table(db, pipeline):
+    """The column joins the table's key, as it does with Flink CDC."""
+    db.script("CREATE TABLE t (id INT PRIMARY KEY, p INT)", "INSERT INTO t VALUES (1, 1)")
+    partition_by_p(pipeline, "t")
+    pipeline.sync()
+    before = pipeline.source("t")
+    db.sql("UPDATE t SET p = NULL")
+    pipeline.sync(status=1)
+    pipeline.assert_blocked("t", "partition column `p` holds NULL")
+    pipeline.table("t").assert_holds(before)
 
 
 @paimon_only
@@ -196,9 +221,7 @@ UNIMPLEMENTED = {
 
 
 @paimon_only
-@pytest.mark.parametrize(
-    ("option", "value"), [*UNIMPLEMENTED.items(), ("bucket-key", "v"), ("target-file-size", "big")]
-)
+@pytest.mark.parametrize(("option", "value"), [*UNIMPLEMENTED.items(), ("target-file-size", "big")])
 def test_an_option_that_cannot_be_honoured_is_refused_by_name(db, pipeline, option, value):
     db.create("t", 20)
     pipeline.configure(sink=table_properties({"bucket": 2, option: value}))

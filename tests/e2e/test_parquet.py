@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.environment import CACHE, Unavailable, program
-from harness.java import JavaProgram
+from harness.references import JavaProgram
 
 CODECS = ["none", "zstd", "snappy", "gzip", "deflate", "lz4", "lz4-hadoop", "brotli"]
 TYPE_NUMBERS = {

@@ -1,5 +1,6 @@
 """The reference libraries, each in a long-lived program that answers JSON line by line."""
 
+import contextlib
 import json
 import subprocess
 import tempfile
@@ -17,12 +18,19 @@ def _installed(name):
 
 
 class _Program:
-    """Starts the command that `prepare` returns, at the first call."""
+    """Starts the command that `_prepare` returns, at the first call."""
 
-    def __init__(self, name, prepare):
+    def __init__(self, name):
         self._name = name
-        self._prepare = prepare
+        self._scratch = tempfile.TemporaryDirectory(prefix="cdclake-reference-")
         self._process = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+        self._scratch.cleanup()
 
     def close(self):
         if self._process:
@@ -32,7 +40,7 @@ class _Program:
 
     def call(self, **request):
         self._process = self._process or spawn(
-            ["env", "LC_ALL=C.UTF-8", *self._prepare()],
+            ["env", "LC_ALL=C.UTF-8", *self._prepare(self._scratch.name)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
@@ -47,32 +55,34 @@ class _Program:
         return reply["result"]
 
 
-class References:
-    """`iceberg` and `paimon` run the Java libraries; pyiceberg needs no program of its own."""
+class JavaProgram(_Program):
+    """Runs harness/java/NAME.java on the jars in the cache folder `jars`."""
 
-    def __init__(self):
-        self._classes = tempfile.TemporaryDirectory(prefix="cdclake-classes-")
-        self.iceberg = _Program("Iceberg", lambda: self._java("IcebergReference", "iceberg-jars"))
-        self.paimon = _Program("Paimon", lambda: self._java("PaimonReference", "paimon-jars"))
-        self.pypaimon = _Program(
-            "pypaimon",
-            lambda: [_installed("paimon-venv") / "bin/python", "-I", _HERE / "pypaimon_reader.py"],
-        )
+    def __init__(self, name, jars):
+        super().__init__(name)
+        self._jars = jars
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        for program in (self.iceberg, self.paimon, self.pypaimon):
-            program.close()
-        self._classes.cleanup()
-
-    def _java(self, name, jars):
-        jars, classes, sources = _installed(jars) / "*", self._classes.name, _HERE / "java"
+    def _prepare(self, scratch):
+        jars, sources = _installed(self._jars) / "*", _HERE / "java"
         options = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8"]
         subprocess.run(
             ["javac", *(f"-J{option}" for option in options), "-proc:none", "-cp", jars]
-            + ["-sourcepath", sources, "-d", classes, sources / f"{name}.java"],
+            + ["-sourcepath", sources, "-d", scratch, sources / f"{self._name}.java"],
             check=True,
         )
-        return ["java", *options, "-cp", f"{classes}:{jars}", name]
+        return ["java", *options, "-cp", f"{scratch}:{jars}", self._name]
+
+
+class _Pypaimon(_Program):
+    def _prepare(self, _):
+        return [_installed("paimon-venv") / "bin/python", "-I", _HERE / "pypaimon_reader.py"]
+
+
+class References(contextlib.ExitStack):
+    """`iceberg` and `paimon` run the Java libraries; pyiceberg needs no program of its own."""
+
+    def __init__(self):
+        super().__init__()
+        self.iceberg = self.enter_context(JavaProgram("IcebergReference", "iceberg-jars"))
+        self.paimon = self.enter_context(JavaProgram("PaimonReference", "paimon-jars"))
+        self.pypaimon = self.enter_context(_Pypaimon("pypaimon"))

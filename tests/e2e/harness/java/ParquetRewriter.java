@@ -1,9 +1,6 @@
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Map;
-import java.util.Scanner;
 import org.apache.parquet.column.ParquetProperties.WriterVersion;
 import org.apache.parquet.example.data.simple.convert.GroupRecordConverter;
 import org.apache.parquet.hadoop.ParquetFileReader;
@@ -17,19 +14,7 @@ import org.apache.parquet.io.LocalOutputFile;
 /** Copies Parquet files row by row with parquet-java, one JSON request a line. */
 public class ParquetRewriter {
     public static void main(String[] arguments) throws IOException {
-        var json = new ObjectMapper();
-        var output = System.out;
-        System.setOut(System.err);
-        for (var input = new Scanner(System.in); input.hasNextLine(); ) {
-            Map<String, Object> reply;
-            try {
-                reply = Map.of("result", rewrite(json.readTree(input.nextLine())));
-            } catch (Exception | LinkageError failure) {
-                failure.printStackTrace();
-                reply = Map.of("error", failure.toString());
-            }
-            output.println(json.writeValueAsString(reply));
-        }
+        Requests.serve(ParquetRewriter::rewrite);
     }
 
     /** Gives the number of rows. */
