@@ -59,7 +59,7 @@ MUST_CHECK bool lake_open(const struct lake_options *options, struct lake **lake
                           struct error *err);
 /* Checks that tables could be written, and leaves nothing behind. Also works when read-only. */
 MUST_CHECK bool lake_check_writable(struct lake *lake, struct error *err);
-/* Adds each table's database and name, at the same index of the two lists. */
+/* Adds each table's database and name, in order, at the same index of the two lists. */
 MUST_CHECK bool lake_list(struct lake *lake, struct strings *databases, struct strings *tables,
                           struct error *err);
 void lake_free(struct lake *lake);
