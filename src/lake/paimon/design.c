@@ -97,10 +97,7 @@ static bool design_new(const struct paimon_design *design, const struct strings 
 {
     struct properties options = {0};
     struct schema columns = {0};
-    struct paimon_options parsed;
 
-    if (!paimon_options_parse(&parsed, design->options, err))
-        return blame_pipeline(err);
     schema_copy(&columns, design->source);
     for (size_t i = 0; i < partition_names->count; i++) {
         size_t index = schema_find(&columns, partition_names->items[i]);
@@ -113,8 +110,14 @@ static bool design_new(const struct paimon_design *design, const struct strings 
     if (!properties_get(&options, "bucket"))
         choose_buckets(design, partition_names->count > 0, &options);
 
-    bool ok = paimon_schema_create(schema, &columns, partition_names, &options, err);
+    /* Making it first with no options tells the table's faults from the pipeline's. */
+    bool ok = paimon_schema_create(schema, &columns, partition_names, &(struct properties){0}, err);
 
+    if (ok) {
+        paimon_schema_free(schema);
+        ok = paimon_schema_create(schema, &columns, partition_names, &options, err) ||
+             blame_pipeline(err);
+    }
     properties_free(&options);
     schema_free(&columns);
     return ok;

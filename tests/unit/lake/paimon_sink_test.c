@@ -224,6 +224,7 @@ static void what_paimon_cannot_do_is_refused_by_name(void **state)
     struct error err;
 
     assert_refused(scene, NULL, "merge-engine=partial-update", "merge-engine");
+    assert_refused(scene, NULL, "bucket-key=text", "bucket-key");
     assert_refused(scene, "day(region)", "", "transform `day(region)`");
     assert_refused(scene, "nowhere", "", "no such column");
     assert_refused(scene, "region,REGION", "", "twice");
@@ -316,6 +317,45 @@ static void a_commit_follows_others_unless_they_stored_a_state(void **state)
     judge_assert_rows(&scene->judge, &before);
 }
 
+/* As Java's writer would have, another program gives a file far higher sequence numbers. */
+static void raise_sequence_elsewhere(struct scene *scene, int64_t sequence)
+{
+    const struct paimon_bucket *bucket = scene->judge.table->live.buckets[0];
+    struct span partition = buf_span(&bucket->partition);
+    struct paimon_change raise = {.kind = PAIMON_OVERWRITE};
+
+    paimon_entries_add(&raise.entries, partition, 0, 1, bucket->files[0])->is_delete = true;
+
+    struct paimon_file *file =
+        &paimon_entries_add(&raise.entries, partition, 0, 1, bucket->files[0])->file;
+
+    file->level++;
+    file->max_sequence = sequence;
+    commit_elsewhere(scene, &raise);
+    paimon_entries_free(&raise.entries);
+}
+
+static void sequence_numbers_rise_above_those_of_others(void **state)
+{
+    struct scene *scene = *state;
+    const struct paimon_live_files *live = &scene->judge.table->live;
+    struct error err;
+
+    assert_ok(start(scene, "", &err));
+    change(scene, 0, 1, 1);
+    commit(scene);
+    raise_sequence_elsewhere(scene, 1000);
+    assert_ok(start(scene, "", &err));
+    change(scene, 1, 1, 1);
+    commit(scene);
+    assert_int_equal(paimon_bucket_max_sequence(live->buckets[0]), 1001);
+    raise_sequence_elsewhere(scene, 2000);
+    commit(scene);
+    change(scene, 2, 1, 1);
+    commit(scene);
+    assert_int_equal(paimon_bucket_max_sequence(live->buckets[0]), 2001);
+}
+
 static void a_commit_notices_new_buckets(void **state)
 {
     struct scene *scene = *state;
@@ -348,6 +388,7 @@ int main(void)
         TEST(changed_options_make_one_version),
         TEST(the_backlog_follows_the_stop_trigger),
         TEST(a_commit_follows_others_unless_they_stored_a_state),
+        TEST(sequence_numbers_rise_above_those_of_others),
         TEST(a_commit_notices_new_buckets),
     };
 
