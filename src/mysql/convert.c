@@ -11,7 +11,7 @@ bool conversion_refuse_null(struct conversion *job)
 {
     return error_set(job->err, ERROR_TABLE,
                      "a value is NULL, but the lake table requires one; make the lake's column "
-                     "optional");
+                     "optional, or if it partitions a Paimon table, change partition.key");
 }
 
 bool conversion_refuse_ambiguous(struct conversion *job, const char *value, const char *remedy)

@@ -198,7 +198,7 @@ def test_null_in_a_partition_column_blocks_the_table(db, pipeline):
     before = pipeline.source("t")
     db.sql("UPDATE t SET p = NULL")
     pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "partition column `p` holds NULL")
+    pipeline.assert_blocked("t", r"NULL.*partition\.key")
     pipeline.table("t").assert_holds(before)
 
 
