@@ -75,7 +75,7 @@ static bool append_date(struct buf *out, int64_t days)
     return true;
 }
 
-/* The legacy form drops what is zero at the end; the other has the declared digits. */
+/* The legacy form drops what is zero at the end; the other has at least the declared digits. */
 static bool append_timestamp(struct buf *out, int64_t micros, unsigned precision, bool legacy)
 {
     int64_t days = floor_divide(micros, MICROS_PER_DAY);
@@ -94,9 +94,11 @@ static bool append_timestamp(struct buf *out, int64_t micros, unsigned precision
     buf_printf(out, "%c%02d:%02d", legacy ? 'T' : ' ', seconds / 3600, seconds / 60 % 60);
     if (!legacy || seconds % 60 != 0 || fraction != 0)
         buf_printf(out, ":%02d", seconds % 60);
-    if (precision > 0) {
+    if (precision > 0 || fraction != 0) {
         buf_printf(out, ".%06d", fraction);
-        out->len -= MICROS_PRECISION - precision;
+        for (unsigned digits = MICROS_PRECISION;
+             digits > precision && out->data[out->len - 1] == '0'; digits--)
+            out->len--;
     }
     return true;
 }

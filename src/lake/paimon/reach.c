@@ -34,12 +34,29 @@ static bool was_opened(const struct paimon_reach *reach, const char *name)
     return name_set_contains(&reach->opened, span_of_text(name));
 }
 
+static bool is_missing(const struct paimon_reach *reach, const char *name)
+{
+    char *path = paimon_path(reach->root, PAIMON_MANIFESTS, name);
+    struct error ignored;
+    bool exists;
+    bool missing = store_exists(reach->root.store, path, &exists, &ignored) && !exists;
+
+    free(path);
+    return missing;
+}
+
+/* Java's expiry pays no heed to branches. What it has taken from one must not stop our upkeep. */
+static bool is_lost(const struct paimon_reach *reach, const char *name)
+{
+    return reach->is_in_branch && is_missing(reach, name);
+}
+
 static bool reach_manifest(struct paimon_reach *reach, const struct paimon_manifest *manifest,
                            struct error *err)
 {
     reach->visit(PAIMON_MANIFESTS, manifest->name, reach->context);
     visit_all(reach, PAIMON_MANIFESTS, &manifest->extra_files);
-    if (!reach->names_data || was_opened(reach, manifest->name))
+    if (!reach->names_data || was_opened(reach, manifest->name) || is_lost(reach, manifest->name))
         return true;
     if (!paimon_reach_goes_on(reach, err) ||
         !paimon_manifest_read(reach->root, manifest, reach_entry, reach, err))
@@ -52,7 +69,7 @@ static bool reach_list(struct paimon_reach *reach, const char *name, int64_t byt
                        struct error *err)
 {
     struct paimon_manifests manifests = {0};
-    bool ok = paimon_list_read(reach->root, name, bytes, &manifests, err);
+    bool ok = is_lost(reach, name) || paimon_list_read(reach->root, name, bytes, &manifests, err);
 
     reach->visit(PAIMON_MANIFESTS, name, reach->context);
     for (size_t i = 0; ok && i < manifests.count; i++)
@@ -61,23 +78,11 @@ static bool reach_list(struct paimon_reach *reach, const char *name, int64_t byt
     return ok;
 }
 
-/* A tag goes on naming its snapshot's changelog after that has expired. */
-static bool reach_changelog(struct paimon_reach *reach, const char *name, struct error *err)
-{
-    char *path = paimon_path(reach->root, PAIMON_MANIFESTS, name);
-    bool exists;
-    bool ok = store_exists(reach->root.store, path, &exists, err) &&
-              (!exists || reach_list(reach, name, 0, err));
-
-    free(path);
-    return ok;
-}
-
 static bool reach_indexes(struct paimon_reach *reach, const char *name, struct error *err)
 {
     struct paimon_index_entries entries = {0};
 
-    if (was_opened(reach, name))
+    if (was_opened(reach, name) || is_lost(reach, name))
         return true;
 
     bool ok = paimon_index_manifest_read(reach->root, name, &entries, err);
@@ -94,12 +99,15 @@ static bool reach_indexes(struct paimon_reach *reach, const char *name, struct e
 bool paimon_reach_snapshot(struct paimon_reach *reach, const struct paimon_snapshot *snapshot,
                            struct error *err)
 {
+    /* A tag goes on naming its snapshot's changelog after that has expired. */
+    const char *changelog = snapshot->changelog_list;
+
     if (snapshot->statistics)
         reach->visit(PAIMON_STATISTICS, snapshot->statistics, reach->context);
     return paimon_reach_goes_on(reach, err) &&
            reach_list(reach, snapshot->base_list, snapshot->base_list_bytes, err) &&
            reach_list(reach, snapshot->delta_list, snapshot->delta_list_bytes, err) &&
-           (!snapshot->changelog_list || reach_changelog(reach, snapshot->changelog_list, err)) &&
+           (!changelog || is_missing(reach, changelog) || reach_list(reach, changelog, 0, err)) &&
            (!snapshot->index_manifest || reach_indexes(reach, snapshot->index_manifest, err));
 }
 
@@ -138,17 +146,17 @@ static bool reach_numbered(struct paimon_reach *reach, struct paimon_root branch
 {
     struct paimon_snapshot snapshot;
     struct error ignored;
-    bool exists = true;
-    bool ok = paimon_snapshot_read(branch, id, &snapshot, err);
+    bool exists;
 
-    *is_gone = ok && snapshot.id == PAIMON_NO_SNAPSHOT;
-    if (ok && !*is_gone && !paimon_reach_snapshot(reach, &snapshot, err)) {
-        *is_gone =
-            paimon_numbered_exists(branch, PAIMON_SNAPSHOTS, id, &exists, &ignored) && !exists;
-        ok = *is_gone;
-    }
+    if (!paimon_snapshot_read(branch, id, &snapshot, err))
+        return false;
+
+    bool ok = snapshot.id == id && paimon_reach_snapshot(reach, &snapshot, err);
+
+    *is_gone = snapshot.id != id ||
+               (paimon_numbered_exists(branch, PAIMON_SNAPSHOTS, id, &exists, &ignored) && !exists);
     paimon_snapshot_free(&snapshot);
-    return ok;
+    return ok || *is_gone;
 }
 
 /* The newest comes first and must be read whole, as it stands for all that follow it. */
@@ -192,12 +200,14 @@ bool paimon_reach_branches(struct paimon_reach *reach, struct error *err)
     struct strings names = {0};
     bool ok = paimon_list_names(reach->root, PAIMON_BRANCHES, "branch-", &names, err);
 
+    reach->is_in_branch = true;
     for (size_t i = 0; ok && i < names.count; i++) {
         char *location = paimon_path(reach->root, PAIMON_BRANCHES, names.items[i]);
 
         ok = reach_history(reach, (struct paimon_root){reach->root.store, location}, err);
         free(location);
     }
+    reach->is_in_branch = false;
     strings_free(&names);
     return ok;
 }

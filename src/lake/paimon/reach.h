@@ -19,7 +19,9 @@ struct paimon_reach {
     void *context;
     /* Also opens manifests, and names every file that they add, even if another deletes it. */
     bool names_data;
-    struct name_set opened; /* Starts as {0}; the caller frees it. */
+    /* These two start as zero. The caller frees the set. */
+    struct name_set opened;
+    bool is_in_branch;
 };
 
 struct paimon_tags {
