@@ -1,9 +1,9 @@
 #include "lake/iceberg/write_settings.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "lake/iceberg/options.h"
 #include "lake/iceberg/retention.h"
 #include "lake/orphans.h"
 
@@ -58,15 +58,10 @@ static const struct codec_name *find_codec(const char *name)
 
 static int64_t parse_count(const char *text)
 {
-    char *end;
+    int64_t count = 0;
 
-    if (!text)
-        return 0;
-    errno = 0;
-
-    int64_t value = strtoll(text, &end, 10);
-
-    return errno == 0 && *end == '\0' && value > 0 ? value : 0;
+    iceberg_parse_count(text, &count);
+    return count;
 }
 
 static bool is_word(const char *text, const char *word)
