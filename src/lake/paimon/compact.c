@@ -83,7 +83,11 @@ static bool commit_compaction(void *self, struct error *err)
 {
     struct compaction *compaction = self;
 
-    return paimon_rewrite_commit(&compaction->rewrite, check_output_level, compaction, err);
+    if (!paimon_rewrite_commit(&compaction->rewrite, check_output_level, compaction, err))
+        return false;
+    if (compaction->rewrite.request.goal != UPKEEP_ROUTINE)
+        paimon_visits_add(&compaction->rewrite);
+    return true;
 }
 
 static void free_compaction(void *self)
@@ -275,7 +279,7 @@ static bool plan_as_known(struct paimon_sink *sink, const struct upkeep_request 
 {
     const struct paimon_table *table = sink->table;
     struct paimon_runs runs = {0};
-    bool *held = paimon_held_buckets(sink);
+    bool *held = paimon_held_buckets(sink, request->goal);
     const struct paimon_bucket *bucket = most_backlogged(table, request->goal, held, &runs);
     bool ok = !bucket || plan_bucket(sink, request, bucket, &runs, task, err);
     size_t count = request->goal == UPKEEP_ROUTINE ? 0 : table->live.bucket_count;

@@ -285,7 +285,7 @@ static bool plan_partition(struct paimon_sink *sink, const struct upkeep_request
 static size_t find_partition(const struct paimon_sink *sink, int32_t bucket_count, size_t *first)
 {
     const struct paimon_live_files *live = &sink->table->live;
-    bool *held = paimon_held_buckets(sink);
+    bool *held = paimon_held_buckets(sink, UPKEEP_RESCALE);
     size_t found = 0;
 
     for (size_t i = 0; found == 0 && i < live->bucket_count; i++) {

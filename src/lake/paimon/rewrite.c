@@ -9,12 +9,19 @@
 #define WRITING_OVERHEAD 3
 #define GROUPS_IN_MEMORY 8
 
+struct paimon_visit {
+    struct paimon_claim place;
+    enum upkeep_goal goal;
+    uint64_t foreign_writes;
+};
+
 void paimon_rewrite_begin(struct paimon_rewrite *rewrite, struct paimon_sink *sink,
                           const struct upkeep_request *request, struct span partition,
                           int32_t bucket, int32_t output_level)
 {
     *rewrite = (struct paimon_rewrite){.sink = sink,
                                        .request = *request,
+                                       .foreign_writes = sink->table->foreign_writes,
                                        .claim = {.bucket = bucket, .output_level = output_level}};
     buf_append(&rewrite->claim.partition, partition.data, partition.len);
     LIST_INSERT_HEAD(&sink->claims, &rewrite->claim, link);
@@ -30,6 +37,24 @@ void paimon_rewrite_end(struct paimon_rewrite *rewrite)
     paimon_inputs_free(&rewrite->inputs);
     paimon_layout_free(&rewrite->layout);
     buf_free(&rewrite->description);
+}
+
+void paimon_visits_add(const struct paimon_rewrite *rewrite)
+{
+    const struct buf *partition = &rewrite->claim.partition;
+    struct paimon_visit *visit = ARRAY_PUSH(rewrite->sink->visits, rewrite->sink->visit_count);
+
+    buf_append(&visit->place.partition, partition->data, partition->len);
+    visit->place.bucket = rewrite->claim.bucket;
+    visit->goal = rewrite->request.goal;
+    visit->foreign_writes = rewrite->foreign_writes;
+}
+
+void paimon_visits_free(struct paimon_sink *sink)
+{
+    for (size_t i = 0; i < sink->visit_count; i++)
+        buf_free(&sink->visits[i].place.partition);
+    free(sink->visits);
 }
 
 static void mark_claim(const struct paimon_live_files *live, const struct paimon_claim *claim,
@@ -55,13 +80,19 @@ static void mark_claim(const struct paimon_live_files *live, const struct paimon
     held[low] |= live->buckets[low]->number == claim->bucket;
 }
 
-bool *paimon_held_buckets(const struct paimon_sink *sink)
+bool *paimon_held_buckets(const struct paimon_sink *sink, enum upkeep_goal goal)
 {
     bool *held = xcalloc(sink->table->live.bucket_count, sizeof *held);
 
     for (const struct paimon_claim *claim = LIST_FIRST(&sink->claims); claim;
          claim = LIST_NEXT(claim, link))
         mark_claim(&sink->table->live, claim, held);
+    for (size_t i = 0; i < sink->visit_count; i++) {
+        const struct paimon_visit *visit = &sink->visits[i];
+
+        if (visit->goal == goal && visit->foreign_writes != sink->table->foreign_writes)
+            mark_claim(&sink->table->live, &visit->place, held);
+    }
     return held;
 }
 

@@ -17,6 +17,7 @@
 struct paimon_rewrite {
     struct paimon_sink *sink;
     struct upkeep_request request;
+    uint64_t foreign_writes; /* The table's, when it was planned. */
     struct paimon_claim claim;
     struct paimon_layout layout;
     struct paimon_inputs inputs;
@@ -31,8 +32,13 @@ void paimon_rewrite_begin(struct paimon_rewrite *rewrite, struct paimon_sink *si
                           int32_t bucket, int32_t output_level);
 void paimon_rewrite_end(struct paimon_rewrite *rewrite);
 
-/* One flag for each live bucket: whether a rewrite holds it. The caller frees them. */
-bool *paimon_held_buckets(const struct paimon_sink *sink);
+/* Notes that the bucket was compacted on request. Once another program has written to the table,
+ * that goal leaves the bucket alone, or it would chase a steady writer for ever. */
+void paimon_visits_add(const struct paimon_rewrite *rewrite);
+void paimon_visits_free(struct paimon_sink *sink);
+
+/* One flag for each live bucket: whether a rewrite or a visit holds it. The caller frees them. */
+bool *paimon_held_buckets(const struct paimon_sink *sink, enum upkeep_goal goal);
 
 /* Plans to read the input and to delete it, or to move it to the claim's level. */
 MUST_CHECK bool paimon_rewrite_replace(struct paimon_rewrite *rewrite,

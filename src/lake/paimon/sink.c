@@ -3,6 +3,7 @@
 #include "lake/paimon/design.h"
 #include "lake/paimon/feed.h"
 #include "lake/paimon/hash_index.h"
+#include "lake/paimon/rewrite.h"
 #include "lake/paimon/universal.h"
 
 void paimon_sink_note_table(struct paimon_sink *sink)
@@ -75,6 +76,7 @@ static void free_sink(void *self)
 
     if (sink->feed)
         free_feed(sink->feed);
+    paimon_visits_free(sink);
     paimon_table_free(sink->table);
     schema_free(&sink->existing_schema);
     free(sink->database);

@@ -34,6 +34,8 @@ struct paimon_sink {
     struct paimon_lake *lake;
     struct paimon_table *table;
     LIST_HEAD(, paimon_claim) claims;
+    struct paimon_visit *visits; /* See rewrite.h. */
+    size_t visit_count;
 
     char *database;
     char *name;

@@ -260,6 +260,23 @@ static void write_only_tables_wait_for_a_request(void **state)
     scene_free(scene);
 }
 
+static void a_request_ends_beside_a_steady_writer(void **state)
+{
+    struct scene *scene = scene_new(state, KEY_LONG, NULL, "bucket=3");
+    size_t count = 0;
+
+    upsert(scene, 0, 100);
+    open_other(scene);
+    for (struct task *task; (task = plan(scene, scene->other, UPKEEP_FULL)); count++) {
+        assert_in_range(count, 0, 2);
+        upsert(scene, 0, 100);
+        finish(task);
+    }
+    assert_int_equal(count, 3);
+    judge_assert_rows(&scene->judge, &scene->model);
+    scene_free(scene);
+}
+
 static void a_lost_or_cancelled_task_leaves_nothing(void **state)
 {
     struct scene *scene = scene_new(state, KEY_LONG, NULL, "");
@@ -531,6 +548,7 @@ int main(void)
         cmocka_unit_test(large_files_that_overlap_nothing_are_promoted),
         cmocka_unit_test(deletes_stay_while_loading_or_above_older_rows),
         cmocka_unit_test(write_only_tables_wait_for_a_request),
+        cmocka_unit_test(a_request_ends_beside_a_steady_writer),
         cmocka_unit_test(a_lost_or_cancelled_task_leaves_nothing),
         cmocka_unit_test(others_may_fill_the_level_or_remove_a_file),
         cmocka_unit_test(a_rescale_goes_on_where_it_stopped),
