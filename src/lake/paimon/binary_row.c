@@ -282,8 +282,7 @@ static bool decode_field(struct span row, size_t index, struct batch *batch, str
     const uint8_t *slot = row.data + header_bytes(fields->field_count) + index * WORD;
 
     value->len = 0;
-    if (is_null)
-        append_zeros(value, column->width);
+    append_zeros(value, is_null ? column->width : 0);
     if (is_null ? !column->nulls : !decode_value(&fields->fields[index], row, slot, value))
         return false;
     if (column->nulls)
