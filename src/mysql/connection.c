@@ -164,6 +164,7 @@ static bool set_up_session(struct connection *connection, struct error *err)
                           "sql_mode = 'ALLOW_INVALID_DATES', "
                           "sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
                           "max_sort_length = 65535, net_write_timeout = 3600, wait_timeout = 28800 "
+                          "/*!80003 , information_schema_stats_expiry = 0 */ "
                           "/*!80030 , show_gipk_in_create_table_and_information_schema = ON */",
                           NULL, err) ||
         !connection_query(connection, "SELECT VERSION()", &result, err))
