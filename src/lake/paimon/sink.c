@@ -6,6 +6,17 @@
 #include "lake/paimon/rewrite.h"
 #include "lake/paimon/universal.h"
 
+/* Partition columns may be in the key, and NOT NULL, only because Paimon needs that. So the sink
+ * itself checks the key of a partitioned table, and refuses a NULL in those columns. */
+static void describe_existing(struct schema *existing, const struct paimon_schema *schema)
+{
+    schema_copy(existing, &schema->columns);
+    for (size_t i = 0; i < schema->partition.field_count; i++) {
+        existing->fields[schema_find_id(existing, schema->partition.fields[i].id)].nullable = true;
+        existing->key_count = 0;
+    }
+}
+
 void paimon_sink_note_table(struct paimon_sink *sink)
 {
     const struct paimon_table *table = sink->table;
@@ -14,13 +25,8 @@ void paimon_sink_note_table(struct paimon_sink *sink)
     free(sink->definition);
     sink->progress = table->state.progress ? xstrdup(table->state.progress) : NULL;
     sink->definition = table->state.definition ? xstrdup(table->state.definition) : NULL;
-    if (table->schema && sink->existing_schema.field_count == 0) {
-        schema_copy(&sink->existing_schema, &table->schema->columns);
-        /* Which partition columns are in the source's key is not stored; starting checks the key.
-         */
-        if (table->schema->partition.field_count > 0)
-            sink->existing_schema.key_count = 0;
-    }
+    if (table->schema && sink->existing_schema.field_count == 0)
+        describe_existing(&sink->existing_schema, table->schema);
 }
 
 static bool open_sink(void *self, const char *database, const char *name, void **opened,
