@@ -172,8 +172,8 @@ static void every_reader_follows_the_model(void **state)
         "",
         "bucket=3,num-sorted-run.compaction-trigger=2,target-file-size=1kb",
         "bucket=-1,dynamic-bucket.target-row-num=70",
-        "bucket=-1,dynamic-bucket.target-row-num=20,dynamic-bucket.initial-buckets=2,"
-        "dynamic-bucket.max-buckets=3,data-file.thin-mode=true",
+        ("bucket=-1,dynamic-bucket.target-row-num=20,dynamic-bucket.initial-buckets=2,"
+         "dynamic-bucket.max-buckets=3,data-file.thin-mode=true"),
         "bucket=2,num-levels=2",
     };
     const char *asked = getenv("CDCLAKE_TEST_ROUNDS");

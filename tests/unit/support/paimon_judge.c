@@ -264,11 +264,13 @@ static bool stream_file(const struct paimon_entry *entry, void *context, struct 
     for (size_t row = 0; row < reading->rows.count; row++) {
         size_t key = key_at(reading, row);
         int64_t version = version_at(reading, row);
-        int64_t *newest = &judge->newest_streamed[partition].of[key];
+        int64_t *newest = &judge->newest_change[partition].of[key];
 
         if (version != 0 && version < *newest)
             return error_set(err, ERROR_FAILED, "the stream takes row %zu back in time", key);
-        *newest = MAX(*newest, version);
+        /* A loaded row may be ahead of the changes that follow it in its own commit. */
+        if (entry->file.max_sequence > 0)
+            *newest = MAX(*newest, version);
         judge->streamed[partition].of[key] = version;
     }
     return true;

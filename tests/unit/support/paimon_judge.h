@@ -14,7 +14,7 @@ struct judge {
     struct buf partitions[JUDGE_PARTITIONS];
     int64_t streamed_snapshot;
     struct versions streamed[JUDGE_PARTITIONS];
-    struct versions newest_streamed[JUDGE_PARTITIONS];
+    struct versions newest_change[JUDGE_PARTITIONS];
 };
 
 /* Makes the fixture's lake a Paimon one. Options are as "key=value,key=value". */
