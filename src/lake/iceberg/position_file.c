@@ -135,14 +135,29 @@ static bool names_one_path(const struct column_bounds *paths)
            span_equal(buf_span(&paths->lower), buf_span(&paths->upper));
 }
 
-static size_t end_of_run(const struct batch *pairs, size_t first)
-{
-    struct span path = column_span(&pairs->columns[0], first);
-    size_t end = first + 1;
+/* Gets consecutive rows that name one path. */
+typedef void run_visitor(void *context, struct span path, const uint64_t *rows, size_t count);
 
-    while (end < pairs->count && span_equal(column_span(&pairs->columns[0], end), path))
-        end++;
-    return end;
+static bool visit_runs(struct reading *reading, size_t group, run_visitor *visit, void *context,
+                       struct error *err)
+{
+    struct batch *pairs = &reading->pairs;
+    const struct column *paths = &pairs->columns[0];
+
+    parquet_reader_seek(reading->both, group);
+    while (parquet_reader_next(reading->both, SLICE_ROWS, pairs, err)) {
+        if (pairs->count == 0)
+            return true;
+        for (size_t first = 0, end = 1; end <= pairs->count; end++) {
+            if (end < pairs->count &&
+                span_equal(column_span(paths, end), column_span(paths, first)))
+                continue;
+            visit(context, column_span(paths, first),
+                  (const uint64_t *)pairs->columns[1].values + first, end - first);
+            first = end;
+        }
+    }
+    return false;
 }
 
 /* The file that `deletes` means by that path, or NULL. */
@@ -191,11 +206,21 @@ static bool mark_one_file(struct reading *reading, size_t group, struct data_fil
     return false;
 }
 
+struct marking {
+    const struct iceberg_file *deletes;
+    struct data_files files;
+};
+
+static void mark_run(void *context, struct span path, const uint64_t *rows, size_t count)
+{
+    const struct marking *marking = context;
+
+    mark_rows(find_target(marking->files, marking->deletes, path), rows, count);
+}
+
 static bool mark_group(struct reading *reading, size_t group, struct data_files files,
                        struct error *err)
 {
-    struct batch *pairs = &reading->pairs;
-
     parquet_reader_bounds(reading->both, group, 0, &reading->paths);
     if (!bounds_reach(files, &reading->paths))
         return true;
@@ -203,17 +228,7 @@ static bool mark_group(struct reading *reading, size_t group, struct data_files 
         return mark_one_file(reading, group,
                              find_target(files, reading->deletes, buf_span(&reading->paths.lower)),
                              err);
-    parquet_reader_seek(reading->both, group);
-    while (parquet_reader_next(reading->both, SLICE_ROWS, pairs, err)) {
-        if (pairs->count == 0)
-            return true;
-        for (size_t first = 0, end; first < pairs->count; first = end) {
-            end = end_of_run(pairs, first);
-            mark_rows(find_target(files, reading->deletes, column_span(&pairs->columns[0], first)),
-                      (const uint64_t *)pairs->columns[1].values + first, end - first);
-        }
-    }
-    return false;
+    return visit_runs(reading, group, mark_run, &(struct marking){reading->deletes, files}, err);
 }
 
 bool position_file_mark(struct store *store, const struct iceberg_file *deletes,
@@ -233,28 +248,21 @@ bool position_file_mark(struct store *store, const struct iceberg_file *deletes,
     return ok;
 }
 
+static void count_run(void *context, struct span path, const uint64_t *rows, size_t count)
+{
+    (void)rows;
+    count_rows(context, iceberg_path_hash(path), count);
+}
+
 static bool count_group(struct reading *reading, size_t group, struct delete_file *deletes,
                         struct error *err)
 {
-    struct batch *pairs = &reading->pairs;
-
     parquet_reader_bounds(reading->both, group, 0, &reading->paths);
-    if (names_one_path(&reading->paths)) {
-        count_rows(deletes, iceberg_path_hash(buf_span(&reading->paths.lower)),
-                   parquet_reader_row_count(reading->both, group));
-        return true;
-    }
-    parquet_reader_seek(reading->both, group);
-    while (parquet_reader_next(reading->both, SLICE_ROWS, pairs, err)) {
-        if (pairs->count == 0)
-            return true;
-        for (size_t first = 0, end; first < pairs->count; first = end) {
-            end = end_of_run(pairs, first);
-            count_rows(deletes, iceberg_path_hash(column_span(&pairs->columns[0], first)),
-                       end - first);
-        }
-    }
-    return false;
+    if (!names_one_path(&reading->paths))
+        return visit_runs(reading, group, count_run, deletes, err);
+    count_rows(deletes, iceberg_path_hash(buf_span(&reading->paths.lower)),
+               parquet_reader_row_count(reading->both, group));
+    return true;
 }
 
 bool position_file_count(struct store *store, struct delete_file *deletes, struct error *err)

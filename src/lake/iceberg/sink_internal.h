@@ -16,7 +16,8 @@ struct iceberg_lake {
 struct compaction_state {
     struct compaction *open;
     uint64_t history_breaks; /* Counts the new versions that may not descend from the one before. */
-    bool is_stale;           /* A task has failed, perhaps because the table has moved on. */
+    bool last_was_of_deletes; /* The last task that was planned. */
+    bool is_stale;            /* A task has failed, perhaps because the table has moved on. */
     /* Nothing routine was due when the table had these totals. */
     struct iceberg_totals settled;
     bool settled_while_loading;

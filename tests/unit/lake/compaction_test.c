@@ -156,6 +156,22 @@ static void file_counts_level_off(void **state)
     }
 }
 
+static void data_and_deletes_take_turns_when_workers_are_scarce(void **state)
+{
+    struct world world;
+
+    start(&world, state, "t", DELETE_MODE_POSITION, NULL);
+    update(&world, 0, FIXTURE_KEYS);
+    for (size_t turn = 0; turn < 6; turn++) {
+        for (size_t i = 0; i < 7; i++)
+            update(&world, 14 * turn + 2 * i, 2);
+        commit_task(plan_and_run(&world, routine));
+        assert_in_range(stats(&world).data_files, 1, 15);
+        assert_in_range(stats(&world).delete_files, 0, 15);
+    }
+    finish(&world);
+}
+
 static void large_files_and_cold_partitions_are_left_alone(void **state)
 {
     struct world world;
@@ -495,6 +511,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(file_counts_level_off),
+        TEST(data_and_deletes_take_turns_when_workers_are_scarce),
         TEST(large_files_and_cold_partitions_are_left_alone),
         TEST(totals_spare_reading_the_manifests),
         TEST(deletes_that_arrive_during_a_rewrite_are_carried_over),

@@ -346,6 +346,17 @@ static bool is_being_rewritten(const struct chooser *chooser)
     return false;
 }
 
+static bool choose_data(const struct chooser *chooser)
+{
+    return choose_rewrite(chooser, false) ||
+           (chooser->request->is_loading && choose_rewrite(chooser, true));
+}
+
+static bool choose_deletes(const struct chooser *chooser)
+{
+    return choose_conversion(chooser) || choose_fold(chooser);
+}
+
 void compaction_choose(const struct survey *survey, struct delete_list global,
                        const struct upkeep_request *request, struct compaction_choice *choice)
 {
@@ -355,15 +366,14 @@ void compaction_choose(const struct survey *survey, struct delete_list global,
                               .settings = &survey->sink->layout.settings,
                               .choice = choice};
 
-    /* Beside the stream, deletes come first: they pile up as fast as data files, cost readers more,
-     * and would otherwise wait behind every large rewrite. */
-    if (is_routine(&chooser) && (choose_conversion(&chooser) || choose_fold(&chooser)))
+    /* Beside the stream they take turns, since a busy engine may find both due every time. */
+    bool deletes_first = is_routine(&chooser) && !survey->sink->compaction.last_was_of_deletes;
+
+    if ((deletes_first && choose_deletes(&chooser)) || choose_data(&chooser) || deletes_first)
         return;
-    if (choose_rewrite(&chooser, false) || (request->is_loading && choose_rewrite(&chooser, true)))
-        return;
-    /* On request they come last, since rewrites leave fewer of them. */
-    if (!is_routine(&chooser) && !is_being_rewritten(&chooser) && !choose_conversion(&chooser))
-        choose_fold(&chooser);
+    /* On request deletes wait for the rewrites, which leave fewer of them. */
+    if (is_routine(&chooser) || !is_being_rewritten(&chooser))
+        choose_deletes(&chooser);
 }
 
 void compaction_choice_free(struct compaction_choice *choice)

@@ -344,6 +344,7 @@ bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *c
                                 .table = xstrdup(sink->table->name),
                                 .memory_bytes = memory_bytes};
     sink->compaction.open = task;
+    sink->compaction.last_was_of_deletes = task->kind != COMPACTION_REWRITE;
     buf_append(&task->partition.partition, input->partition.data, input->partition.len);
     init_layout(task, input);
     if (!list_files(task, choice, err) || !compaction_find_columns(task, err)) {
