@@ -127,6 +127,12 @@ void units_append_count(struct buf *out, uint64_t count)
     append_scaled(out, count, 1000, suffixes);
 }
 
+void units_append_things(struct buf *out, uint64_t count, const char *singular)
+{
+    units_append_count(out, count);
+    buf_printf(out, " %s%s", singular, count == 1 ? "" : "s");
+}
+
 void units_append_duration(struct buf *out, int64_t ms)
 {
     ms = MAX(ms, 0);

@@ -16,6 +16,8 @@ MUST_CHECK bool units_parse_size(const char *text, int64_t *bytes);
 void units_append_bytes(struct buf *out, uint64_t bytes);
 /* "950", "12.3k", "5.0M". */
 void units_append_count(struct buf *out, uint64_t count);
+/* "1 row", "12.3k rows". */
+void units_append_things(struct buf *out, uint64_t count, const char *singular);
 /* "0.4s", "12s", "3m05s", "2h10m", "3d4h". A negative duration shows as none. */
 void units_append_duration(struct buf *out, int64_t ms);
 

@@ -72,8 +72,7 @@ static void append_percent(struct buf *out, uint64_t done, uint64_t total, bool 
 static void append_share(struct buf *out, uint64_t rows, uint64_t left, bool with_bar)
 {
     append_percent(out, rows, rows + left, with_bar);
-    units_append_count(out, rows);
-    buf_append_text(out, " rows");
+    units_append_things(out, rows, "row");
 }
 
 void meter_append_upkeep(struct buf *out, struct keeper_progress progress, bool with_bar)
@@ -108,8 +107,8 @@ static void append_stream(struct buf *out, const struct meter *meter, const stru
         buf_append_text(out, "binlog: connecting");
     } else {
         buf_append_text(out, "binlog: ");
-        units_append_count(out, meter->changes.count);
-        buf_append_text(out, " changes, ");
+        units_append_things(out, meter->changes.count, "change");
+        buf_append_text(out, ", ");
         units_append_count(out, (uint64_t)meter->changes.per_second);
         buf_append_text(out, "/s, lag ");
         units_append_duration(out, session->lag_ms);

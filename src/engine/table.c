@@ -199,8 +199,7 @@ static void announce_load(struct table *table)
     struct buf news = {0};
 
     buf_append_text(&news, "loaded ");
-    units_append_count(&news, table->planned->progress.tally.rows_loaded);
-    buf_append_text(&news, " rows");
+    units_append_things(&news, table->planned->progress.tally.rows_loaded, "row");
     table->news = buf_take_text(&news);
 }
 

@@ -9,6 +9,7 @@
 #define BLOCK_BYTES (128 * KIB)
 /* Where no arithmetic finds the middle, the server skips this many chunks along the index. */
 #define CHUNKS_TO_SKIP 8
+#define MAX_LISTED_SET_MEMBERS 12
 
 enum scan_order {
     SCAN_FORWARD,
@@ -48,6 +49,14 @@ static bool is_sorted(const struct source_index *order)
     return true;
 }
 
+/* The server uses an index on an ENUM or a SET only for equalities, so bounds list their values. */
+static size_t listable_values(const struct source_column *column)
+{
+    if (column->parsed.kind == COLUMN_SET && column->labels.count <= MAX_LISTED_SET_MEMBERS)
+        return (size_t)1 << column->labels.count;
+    return column->parsed.kind == COLUMN_ENUM ? column->labels.count + 1 : 0;
+}
+
 static void append_comparison(struct chunk_reader *reader, size_t part, const char *literal,
                               bool later, bool or_equal)
 {
@@ -56,16 +65,15 @@ static void append_comparison(struct chunk_reader *reader, size_t part, const ch
     struct buf *sql = &reader->sql;
 
     sql_append_name(sql, column->name);
-    if (column->parsed.kind != COLUMN_ENUM) {
+    if (listable_values(column) == 0) {
         buf_printf(sql, " %c%s %s", greater ? '>' : '<', or_equal ? "=" : "", literal);
         return;
     }
 
-    /* The server uses an index on an ENUM only for equalities. */
     size_t bound = strtoul(literal, NULL, 10);
     const char *opening = " IN (";
 
-    for (size_t value = 0; value <= column->labels.count; value++) {
+    for (size_t value = 0; value < listable_values(column); value++) {
         if (value == bound ? or_equal : (value > bound) == greater) {
             buf_printf(sql, "%s%zu", opening, value);
             opening = ",";

@@ -1,6 +1,4 @@
 /* The report of `cdclake compact`. */
-#include <inttypes.h>
-
 #include "base/alloc.h"
 #include "base/json_text.h"
 #include "base/units.h"
@@ -8,11 +6,15 @@
 
 static void append_stats(struct buf *out, const struct sink_stats *stats)
 {
-    buf_printf(out, "%" PRIu64 " data files, ", stats->data_files);
-    if (stats->delete_files > 0)
-        buf_printf(out, "%" PRIu64 " delete files, ", stats->delete_files);
+    units_append_things(out, stats->data_files, "data file");
+    buf_append_text(out, ", ");
+    if (stats->delete_files > 0) {
+        units_append_things(out, stats->delete_files, "delete file");
+        buf_append_text(out, ", ");
+    }
     units_append_bytes(out, stats->bytes);
-    buf_printf(out, ", %" PRIu64 " snapshots", stats->snapshot_count);
+    buf_append_text(out, ", ");
+    units_append_things(out, stats->snapshot_count, "snapshot");
 }
 
 static json_t *stats_to_json(const struct sink_stats *stats)

@@ -1,15 +1,8 @@
 #include "lake/iceberg/catalog_kind.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "lake/iceberg/history.h"
-
-/* Not '%': some readers decode it in paths and others do not. */
-#define ESCAPE '@'
-/* What paths, URIs or Hadoop's globs give a meaning. */
-#define UNSAFE_IN_PATHS "@/\\%#?:;*[]{}\"<>|\x7f"
 
 bool iceberg_catalog_open(const struct sink_config *config, bool read_only,
                           struct iceberg_catalog **catalog, struct error *err)
@@ -61,44 +54,6 @@ bool iceberg_catalog_list(struct iceberg_catalog *catalog, struct strings *datab
                           struct strings *tables, struct error *err)
 {
     return catalog->kind->list(catalog, databases, tables, err);
-}
-
-char *catalog_folder_name(const char *name)
-{
-    struct buf folder = {0};
-
-    for (const char *at = name; *at; at++) {
-        uint8_t byte = (uint8_t)*at;
-
-        if (byte < ' ' || strchr(UNSAFE_IN_PATHS, byte) || (byte == '.' && at == name))
-            buf_printf(&folder, "%c%02X", ESCAPE, byte);
-        else
-            buf_append_byte(&folder, byte);
-    }
-    return buf_take_text(&folder);
-}
-
-char *catalog_name_of_folder(const char *folder)
-{
-    struct buf name = {0};
-
-    for (const char *at = folder; *at; at++) {
-        if (*at == ESCAPE && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
-            buf_append_byte(&name, (uint8_t)strtol((char[]){at[1], at[2], '\0'}, NULL, 16));
-            at += 2;
-        } else {
-            buf_append_byte(&name, (uint8_t)*at);
-        }
-    }
-
-    char *again = catalog_folder_name(buf_text(&name));
-    bool is_inverse = strcmp(again, folder) == 0;
-
-    free(again);
-    if (is_inverse)
-        return buf_take_text(&name);
-    buf_free(&name);
-    return NULL;
 }
 
 char *catalog_default_location(const struct iceberg_catalog *catalog, const char *database,

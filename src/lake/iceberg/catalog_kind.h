@@ -3,6 +3,7 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_CATALOG_KIND_H
 #define CDCLAKE_LAKE_ICEBERG_CATALOG_KIND_H
 
+#include "lake/folder_name.h"
 #include "lake/iceberg/table.h"
 
 /* Every function but `open` and `close` is safe from any thread. */
@@ -37,11 +38,6 @@ struct iceberg_catalog {
 extern const struct catalog_kind hadoop_catalog;
 extern const struct catalog_kind jdbc_catalog;
 
-/* A name as one folder's name, which no other name shares and every reader takes literally. Most
- * names stay as they are; an unsafe byte becomes '@' and two hex digits. The caller frees it. */
-char *catalog_folder_name(const char *name);
-/* The inverse; NULL if no name gives this folder. */
-char *catalog_name_of_folder(const char *folder);
 /* Where a new table goes. The caller frees it. */
 char *catalog_default_location(const struct iceberg_catalog *catalog, const char *database,
                                const char *table);

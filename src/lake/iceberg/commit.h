@@ -6,8 +6,8 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_COMMIT_H
 #define CDCLAKE_LAKE_ICEBERG_COMMIT_H
 
-#include "lake/iceberg/json.h"
 #include "lake/iceberg/table.h"
+#include "lake/json.h"
 
 /* Borrows all that it points to. Whatever is not needed may be left zero. */
 struct iceberg_commit {

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "lake/iceberg/metrics.h"
-#include "lake/iceberg/single_value.h"
 #include "lake/iceberg/summary.h"
+#include "lake/single_value.h"
 
 /* The one codec that every Avro reader must have. */
 #define MANIFEST_CODEC CODEC_DEFLATE

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "format/avro_file.h"
 #include "lake/iceberg/manifest_schema.h"
-#include "lake/iceberg/single_value.h"
+#include "lake/single_value.h"
 
 struct entry_scan {
     const struct iceberg_manifest *manifest;

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/strings.h"
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 
 const struct map_ids column_sizes_ids = {.map = 108, .key = 117, .value = 118};
 const struct map_ids value_counts_ids = {.map = 109, .key = 119, .value = 120};

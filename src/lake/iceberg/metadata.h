@@ -5,8 +5,8 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_METADATA_H
 #define CDCLAKE_LAKE_ICEBERG_METADATA_H
 
-#include "lake/iceberg/json.h"
 #include "lake/iceberg/table.h"
+#include "lake/json.h"
 
 /* Plain or gzip. The caller releases the document. */
 MUST_CHECK bool metadata_read(struct store *store, const char *location, json_t **document,

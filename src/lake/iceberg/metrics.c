@@ -4,7 +4,7 @@
 #include "lake/iceberg/metrics.h"
 
 #include "lake/iceberg/manifest_schema.h"
-#include "lake/iceberg/single_value.h"
+#include "lake/single_value.h"
 
 enum count_kind {
     COUNT_BYTES,

@@ -7,7 +7,7 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_RETENTION_H
 #define CDCLAKE_LAKE_ICEBERG_RETENTION_H
 
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 
 /* What an expiry took out of the metadata. Starts as {0}. */
 struct expired_history {

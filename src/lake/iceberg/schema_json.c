@@ -181,7 +181,7 @@ static bool field_from_json(const json_t *json, struct field *field, struct erro
     return parse_type(type_name, &field->type) || parse_foreign_type(type_name, field) ||
            error_set(err, ERROR_TABLE,
                      "column '%s' has type %s, which cdclake does not support; drop the column, or "
-                     "sync into a new table",
+                     "leave this table to another program",
                      name, type_name);
 }
 

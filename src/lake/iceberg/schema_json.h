@@ -2,8 +2,8 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_SCHEMA_JSON_H
 #define CDCLAKE_LAKE_ICEBERG_SCHEMA_JSON_H
 
-#include "lake/iceberg/json.h"
 #include "lake/iceberg/spec.h"
+#include "lake/json.h"
 
 /* As schema 0. The key becomes the identifier fields, unless it has a field that is nullable, a
  * float or a double: Iceberg allows none of those there. Gives NULL for a name that is not UTF-8,

@@ -55,6 +55,7 @@ static void free_sink(void *self)
     for (size_t i = 0; !sink->commit_unknown && i < count; i++)
         store_discard(sink->layout.store, uncommitted[i]->path);
     free(uncommitted);
+    name_set_free(&sink->compaction.first_files);
     key_log_free(&sink->log);
     file_inventory_free(&sink->inventory);
     layout_free(&sink->layout);

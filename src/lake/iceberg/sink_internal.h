@@ -4,6 +4,7 @@
 
 #include "lake/format.h"
 #include "lake/iceberg/inventory.h"
+#include "lake/name_set.h"
 #include "row/key_log.h"
 
 struct iceberg_lake {
@@ -21,6 +22,9 @@ struct compaction_state {
     /* Nothing routine was due when the table had these totals. */
     struct iceberg_totals settled;
     bool settled_while_loading;
+    /* The files that a requested compaction began with, and whether others have committed since. */
+    struct name_set first_files;
+    bool has_rival;
 };
 
 struct iceberg_sink {

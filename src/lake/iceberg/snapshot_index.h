@@ -2,7 +2,7 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_SNAPSHOT_INDEX_H
 #define CDCLAKE_LAKE_ICEBERG_SNAPSHOT_INDEX_H
 
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 
 struct indexed_snapshot {
     int64_t id;

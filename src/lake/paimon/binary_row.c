@@ -6,7 +6,7 @@
 #include "base/calendar.h"
 #include "base/murmur3.h"
 #include "base/utf8.h"
-#include "lake/iceberg/single_value.h"
+#include "lake/single_value.h"
 
 #define COUNT_BYTES 4
 #define WORD 8

@@ -1,7 +1,7 @@
 #include "lake/paimon/catalog.h"
 
 #include "base/alloc.h"
-#include "lake/iceberg/catalog_kind.h"
+#include "lake/folder_name.h"
 #include "lake/paimon/folders.h"
 
 #define DATABASE_SUFFIX ".db"

@@ -6,9 +6,9 @@
 #include "base/calendar.h"
 #include "base/random.h"
 #include "base/utf8.h"
-#include "lake/iceberg/single_value.h"
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/types.h"
+#include "lake/single_value.h"
 
 #define ESCAPED "\"#%'*/:=?\\{}[]^\x7f"
 #define FOLDER_NAME_MAX 255

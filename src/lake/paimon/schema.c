@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 #include "lake/paimon/paths.h"
 #include "lake/paimon/types.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 #include "lake/paimon/folders.h"
 
 #define FORMAT_VERSION 3

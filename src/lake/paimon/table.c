@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 #include "lake/paimon/table_internal.h"
 
 #define DATA_SUFFIX ".parquet"

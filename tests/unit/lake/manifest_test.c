@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "format/avro_file.h"
 #include "lake/iceberg/manifest_schema.h"
-#include "lake/iceberg/single_value.h"
+#include "lake/single_value.h"
 #include "support/damage.h"
 #include "support/warehouse.h"
 

@@ -3,7 +3,7 @@
 #define CDCLAKE_TESTS_SUPPORT_WAREHOUSE_H
 
 #include "lake/iceberg/commit.h"
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 #include "support/test.h"
 
 struct warehouse {

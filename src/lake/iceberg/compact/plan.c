@@ -26,6 +26,31 @@ static int by_most_files(const void *left, const void *right)
     return (a_files < b_files) - (a_files > b_files);
 }
 
+static void note_first_files(struct iceberg_sink *sink)
+{
+    struct name_set *first = &sink->compaction.first_files;
+
+    for (size_t i = 0; i < sink->inventory.data.count; i++)
+        name_set_add(first, file_name_of(sink->inventory.data.items[i]->file.path));
+    for (size_t i = 0; i < sink->inventory.deletes.count; i++)
+        name_set_add(first, file_name_of(sink->inventory.deletes.items[i].file.path));
+}
+
+/* Beside a steady writer a request would never end, unless each task uses up a first file. */
+static bool chases_rival(const struct compaction_state *state,
+                         const struct compaction_choice *choice)
+{
+    bool has_first = false;
+
+    for (size_t i = 0; i < choice->data.count; i++)
+        has_first |=
+            name_set_contains(&state->first_files, file_name_of(choice->data.items[i]->file.path));
+    for (size_t i = 0; i < choice->deletes.count; i++)
+        has_first |= name_set_contains(&state->first_files,
+                                       file_name_of(choice->deletes.items[i]->file.path));
+    return state->has_rival && !has_first;
+}
+
 static bool choose(struct iceberg_sink *sink, const struct upkeep_request *request,
                    struct compaction_choice *choice, struct error *err)
 {
@@ -34,6 +59,8 @@ static bool choose(struct iceberg_sink *sink, const struct upkeep_request *reque
     struct survey *surveys = survey_table(sink, &count);
     bool ok = true;
 
+    if (request->goal != UPKEEP_ROUTINE && sink->compaction.first_files.count == 0)
+        note_first_files(sink);
     if (count > 1)
         qsort(surveys, count, sizeof *surveys, by_most_files);
     for (size_t i = 0; ok && i < count && choice->kind == COMPACTION_NONE; i++) {
@@ -42,6 +69,8 @@ static bool choose(struct iceberg_sink *sink, const struct upkeep_request *reque
             continue;
         if ((ok = survey_count(&surveys[i], err)))
             compaction_choose(&surveys[i], global, request, choice);
+        if (request->goal != UPKEEP_ROUTINE && chases_rival(&sink->compaction, choice))
+            compaction_choice_free(choice);
     }
     surveys_free(surveys, count);
     free(global.items);

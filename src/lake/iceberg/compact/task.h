@@ -7,8 +7,8 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
 #define CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
 
-#include "lake/iceberg/json.h"
 #include "lake/iceberg/sink_internal.h"
+#include "lake/json.h"
 
 /* Each also removes the partition's delete files that no longer apply. */
 enum compaction_kind {

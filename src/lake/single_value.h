@@ -1,9 +1,9 @@
-/* lake/iceberg/single_value.h - one value as a column batch holds it, and as manifests store it.
+/* lake/single_value.h - one value as a column batch holds it, and as manifests store it.
  *
  * Values need not be aligned.
  */
-#ifndef CDCLAKE_LAKE_ICEBERG_SINGLE_VALUE_H
-#define CDCLAKE_LAKE_ICEBERG_SINGLE_VALUE_H
+#ifndef CDCLAKE_LAKE_SINGLE_VALUE_H
+#define CDCLAKE_LAKE_SINGLE_VALUE_H
 
 #include "base/buf.h"
 #include "row/schema.h"

@@ -1,4 +1,4 @@
-#include "lake/iceberg/json.h"
+#include "lake/json.h"
 
 #include "base/buf.h"
 

@@ -1,4 +1,4 @@
-#include "lake/iceberg/single_value.h"
+#include "lake/single_value.h"
 
 #include <math.h>
 

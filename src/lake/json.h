@@ -1,6 +1,6 @@
-/* lake/iceberg/json.h - the few steps around jansson that metadata needs again and again. */
-#ifndef CDCLAKE_LAKE_ICEBERG_JSON_H
-#define CDCLAKE_LAKE_ICEBERG_JSON_H
+/* lake/json.h - the few steps around jansson that metadata needs again and again. */
+#ifndef CDCLAKE_LAKE_JSON_H
+#define CDCLAKE_LAKE_JSON_H
 
 #include <jansson.h>
 
