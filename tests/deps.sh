@@ -60,11 +60,16 @@ install_mysql() {
         echo "Could not install $name" >&2
 }
 
+# With its client and Oracle's client library.
+install_mysql_8_4() {
+    install_mysql mysql-8.4 mysql-server=8.4.2 mysql-client=8.4.2 mysql-devel=8.4.2
+}
+
 install_servers() {
     install_mariadb || return
     install_mysql mysql-5.7 mysql=5.7.20
     install_mysql mysql-8.0 mysql-server=8.0.33
-    install_mysql mysql-8.4 mysql-server=8.4.2 mysql-client=8.4.2 mysql-devel=8.4.2
+    install_mysql_8_4
     install_mysql mysql-9 mysql-server=9.6.0
 }
 

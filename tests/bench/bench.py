@@ -1,24 +1,23 @@
-"""Times cdclake, tuned Flink CDC and a bare row drain on one MySQL server, and checks the lakes."""
+"""Times cdclake beside tuned Flink CDC, the lakes' Java libraries and a bare row drain, on one
+MySQL server, and checks the lakes."""
 
 import argparse
 import json
 import os
-import platform
-import re
 import signal
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import flink
+import jvm
 import report
+import setup_facts
 import workload
-from cdclake import Cdclake
-from harness.environment import CACHE, Unavailable, build_folder, program
+from cdclake import Cdclake, default_threads
 from harness.servers import Servers
-from measure import BenchError, Result, progress
-from report import CATCH_UP, CDCLAKE, DRAIN, FLINK, LOAD, Phase
+from lakes import LAKES, Lake, Paimon
+from measure import BenchError, Result, Run, measure, progress, run_main
+from report import CATCH_UP, CDCLAKE, COMPACTION, DRAIN, FLINK, JAVA, LOAD, Entry
 from source import Source
 
 
@@ -28,9 +27,12 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--rows", type=int, default=5_000_000, help="table size; the backlog is 2/5 of it (5000000)"
     )
+    add("--lake", choices=list(LAKES), help="only this lake (both)")
+    add("--tls", action="store_true", help="make every program use TLS")
     add("--repeat", type=int, default=5, help="runs of the drain and of cdclake in a phase (5)")
     add("--without-flink", action="store_true", help="leave out Flink CDC")
-    add("--without-check", action="store_true", help="do not compare the lakes with the source")
+    add("--without-compaction", action="store_true", help="end after the catch-up")
+    add("--without-check", action="store_true", help="do not check the lakes' rows")
     add("--json", type=Path, metavar="FILE", help="also save the report, with every run, as JSON")
     add("--keep", type=Path, metavar="FOLDER", help="keep lakes and logs here, and reuse the data")
     add(
@@ -51,110 +53,136 @@ def parse_arguments() -> argparse.Namespace:
 class Bench:
     def __init__(self, arguments: argparse.Namespace, servers: Servers, folder: Path) -> None:
         self.arguments = arguments
+        self.folder = folder
+        self.results: dict[Entry, Result] = {}
         self.work = workload.Workload(arguments.rows)
-        self.source = Source(servers, self.work, folder)
-        self.cdclake = Cdclake(folder / "cdclake", self.source.login)
-        self.lakes = {CDCLAKE: self.cdclake.lake}
-        self.flink = None
-        if not arguments.without_flink:
-            self.flink = flink.Flink(CACHE / "flink-jars", folder / "flink", self.source.login)
-            self.lakes[FLINK] = self.flink.lake
+        self.source = Source(servers, self.work, folder, arguments.tls)
+        self.cdclakes: dict[str, Cdclake] = {}
+        self.flinks: dict[str, flink.Flink] = {}
+        self._expected: list[int] | None = None  # None when lakes are not checked.
+        for name in [arguments.lake] if arguments.lake else LAKES:
+            self.cdclakes[name] = Cdclake(folder / f"cdclake-{name}", LAKES[name])
+            self.cdclakes[name].follow(self.source.login)
+            if not arguments.without_flink:
+                self.flinks[name] = flink.Flink(folder / f"flink-{name}", LAKES[name], self.source)
 
-    def load(self) -> Phase:
+    def run(self) -> None:
+        self._load()
+        self._catch_up()
+        if self.arguments.without_compaction:
+            return
+        for cdclake in self.cdclakes.values():
+            self._compare_compaction(cdclake)
+        if Paimon.name in self.cdclakes:
+            self._compact_bucket(report.SMALL_BUCKET, self.work.changes)
+            self._compact_bucket(report.LARGE_BUCKET, self.work.changes * 10)
+
+    def setup(self) -> dict[str, str]:
+        facts = {
+            "Workload": f"{self.work.rows:,} rows, then {self.work.changes:,} changes",
+            "Lakes": "NOT CHECKED" if self.arguments.without_check else "all rows exact",
+            **setup_facts.describe(self.source),
+        }
+        if self.flinks:
+            facts[FLINK] = ", ".join(f"{name} {it}" for name, it in flink.versions().items())
+        return facts
+
+    def _load(self) -> None:
         self.source.fill()
-        turns = [(DRAIN, self.source.drain), (CDCLAKE, self.cdclake.run)] * self.arguments.repeat
-        if self.flink:
-            turns.append((FLINK, self.flink.load))
-        return Phase(self.work.rows, self._take_turns(LOAD, turns))
+        self._hold_if_asked(LOAD)
+        rows = self.work.rows
+        for _ in range(self.arguments.repeat):
+            self._record(Entry(LOAD, report.NO_LAKE, DRAIN), rows, self.source.drain())
+            for name, cdclake in self.cdclakes.items():
+                self._record(Entry(LOAD, name, CDCLAKE), rows, cdclake.sync())
+        for name, peer in self.flinks.items():
+            self._record(Entry(LOAD, name, FLINK), rows, peer.load())
+        self._end_phase(LOAD)
 
-    def catch_up(self) -> Phase:
+    def _catch_up(self) -> None:
         loaded_gtids = self.source.server.gtids()
         self.source.add_backlog()
-        self.cdclake.continue_from_last_run()
-        turns = [(CDCLAKE, self.cdclake.run)] * self.arguments.repeat
-        if self.flink:
-            turns.append((FLINK, lambda: self.flink.catch_up(loaded_gtids, self.work)))
-        return Phase(self.work.changes, self._take_turns(CATCH_UP, turns))
+        self._hold_if_asked(CATCH_UP)
+        rows = self.work.changes
+        for _ in range(self.arguments.repeat):
+            for name, cdclake in self.cdclakes.items():
+                self._record(Entry(CATCH_UP, name, CDCLAKE), rows, cdclake.sync())
+        for name, peer in self.flinks.items():
+            self._record(Entry(CATCH_UP, name, FLINK), rows, peer.catch_up(loaded_gtids, self.work))
+        self._end_phase(CATCH_UP)
 
-    def _take_turns(self, phase: str, turns: list) -> dict[str, Result]:
+    def _compare_compaction(self, cdclake: Cdclake) -> None:
+        lake = cdclake.lake
+        lake.undo_last_upkeep()
+        cdclake.save()
+        if not lake.has_deletes():
+            raise BenchError(f"the catch-up left nothing to compact in {lake.folder}")
+        self._compact(Entry(COMPACTION, lake.name, CDCLAKE), self.work.rows, cdclake)
+        cdclake.restore()
+        entry = Entry(COMPACTION, lake.name, JAVA)
+        run = lake.compact_in_java(default_threads(), cdclake.folder / "java.log")
+        self._record(entry, self.work.rows, run)
+        self._check_compacted(entry, lake)
+
+    def _compact_bucket(self, phase: str, records: int) -> None:
+        cdclake = Cdclake(self.folder / f"bucket-{records}", Paimon)
+        lake = cdclake.lake
+        progress(f"generating a bucket of {records:,} records")
+        writer = jvm.command("PaimonBucket", lake.name, lake.folder, records)
+        measure(writer, cdclake.folder / "java.log")
+        cdclake.save()
+        self._expected = None if self.arguments.without_check else lake.checksum()
+        self._compact(Entry(phase, lake.name, CDCLAKE), records, cdclake)
+
+    def _compact(self, entry: Entry, rows: int, cdclake: Cdclake) -> None:
+        for _ in range(self.arguments.repeat):
+            self._record(entry, rows, cdclake.compact())
+        self._check_compacted(entry, cdclake.lake)
+
+    def _hold_if_asked(self, phase: str) -> None:
         if self.arguments.hold == phase:
-            print(self.cdclake.shell_commands(), flush=True)
+            for cdclake in self.cdclakes.values():
+                print(cdclake.shell_commands(), flush=True)
             progress(f"holding before the {phase}; press Ctrl-C or kill {os.getpid()} to end")
             signal.pause()
 
-        results: dict[str, Result] = {}
-        for name, action in turns:
-            run = action()
-            results.setdefault(name, Result()).runs.append(run)
-            progress(f"{phase}: {name} took {run.seconds:.2f} s, {run.cpu_seconds:.2f} CPU-s")
-        for name, lake in self.lakes.items():
-            results[name].lake_bytes = lake.size()
-        if not self.arguments.without_check:
-            self._check_lakes(phase)
-        return results
+    def _record(self, entry: Entry, rows: int, run: Run) -> None:
+        self.results.setdefault(entry, Result(rows)).runs.append(run)
+        progress(f"{entry}: {run.seconds:.2f} s, {run.cpu_seconds:.2f} CPU-s")
 
-    def _check_lakes(self, phase: str) -> None:
-        expected = self.source.checksum()
-        for name, lake in self.lakes.items():
-            found = lake.checksum()
-            if found != expected:
-                raise BenchError(
-                    f"after the {phase}, {name}'s lake has the row count and checksum {found},"
-                    f" but the source has {expected}"
-                )
-            progress(f"{phase}: {name}'s lake equals the source")
+    def _end_phase(self, phase: str) -> None:
+        self._expected = None if self.arguments.without_check else self.source.checksum()
+        for program, writers in ((CDCLAKE, self.cdclakes), (FLINK, self.flinks)):
+            for name, writer in writers.items():
+                entry = Entry(phase, name, program)
+                self.results[entry].lake_bytes = writer.lake.size()
+                self._check_rows(entry, writer.lake)
+        for cdclake in self.cdclakes.values():
+            cdclake.save()
 
-    def setup(self) -> dict[str, str]:
-        checked = "NOT CHECKED" if self.arguments.without_check else "equal to the source"
-        facts = {
-            "Workload": f"{self.work.rows:,} rows, then {self.work.changes:,} changes",
-            "Lakes": checked,
-            "Hardware": hardware(),
-            "System": platform.freedesktop_os_release()["PRETTY_NAME"],
-            "Server": f"MySQL {self.source.server.value('SELECT VERSION()')}, loopback TCP, no TLS",
-            CDCLAKE: f"{first_line(program(build='release'), '--version')}, {client_library()}",
-        }
-        if self.flink:
-            versions = [f"{name} {version}" for name, version in flink.versions().items()]
-            facts[FLINK] = ", ".join([*versions, first_line("java", "--version")])
-        return facts
+    def _check_compacted(self, entry: Entry, lake: Lake) -> None:
+        if lake.has_deletes():
+            raise BenchError(f"{entry}: the table still holds deletes")
+        self.results[entry].lake_bytes = lake.live_size()
+        self._check_rows(entry, lake)
 
-
-def first_line(*command: str | Path) -> str:
-    return subprocess.check_output(command, text=True).splitlines()[0]
-
-
-def hardware() -> str:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
-    cores = len(os.sched_getaffinity(0))
-    return f"{model[1] if model else platform.machine()}, {cores} cores, {memory:.0f} GiB"
-
-
-def client_library() -> str:
-    cache = (build_folder("release") / "CMakeCache.txt").read_text()
-    found = dict(re.findall(r"^MYSQL_(\w+):\w+=(.*)", cache, re.MULTILINE))
-    return found.get("LIBRARY") or f"{found['MODULE_NAME']} {found['VERSION']}"
+    def _check_rows(self, entry: Entry, lake: Lake) -> None:
+        if self._expected:
+            lake.check(self._expected, str(entry))
 
 
 def main() -> None:
     arguments = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
         folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(arguments, servers, folder)
-        phases = {LOAD: bench.load(), CATCH_UP: bench.catch_up()}
-        summary = report.summarize(phases, bench.setup())
+        bench.run()
+        summary = report.summarize(bench.results, bench.setup())
     print(report.markdown(summary))
     if arguments.json:
         arguments.json.write_text(json.dumps(summary, indent=2) + "\n")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, Unavailable, OSError) as failure:
-        sys.exit(f"bench: {failure}")
-    except KeyboardInterrupt:
-        sys.exit("bench: interrupted")
+    run_main("bench", main)

@@ -1,44 +1,73 @@
 """cdclake on its defaults, timed as a whole process."""
 
 import json
+import os
 import shlex
 import shutil
 from pathlib import Path
 
 import workload
 from harness.environment import program
-from lakes import Iceberg
+from lakes import Lake
 from measure import Run, measure
 
 
+def default_threads() -> int:
+    """The default of pipeline.parallelism, which `compact --warehouse` uses too."""
+    return max(2, min(len(os.sched_getaffinity(0)), 8))
+
+
+def write_pipeline(
+    file: Path, login: dict[str, str], sink: dict[str, str], pipeline: dict[str, str]
+) -> None:
+    source = {"type": "mysql", **login, "tables": workload.TABLE}
+    sections = {"source": source, "sink": sink, "pipeline": pipeline}
+    file.write_text(json.dumps(sections, indent=2) + "\n")  # JSON is YAML too.
+
+
 class Cdclake:
-    def __init__(self, folder: Path, login: dict[str, str]) -> None:
+    """Each run finds the lake and the state as they are in `start`, and changes them in `live`.
+
+    Iceberg's metadata holds absolute paths, so a copy works only where the table was written.
+    """
+
+    def __init__(self, folder: Path, lake_type: type[Lake]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        # Each run finds the lake and the state as they are in `start`, and changes `live`.
         self._start = folder / "start"
         self._live = folder / "live"
-        self._log = folder / "log"
+        self._file = folder / "pipeline.yaml"
         self._start.mkdir(parents=True)
-        self.lake = Iceberg(self._live / "lake")
+        self._program = str(program(build="release"))
+        self._sync = [self._program, "run", "--until-caught-up", str(self._file)]
+        self.folder = folder
+        self.lake = lake_type(self._live / "lake")
 
-        file = folder / "pipeline.yaml"
-        sections = {
-            "source": {"type": "mysql", **login, "tables": workload.TABLE},
-            "sink": self.lake.cdclake_sink(),
-            "pipeline": {"name": "bench", "state-dir": str(self._live / "state")},
-        }
-        file.write_text(json.dumps(sections, indent=2) + "\n")  # JSON is YAML too.
-        self._command = [str(program(build="release")), "run", "--until-caught-up", str(file)]
+    def follow(self, login: dict[str, str]) -> None:
+        settings = {"name": "bench", "state-dir": str(self._live / "state")}
+        write_pipeline(self._file, login, self.lake.cdclake_sink(), settings)
 
-    def run(self) -> Run:
-        shutil.rmtree(self._live, ignore_errors=True)
-        shutil.copytree(self._start, self._live)
-        return measure(self._command, self._log)
+    def sync(self) -> Run:
+        self.restore()
+        return measure(self._sync, self.folder / "run.log")
 
-    def continue_from_last_run(self) -> None:
-        shutil.copytree(self._live, self._start, dirs_exist_ok=True)
+    def compact(self) -> Run:
+        self.restore()
+        command = [self._program, "compact", "--full", "--warehouse", self.lake.warehouse]
+        return measure(command, self.folder / "compact.log")
+
+    def save(self) -> None:
+        """Later runs begin from the lake and the state as they are now."""
+        _replace(self._start, self._live)
+
+    def restore(self) -> None:
+        _replace(self._live, self._start)
 
     def shell_commands(self) -> str:
-        """What `run` does, for someone who wants to do it under a profiler."""
+        """What `sync` does, for someone who wants to do it under a profiler."""
         start, live = shlex.quote(str(self._start)), shlex.quote(str(self._live))
-        return f"rm -rf {live} && cp -a {start} {live}\n{shlex.join(self._command)}"
+        return f"rm -rf {live} && cp -a {start} {live}\n{shlex.join(self._sync)}"
+
+
+def _replace(folder: Path, original: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(original, folder)

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mysql/client.h"
+
 #define CONNECTIONS 2
 #define MAX_COLUMNS 16
 
@@ -74,9 +76,12 @@ static void *drain(void *argument)
     return NULL;
 }
 
-static bool log_in(struct reader *reader, unsigned port, const char *user)
+static bool log_in(struct reader *reader, unsigned port, const char *user, bool tls)
 {
+    struct server_config config = {.tls_mode = tls ? TLS_REQUIRED : TLS_DISABLED};
+
     reader->mysql = mysql_init(NULL);
+    client_set_tls(reader->mysql, &config);
     mysql_options(reader->mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     if (mysql_real_connect(reader->mysql, "127.0.0.1", user, getenv("MYSQL_PWD"), NULL, port, NULL,
                            0))
@@ -87,14 +92,15 @@ static bool log_in(struct reader *reader, unsigned port, const char *user)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fputs("usage: drain PORT USER TABLE LAST_ID\n", stderr);
+    if (argc != 6) {
+        fputs("usage: drain PORT USER TABLE LAST_ID plain|tls\n", stderr);
         return 2;
     }
 
     struct reader readers[CONNECTIONS] = {0};
     unsigned port = (unsigned)strtoul(argv[1], NULL, 10);
     uint64_t last_id = strtoull(argv[4], NULL, 10);
+    bool tls = strcmp(argv[5], "tls") == 0;
     uint64_t rows = 0;
     size_t started = 0;
 
@@ -104,7 +110,8 @@ int main(int argc, char **argv)
         snprintf(reader->sql, sizeof reader->sql,
                  "SELECT * FROM %s WHERE id > %" PRIu64 " AND id <= %" PRIu64, argv[3],
                  last_id * started / CONNECTIONS, last_id * (started + 1) / CONNECTIONS);
-        if (!log_in(reader, port, argv[2]) || pthread_create(&reader->thread, NULL, drain, reader))
+        if (!log_in(reader, port, argv[2], tls) ||
+            pthread_create(&reader->thread, NULL, drain, reader))
             break;
     }
 

@@ -12,8 +12,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import workload
-from lakes import Iceberg
+from harness.environment import CACHE
+from lakes import Lake
 from measure import Run, measure
+from source import Source
 
 SOURCES = Path(__file__).with_name("flink")
 OPENED_PACKAGES = (
@@ -51,6 +53,7 @@ SOURCE_TUNING = {
     "debezium.max.batch.size": "8192",
     "debezium.max.queue.size": "65536",
 }
+TLS = {"jdbc.properties.sslMode": "REQUIRED", "debezium.database.ssl.mode": "required"}
 
 
 def versions() -> dict[str, str]:
@@ -67,12 +70,12 @@ def _options(options: dict[str, str]) -> str:
 
 
 class Flink:
-    def __init__(self, jars: Path, folder: Path, login: dict[str, str]) -> None:
+    def __init__(self, folder: Path, lake_type: type[Lake], source: Source) -> None:
         self.folder = folder
-        self.login = login
-        self.lake = Iceberg(folder / "lake")
+        self.login = source.login | (TLS if source.tls else {})
+        self.lake = lake_type(folder / "lake")
         shutil.rmtree(folder, ignore_errors=True)
-        self.classpath = self._compile(jars)
+        self.classpath = self._compile(CACHE / "flink-jars")
 
     def load(self) -> Run:
         return self._run("load", {"scan.startup.mode": "snapshot"})

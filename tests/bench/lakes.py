@@ -1,25 +1,104 @@
 """All that depends on the lake format: how each program writes it, and how it is read back."""
 
+import contextlib
 import json
 import subprocess
+from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import jvm
 import workload
-from harness.environment import CACHE
-from measure import BenchError
+from harness.lake import LakeTable
+from harness.lakes import FORMATS, sink_settings
+from harness.references import References
+from measure import BenchError, Run, measure, progress
 
 
-class Iceberg:
-    """The `orders` table in a Hadoop catalog."""
+class Lake(ABC):
+    """The `orders` table in a catalog of plain folders."""
 
-    flink_table_options = "'format-version' = '2', 'write.upsert.enabled' = 'true'"
+    name: str
+    flink_table_options: str
+    _tool: str
 
     def __init__(self, warehouse: Path) -> None:
         self.warehouse = warehouse
-        self.folder = warehouse / workload.DATABASE / workload.NAME
+        self.folder = self.table(None).folder
+
+    @abstractmethod
+    def flink_catalog(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def last_commit_ms(self) -> int:
+        """When the newest snapshot that changed rows was made."""
 
     def cdclake_sink(self) -> dict[str, str]:
-        return {"type": "iceberg", "catalog.properties.warehouse": str(self.warehouse)}
+        return sink_settings(self.name) | {"catalog.properties.warehouse": str(self.warehouse)}
+
+    def table(self, references: References | None) -> LakeTable:
+        """The table as the end-to-end tests see it."""
+        lake = FORMATS[self.name](self.warehouse, self.cdclake_sink(), references)
+        return lake.table(workload.DATABASE, workload.NAME)
+
+    def file_sizes(self) -> dict[Path, int]:
+        """Data, deletes and metadata, but not the checksum files that Hadoop leaves beside them."""
+        sizes = {}
+        for path in self.folder.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):  # A running engine removes files.
+                if path.is_file() and path.suffix != ".crc":
+                    sizes[path] = path.stat().st_size
+        return sizes
+
+    def size(self) -> int:
+        return sum(self.file_sizes().values())
+
+    def live_size(self) -> int:
+        """The data and delete files of the newest snapshot."""
+        with References() as references:
+            return sum(file.path.stat().st_size for file in self.table(references).files())
+
+    def has_deletes(self) -> bool:
+        with References() as references:
+            return any(file.holds_deletes for file in self.table(references).files())
+
+    def undo_last_upkeep(self) -> None:
+        """Rolls back to the last commit of rows, since a short run compacts before it ends."""
+        with References() as references:
+            table = self.table(references)
+            if table.snapshots()[-1].is_upkeep:
+                table.roll_back(table.commits()[-1])
+
+    def checksum(self) -> list[int]:
+        """What workload.CHECKSUM gives on the source, if the lake is right."""
+        return self._ask("checksum")
+
+    def check(self, expected: list[int], label: str) -> None:
+        found = self.checksum()
+        if found != expected:
+            raise BenchError(f"{label}: the row count and checksum are {found}, not {expected}")
+        progress(f"{label}: the rows are exact")
+
+    def read_seconds(self) -> float:
+        return self._ask("read")["seconds"]
+
+    def compact_in_java(self, threads: int, log: Path) -> Run:
+        whole = measure(jvm.command(self._tool, self.name, self.folder, "compact", threads), log)
+        return replace(whole, **json.loads(log.read_text().splitlines()[-1]))
+
+    def _ask(self, action: str) -> Any:
+        command = jvm.command(self._tool, self.name, self.folder, action)
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise BenchError(f"the Java library cannot read {self.folder}:\n{done.stderr}")
+        return json.loads(done.stdout)
+
+
+class Iceberg(Lake):
+    name = "iceberg"
+    flink_table_options = "'format-version' = '2', 'write.upsert.enabled' = 'true'"
+    _tool = "IcebergTool"
 
     def flink_catalog(self) -> dict[str, str]:
         return {
@@ -29,22 +108,24 @@ class Iceberg:
         }
 
     def last_commit_ms(self) -> int:
-        """When the newest snapshot that changed rows was made."""
         metadata = self.folder / "metadata"
         version = int((metadata / "version-hint.text").read_text())
         snapshots = json.loads((metadata / f"v{version}.metadata.json").read_text())["snapshots"]
         return max(s["timestamp-ms"] for s in snapshots if "added-files-size" in s["summary"])
 
-    def size(self) -> int:
-        """Data, deletes and metadata, but not the checksum files that Hadoop leaves beside them."""
-        files = (path for path in self.folder.rglob("*") if path.is_file())
-        return sum(path.stat().st_size for path in files if path.suffix != ".crc")
 
-    def checksum(self) -> list[int]:
-        """What workload.CHECKSUM gives on the source, if the lake is right."""
-        source = Path(__file__).with_name("Checksum.java")
-        command = ["java", "-Xmx4g", "-cp", CACHE / "iceberg-jars/*", source, self.folder]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise BenchError(f"the Iceberg library cannot read {self.folder}:\n{done.stderr}")
-        return [int(number) for number in done.stdout.split()]
+class Paimon(Lake):
+    name = "paimon"
+    flink_table_options = "'bucket' = '2'"
+    _tool = "PaimonTool"
+
+    def flink_catalog(self) -> dict[str, str]:
+        return {"type": "paimon", "warehouse": f"file://{self.warehouse}"}
+
+    def last_commit_ms(self) -> int:
+        snapshots = (json.loads(p.read_text()) for p in self.folder.glob("snapshot/snapshot-*"))
+        appends = (s for s in snapshots if s["commitKind"] == "APPEND" and s["deltaRecordCount"])
+        return max(snapshot["timeMillis"] for snapshot in appends)
+
+
+LAKES: dict[str, type[Lake]] = {Iceberg.name: Iceberg, Paimon.name: Paimon}

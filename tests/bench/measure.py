@@ -7,9 +7,11 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from harness.environment import Unavailable
 
 LOG_LINES_SHOWN = 30
 
@@ -29,6 +31,7 @@ class Run:
 class Result:
     """All runs of one program in one phase."""
 
+    rows: int  # Loaded or compacted, or changes applied.
     runs: list[Run] = field(default_factory=list)
     lake_bytes: int = 0
 
@@ -47,6 +50,22 @@ class Result:
 
 def progress(message: str) -> None:
     print(time.strftime("%H:%M:%S"), message, file=sys.stderr)
+
+
+def log_tail(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
+    return "\n".join([f"{log} ends:", *lines])
+
+
+def run_main(name: str, main: Callable[[], None]) -> None:
+    """Turns a foreseen failure or a signal into one message, after the clean-up."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        main()
+    except (BenchError, Unavailable, OSError) as failure:
+        sys.exit(f"{name}: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(f"{name}: interrupted")
 
 
 def _children_cpu_seconds() -> float:
@@ -74,7 +93,6 @@ def measure(command: Sequence[object], log: Path) -> Run:
                 process.wait()
         seconds = time.perf_counter() - start
     if process.returncode != 0:
-        tail = "\n".join(log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:])
-        raise BenchError(f"a run ended with status {process.returncode}; {log} ends:\n{tail}")
+        raise BenchError(f"a run ended with status {process.returncode}; {log_tail(log)}")
     cpu_seconds = _children_cpu_seconds() - cpu_before
     return Run(seconds, cpu_seconds, peak_bytes=int(usage.read_text()) * 1024)

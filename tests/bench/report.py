@@ -1,24 +1,32 @@
 """Turns the runs into figures, judges them against the targets and prints them."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from lakes import Paimon
 from measure import Result
 
-LOAD, CATCH_UP = "load", "catch-up"
-DRAIN, CDCLAKE, FLINK = "bare drain", "cdclake", "Flink CDC"
+LOAD, CATCH_UP, COMPACTION = "load", "catch-up", "compaction"
+SMALL_BUCKET, LARGE_BUCKET = "small bucket", "10x bucket"
+PHASES = (LOAD, CATCH_UP, COMPACTION, SMALL_BUCKET, LARGE_BUCKET)
+DRAIN, CDCLAKE, FLINK, JAVA = "bare drain", "cdclake", "Flink CDC", "Java library"
 MIB = 1 << 20
-ABSENT = "-"
+NO_LAKE = ABSENT = "-"
 
 
-@dataclass
-class Phase:
-    rows: int  # Rows loaded, or changes applied.
-    results: dict[str, Result]
+class Entry(NamedTuple):
+    phase: str
+    lake: str
+    program: str
+
+    def __str__(self) -> str:
+        return ", ".join(part for part in self if part != NO_LAKE)
 
 
 @dataclass(frozen=True)
 class Target:
+    lake: str
     name: str
     ratio: float | None  # None when the peer did not run.
     bound: float
@@ -32,53 +40,73 @@ class Target:
         return "met" if met else "missed"
 
 
-def _targets(phases: dict[str, Phase]) -> list[Target]:
+def _targets(results: dict[Entry, Result], lake: str) -> list[Target]:
+    own = {(e.phase, e.program): it for e, it in results.items() if e.lake in (lake, NO_LAKE)}
+
+    def ratio(figure: Callable[[Result], float], *pair: tuple[str, str]) -> float | None:
+        above, below = map(own.get, pair)
+        return figure(above) / figure(below) if above and below else None
+
     def speed(phase: str, peer: str) -> float | None:
-        results = phases[phase].results
-        return results[peer].seconds / results[CDCLAKE].seconds if peer in results else None
+        return ratio(lambda result: result.seconds, (phase, peer), (phase, CDCLAKE))
 
     def size(phase: str) -> float | None:
-        results = phases[phase].results
-        return results[CDCLAKE].lake_bytes / results[FLINK].lake_bytes if with_flink else None
+        return ratio(lambda result: result.lake_bytes, (phase, CDCLAKE), (phase, FLINK))
 
     def peak(program: str) -> int:
-        return max(phase.results[program].peak_bytes for phase in phases.values())
+        return max(own[phase, program].peak_bytes for phase in (LOAD, CATCH_UP))
 
-    with_flink = FLINK in phases[LOAD].results
-    memory = peak(CDCLAKE) / peak(FLINK) if with_flink else None
+    memory = peak(CDCLAKE) / peak(FLINK) if (LOAD, FLINK) in own else None
+    growth = ratio(lambda it: it.peak_bytes, (LARGE_BUCKET, CDCLAKE), (SMALL_BUCKET, CDCLAKE))
+    at_least = [
+        ("Load rate against Flink CDC", speed(LOAD, FLINK), 15),
+        ("Load rate against the drain", speed(LOAD, DRAIN), 0.65),
+        ("Catch-up rate against Flink CDC", speed(CATCH_UP, FLINK), 15),
+        ("Compaction rate against the Java library", speed(COMPACTION, JAVA), 3),
+    ]
+    at_most = [
+        ("Peak memory against Flink CDC", memory, 0.1),
+        ("Lake size against Flink CDC, loaded", size(LOAD), 1),
+        ("Lake size against Flink CDC, caught up", size(CATCH_UP), 1),
+    ]
+    if lake == Paimon.name:
+        at_most.append(("Peak memory, 10x bucket against small bucket", growth, 1.1))
     return [
-        Target("Load rate against Flink CDC", speed(LOAD, FLINK), 15, is_minimum=True),
-        Target("Load rate against the drain", speed(LOAD, DRAIN), 0.65, is_minimum=True),
-        Target("Catch-up rate against Flink CDC", speed(CATCH_UP, FLINK), 15, is_minimum=True),
-        Target("Peak memory against Flink CDC", memory, 0.1, is_minimum=False),
-        Target("Lake size against Flink CDC, loaded", size(LOAD), 1, is_minimum=False),
-        Target("Lake size against Flink CDC, caught up", size(CATCH_UP), 1, is_minimum=False),
+        *(Target(lake, *target, is_minimum=True) for target in at_least),
+        *(Target(lake, *target, is_minimum=False) for target in at_most),
     ]
 
 
-def summarize(phases: dict[str, Phase], setup: dict[str, str]) -> dict[str, Any]:
+def summarize(results: dict[Entry, Result], setup: dict[str, str]) -> dict[str, Any]:
     """The whole report, as it is saved in JSON."""
-    results = [
+    ordered = sorted(results.items(), key=lambda item: (PHASES.index(item[0].phase), item[0].lake))
+    figures = [
         {
-            "phase": name,
-            "program": program,
-            "rows": phase.rows,
+            **entry._asdict(),
+            "rows": result.rows,
             "seconds": result.seconds,
-            "rows_per_second": phase.rows / result.seconds,
+            "rows_per_second": result.rows / result.seconds,
             "cpu_seconds": result.cpu_seconds,
-            "rows_per_cpu_second": phase.rows / result.cpu_seconds,
+            "rows_per_cpu_second": result.rows / result.cpu_seconds,
             "peak_bytes": result.peak_bytes,
             "lake_bytes": result.lake_bytes,
             "runs": [asdict(run) for run in result.runs],
         }
-        for name, phase in phases.items()
-        for program, result in phase.results.items()
+        for entry, result in ordered
     ]
-    targets = [{**asdict(target), "verdict": target.verdict} for target in _targets(phases)]
-    return {"results": results, "targets": targets, "setup": setup}
+    targets = [
+        {**asdict(target), "verdict": target.verdict}
+        for lake in sorted({entry.lake for entry in results} - {NO_LAKE})
+        for target in _targets(results, lake)
+    ]
+    return {"results": figures, "targets": targets, "setup": setup}
 
 
-def _table(alignment: str, rows: list[dict[str, str]]) -> str:
+def bullets(facts: dict[str, str]) -> str:
+    return "\n".join(f"- {name}: {value}" for name, value in facts.items())
+
+
+def table(alignment: str, rows: list[dict[str, str]]) -> str:
     """`alignment` has a < or a > for each column."""
     lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     columns = [(side, max(map(len, cells))) for side, *cells in zip(alignment, *lines, strict=True)]
@@ -94,6 +122,7 @@ def _result_row(result: dict[str, Any]) -> dict[str, str]:
     times = [run["seconds"] for run in result["runs"]]
     return {
         "Phase": result["phase"],
+        "Lake": result["lake"],
         "Program": result["program"],
         "Seconds": f"{result['seconds']:.2f}",
         "Range": f"{min(times):.2f}-{max(times):.2f}" if len(times) > 1 else "1 run",
@@ -106,6 +135,7 @@ def _result_row(result: dict[str, Any]) -> dict[str, str]:
 
 def _target_row(target: dict[str, Any]) -> dict[str, str]:
     return {
+        "Lake": target["lake"],
         "cdclake": target["name"],
         "Ratio": ABSENT if target["ratio"] is None else f"{target['ratio']:.3f}",
         "Target": f"at {'least' if target['is_minimum'] else 'most'} {target['bound']:g}",
@@ -116,8 +146,8 @@ def _target_row(target: dict[str, Any]) -> dict[str, str]:
 def markdown(summary: dict[str, Any]) -> str:
     return "\n\n".join(
         [
-            _table("<<>>>>>>", [_result_row(result) for result in summary["results"]]),
-            _table("<><<", [_target_row(target) for target in summary["targets"]]),
-            "\n".join(f"- {name}: {value}" for name, value in summary["setup"].items()),
+            table("<<<>>>>>>", [_result_row(result) for result in summary["results"]]),
+            table("<<><<", [_target_row(target) for target in summary["targets"]]),
+            bullets(summary["setup"]),
         ]
     )

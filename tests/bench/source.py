@@ -2,6 +2,11 @@
 
 Each state is a copy of the data folder, saved after a slow shutdown. Starting from it leaves no
 flushing or purging to compete with the timed programs, and a kept copy saves generating it again.
+
+A kept backlog was logged by another run of the server than the one that was just loaded, and a
+reader takes a file of the same name but another age for a reset binlog. So the load always sees
+only the first file, the backlog begins with the second, and the first is purged before the
+catch-up. GTIDs bridge the two.
 """
 
 import hashlib
@@ -19,18 +24,22 @@ SMALLEST_POOL = 256 << 20
 
 
 class Source:
-    def __init__(self, servers: Servers, work: workload.Workload, folder: Path) -> None:
+    def __init__(
+        self, servers: Servers, work: workload.Workload, folder: Path, tls: bool = False
+    ) -> None:
         options = [
-            "--tls-version=",  # So that every client, on its defaults, talks plain text.
             "--default-time-zone=+00:00",
             f"--innodb-buffer-pool-size={max(SMALLEST_POOL, work.rows * POOL_BYTES_PER_ROW)}",
             "--innodb-buffer-pool-load-at-startup=OFF",
             "--innodb-redo-log-capacity=256M",
             "--innodb-fast-shutdown=0",
         ]
+        if not tls:
+            options.append("--tls-version=")  # Then every client's defaults give plain text.
         recipe = hashlib.sha256(Path(workload.__file__).read_bytes()).hexdigest()[:8]
         self.server = servers.start("mysql-8.4", options=options)
         self.work = work
+        self.tls = tls
         self.login = {
             "hostname": LOOPBACK,
             "port": str(self.server.port),
@@ -42,16 +51,29 @@ class Source:
 
     def fill(self) -> None:
         self._reach("filled", self.work.fill())
+        for file in self.server.data.glob("binlog.*"):
+            file.unlink()
+        self._start()
 
     def add_backlog(self) -> None:
+        self.server.sql("FLUSH BINARY LOGS")
+        backlog_file = self.server.position()[0]
         self._reach("changed", self.work.backlog())
+        self._start()
+        self.server.sql("PURGE BINARY LOGS TO %s", backlog_file)
 
     def checksum(self) -> list[int]:
         return [int(number) for number in self.server.sql(workload.CHECKSUM)[0]]
 
     def drain(self) -> Run:
         last_id = self.server.value(f"SELECT MAX(id) FROM {workload.TABLE}")
-        arguments = [self.server.port, USER, workload.TABLE, last_id]
+        arguments = [
+            self.server.port,
+            USER,
+            workload.TABLE,
+            last_id,
+            "tls" if self.tls else "plain",
+        ]
         command = ["env", f"MYSQL_PWD={PASSWORD}", program("tests/drain", "release"), *arguments]
         run = measure(command, self._drain_log)
         rows = int(self._drain_log.read_text())
@@ -60,6 +82,7 @@ class Source:
         return run
 
     def _reach(self, state: str, statements: Iterable[str]) -> None:
+        """Leaves the server stopped."""
         saved = self._saved / state
         if saved.exists():
             self.server.stop()
@@ -75,5 +98,11 @@ class Source:
             partial = saved.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             shutil.copytree(self.server.data, partial).rename(saved)
+
+    def _start(self) -> None:
         self.server.start()
+        with self.server.session() as session:
+            session.sql("SET sql_log_bin = 0")
+            # So that no program is timed on plain text by mistake.
+            session.sql(f"ALTER USER %s REQUIRE {'SSL' if self.tls else 'NONE'}", USER)
         self.drain()  # Fills the buffer pool and the server's cache of passwords.

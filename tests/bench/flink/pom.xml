@@ -11,6 +11,7 @@
     <flink.version>2.2.0</flink.version>
     <flink-cdc.version>3.6.0-2.2</flink-cdc.version>
     <iceberg.version>1.12.0</iceberg.version>
+    <paimon.version>2.1.0</paimon.version>
   </properties>
 
   <dependencies>
@@ -69,6 +70,11 @@
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-flink-runtime-2.1</artifactId>
       <version>${iceberg.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.paimon</groupId>
+      <artifactId>paimon-flink-2.2</artifactId>
+      <version>${paimon.version}</version>
     </dependency>
     <dependency>
       <groupId>com.mysql</groupId>
