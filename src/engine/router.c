@@ -261,6 +261,16 @@ static void check_named_parents(struct router *router, const struct transaction 
     }
 }
 
+static bool names_synced_table(const struct plan *plan, const struct statement *statement)
+{
+    for (size_t i = 0; i < plan->table_count; i++) {
+        if (statement_names(statement, plan->tables[i].database, plan->tables[i].name,
+                            plan->server.names_ignore_case))
+            return true;
+    }
+    return false;
+}
+
 static void take_statement(struct router *router, const struct transaction *transaction,
                            const struct transaction_event *event)
 {
@@ -270,6 +280,9 @@ static void take_statement(struct router *router, const struct transaction *tran
     if (!event_parse_query(event->type, event->body, &router->scratch, &query))
         return; /* The assembler has parsed it before. */
     statement_read(&query, &statement);
+    /* Its target may be a view of ours, or have triggers, which our grants do not let us see. */
+    if (statement.kind == STATEMENT_WRITE && !names_synced_table(router->session->plan, &statement))
+        statement_widen_to_databases(&statement);
     if (statement.kind != STATEMENT_HARMLESS) {
         block_named_tables(router, transaction, &statement);
         check_named_parents(router, transaction, &statement);

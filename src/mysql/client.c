@@ -1,5 +1,7 @@
 #include "mysql/client.h"
 
+#include <sys/socket.h>
+
 #include "base/bytes.h"
 #include "mysql/position.h"
 
@@ -21,14 +23,64 @@ static void set_certificates(MYSQL *mysql, const struct server_config *config)
 #define COMMAND_DUMP_GTID 30
 #define DUMP_THROUGH_GTID 4
 
-void client_set_tls(MYSQL *mysql, const struct server_config *config)
+#define GREETING_VERSION 10
+#define GREETING_FLAGS_AFTER_NAME 14 /* Its NUL, the thread id, some of the salt, and a filler. */
+#define PACKET_HEADER_BYTES 4
+#define TLS_NEEDED "cdclake.tls-needed"
+
+/* Exported for plugins, but its header is not installed. */
+int ma_pvio_register_callback(my_bool add,
+                              void (*callback)(int is_write, MYSQL *mysql,
+                                               const unsigned char *bytes, size_t len));
+
+static bool greets_without_tls(struct span bytes)
 {
-    /* Despite its name, "enforce" falls back to plain text; connection.c checks the cipher. */
-    my_bool enforce = config->tls_mode != TLS_DISABLED;
+    struct cursor cursor = cursor_of(bytes);
+
+    cursor_take(&cursor, PACKET_HEADER_BYTES);
+    if (cursor_le(&cursor, 1) != GREETING_VERSION)
+        return false;
+    cursor_take(&cursor, strnlen((const char *)cursor.at, cursor.left) + GREETING_FLAGS_AFTER_NAME);
+
+    uint64_t flags = cursor_le(&cursor, 2);
+
+    return !cursor.overrun && !(flags & CLIENT_SSL);
+}
+
+/* Asked for TLS by a server that has none, this library goes on in plain text, yet takes the link
+ * for secure and sends the password as it is. Only this hook runs between the greeting and that. It
+ * reads the greeting itself to act before any reply, and else acts right after the first. */
+static void watch_handshake(int is_write, MYSQL *mysql, const unsigned char *bytes, size_t len)
+{
+    void *is_needed = NULL;
+
+    if (!mysql->options.use_ssl || mysql->server_capabilities & CLIENT_SSL)
+        return;
+    if (!is_write && ((ssize_t)len <= 0 || !greets_without_tls((struct span){bytes, len})))
+        return;
+    mysql_get_optionv(mysql, MARIADB_OPT_USERDATA, TLS_NEEDED, &is_needed);
+    mysql->options.use_ssl = false;
+    if (is_needed) {
+        *(bool *)is_needed = true;
+        shutdown(mysql_get_socket(mysql), SHUT_RDWR);
+    }
+}
+
+void client_start_library(void)
+{
+    mysql_library_init(0, NULL, NULL);
+    ma_pvio_register_callback(true, watch_handshake);
+}
+
+void client_set_tls(MYSQL *mysql, const struct server_config *config, bool *lacked_tls)
+{
+    my_bool wanted = config->tls_mode != TLS_DISABLED;
     my_bool verify = config->tls_mode == TLS_VERIFY_IDENTITY;
 
-    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &enforce);
+    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &wanted);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+    if (config->tls_mode >= TLS_REQUIRED)
+        mysql_optionsv(mysql, MARIADB_OPT_USERDATA, TLS_NEEDED, lacked_tls);
     set_certificates(mysql, config);
 }
 
@@ -81,7 +133,12 @@ void client_end_select(MYSQL *mysql, MYSQL_STMT *statement)
 
 #else
 
-void client_set_tls(MYSQL *mysql, const struct server_config *config)
+void client_start_library(void)
+{
+    mysql_library_init(0, NULL, NULL);
+}
+
+void client_set_tls(MYSQL *mysql, const struct server_config *config, bool *lacked_tls)
 {
     static const unsigned modes[] = {
         [TLS_DISABLED] = SSL_MODE_DISABLED,
@@ -92,6 +149,7 @@ void client_set_tls(MYSQL *mysql, const struct server_config *config)
     };
     bool get_key = true; /* caching_sha2_password needs it on a link in plain text. */
 
+    (void)lacked_tls;
     set_certificates(mysql, config);
     mysql_options(mysql, MYSQL_OPT_SSL_MODE, &modes[config->tls_mode]);
     mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &get_key);

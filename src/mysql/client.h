@@ -10,7 +10,10 @@
 #include "base/buf.h"
 #include "config/pipeline.h"
 
-void client_set_tls(MYSQL *mysql, const struct server_config *config);
+/* Once, before all else. */
+void client_start_library(void);
+/* Connecting may set *lacked_tls, when it fails for want of TLS and the error does not say so. */
+void client_set_tls(MYSQL *mysql, const struct server_config *config, bool *lacked_tls);
 int client_socket(MYSQL *mysql);
 MUST_CHECK bool client_start_dump(MYSQL *mysql, uint32_t server_id, const char *file,
                                   uint64_t offset, struct span gtid_set);

@@ -29,6 +29,7 @@ struct connection {
     MYSQL_STMT *statement; /* While its rows are being read. */
     struct buf column_types;
     bool raw_results;
+    bool lacked_tls;
 };
 
 static const struct {
@@ -93,11 +94,6 @@ static bool fail(struct connection *connection, struct error *err)
     return fail_with(mysql_errno(connection->mysql), mysql_error(connection->mysql), err);
 }
 
-static void start_library(void)
-{
-    mysql_library_init(0, NULL, NULL);
-}
-
 static void set_timeout(MYSQL *mysql, enum mysql_option option, int64_t ms)
 {
     unsigned seconds = (unsigned)((ms + 999) / 1000);
@@ -134,20 +130,21 @@ static bool log_in(struct connection *connection, const struct server_config *co
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "cdclake");
     set_timeout(mysql, MYSQL_OPT_CONNECT_TIMEOUT, config->connect_timeout_ms);
     set_timeout(mysql, MYSQL_OPT_READ_TIMEOUT, read_timeout_ms);
-    client_set_tls(mysql, config);
+    client_set_tls(mysql, config, &connection->lacked_tls);
 
-    if (!mysql_real_connect(mysql, config->hostname, config->username,
-                            config->password ? config->password : "", NULL, (unsigned)config->port,
-                            NULL, 0)) {
-        if (!is_tls_refusal(mysql))
-            return fail(connection, err);
+    bool is_up = mysql_real_connect(mysql, config->hostname, config->username, config->password,
+                                    NULL, (unsigned)config->port, NULL, 0);
+
+    if (connection->lacked_tls ||
+        (is_up && config->tls_mode >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql)))
+        return error_set(err, ERROR_CONFIG,
+                         "the server offers no TLS; turn it on there, or lower source.ssl-mode");
+    if (!is_up && is_tls_refusal(mysql))
         return error_set(err, ERROR_CONFIG,
                          "%s; check source.ssl-mode, source.ssl-ca and the server's certificate",
                          mysql_error(mysql));
-    }
-    if (config->tls_mode >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql))
-        return error_set(err, ERROR_CONFIG,
-                         "the server offers no TLS; turn it on there, or lower source.ssl-mode");
+    if (!is_up)
+        return fail(connection, err);
     connection->socket = client_socket(mysql);
     return true;
 }
@@ -189,7 +186,7 @@ bool connection_open(const struct server_config *config, int64_t read_timeout_ms
     static pthread_once_t library_started = PTHREAD_ONCE_INIT;
     struct connection *opened = xcalloc(1, sizeof *opened);
 
-    pthread_once(&library_started, start_library);
+    pthread_once(&library_started, client_start_library);
     opened->mysql = mysql_init(NULL);
     if (!log_in(opened, config, read_timeout_ms, err) || !set_up_session(opened, err)) {
         error_prefix(err, "cannot connect to %s:%u", config->hostname, (unsigned)config->port);

@@ -24,8 +24,8 @@ static bool take_table(struct lexer *lexer, struct statement *statement)
 static void skip_modifiers(struct lexer *lexer)
 {
     static const char *const modifiers[] = {
-        "IF EXISTS", "IF NOT EXISTS", "LOW_PRIORITY", "HIGH_PRIORITY",
-        "DELAYED",   "IGNORE",        "INTO",         "TABLE",
+        "IF EXISTS", "IF NOT EXISTS", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED",
+        "QUICK",     "IGNORE",        "INTO",         "TABLE",
     };
 
     for (size_t i = 0; i < COUNT_OF(modifiers);)
@@ -48,15 +48,32 @@ static void read_one_table(struct lexer *lexer, struct statement *statement)
         add_any_table(statement, "");
 }
 
-/* Keywords and aliases count as names too. What follows SET or WHERE only reads. */
+static bool precedes_table(const struct lexer *lexer)
+{
+    static const char *const words[] = {",", "(", "FROM", "JOIN", "STRAIGHT_JOIN", "USING"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (lexer_at(lexer, words[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Some aliases and columns count as tables too. What follows SET or WHERE only reads. */
 static void read_table_list(struct lexer *lexer, struct statement *statement)
 {
+    bool expects_table = true;
+
+    skip_modifiers(lexer);
     for (int depth = 0; lexer->kind != TOKEN_END;) {
+        bool is_lead = precedes_table(lexer);
+
         if (depth == 0 && (lexer_at(lexer, "SET") || lexer_at(lexer, "WHERE")))
             return;
         depth += lexer_at(lexer, "(") - lexer_at(lexer, ")");
-        if (!take_table(lexer, statement))
+        if (is_lead || !expects_table || !take_table(lexer, statement))
             lexer_advance(lexer);
+        expects_table = is_lead;
     }
 }
 
@@ -155,6 +172,14 @@ void statement_read(const struct query *query, struct statement *statement)
             verbs[i].read_names(&lexer, statement);
             return;
         }
+    }
+}
+
+void statement_widen_to_databases(struct statement *statement)
+{
+    for (size_t i = 0; i < statement->tables.count; i++) {
+        if (statement->databases.items[i][0])
+            statement->tables.items[i][0] = '\0';
     }
 }
 

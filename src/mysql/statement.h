@@ -24,6 +24,8 @@ struct statement {
 };
 
 void statement_read(const struct query *query, struct statement *statement);
+/* From now on it names every table in the databases of those that it named. */
+void statement_widen_to_databases(struct statement *statement);
 void statement_free(struct statement *statement);
 bool statement_names(const struct statement *statement, const char *database, const char *table,
                      bool ignore_case);
