@@ -43,11 +43,13 @@ struct paimon_load {
     bool has_full_file;
 };
 
-/* A batch, with the identity of each row, and its rows in that order. */
+/* A batch, with the identity of each row, and its rows in that order. A row whose chunk key changed
+ * may have been read twice. A file may hold it only once, and the change outdoes either copy. */
 struct sorted_rows {
     const struct batch *batch;
     struct keys keys;
     uint32_t *order;
+    size_t count;
 };
 
 static void *begin_load(void *self)
@@ -70,7 +72,7 @@ static void sort_rows(struct sorted_rows *sorted, const struct paimon_load *load
     sorted->order = numbers_from(0, batch->count);
     keys_init(&sorted->keys, &load->feed->identity);
     keys_encode(&sorted->keys, batch, 0, batch->count);
-    free(keys_sort(&sorted->keys, sorted->order, batch->count));
+    sorted->count = keys_sort_unique(&sorted->keys, sorted->order, batch->count);
 }
 
 static void free_sorted(struct sorted_rows *sorted)
@@ -88,7 +90,7 @@ static void set_key(struct buf *to, struct span key)
 static void widen_range(struct paimon_load *load, const struct sorted_rows *sorted)
 {
     struct span lowest = keys_at(&sorted->keys, sorted->order[0]);
-    struct span highest = keys_at(&sorted->keys, sorted->order[sorted->keys.count - 1]);
+    struct span highest = keys_at(&sorted->keys, sorted->order[sorted->count - 1]);
 
     if (load->target_count == 0 || span_compare(lowest, buf_span(&load->range.lower)) < 0)
         set_key(&load->range.lower, lowest);
@@ -202,7 +204,7 @@ static bool write_waiting(struct paimon_load *load, struct target *target, struc
         if (!ok || (i + 1 < target->waiting_count && batch_bytes(&rows) < PAIMON_ROW_GROUP_BYTES))
             continue;
         sort_rows(&sorted, load, &rows);
-        ok = write_run(load, target, &sorted, sorted.order, rows.count, err);
+        ok = write_run(load, target, &sorted, sorted.order, sorted.count, err);
         free_sorted(&sorted);
         batch_truncate(&rows, 0);
     }
@@ -257,7 +259,8 @@ static bool write_rows(void *self, const struct batch *rows, struct error *err)
     sort_rows(&sorted, load, rows);
     widen_range(load, &sorted);
 
-    bool ok = paimon_share_out(load->feed, &inserts, &all, sorted.order, rows->count, &shares, err);
+    bool ok =
+        paimon_share_out(load->feed, &inserts, &all, sorted.order, sorted.count, &shares, err);
 
     for (size_t i = 0; ok && i < shares.count; i++)
         ok = write_share(load, &sorted, &shares.items[i], err);

@@ -136,6 +136,28 @@ static void only_committed_changes_take_rows_from_a_load(void **state)
     assert_int_equal(rows_at_level(scene, TOP_LEVEL), 90);
 }
 
+static void a_row_that_was_read_twice_is_written_once(void **state)
+{
+    struct scene *scene = *state;
+    struct batch rows;
+    struct error err;
+
+    assert_ok(start(scene, "", &err));
+
+    struct sink_load *load = sink_load_begin(scene->fixture.sink);
+
+    batch_init(&rows, &scene->fixture.schema);
+    fixture_add_row(&scene->fixture, &rows, 7, 1);
+    assert_ok(sink_load_write(load, &rows, &err));
+    assert_ok(sink_load_write(load, &rows, &err));
+    assert_ok(sink_load_finish(load, &err));
+    batch_free(&rows);
+    change(scene, 7, 1, 2);
+    add(load);
+    commit(scene);
+    assert_int_equal(rows_at_level(scene, TOP_LEVEL), 1);
+}
+
 static void large_writes_share_a_file_while_they_ascend(void **state)
 {
     static const size_t starts[] = {1, 2, 3, 0};
@@ -380,6 +402,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(loads_form_one_run_at_the_top),
         TEST(only_committed_changes_take_rows_from_a_load),
+        TEST(a_row_that_was_read_twice_is_written_once),
         TEST(large_writes_share_a_file_while_they_ascend),
         TEST(dynamic_buckets_fill_in_turn_across_restarts),
         TEST(the_bucket_count_follows_the_size),
