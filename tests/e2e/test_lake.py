@@ -115,7 +115,14 @@ def test_another_engine_rewrites_and_expires_between_commits(db, pipeline):
     assert table.rewrite()
     table.expire_snapshots()
     assert [snapshot.phase for snapshot in table.snapshots()] == [None]
+    rows = pipeline.source("t")
     db.sql("UPDATE t SET id = id + 5000 WHERE id % 13 = 0")
+    if pipeline.lake.SETTINGS["type"] == "paimon":
+        # It has no other place for a position that changes together with the rows.
+        pipeline.sync(status=1)
+        pipeline.assert_blocked("t", "expired the last snapshot")
+        table.assert_holds(rows)
+        return
     assert "loaded" not in pipeline.sync().log
     pipeline.assert_exact("t")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.database import quote
-from harness.lakes import both_lakes, lakes
+from harness.lakes import both_lakes
 from harness.workload import change_every_way
 
 PLAIN_ENOUGH = ["select", "Order Items", "a-b", "a`b", "it's", "仓库", "1e3", "a_b", "aXb"]
@@ -14,7 +14,7 @@ AWKWARD = ["a.b", "..", "../up", "a/b", "a%2Fb", "50%", 'a"b\\', "a:b#c?d", "a\x
 
 @pytest.mark.parametrize(
     ("lake_kind", "tables"),
-    [("iceberg", PLAIN_ENOUGH), ("iceberg jdbc", AWKWARD), ("paimon", PLAIN_ENOUGH)],
+    [("iceberg", PLAIN_ENOUGH), ("iceberg jdbc", AWKWARD), ("paimon", PLAIN_ENOUGH + AWKWARD)],
     ids=["iceberg", "iceberg jdbc", "paimon"],
 )
 def test_table_names(db, pipeline, tables):
@@ -38,21 +38,6 @@ def test_table_names(db, pipeline, tables):
     pipeline.sync(status=1)
     blocked = [e["name"] for e in pipeline.report(status=1)["tables"] if e["phase"] == "blocked"]
     assert blocked == [f"{db.name}.{tables[3]}"]
-
-
-@lakes("paimon")
-def test_awkward_table_names_stay_within_their_databases_folder(db, pipeline):
-    """Paimon has no escapes for a table's folder, so a name that cannot be one blocks its table."""
-    for table in AWKWARD:
-        db.create(table, 10)
-    pipeline.configure(source={"tables": f"{db.name}.[\\s\\S]+"})
-    assert "\x1b" not in pipeline.sync(status=1).log
-    phases = {entry["name"]: entry["phase"] for entry in pipeline.report(status=1)["tables"]}
-    mirrored = [table for table in AWKWARD if phases[f"{db.name}.{table}"] != "blocked"]
-    assert not {"..", "../up", "a/b"} & set(mirrored)
-    pipeline.assert_exact(*mirrored)
-    folders = {path.parent for path in pipeline.folder.rglob("snapshot")}
-    assert folders == {pipeline.table(table).folder for table in mirrored}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -40,7 +41,14 @@ class PaimonLake:
         return self.warehouse / f"{database}.db"
 
     def table(self, database, name):
+        name = _escaped(name)  # Paimon knows a table only by its folder's name.
         return PaimonTable(self, database, name, self.database_folder(database) / name)
+
+
+def _escaped(name):
+    return re.sub(
+        r'^\.|[\x00-\x1f@/\\%#?:;*\[\]{}"<>|\x7f]', lambda found: f"@{ord(found[0]):02X}", name
+    )
 
 
 def _numbered(folder, prefix):
