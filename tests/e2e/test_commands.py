@@ -38,7 +38,7 @@ def test_version(cdclake):
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
-        ("", "validate"),
+        ("", "--help"),
         ("walk a.yaml", "walk.*validate"),
         ("run", "PIPELINE|pipeline file"),
         ("run --fast a.yaml", "--fast.*--until-caught-up"),

@@ -145,11 +145,14 @@ def test_another_engine_rewrites_beside_the_stream(db, pipeline, mode):
     bank = Bank(db, accounts=1000)
     pipeline.configure(sink=JDBC | {"delete-mode": mode}, pipeline={"checkpoint.interval": "1s"})
     table = pipeline.table("accounts")
-    with Writers(db, bank.step):
-        engine = pipeline.start(loaded=["accounts"])
-        for _ in range(3):
+    engine = pipeline.start(loaded=["accounts"])
+    for seed in range(3):
+        with Writers(db, bank.step, seed):
+            commits = len(table.snapshots())
+            engine.wait_until(lambda n=commits: len(table.snapshots()) > n, "our next commit")
+            has_won = table.rewrite()
+        if not has_won:  # On a slow machine it would lose to a busy stream for ever.
             engine.wait_until(table.rewrite, "a rewrite to get in")
-            engine.wait_until(lambda: table.snapshots()[-1].phase, "our next commit")
     pipeline.await_exact(engine, "accounts")
     engine.stop()
     bank.assert_balanced(table)

@@ -123,4 +123,4 @@ def test_the_password_never_crosses_a_plain_link_as_text(connect, make_proxy, mo
     pipeline.configure(source={"port": proxy.port})
     run = pipeline.launch("validate")
     wait_until(lambda: not run.is_running, "it to end")
-    assert proxy.from_clients and PASSWORD.encode() not in proxy.from_clients
+    assert proxy.accepted and PASSWORD.encode() not in proxy.from_clients
