@@ -81,7 +81,7 @@ static bool log_in(struct reader *reader, unsigned port, const char *user, bool 
     struct server_config config = {.tls_mode = tls ? TLS_REQUIRED : TLS_DISABLED};
 
     reader->mysql = mysql_init(NULL);
-    client_set_tls(reader->mysql, &config);
+    client_set_tls(reader->mysql, &config, NULL);
     mysql_options(reader->mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     if (mysql_real_connect(reader->mysql, "127.0.0.1", user, getenv("MYSQL_PWD"), NULL, port, NULL,
                            0))
