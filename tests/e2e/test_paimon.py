@@ -35,18 +35,6 @@ def test_a_bucket_key_keeps_a_tenant_in_one_bucket(db, pipeline):
     assert len(buckets(pipeline.table("lone"))) == 1
 
 
-@paimon_only
-def test_a_bucket_key_outside_the_key_blocks_only_that_table(db, pipeline):
-    db.create("t", 20)
-    db.sql("CREATE TABLE other (id INT, v INT, PRIMARY KEY (id, v))")
-    db.fill("other", 20)
-    pipeline.configure(sink=table_properties({"bucket": 2, "bucket-key": "v"}))
-    assert "bucket-key" in pipeline.launch("validate").wait(status=1).output
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "bucket-key")
-    pipeline.assert_exact("other")
-
-
 # Each side of every length and precision at which Paimon lays a value out in another way.
 HASHED_KEYS = {
     "TINYINT": [-128, -1, 0, 127],
@@ -221,7 +209,9 @@ UNIMPLEMENTED = {
 
 
 @paimon_only
-@pytest.mark.parametrize(("option", "value"), [*UNIMPLEMENTED.items(), ("target-file-size", "big")])
+@pytest.mark.parametrize(
+    ("option", "value"), [*UNIMPLEMENTED.items(), ("bucket-key", "v"), ("target-file-size", "big")]
+)
 def test_an_option_that_cannot_be_honoured_is_refused_by_name(db, pipeline, option, value):
     db.create("t", 20)
     pipeline.configure(sink=table_properties({"bucket": 2, option: value}))

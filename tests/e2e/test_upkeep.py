@@ -1,5 +1,6 @@
 """Compaction, snapshot expiry and orphan removal inside the engine, which need no setting."""
 
+import itertools
 import os
 import random
 import shutil
@@ -16,15 +17,21 @@ MOST_RUNS = 8
 MOST_FILES = 30
 
 
+def assert_waits_past(stop_trigger, table):
+    """As in Paimon, a commit may take a bucket past the trigger, but none may then follow."""
+    for snapshot, following in itertools.pairwise([*table.snapshots(), None]):
+        if not (following and following.is_upkeep):
+            assert max(table.sorted_runs(snapshot).values(), default=0) <= stop_trigger, snapshot
+
+
 def assert_bounded(pipeline, table):
     """In every snapshot, not only the last."""
     snapshots = table.snapshots()
     assert any(snapshot.is_upkeep for snapshot in snapshots)
-    for snapshot in snapshots[1:]:
-        if pipeline.lake.SETTINGS["type"] == "paimon":
-            assert max(table.sorted_runs(snapshot).values(), default=0) <= MOST_RUNS, snapshot
-        else:
-            assert len(table.files(snapshot)) <= MOST_FILES, snapshot
+    if pipeline.lake.SETTINGS["type"] == "paimon":
+        assert_waits_past(MOST_RUNS, table)
+    else:
+        assert max(len(table.files(snapshot)) for snapshot in snapshots) <= MOST_FILES
 
 
 @every_way_of_writing
@@ -62,8 +69,9 @@ def test_the_tables_own_triggers_hold(db, pipeline):
         engine = pipeline.start(loaded=["accounts"])
         engine.wait_until(lambda: len(table.commits()) > 15, "many commits")
     pipeline.await_exact(engine, "accounts")
-    # As in Paimon, a writer waits once the count is past the trigger.
-    assert max(max(table.sorted_runs(s).values(), default=0) for s in table.snapshots()) <= 3 + 1
+    engine.stop()
+    pipeline.sync()
+    assert_waits_past(3, table)
 
 
 @paimon_only
