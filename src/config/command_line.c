@@ -1,7 +1,8 @@
 #include "config/command_line.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "base/buf.h"
 
 #define MAX_BUCKETS 32767
 
@@ -75,6 +76,21 @@ static const struct {
     {.name = "--rescale", .commands = FOR(COMPACT), .set = set_rescale},
 };
 
+/* Shows nothing of what follows "=", which may be a password. */
+static bool refuse_option(const char *text, enum command command, struct error *err)
+{
+    struct buf known = {0};
+
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (options[i].commands & 1U << command)
+            buf_printf(&known, "%s%s", known.len > 0 ? ", " : "", options[i].name);
+    }
+    error_format(err, ERROR_CONFIG, "unknown option %.*s; %s takes %s", (int)strcspn(text, "="),
+                 text, command_names[command], buf_text(&known));
+    buf_free(&known);
+    return false;
+}
+
 /* Moves *argument to the last one that it used. */
 static bool read_option(char ***argument, struct command_line *line, struct error *err)
 {
@@ -96,9 +112,7 @@ static bool read_option(char ***argument, struct command_line *line, struct erro
             return error_set(err, ERROR_CONFIG, "%s needs a value", options[i].name);
         return options[i].set(line, value, err);
     }
-    /* Without what follows "=", which may be a password. */
-    return error_set(err, ERROR_CONFIG, "unknown option %.*s for %s; see cdclake --help", (int)len,
-                     text, command_names[line->command]);
+    return refuse_option(text, line->command, err);
 }
 
 static bool assign_words(const char **words, size_t count, struct command_line *line,

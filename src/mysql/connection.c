@@ -76,22 +76,24 @@ static const struct {
     {ERROR_NO_SUCH_INDEX, ERROR_TABLE, NULL},
 };
 
-static bool fail_with(unsigned number, const char *text, struct error *err)
+static void describe_error(unsigned number, const char *text, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
-        const char *remedy = known_errors[i].remedy;
+    size_t i = 0;
 
-        if (known_errors[i].number == number)
-            return error_set(err, known_errors[i].kind, "%s (error %u)%s%s", text, number,
-                             remedy ? "; " : "", remedy ? remedy : "");
-    }
+    while (i < COUNT_OF(known_errors) && known_errors[i].number != number)
+        i++;
 
-    return error_set(err, ERROR_FAILED, "%s (error %u)", text, number);
+    bool is_known = i < COUNT_OF(known_errors);
+    const char *remedy = is_known ? known_errors[i].remedy : NULL;
+
+    error_format(err, is_known ? known_errors[i].kind : ERROR_FAILED, "%s (error %u)%s%s", text,
+                 number, remedy ? "; " : "", remedy ? remedy : "");
 }
 
 static bool fail(struct connection *connection, struct error *err)
 {
-    return fail_with(mysql_errno(connection->mysql), mysql_error(connection->mysql), err);
+    describe_error(mysql_errno(connection->mysql), mysql_error(connection->mysql), err);
+    return false;
 }
 
 static void set_timeout(MYSQL *mysql, enum mysql_option option, int64_t ms)
@@ -289,7 +291,7 @@ bool connection_select(struct connection *connection, const char *sql, struct er
         return fail(connection, err);
     if (mysql_stmt_prepare(statement, sql, strlen(sql)) != 0 ||
         mysql_stmt_execute(statement) != 0) {
-        fail_with(mysql_stmt_errno(statement), mysql_stmt_error(statement), err);
+        describe_error(mysql_stmt_errno(statement), mysql_stmt_error(statement), err);
         mysql_stmt_close(statement);
         return false;
     }
