@@ -100,7 +100,7 @@ bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, struct error
         return !*changed;
     }
     check_history(sink, next);
-    sink->compaction.has_rival = true;
+    sink->compaction.has_rival = !sink->layout.schema;
     iceberg_sink_set_table(sink, next);
     if (!sink->layout.schema)
         iceberg_sink_drop_inventory(sink);

@@ -22,7 +22,8 @@ struct compaction_state {
     /* Nothing routine was due when the table had these totals. */
     struct iceberg_totals settled;
     bool settled_while_loading;
-    /* The files that a requested compaction began with, and whether others have committed since. */
+    /* The files that a requested compaction began with, and whether the table's writer, which an
+     * unstarted sink is not, has committed since. */
     struct name_set first_files;
     bool has_rival;
 };
