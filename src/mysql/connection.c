@@ -169,7 +169,7 @@ static bool set_up_session(struct connection *connection, struct error *err)
         !connection_query(connection, "SELECT VERSION()", &result, err))
         return false;
 
-    char *at = (char *)result_value(&result, 0, 0);
+    char *at = result.row_count > 0 && result.values[0] ? result.values[0] : "";
 
     connection->version.is_mariadb = strcasestr(at, "mariadb") != NULL;
     for (size_t i = 0; i < COUNT_OF(parts); i++, at += *at == '.')
