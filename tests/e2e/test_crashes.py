@@ -40,7 +40,8 @@ def test_kill_9_at_random_moments(db, pipeline, partition, seed):
     def run_and_kill():
         # With no commit to wait for, it may die while it starts.
         is_loading = not kills["streaming"]
-        commits = len(table.commits()) + chance.choice([0, 1, 3] if is_loading else [0, 1])
+        most = 3 + kills["loading"] // 2  # On a slow machine, loaders need longer to connect.
+        commits = len(table.commits()) + chance.choice([0, 1, most] if is_loading else [0, 1])
         engine = pipeline.launch("run")
         engine.wait_until(lambda: len(table.commits()) >= commits, "its commits")
         time.sleep(chance.uniform(0, 0.3))
