@@ -17,9 +17,25 @@ struct tally {
 };
 
 /* Starts as {0}. */
+struct repairs {
+    uint64_t reloads;
+    uint64_t reread_keys;
+    char *reread_reason; /* Of the last re-read, like the time. */
+    int64_t reread_at_ms;
+};
+
+/* What a shadow table holds. */
+struct shadow_sum {
+    int64_t rows;
+    uint64_t digest;
+};
+
+/* Starts as {0}. */
 struct progress {
     char *pipeline;
     char *blocked_reason;
+    char *reload_reason; /* A reload is due or under way; the lake has the last exact rows. */
+    bool is_dropped;     /* The source table is gone. */
     struct position position;
     /* For a start in the past: the definition was read here, so it has all earlier DDL in it. */
     struct place defined_at;
@@ -28,11 +44,15 @@ struct progress {
     size_t range_count;
     uint64_t rows_expected;
     struct tally tally;
+    struct repairs repairs;
+    uint64_t dossier_hash;          /* Of the text that belongs to this commit; 0 if unknown. */
+    struct shadow_sum *shadow_sums; /* One for each of the dossier's shadows. */
+    size_t shadow_count;
 };
 
 void tally_add(struct tally *sum, const struct tally *part);
 
-/* "loading", "streaming" or "blocked". */
+/* "loading", "streaming", "reloading", "dropped" or "blocked". */
 const char *progress_phase(const struct progress *progress);
 /* The caller frees it. */
 char *progress_to_text(const struct progress *progress);
