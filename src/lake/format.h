@@ -1,11 +1,14 @@
 /* lake/format.h - what a table format implements. Only lake/lake.c calls these.
  *
- * Each function has the contract of its namesake in lake/sink.h or lake/upkeep.h, with the format's
+ * Each function has the contract of its namesake in the headers included here, with the format's
  * own objects behind the untyped pointers. The free functions are never given NULL.
  */
 #ifndef CDCLAKE_LAKE_FORMAT_H
 #define CDCLAKE_LAKE_FORMAT_H
 
+#include "lake/inspect.h"
+#include "lake/reshape.h"
+#include "lake/scan.h"
 #include "lake/upkeep.h"
 
 struct lake_functions {
@@ -28,12 +31,32 @@ struct sink_functions {
 
 struct load_functions {
     void *(*begin)(void *sink);
+    void *(*begin_carried)(void *sink);
     bool (*write)(void *load, const struct batch *rows, struct error *err);
     bool (*is_full)(const void *load);
     bool (*finish)(void *load, struct error *err);
     bool (*add)(void *load, struct error *err);
     void (*free)(void *load);
 };
+
+struct reshape_functions {
+    bool (*can_evolve)(const void *sink, const struct schema *schema);
+    bool (*evolve)(void *sink, struct schema *schema, struct error *err);
+    bool (*replace)(void *sink, struct schema *schema, struct size_estimate size,
+                    struct error *err);
+    bool (*tag)(void *sink, const char *name, int64_t keep_ms, struct error *err);
+    bool (*drop_table)(void *sink, struct error *err);
+};
+
+struct scan_functions {
+    bool (*open)(void *sink, const struct schema *fields, size_t memory_bytes, void **scan,
+                 struct error *err);
+    bool (*next)(void *scan, struct batch *batch, struct error *err);
+    void (*free)(void *scan);
+};
+
+/* May leave the groups in any order. */
+typedef bool table_inspector(void *sink, struct inspection *inspection, struct error *err);
 
 /* One table for each kind of task. */
 struct task_functions {
@@ -56,6 +79,9 @@ struct lake_format {
     const struct lake_functions *lake;
     const struct sink_functions *sink;
     const struct load_functions *load;
+    const struct reshape_functions *reshape;
+    const struct scan_functions *scan;
+    table_inspector *inspect;
     task_planner *const *planners; /* Asked in turn; ends with NULL. */
 };
 

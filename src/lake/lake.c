@@ -1,6 +1,7 @@
-/* Passes the calls of lake/sink.h and lake/upkeep.h on to a table format. */
+/* Passes the calls on lakes, sinks, scans and tasks on to a table format. */
 #include "base/alloc.h"
 #include "lake/format.h"
+#include "lake/inspection.h"
 
 struct lake {
     const struct lake_format *format;
@@ -14,6 +15,11 @@ struct sink {
 
 struct sink_load {
     const struct load_functions *functions;
+    void *self;
+};
+
+struct scan {
+    const struct scan_functions *functions;
     void *self;
 };
 
@@ -119,12 +125,22 @@ bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
     return sink->format->sink->commit(sink->self, state, err);
 }
 
-struct sink_load *sink_load_begin(struct sink *sink)
+static struct sink_load *wrap_load(const struct sink *sink, void *self)
 {
     struct sink_load *load = xmalloc(sizeof *load);
 
-    *load = (struct sink_load){sink->format->load, sink->format->load->begin(sink->self)};
+    *load = (struct sink_load){sink->format->load, self};
     return load;
+}
+
+struct sink_load *sink_load_begin(struct sink *sink)
+{
+    return wrap_load(sink, sink->format->load->begin(sink->self));
+}
+
+struct sink_load *sink_load_begin_carried(struct sink *sink)
+{
+    return wrap_load(sink, sink->format->load->begin_carried(sink->self));
 }
 
 bool sink_load_write(struct sink_load *load, const struct batch *rows, struct error *err)
@@ -152,6 +168,64 @@ void sink_load_free(struct sink_load *load)
     if (load)
         load->functions->free(load->self);
     free(load);
+}
+
+bool sink_can_evolve(const struct sink *sink, const struct schema *schema)
+{
+    return sink->format->reshape->can_evolve(sink->self, schema);
+}
+
+bool sink_evolve(struct sink *sink, struct schema *schema, struct error *err)
+{
+    return sink->format->reshape->evolve(sink->self, schema, err);
+}
+
+bool sink_replace(struct sink *sink, struct schema *schema, struct size_estimate size,
+                  struct error *err)
+{
+    return sink->format->reshape->replace(sink->self, schema, size, err);
+}
+
+bool sink_tag(struct sink *sink, const char *name, int64_t keep_ms, struct error *err)
+{
+    return sink->format->reshape->tag(sink->self, name, keep_ms, err);
+}
+
+bool sink_drop_table(struct sink *sink, struct error *err)
+{
+    return sink->format->reshape->drop_table(sink->self, err);
+}
+
+bool sink_scan(struct sink *sink, const struct schema *fields, size_t memory_bytes,
+               struct scan **scan, struct error *err)
+{
+    void *self;
+
+    if (!sink->format->scan->open(sink->self, fields, memory_bytes, &self, err))
+        return false;
+    *scan = xmalloc(sizeof **scan);
+    **scan = (struct scan){sink->format->scan, self};
+    return true;
+}
+
+bool scan_next(struct scan *scan, struct batch *batch, struct error *err)
+{
+    return scan->functions->next(scan->self, batch, err);
+}
+
+void scan_free(struct scan *scan)
+{
+    if (scan)
+        scan->functions->free(scan->self);
+    free(scan);
+}
+
+bool sink_inspect(struct sink *sink, struct inspection *inspection, struct error *err)
+{
+    if (!sink->format->inspect(sink->self, inspection, err))
+        return false;
+    inspection_sort_groups(inspection);
+    return true;
 }
 
 bool sink_plan_task(struct sink *sink, const struct upkeep_request *request, struct task **task,
