@@ -1,0 +1,148 @@
+/* The advice as plain data: finding, copying and freeing it. */
+#include "observe/advice/advice.h"
+
+#include "base/alloc.h"
+
+#define AT(member) offsetof(struct table_advice, member)
+
+static const size_t table_texts[] = {
+    AT(database),
+    AT(name),
+    AT(label),
+    AT(failure),
+    AT(key_min),
+    AT(key_max),
+    AT(chunks.key),
+    AT(chunks.unknown_because),
+    AT(tuned.key),
+    AT(tuned.unknown_because),
+    AT(index_to_add),
+    AT(lake.unknown_because),
+    AT(lake.partition_by),
+    AT(shard_difference),
+    AT(shard_overlap),
+};
+
+static const size_t table_lists[] = {AT(key_columns), AT(column_names), AT(flink_types),
+                                     AT(cascades)};
+
+static void *member_at(struct table_advice *table, size_t offset)
+{
+    return (char *)table + offset;
+}
+
+static void own_text(char **text)
+{
+    *text = *text ? xstrdup(*text) : NULL;
+}
+
+static void *copy_items(const void *items, size_t count, size_t item_size)
+{
+    return count > 0 ? memcpy(xcalloc(count, item_size), items, count * item_size) : NULL;
+}
+
+/* Replaces all that a shallow copy borrows with its own. */
+static void own_table(struct table_advice *table)
+{
+    for (size_t i = 0; i < COUNT_OF(table_texts); i++)
+        own_text(member_at(table, table_texts[i]));
+    for (size_t i = 0; i < COUNT_OF(table_lists); i++) {
+        struct strings *list = member_at(table, table_lists[i]);
+        struct strings borrowed = *list;
+
+        *list = (struct strings){0};
+        strings_copy(list, &borrowed);
+    }
+    table->candidates =
+        copy_items(table->candidates, table->candidate_count, sizeof *table->candidates);
+    for (size_t i = 0; i < table->candidate_count; i++)
+        own_text(&table->candidates[i].column);
+    table->lossy_columns =
+        copy_items(table->lossy_columns, table->lossy_count, sizeof *table->lossy_columns);
+    for (size_t i = 0; i < table->lossy_count; i++) {
+        own_text(&table->lossy_columns[i].column);
+        own_text(&table->lossy_columns[i].type);
+    }
+}
+
+void advice_copy(struct advice *to, const struct advice *from)
+{
+    *to = *from;
+    own_text(&to->server_version);
+    to->tables = copy_items(from->tables, from->table_count, sizeof *to->tables);
+    for (size_t i = 0; i < to->table_count; i++)
+        own_table(&to->tables[i]);
+    to->problems = copy_items(from->problems, from->problem_count, sizeof *to->problems);
+    for (size_t i = 0; i < to->problem_count; i++) {
+        own_text(&to->problems[i].evidence);
+        own_text(&to->problems[i].fix);
+    }
+}
+
+static void free_table(struct table_advice *table)
+{
+    for (size_t i = 0; i < COUNT_OF(table_texts); i++)
+        free(*(char **)member_at(table, table_texts[i]));
+    for (size_t i = 0; i < COUNT_OF(table_lists); i++)
+        strings_free(member_at(table, table_lists[i]));
+    for (size_t i = 0; i < table->candidate_count; i++)
+        free(table->candidates[i].column);
+    free(table->candidates);
+    for (size_t i = 0; i < table->lossy_count; i++) {
+        free(table->lossy_columns[i].column);
+        free(table->lossy_columns[i].type);
+    }
+    free(table->lossy_columns);
+}
+
+void advice_free(struct advice *advice)
+{
+    for (size_t i = 0; i < advice->table_count; i++)
+        free_table(&advice->tables[i]);
+    free(advice->tables);
+    for (size_t i = 0; i < advice->problem_count; i++) {
+        free(advice->problems[i].evidence);
+        free(advice->problems[i].fix);
+    }
+    free(advice->problems);
+    free(advice->server_version);
+    *advice = (struct advice){0};
+}
+
+const struct table_advice *advice_find(const struct advice *advice, const char *database,
+                                       const char *name)
+{
+    for (size_t low = 0, high = advice->table_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct table_advice *table = &advice->tables[middle];
+        int order = strcmp(database, table->database);
+
+        if (order == 0 && (order = strcmp(name, table->name)) == 0)
+            return table;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return NULL;
+}
+
+const char *split_path_name(enum split_path path)
+{
+    static const char *const names[] = {[SPLIT_UNKNOWN] = "unknown",
+                                        [SPLIT_REFUSED] = "refused",
+                                        [SPLIT_SINGLE] = "single",
+                                        [SPLIT_EVEN] = "even",
+                                        [SPLIT_UNEVEN] = "uneven"};
+
+    return names[path];
+}
+
+const char *chunk_class_name(size_t size_class)
+{
+    static const char *const names[CHUNK_CLASSES] = {"empty",  "<1/8x",  "1/8-1/4x", "1/4-1/2x",
+                                                     "1/2-1x", "1-2x",   "2-4x",     "4-8x",
+                                                     "8-16x",  "16-32x", "32-64x",   ">=64x"};
+
+    return names[size_class];
+}
