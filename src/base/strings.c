@@ -23,6 +23,15 @@ size_t strings_find(const struct strings *list, const char *text)
     return i;
 }
 
+bool strings_equal(const struct strings *a, const struct strings *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++) {
+        if (strcmp(a->items[i], b->items[i]) != 0)
+            return false;
+    }
+    return a->count == b->count;
+}
+
 void strings_copy(struct strings *to, const struct strings *from)
 {
     *to = (struct strings){0};

@@ -20,6 +20,7 @@ void strings_add(struct strings *list, const char *text);
 void strings_adopt(struct strings *list, char *text);
 /* Gives list->count if it is absent. */
 size_t strings_find(const struct strings *list, const char *text);
+bool strings_equal(const struct strings *a, const struct strings *b);
 void strings_copy(struct strings *to, const struct strings *from);
 void strings_free(struct strings *list);
 

@@ -215,7 +215,8 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
     table->is_new = true;
     if (!find_start(planner, err) || !estimate_size(planner, table, err) ||
         !definition_read(planner->connection, table->database, table->name, &table->definition,
-                         err))
+                         err) ||
+        !definition_check_key(&table->definition, err))
         return false;
     position_copy(&table->progress.position, &planner->start);
     if (starts_in_the_past(mode))

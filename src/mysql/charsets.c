@@ -1,5 +1,7 @@
 #include "mysql/charsets.h"
 
+#include <pthread.h>
+
 #include "base/alloc.h"
 #include "base/bytes.h"
 
@@ -8,7 +10,7 @@
 struct server_charset {
     char *name;
     unsigned max_bytes;
-    struct charset *learnt;
+    struct charset *_Atomic learnt;
 };
 
 struct collation {
@@ -16,13 +18,16 @@ struct collation {
     size_t charset;
 };
 
+/* Readers take no lock: each part is written once, before the atomic that tells of it. */
 struct charsets {
+    pthread_mutex_t learning;
+    _Atomic bool is_listed;
     struct server_charset *items;
     size_t count;
     struct collation *collations;
     size_t collation_count;
     struct json_dialect json_dialect;
-    bool knows_json;
+    _Atomic bool knows_json;
 };
 
 /* The byte sequences that may be characters. The server says which of them are. */
@@ -43,7 +48,10 @@ enum {
 
 struct charsets *charsets_new(void)
 {
-    return xcalloc(1, sizeof(struct charsets));
+    struct charsets *charsets = xcalloc(1, sizeof *charsets);
+
+    pthread_mutex_init(&charsets->learning, NULL);
+    return charsets;
 }
 
 void charsets_free(struct charsets *charsets)
@@ -54,23 +62,17 @@ void charsets_free(struct charsets *charsets)
         charset_free(charsets->items[i].learnt);
         free(charsets->items[i].name);
     }
+    pthread_mutex_destroy(&charsets->learning);
     free(charsets->items);
     free(charsets->collations);
     free(charsets);
-}
-
-/* Servers before 8.0.30 and 10.6 use the older name, and a kept definition may too. */
-static bool same_name(const char *a, const char *b)
-{
-    return strcmp(strcmp(a, "utf8") == 0 ? "utf8mb3" : a, strcmp(b, "utf8") == 0 ? "utf8mb3" : b) ==
-           0;
 }
 
 static size_t find(const struct charsets *charsets, const char *name)
 {
     size_t i = 0;
 
-    while (i < charsets->count && !same_name(charsets->items[i].name, name))
+    while (i < charsets->count && !definition_same_charset(charsets->items[i].name, name))
         i++;
     return i;
 }
@@ -78,9 +80,13 @@ static size_t find(const struct charsets *charsets, const char *name)
 const struct charset *charsets_find(const struct charsets *charsets, const char *name)
 {
     const struct charset *unicode = charset_unicode(name);
-    size_t index = unicode ? charsets->count : find(charsets, name);
 
-    return index < charsets->count ? charsets->items[index].learnt : unicode;
+    if (unicode || !charsets->is_listed)
+        return unicode;
+
+    size_t index = find(charsets, name);
+
+    return index < charsets->count ? charsets->items[index].learnt : NULL;
 }
 
 bool charsets_may_have_collation(const struct charsets *charsets, const char *name,
@@ -88,16 +94,17 @@ bool charsets_may_have_collation(const struct charsets *charsets, const char *na
 {
     if (!name || collation_id == BINARY_COLLATION)
         return !name && collation_id == BINARY_COLLATION;
-    for (size_t i = 0; i < charsets->collation_count; i++) {
+    for (size_t i = 0; charsets->is_listed && i < charsets->collation_count; i++) {
         if (charsets->collations[i].id == collation_id)
-            return same_name(charsets->items[charsets->collations[i].charset].name, name);
+            return definition_same_charset(charsets->items[charsets->collations[i].charset].name,
+                                           name);
     }
     return true;
 }
 
 struct json_dialect charsets_json_dialect(const struct charsets *charsets)
 {
-    return charsets->json_dialect;
+    return charsets->knows_json ? charsets->json_dialect : (struct json_dialect){0};
 }
 
 static bool list_charsets(struct charsets *charsets, struct connection *connection,
@@ -124,6 +131,7 @@ static bool list_charsets(struct charsets *charsets, struct connection *connecti
         *ARRAY_PUSH(charsets->collations, charsets->collation_count) =
             (struct collation){strtoull(result_value(&rows, row, 2), NULL, 10), index};
     }
+    charsets->is_listed = ok;
     result_free(&rows);
     free(sql);
     return ok;
@@ -236,11 +244,12 @@ static bool learn_column(struct charsets *charsets, struct connection *connectio
 bool charsets_learn(struct charsets *charsets, struct connection *connection,
                     const struct table_definition *definition, struct error *err)
 {
-    if (charsets->count == 0 && !list_charsets(charsets, connection, err))
-        return false;
-    for (size_t i = 0; i < definition->column_count; i++) {
-        if (!learn_column(charsets, connection, &definition->columns[i], err))
-            return false;
-    }
-    return true;
+    pthread_mutex_lock(&charsets->learning);
+
+    bool ok = charsets->is_listed || list_charsets(charsets, connection, err);
+
+    for (size_t i = 0; ok && i < definition->column_count; i++)
+        ok = learn_column(charsets, connection, &definition->columns[i], err);
+    pthread_mutex_unlock(&charsets->learning);
+    return ok;
 }

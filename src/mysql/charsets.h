@@ -14,8 +14,8 @@
 struct charsets;
 
 struct charsets *charsets_new(void);
-/* Learns the character sets of a table, and how the server prints JSON if the table has any. Once
- * all tables are learnt, any thread may convert. */
+/* Learns the character sets of a table, and how the server prints JSON if the table has any. Any
+ * thread may learn while others convert. */
 MUST_CHECK bool charsets_learn(struct charsets *charsets, struct connection *connection,
                                const struct table_definition *definition, struct error *err);
 void charsets_free(struct charsets *charsets);

@@ -1,198 +1,52 @@
 #include "mysql/definition.h"
 
-#include <mysqld_error.h>
+#include <locale.h>
+#include <pthread.h>
+#include <wctype.h>
 
 #include "base/alloc.h"
-#include "mysql/labels.h"
 
-/* Each look-up gives the table's database and name first. */
-enum {
-    AT_DATABASE,
-    AT_TABLE,
-    AT_FIRST
-};
-enum {
-    TABLES_TYPE = AT_FIRST
-};
-enum {
-    COLUMNS_NAME = AT_FIRST,
-    COLUMNS_TYPE,
-    COLUMNS_CHARSET,
-    COLUMNS_COLLATION,
-    COLUMNS_NULLABLE,
-    COLUMNS_KEY,
-};
-enum {
-    PARTS_INDEX = AT_FIRST,
-    PARTS_NON_UNIQUE,
-    PARTS_COLUMN,
-    PARTS_ORDER,
-    PARTS_PREFIX,
-    PARTS_KIND
-};
-
-struct reading {
-    struct connection *connection;
-    struct table_definition *table;
-    struct result columns; /* A row for each column of the table. */
-};
-
-static bool has_value(const struct result *result, size_t row, size_t column, const char *text)
+static char *copy_or_null(const char *text)
 {
-    const char *value = result_value(result, row, column);
-
-    return value && strcmp(value, text) == 0;
+    return text ? xstrdup(text) : NULL;
 }
 
-/* information_schema may compare names without regard to case or accents. */
-static void keep_rows_of(const struct table_definition *table, struct result *result)
+static struct strings copy_of(const struct strings *list)
 {
-    size_t width = result->column_count;
-    size_t kept = 0;
+    struct strings copy = {0};
 
-    for (size_t row = 0; row < result->row_count; row++) {
-        bool keep = has_value(result, row, AT_DATABASE, table->database) &&
-                    has_value(result, row, AT_TABLE, table->name);
-
-        for (size_t i = 0; i < width; i++) {
-            if (keep)
-                result->values[kept * width + i] = result->values[row * width + i];
-            else
-                free(result->values[row * width + i]);
-        }
-        kept += keep;
-    }
-    result->row_count = kept;
+    strings_copy(&copy, list);
+    return copy;
 }
 
-/* Plain equalities let the server open this one table and no other. */
-static bool look_up(const struct reading *reading, const char *selection, const char *order,
-                    struct result *result, struct error *err)
+void source_column_copy(struct source_column *to, const struct source_column *from)
 {
-    struct buf sql = {0};
-
-    buf_printf(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, %s WHERE TABLE_SCHEMA = ", selection);
-    sql_append_text(&sql, reading->table->database);
-    buf_append_text(&sql, " AND TABLE_NAME = ");
-    sql_append_text(&sql, reading->table->name);
-    buf_append_text(&sql, order);
-
-    bool ok = connection_query(reading->connection, buf_text(&sql), result, err);
-
-    if (ok)
-        keep_rows_of(reading->table, result);
-    buf_free(&sql);
-    return ok;
+    *to = *from;
+    to->name = xstrdup(from->name);
+    to->type = xstrdup(from->type);
+    to->charset = copy_or_null(from->charset);
+    to->collation = copy_or_null(from->collation);
+    to->labels = copy_of(&from->labels);
+    to->expression = copy_of(&from->expression);
 }
 
-/* Runs `sql` with the table's name and `tail` after it, and frees it. */
-static bool try_access(const struct reading *reading, struct buf *sql, const char *tail,
-                       struct error *err)
+void source_column_free(struct source_column *column)
 {
-    sql_append_table(sql, reading->table->database, reading->table->name);
-    buf_append_text(sql, tail);
-
-    bool ok = connection_query(reading->connection, buf_text(sql), NULL, err);
-    unsigned number = connection_error_number(reading->connection);
-
-    if (number == ER_TABLEACCESS_DENIED_ERROR || number == ER_COLUMNACCESS_DENIED_ERROR) {
-        sql->len = 0;
-        sql_append_table(sql, reading->table->database, reading->table->name);
-        error_format(err, ERROR_CONFIG,
-                     "this user may not read the whole table, and grants on columns are not "
-                     "enough; GRANT SELECT ON %s to it",
-                     buf_text(sql));
-    }
-    buf_free(sql);
-    return ok;
+    free(column->name);
+    free(column->type);
+    free(column->charset);
+    free(column->collation);
+    strings_free(&column->labels);
+    strings_free(&column->expression);
+    *column = (struct source_column){0};
 }
 
-/* Grants on columns alone would hide the others from information_schema; they fail this. */
-static bool check_table_grant(const struct reading *reading, struct error *err)
+void source_index_copy(struct source_index *to, const struct source_index *from)
 {
-    struct buf sql = {0};
-
-    buf_append_text(&sql, "SHOW CREATE TABLE ");
-    return try_access(reading, &sql, "", err);
-}
-
-static bool check_select_grant(const struct reading *reading, struct error *err)
-{
-    struct buf sql = {0};
-
-    for (size_t i = 0; i < reading->table->column_count; i++) {
-        buf_append_text(&sql, i == 0 ? "SELECT " : ", ");
-        sql_append_name(&sql, reading->table->columns[i].name);
-    }
-    buf_append_text(&sql, " FROM ");
-    return try_access(reading, &sql, " LIMIT 0", err);
-}
-
-static bool check_table_type(const struct reading *reading, struct error *err)
-{
-    struct result found = {0};
-    bool ok = look_up(reading, "TABLE_TYPE FROM information_schema.TABLES", "", &found, err);
-
-    if (ok && found.row_count == 0)
-        ok = error_set(err, ERROR_TABLE, "the table does not exist");
-    else if (ok && has_value(&found, 0, TABLES_TYPE, "SYSTEM VERSIONED"))
-        ok = error_set(err, ERROR_TABLE,
-                       "the table is system-versioned, so the binlog mixes its history with its "
-                       "rows; use ALTER TABLE ... DROP SYSTEM VERSIONING, or add it to "
-                       "source.tables.exclude");
-    else if (ok && !has_value(&found, 0, TABLES_TYPE, "BASE TABLE"))
-        ok = error_set(err, ERROR_TABLE, "it is a %s, not a table; add it to source.tables.exclude",
-                       result_value(&found, 0, TABLES_TYPE));
-    result_free(&found);
-    return ok;
-}
-
-static bool add_column(const struct reading *reading, size_t row, struct error *err)
-{
-    const struct result *rows = &reading->columns;
-    struct table_definition *table = reading->table;
-    struct source_column *column = ARRAY_PUSH(table->columns, table->column_count);
-    const char *charset = result_value(rows, row, COLUMNS_CHARSET);
-    const char *collation = result_value(rows, row, COLUMNS_COLLATION);
-
-    column->name = xstrdup(result_value(rows, row, COLUMNS_NAME));
-    column->type = xstrdup(result_value(rows, row, COLUMNS_TYPE));
-    column->nullable = has_value(rows, row, COLUMNS_NULLABLE, "YES");
-    if (charset && collation && strcmp(charset, "binary") != 0) {
-        column->charset = xstrdup(charset);
-        column->collation = xstrdup(collation);
-    }
-    if (column_type_parse(column->type, &column->parsed, err) &&
-        (!column_type_has_labels(&column->parsed) ||
-         labels_read(reading->connection, table, column, err)))
-        return true;
-    error_prefix(err, "column %s", column->name);
-    return false;
-}
-
-static bool read_columns(struct reading *reading, struct error *err)
-{
-    if (!look_up(reading,
-                 "COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, IS_NULLABLE, "
-                 "COLUMN_KEY FROM information_schema.COLUMNS",
-                 " ORDER BY ORDINAL_POSITION", &reading->columns, err))
-        return false;
-    if (reading->columns.row_count == 0)
-        return error_set(err, ERROR_TABLE, "the table does not exist");
-    for (size_t row = 0; row < reading->columns.row_count; row++) {
-        if (!add_column(reading, row, err))
-            return false;
-    }
-    return true;
-}
-
-static size_t find_column(const struct table_definition *table, const char *name)
-{
-    size_t i = 0;
-
-    while (i < table->column_count && (!name || strcmp(table->columns[i].name, name) != 0))
-        i++;
-    return i;
+    *to = (struct source_index){
+        .name = copy_or_null(from->name), .unique = from->unique, .kind = from->kind};
+    for (size_t i = 0; i < from->part_count; i++)
+        *ARRAY_PUSH(to->parts, to->part_count) = from->parts[i];
 }
 
 void source_index_free(struct source_index *index)
@@ -202,111 +56,173 @@ void source_index_free(struct source_index *index)
     *index = (struct source_index){0};
 }
 
-struct listed_index {
-    struct source_index index;
-    bool unique;
-    bool sorted;
-    bool on_required_columns;
-    size_t hidden_count;
-};
-
-static bool list_indexes(struct connection *connection, const struct table_definition *table,
-                         struct result *rows, struct error *err)
+void foreign_key_copy(struct foreign_key *to, const struct foreign_key *from)
 {
-    struct reading reading = {.connection = connection, .table = (struct table_definition *)table};
-
-    return look_up(&reading,
-                   "INDEX_NAME, NON_UNIQUE, COLUMN_NAME, COLLATION, SUB_PART, INDEX_TYPE "
-                   "FROM information_schema.STATISTICS",
-                   " ORDER BY CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX", rows, err);
+    *to = *from;
+    to->name = copy_or_null(from->name);
+    to->columns = copy_of(&from->columns);
+    to->parent_database = xstrdup(from->parent_database);
+    to->parent_table = xstrdup(from->parent_table);
+    to->parent_columns = copy_of(&from->parent_columns);
 }
 
-/* Reads the index that starts at *row, and moves past it. */
-static struct listed_index read_index(const struct table_definition *table,
-                                      const struct result *rows, size_t *row)
+void foreign_key_free(struct foreign_key *key)
 {
-    bool hashed = has_value(rows, *row, PARTS_KIND, "HASH");
-    struct listed_index listed = {.unique = has_value(rows, *row, PARTS_NON_UNIQUE, "0"),
-                                  .sorted = has_value(rows, *row, PARTS_KIND, "BTREE"),
-                                  .on_required_columns = true};
-    struct source_index *index = &listed.index;
+    free(key->name);
+    strings_free(&key->columns);
+    free(key->parent_database);
+    free(key->parent_table);
+    strings_free(&key->parent_columns);
+    *key = (struct foreign_key){0};
+}
 
-    index->name = xstrdup(result_value(rows, *row, PARTS_INDEX));
-    listed.hidden_count = listed.unique && hashed;
-    for (; *row < rows->row_count && has_value(rows, *row, PARTS_INDEX, index->name); ++*row) {
-        struct index_part *part = ARRAY_PUSH(index->parts, index->part_count);
+void definition_copy(struct table_definition *to, const struct table_definition *from)
+{
+    *to = (struct table_definition){.database = copy_or_null(from->database),
+                                    .name = copy_or_null(from->name),
+                                    .hidden_count = from->hidden_count,
+                                    .is_partial = from->is_partial,
+                                    .collation = copy_or_null(from->collation),
+                                    .engine = copy_or_null(from->engine),
+                                    .is_compressed = from->is_compressed};
+    source_index_copy(&to->key, &from->key);
+    for (size_t i = 0; i < from->column_count; i++)
+        source_column_copy(ARRAY_PUSH(to->columns, to->column_count), &from->columns[i]);
+    for (size_t i = 0; i < from->index_count; i++)
+        source_index_copy(ARRAY_PUSH(to->indexes, to->index_count), &from->indexes[i]);
+    for (size_t i = 0; i < from->foreign_key_count; i++)
+        foreign_key_copy(ARRAY_PUSH(to->foreign_keys, to->foreign_key_count),
+                         &from->foreign_keys[i]);
+}
 
-        part->column = find_column(table, result_value(rows, *row, PARTS_COLUMN));
-        part->descending = has_value(rows, *row, PARTS_ORDER, "D");
-        part->is_prefix = hashed || result_value(rows, *row, PARTS_PREFIX);
-        listed.sorted &= !part->is_prefix;
-        listed.hidden_count += !result_value(rows, *row, PARTS_COLUMN); /* An expression. */
-        listed.on_required_columns &=
-            part->column < table->column_count && !table->columns[part->column].nullable;
+void definition_free(struct table_definition *definition)
+{
+    for (size_t i = 0; i < definition->column_count; i++)
+        source_column_free(&definition->columns[i]);
+    for (size_t i = 0; i < definition->index_count; i++)
+        source_index_free(&definition->indexes[i]);
+    for (size_t i = 0; i < definition->foreign_key_count; i++)
+        foreign_key_free(&definition->foreign_keys[i]);
+    free(definition->database);
+    free(definition->name);
+    free(definition->columns);
+    free(definition->indexes);
+    free(definition->foreign_keys);
+    free(definition->collation);
+    free(definition->engine);
+    source_index_free(&definition->key);
+    *definition = (struct table_definition){0};
+}
+
+static locale_t unicode_locale;
+
+static void open_unicode_locale(void)
+{
+    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Moves past one character and gives it in lower case. */
+static uint32_t take_folded(const char **text)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint32_t code = (uint8_t) * (*text)++;
+
+    if (code < 0xc0)
+        return code >= 'A' && code <= 'Z' ? code + ('a' - 'A') : code;
+    code &= code < 0xe0 ? 0x1f : 0x0f;
+    for (int more = 0; more < 3 && (**text & 0xc0) == 0x80; more++)
+        code = code << 6 | (*(*text)++ & 0x3f);
+    pthread_once(&once, open_unicode_locale);
+    return unicode_locale ? towlower_l(code, unicode_locale) : code;
+}
+
+bool definition_same_name(const char *a, const char *b)
+{
+    while (*a && *b) {
+        if (take_folded(&a) != take_folded(&b))
+            return false;
     }
-    return listed;
+    return *a == *b;
 }
 
-/* Lower is better. The server marks the key that it treats as primary: rows are stored in its
- * order, and a minimal row image holds its columns. */
-static size_t rank_key(const struct reading *reading, const struct source_index *index)
+size_t definition_find(const struct table_definition *definition, const char *column)
 {
-    enum {
-        HAS_PREFIX = 1 << 8,
-        UNMARKED = 1 << 9
-    };
-    size_t rank = index->part_count;
+    size_t i = 0;
 
-    if (strcmp(index->name, "PRIMARY") == 0)
-        return 0;
-    for (size_t i = 0; i < index->part_count; i++) {
-        if (index->parts[i].is_prefix)
-            rank |= HAS_PREFIX;
-        if (!has_value(&reading->columns, index->parts[i].column, COLUMNS_KEY, "PRI"))
-            rank |= UNMARKED;
-    }
-    return rank;
+    while (i < definition->column_count &&
+           !definition_same_name(definition->columns[i].name, column))
+        i++;
+    return i;
 }
 
-static bool refuse_keyless(const struct table_definition *table, struct error *err)
+/* Servers before 8.0.30 and 10.6 use the older name, and a kept definition may too. */
+bool definition_same_charset(const char *a, const char *b)
 {
-    struct buf name = {0};
-
-    sql_append_table(&name, table->database, table->name);
-    error_format(err, ERROR_TABLE,
-                 "it has no primary key and no unique key on NOT NULL columns, so changes cannot "
-                 "be matched to rows; add one, such as with ALTER TABLE %s ADD COLUMN row_id "
-                 "BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY",
-                 buf_text(&name));
-    buf_free(&name);
-    return false;
+    if (!a || !b)
+        return a == b;
+    return strcmp(strcmp(a, "utf8") == 0 ? "utf8mb3" : a, strcmp(b, "utf8") == 0 ? "utf8mb3" : b) ==
+           0;
 }
 
-static bool read_key(const struct reading *reading, struct error *err)
+/* Servers differ in whether they print an integer's width, which only zerofill and booleans use. */
+static bool same_type(const struct source_column *a, const struct source_column *b)
 {
-    struct table_definition *table = reading->table;
-    struct result rows = {0};
+    const struct column_type *x = &a->parsed, *y = &b->parsed;
 
-    if (!list_indexes(reading->connection, table, &rows, err))
+    if (x->kind != y->kind || x->size != y->size)
         return false;
-    for (size_t row = 0; row < rows.row_count;) {
-        struct listed_index listed = read_index(table, &rows, &row);
-
-        table->hidden_count += listed.hidden_count;
-        if (listed.unique && listed.on_required_columns &&
-            (!table->key.name ||
-             rank_key(reading, &listed.index) < rank_key(reading, &table->key))) {
-            source_index_free(&table->key);
-            table->key = listed.index;
-        } else {
-            source_index_free(&listed.index);
-        }
-    }
-    result_free(&rows);
-    return table->key.name || refuse_keyless(table, err);
+    if (x->kind != COLUMN_INTEGER || x->is_zerofill || y->is_zerofill)
+        return column_type_has_labels(x) || x->kind == COLUMN_YEAR || strcmp(a->type, b->type) == 0;
+    return x->is_unsigned == y->is_unsigned &&
+           (x->size > 1 || x->is_unsigned || (x->length == 1) == (y->length == 1));
 }
 
-static bool index_has(const struct source_index *index, size_t column)
+bool definition_same_columns(const struct table_definition *a, const struct table_definition *b)
+{
+    if (a->column_count != b->column_count)
+        return false;
+    for (size_t i = 0; i < a->column_count; i++) {
+        const struct source_column *x = &a->columns[i], *y = &b->columns[i];
+
+        if (strcmp(x->name, y->name) != 0 || !same_type(x, y) || x->nullable != y->nullable ||
+            !definition_same_charset(x->charset, y->charset) ||
+            !strings_equal(&x->labels, &y->labels))
+            return false;
+    }
+    return true;
+}
+
+bool definition_same_key(const struct table_definition *a, const struct table_definition *b)
+{
+    if (a->key.part_count != b->key.part_count)
+        return false;
+    for (size_t i = 0; i < a->key.part_count; i++) {
+        if (a->key.parts[i].column != b->key.parts[i].column)
+            return false;
+    }
+    return true;
+}
+
+bool definition_complete(struct table_definition *stored, const struct table_definition *current)
+{
+    struct table_definition whole;
+
+    if (!stored->is_partial || current->is_partial || !definition_same_columns(stored, current) ||
+        !definition_same_key(stored, current))
+        return false;
+    definition_copy(&whole, current);
+    free(whole.database);
+    free(whole.name);
+    whole.database = stored->database;
+    whole.name = stored->name;
+    whole.hidden_count = MAX(whole.hidden_count, stored->hidden_count);
+    stored->database = stored->name = NULL;
+    definition_free(stored);
+    *stored = whole;
+    return true;
+}
+
+bool source_index_has(const struct source_index *index, size_t column)
 {
     for (size_t i = 0; i < index->part_count; i++) {
         if (index->parts[i].column == column)
@@ -315,78 +231,101 @@ static bool index_has(const struct source_index *index, size_t column)
     return false;
 }
 
-static bool is_led_by(const struct table_definition *table, const struct source_index *index,
-                      const char *column)
+bool source_index_is_required(const struct source_index *index,
+                              const struct table_definition *definition)
 {
-    return strcasecmp(table->columns[index->parts[0].column].name, column) == 0;
-}
+    for (size_t i = 0; i < index->part_count; i++) {
+        size_t column = index->parts[i].column;
 
-bool definition_read_order(struct connection *connection, const struct table_definition *definition,
-                           const char *column, struct source_index *order, struct error *err)
-{
-    const struct source_index *key = &definition->key;
-    struct result rows = {0};
-
-    *order = (struct source_index){0};
-    if (column && !is_led_by(definition, key, column) &&
-        !list_indexes(connection, definition, &rows, err))
-        return false;
-    for (size_t row = 0; row < rows.row_count && !order->name;) {
-        struct listed_index listed = read_index(definition, &rows, &row);
-
-        if (listed.sorted && listed.on_required_columns &&
-            is_led_by(definition, &listed.index, column))
-            *order = listed.index;
-        else
-            source_index_free(&listed.index);
-    }
-    result_free(&rows);
-    if (!order->name)
-        order->name = xstrdup(key->name);
-    /* InnoDB ends every index with the key, which makes the order unique. */
-    for (size_t i = 0; i < key->part_count; i++) {
-        if (!index_has(order, key->parts[i].column))
-            *ARRAY_PUSH(order->parts, order->part_count) = key->parts[i];
+        if (column == PART_EXPRESSION || definition->columns[column].nullable)
+            return false;
     }
     return true;
 }
 
-bool definition_read(struct connection *connection, const char *database, const char *name,
-                     struct table_definition *definition, struct error *err)
+bool source_index_has_prefix(const struct source_index *index)
 {
-    struct reading reading = {.connection = connection, .table = definition};
-
-    *definition = (struct table_definition){.database = xstrdup(database), .name = xstrdup(name)};
-
-    bool ok = check_table_grant(&reading, err) && check_table_type(&reading, err) &&
-              read_columns(&reading, err) && check_select_grant(&reading, err) &&
-              read_key(&reading, err);
-
-    result_free(&reading.columns);
-    if (!ok)
-        definition_free(definition);
-    return ok;
-}
-
-void definition_free(struct table_definition *definition)
-{
-    for (size_t i = 0; i < definition->column_count; i++) {
-        struct source_column *column = &definition->columns[i];
-
-        free(column->name);
-        free(column->type);
-        free(column->charset);
-        free(column->collation);
-        strings_free(&column->labels);
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->parts[i].is_prefix)
+            return true;
     }
-    free(definition->database);
-    free(definition->name);
-    free(definition->columns);
-    source_index_free(&definition->key);
-    *definition = (struct table_definition){0};
+    return false;
 }
 
 bool definition_is_key(const struct table_definition *definition, size_t column)
 {
-    return index_has(&definition->key, column);
+    return source_index_has(&definition->key, column);
+}
+
+/* The key that the server treats as primary: rows are stored in its order, and a minimal row image
+ * holds its columns. */
+static const struct source_index *find_clustered(const struct table_definition *table)
+{
+    for (size_t i = 0; i < table->index_count; i++) {
+        const struct source_index *index = &table->indexes[i];
+
+        if (index->unique && source_index_is_required(index, table) &&
+            !source_index_has_prefix(index))
+            return index;
+    }
+    return NULL;
+}
+
+/* Lower is better. */
+static size_t rank_key(const struct source_index *index, const struct source_index *clustered)
+{
+    enum {
+        HAS_PREFIX = 1 << 8,
+        NOT_CLUSTERED = 1 << 9
+    };
+    size_t rank = index->part_count | (source_index_has_prefix(index) ? HAS_PREFIX : 0);
+
+    if (strcmp(index->name, "PRIMARY") == 0)
+        return 0;
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (!clustered || !source_index_has(clustered, index->parts[i].column))
+            rank |= NOT_CLUSTERED;
+    }
+    return rank;
+}
+
+void definition_choose_key(struct table_definition *definition)
+{
+    const struct source_index *clustered = find_clustered(definition), *best = NULL;
+    size_t best_rank = SIZE_MAX;
+
+    definition->hidden_count = 0;
+    for (size_t i = 0; i < definition->index_count; i++) {
+        const struct source_index *index = &definition->indexes[i];
+        size_t rank = rank_key(index, clustered);
+
+        definition->hidden_count += index->unique && index->kind == INDEX_HASH;
+        for (size_t j = 0; j < index->part_count; j++)
+            definition->hidden_count += index->parts[j].column == PART_EXPRESSION;
+        if (index->unique && source_index_is_required(index, definition) &&
+            (!best || rank < best_rank ||
+             (rank == best_rank && strcmp(index->name, best->name) < 0))) {
+            best = index;
+            best_rank = rank;
+        }
+    }
+    source_index_free(&definition->key);
+    if (best)
+        source_index_copy(&definition->key, best);
+}
+
+bool definition_check_key(const struct table_definition *definition, struct error *err)
+{
+    struct buf name = {0};
+
+    if (definition->key.part_count > 0)
+        return true;
+    sql_append_table(&name, definition->database, definition->name);
+    error_format(err, ERROR_TABLE,
+                 "it has no primary key and no unique key on NOT NULL columns, so changes cannot "
+                 "be matched to rows; add one, such as with ALTER TABLE %s ADD COLUMN row_id "
+                 "BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY",
+                 buf_text(&name));
+    buf_free(&name);
+    return false;
 }

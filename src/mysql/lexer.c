@@ -167,7 +167,11 @@ char *lexer_take_name(struct lexer *lexer)
 
 bool lexer_take_table(struct lexer *lexer, char **database, char **table)
 {
-    struct span fallback = lexer->query->database;
+    return lexer_take_table_in(lexer, lexer->query->database, database, table);
+}
+
+bool lexer_take_table_in(struct lexer *lexer, struct span fallback, char **database, char **table)
+{
     char *first = lexer_take_name(lexer);
     bool qualified = lexer_accept(lexer, ".");
 

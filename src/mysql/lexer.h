@@ -32,5 +32,8 @@ bool lexer_accept(struct lexer *lexer, const char *words);
 char *lexer_take_name(struct lexer *lexer);
 /* Moves past `table` or `database`.`table`. The caller frees both. */
 MUST_CHECK bool lexer_take_table(struct lexer *lexer, char **database, char **table);
+/* The same with another default database than the session's. */
+MUST_CHECK bool lexer_take_table_in(struct lexer *lexer, struct span fallback, char **database,
+                                    char **table);
 
 #endif
