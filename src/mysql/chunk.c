@@ -105,8 +105,6 @@ static void append_scan(struct chunk_reader *reader, const struct chunk_range *r
 {
     struct buf *sql = &reader->sql;
 
-    buf_append_text(sql, " FROM ");
-    sql_append_table(sql, reader->definition->database, reader->definition->name);
     buf_append_text(sql, " FORCE INDEX (");
     sql_append_name(sql, reader->order->name);
     buf_append_text(sql, ") WHERE TRUE");
@@ -123,18 +121,30 @@ static void append_scan(struct chunk_reader *reader, const struct chunk_range *r
     }
 }
 
-/* Starts a statement that gives whole rows. A limit of 0 is none. */
-static bool select_rows(struct chunk_reader *reader, const struct chunk_range *range,
-                        enum scan_order direction, uint64_t skip, uint64_t limit, struct error *err)
+static void begin_select(struct chunk_reader *reader)
 {
     reader->sql.len = 0;
     buf_append_text(&reader->sql, "SELECT ");
     decoder_append_select_list(reader->decoder, &reader->sql);
+    buf_append_text(&reader->sql, " FROM ");
+    sql_append_table(&reader->sql, reader->definition->database, reader->definition->name);
+}
+
+static bool send_select(struct chunk_reader *reader, struct error *err)
+{
+    return connection_select(reader->connection, buf_text(&reader->sql), err) &&
+           decoder_begin_result(reader->decoder, connection_column_types(reader->connection), err);
+}
+
+/* Starts a statement that gives whole rows. A limit of 0 is none. */
+static bool select_rows(struct chunk_reader *reader, const struct chunk_range *range,
+                        enum scan_order direction, uint64_t skip, uint64_t limit, struct error *err)
+{
+    begin_select(reader);
     append_scan(reader, range, direction);
     if (limit > 0)
         buf_printf(&reader->sql, " LIMIT %" PRIu64 ", %" PRIu64, skip, limit);
-    return connection_select(reader->connection, buf_text(&reader->sql), err) &&
-           decoder_begin_result(reader->decoder, connection_column_types(reader->connection), err);
+    return send_select(reader, err);
 }
 
 static bool key_of_row(struct chunk_reader *reader, struct span row, struct strings *key,
@@ -210,6 +220,17 @@ static bool read_rows(struct chunk_reader *reader, uint64_t *row_count, struct s
         rows[count++].len = row.len;
     }
     return false;
+}
+
+bool chunk_read_where(struct chunk_reader *reader, struct span condition, uint64_t *row_count,
+                      struct error *err)
+{
+    struct span last;
+
+    begin_select(reader);
+    buf_append_text(&reader->sql, " WHERE ");
+    buf_append(&reader->sql, condition.data, condition.len);
+    return send_select(reader, err) && read_rows(reader, row_count, &last, err);
 }
 
 static bool is_same_key(const struct strings *a, const struct strings *b)

@@ -36,6 +36,9 @@ void chunk_range_free(struct chunk_range *range);
 /* Reads about `size` rows from the start of the range, and moves that start past them. */
 MUST_CHECK bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t size,
                            uint64_t *row_count, bool *range_done, struct error *err);
+/* Reads the rows that meet an SQL condition, in no order. It does not use `order`. */
+MUST_CHECK bool chunk_read_where(struct chunk_reader *reader, struct span condition,
+                                 uint64_t *row_count, struct error *err);
 /* Finds a bound with at least a chunk on either side of it, or leaves `middle` empty. */
 MUST_CHECK bool chunk_find_middle(struct chunk_reader *reader, const struct chunk_range *range,
                                   uint64_t size, struct strings *middle, struct error *err);

@@ -2,12 +2,8 @@
 #include "base/utf8.h"
 #include "mysql/address.h"
 #include "mysql/convert.h"
+#include "mysql/geometry.h"
 #include "mysql/inflate.h"
-
-#define SRID_BYTES 4
-#define WKB_HEADER_BYTES 5 /* The byte order and the type. */
-#define WKB_LITTLE_ENDIAN 1
-#define EWKB_HAS_SRID 0x20000000
 
 static inline bool copy(struct conversion *job, struct span cell, struct buf *out)
 {
@@ -110,31 +106,9 @@ static inline bool read_printed_json(struct conversion *job, struct span cell, s
     return read_text(job, cell, out);
 }
 
-static void append_word(struct buf *out, uint64_t word, bool little_endian)
-{
-    buf_append_le(out, little_endian ? word : __builtin_bswap32((uint32_t)word), 4);
-}
-
-/* The server puts the SRID before the WKB; EWKB has it after the type. */
 static inline bool read_geometry(struct conversion *job, struct span cell, struct buf *out)
 {
-    if (cell.len == 0) /* What a NOT NULL column holds when it was given no value. */
-        return true;
-    if (cell.len < SRID_BYTES + WKB_HEADER_BYTES)
-        return conversion_refuse_damaged(job);
-
-    uint64_t srid = load_le(cell.data, SRID_BYTES);
-    struct span wkb = {cell.data + SRID_BYTES, cell.len - SRID_BYTES};
-    bool little_endian = wkb.data[0] == WKB_LITTLE_ENDIAN;
-    uint64_t type = little_endian ? load_le(wkb.data + 1, 4) : load_be(wkb.data + 1, 4);
-
-    if (srid == 0)
-        return copy(job, wkb, out);
-    buf_append_byte(out, wkb.data[0]);
-    append_word(out, type | EWKB_HAS_SRID, little_endian);
-    append_word(out, srid, little_endian);
-    buf_append(out, wkb.data + WKB_HEADER_BYTES, wkb.len - WKB_HEADER_BYTES);
-    return true;
+    return geometry_to_ewkb(cell, out) || conversion_refuse_damaged(job);
 }
 
 static inline bool read_address(struct conversion *job, struct span cell, struct buf *out)
