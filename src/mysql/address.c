@@ -1,8 +1,8 @@
 #include "mysql/address.h"
 
 #include "base/bytes.h"
+#include "base/digits.h"
 #include "base/random.h"
-#include "mysql/digits.h"
 
 #define WORDS 8
 

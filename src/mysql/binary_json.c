@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "base/digits.h"
+#include "base/double_text.h"
 #include "mysql/decimal.h"
-#include "mysql/digits.h"
-#include "mysql/double_text.h"
 #include "mysql/moment.h"
 
 #define BASE64_LINE_BYTES 57

@@ -1,6 +1,6 @@
 #include "mysql/decimal.h"
 
-#include "mysql/digits.h"
+#include "base/digits.h"
 
 const uint32_t powers_of_ten[] = {1,      10,      100,      1000,      10000,
                                   100000, 1000000, 10000000, 100000000, 1000000000};

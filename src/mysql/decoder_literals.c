@@ -1,10 +1,10 @@
 /* Values of result rows as SQL literals, for the bounds of chunks. */
 #include <math.h>
 
+#include "base/digits.h"
+#include "base/double_text.h"
 #include "mysql/address.h"
 #include "mysql/decoder_state.h"
-#include "mysql/digits.h"
-#include "mysql/double_text.h"
 
 static void append_integer(struct span cell, bool is_unsigned, struct buf *sql)
 {

@@ -1,7 +1,7 @@
 #include "mysql/moment.h"
 
+#include "base/digits.h"
 #include "mysql/decimal.h"
-#include "mysql/digits.h"
 
 #define MAX_TEXT_BYTES 32
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/digits.h"
 #include "mysql/decimal.h"
-#include "mysql/digits.h"
 #include "mysql/geometry.h"
 #include "mysql/moment.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "base/double_text.h"
 #include "mysql/binary_json.h"
-#include "mysql/double_text.h"
 #include "support/source_table.h"
 #include "support/test.h"
 

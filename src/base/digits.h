@@ -1,4 +1,4 @@
-/* mysql/digits.h - decimal digits, without the cost of printf. */
+/* base/digits.h - decimal digits, without the cost of printf. */
 #ifndef CDCLAKE_MYSQL_DIGITS_H
 #define CDCLAKE_MYSQL_DIGITS_H
 

@@ -1,4 +1,4 @@
-#include "mysql/double_text.h"
+#include "base/double_text.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "mysql/digits.h"
+#include "base/digits.h"
 
 /* The server turns to an exponent where it would need about this many zeros. */
 #define MAX_PLAIN_PLACES 15

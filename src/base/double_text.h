@@ -1,4 +1,4 @@
-/* mysql/double_text.h - a double as MySQL prints it: the fewest digits that read back as it. */
+/* base/double_text.h - a double as MySQL prints it: the fewest digits that read back as it. */
 #ifndef CDCLAKE_MYSQL_DOUBLE_TEXT_H
 #define CDCLAKE_MYSQL_DOUBLE_TEXT_H
 
