@@ -45,11 +45,12 @@ install_packages() {
 
 install_build_packages() {
     local packages=(build-essential cmake ninja-build pkg-config libavro-dev libbrotli-dev
-        libjansson-dev liblz4-dev libpcre2-dev libsnappy-dev libsqlite3-dev libxxhash-dev
-        libyaml-dev libzstd-dev zlib1g-dev)
+        libjansson-dev liblz4-dev libncurses-dev libpcre2-dev libsnappy-dev libsqlite3-dev
+        libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
 
-    # The two client libraries' packages can conflict, so keep the one that is there.
+    # These have rivals that they conflict with, so keep the one that is there.
     is_installed libmysqlclient-dev || packages+=(libmariadb-dev)
+    is_installed libcurl4-gnutls-dev || packages+=(libcurl4-openssl-dev)
     install_packages "${packages[@]}"
 }
 

@@ -14,35 +14,27 @@ static char *copy_or_null(const char *text)
 void report_add_finding(struct report *report, const char *id, enum severity severity,
                         const char *table, const char *format, ...)
 {
-    struct finding *finding = ARRAY_PUSH(report->findings, report->finding_count);
     char message[2048];
     va_list args;
 
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-
-    const char *split = severity == SEVERITY_NOTE ? NULL : strstr(message, "; ");
-
-    *finding = (struct finding){
-        .id = id,
-        .severity = severity,
-        .table = copy_or_null(table),
-        .evidence = xstrndup(message, split ? (size_t)(split - message) : sizeof message),
-        .fix = copy_or_null(split ? split + 2 : NULL)};
+    findings_add_message(&report->findings, id, severity, table, message);
 }
 
 void report_add_table(struct report *report, const char *name, const struct progress *progress,
                       const struct sink *sink)
 {
-    struct table_facts *table = ARRAY_PUSH(report->tables, report->table_count);
+    struct reported_table *table = ARRAY_PUSH(report->tables, report->table_count);
 
-    *table = (struct table_facts){.name = xstrdup(name),
-                                  .phase = progress_phase(progress),
-                                  .reason = copy_or_null(progress->blocked_reason),
-                                  .location = copy_or_null(sink ? sink_facts(sink).location : NULL),
-                                  .rows_expected = progress->rows_expected,
-                                  .tally = progress->tally};
+    *table =
+        (struct reported_table){.name = xstrdup(name),
+                                .phase = progress_phase(progress),
+                                .reason = copy_or_null(progress->blocked_reason),
+                                .location = copy_or_null(sink ? sink_facts(sink).location : NULL),
+                                .rows_expected = progress->rows_expected,
+                                .tally = progress->tally};
     if (sink && sink_facts(sink).committed.progress) {
         struct buf position = {0};
 
@@ -62,11 +54,7 @@ void report_add_table(struct report *report, const char *name, const struct prog
 
 bool report_has_critical(const struct report *report)
 {
-    for (size_t i = 0; i < report->finding_count; i++) {
-        if (report->findings[i].severity == SEVERITY_CRITICAL)
-            return true;
-    }
-    return false;
+    return findings_worst(&report->findings) == SEVERITY_CRITICAL;
 }
 
 void report_free(struct report *report)
@@ -77,13 +65,8 @@ void report_free(struct report *report)
         free(report->tables[i].position);
         free(report->tables[i].location);
     }
-    for (size_t i = 0; i < report->finding_count; i++) {
-        free(report->findings[i].table);
-        free(report->findings[i].evidence);
-        free(report->findings[i].fix);
-    }
     free(report->tables);
-    free(report->findings);
+    findings_free(&report->findings);
     strings_free(&report->headlines);
     json_decref(report->subjects);
     *report = (struct report){0};

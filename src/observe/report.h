@@ -4,22 +4,9 @@
 
 #include "engine/progress.h"
 #include "lake/sink.h"
+#include "observe/findings.h"
 
-enum severity {
-    SEVERITY_NOTE,
-    SEVERITY_WARNING,
-    SEVERITY_CRITICAL,
-};
-
-struct finding {
-    const char *id;
-    enum severity severity;
-    char *table; /* NULL if it concerns the whole pipeline, like the fix if there is none. */
-    char *evidence;
-    char *fix;
-};
-
-struct table_facts {
+struct reported_table {
     char *name;
     const char *phase;
     char *reason;
@@ -34,10 +21,9 @@ struct table_facts {
 struct report {
     struct strings headlines;
     json_t *subjects; /* More members for the JSON form, such as "engine". */
-    struct table_facts *tables;
+    struct reported_table *tables;
     size_t table_count;
-    struct finding *findings;
-    size_t finding_count;
+    struct findings findings;
 };
 
 /* Also adds the findings that follow from the facts. The sink may be NULL. */

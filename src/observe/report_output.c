@@ -26,9 +26,6 @@ static const struct {
     {"LAKE", true},   {"LAST COMMIT", true}, {"POSITION", false},
 };
 
-static const char *const severity_names[] = {
-    [SEVERITY_NOTE] = "info", [SEVERITY_WARNING] = "warning", [SEVERITY_CRITICAL] = "critical"};
-
 static size_t screen_width(const char *text)
 {
     struct span rest = span_of_text(text);
@@ -44,7 +41,7 @@ static size_t screen_width(const char *text)
     return width;
 }
 
-static void add_cells(struct strings *cells, const struct table_facts *table)
+static void add_cells(struct strings *cells, const struct reported_table *table)
 {
     struct buf row[CELL_COUNT] = {0};
 
@@ -94,40 +91,22 @@ static void append_tables(const struct report *report, struct buf *out)
     strings_free(&cells);
 }
 
-static void append_part(struct buf *out, const char *before, const char *text, const char *after)
-{
-    if (!text)
-        return;
-    buf_append_text(out, before);
-    utf8_append_printable(out, span_of_text(text));
-    buf_append_text(out, after);
-}
-
 void report_append_text(const struct report *report, struct buf *out)
 {
-    for (size_t i = 0; i < report->headlines.count; i++)
-        append_part(out, "", report->headlines.items[i], "\n");
+    for (size_t i = 0; i < report->headlines.count; i++) {
+        utf8_append_printable(out, span_of_text(report->headlines.items[i]));
+        buf_append_byte(out, '\n');
+    }
     if (report->table_count > 0) {
         buf_append_byte(out, '\n');
         append_tables(report, out);
     }
-    if (report->finding_count > 0)
+    if (report->findings.count > 0)
         buf_append_byte(out, '\n');
-    for (int severity = SEVERITY_CRITICAL; severity >= SEVERITY_NOTE; severity--) {
-        for (size_t i = 0; i < report->finding_count; i++) {
-            const struct finding *finding = &report->findings[i];
-
-            if ((int)finding->severity != severity)
-                continue;
-            buf_printf(out, "%s: ", severity_names[severity]);
-            append_part(out, "", finding->table, ": ");
-            append_part(out, "", finding->evidence, "\n");
-            append_part(out, "  fix: ", finding->fix, "\n");
-        }
-    }
+    findings_append_text(&report->findings, out);
 }
 
-static json_t *table_to_json(const struct table_facts *table)
+static json_t *table_to_json(const struct reported_table *table)
 {
     const struct tally *tally = &table->tally;
 
@@ -148,19 +127,10 @@ void report_append_json(const struct report *report, struct buf *out)
 {
     json_t *root = json_copy(report->subjects);
     json_t *tables = json_array();
-    json_t *findings = json_array();
+    json_t *findings = findings_to_json(&report->findings);
 
     for (size_t i = 0; i < report->table_count; i++)
         json_array_append_new(tables, table_to_json(&report->tables[i]));
-    for (size_t i = 0; i < report->finding_count; i++) {
-        const struct finding *finding = &report->findings[i];
-
-        json_array_append_new(findings, json_pack("{s:s, s:s, s:o?, s:o, s:o?}", "id", finding->id,
-                                                  "severity", severity_names[finding->severity],
-                                                  "table", json_of_text(finding->table), "evidence",
-                                                  json_of_text(finding->evidence), "fix",
-                                                  json_of_text(finding->fix)));
-    }
     json_object_update_missing_new(root,
                                    json_pack("{s:o, s:o}", "tables", tables, "findings", findings));
 
