@@ -100,20 +100,13 @@ class IcebergTable(LakeTable):
     def set_options(self, options):
         self._java("set", options=options)
 
-    def rewrite(self):
-        return self._java("rewrite")
-
-    def expire_snapshots(self):
-        self._java("expire")
-
-    def roll_back(self, snapshot):
-        self._java("roll back", snapshot=snapshot.id)
-
-    def tag(self, name):
-        """Tags the newest snapshot, and returns it."""
-        snapshot = self.snapshots()[-1]
-        self._java("tag", name=name, snapshot=snapshot.id)
-        return snapshot._replace(tag=name)
+    def tags(self):
+        refs = self.load().metadata.refs if self.exists() else {}
+        return {
+            name: Snapshot(ref.snapshot_id, None, False, name)
+            for name, ref in refs.items()
+            if ref.snapshot_ref_type == "tag"
+        }
 
     def load(self):
         """The pyiceberg table, for tests of Iceberg's own features."""

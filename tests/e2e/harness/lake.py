@@ -66,11 +66,11 @@ def rows_from_java(reply):
 class LakeTable:
     """Each call sees the table as it is at that moment. A format adds these methods:
 
-    exists, remove, types, key, files, write, set_options, tag, roll_back
+    exists, remove, key, files, write, set_options
+    types()              column name to type, in the table's order and in Iceberg's words
     snapshots()          those that have not expired, oldest first
-    rows(snapshot)       by the quickest reader
-    rewrite()            compacts as another engine would; False if a concurrent commit forbade it
-    expire_snapshots()   keeps only the newest, and deletes the files that it does not need
+    tags()               tag name to a snapshot that `rows` and `assert_holds` take
+    rows(snapshot)       by the quickest reader, with the columns of that time
     """
 
     def __init__(self, lake, database, name, folder):
@@ -82,6 +82,29 @@ class LakeTable:
     def commits(self):
         """The snapshots that upkeep did not make."""
         return [snapshot for snapshot in self.snapshots() if not snapshot.is_upkeep]
+
+    def columns(self):
+        return list(self.types())
+
+    def tag_rows(self, name):
+        return self.rows(self.tags()[name])
+
+    def rewrite(self):
+        """Compacts as another engine would. False if a concurrent commit forbade it."""
+        return self._java("rewrite")
+
+    def expire_snapshots(self):
+        """Keeps only the newest, and deletes the files that it does not need."""
+        self._java("expire")
+
+    def roll_back(self, snapshot):
+        self._java("roll back", snapshot=snapshot.id)
+
+    def tag(self, name):
+        """Tags the newest snapshot, and returns it."""
+        snapshot = self.snapshots()[-1]
+        self._java("tag", name=name, snapshot=snapshot.id)
+        return snapshot._replace(tag=name)
 
     def stored_files(self):
         """Every file in the table's folder, live or not."""

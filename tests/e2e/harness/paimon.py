@@ -123,20 +123,12 @@ class PaimonTable(LakeTable):
         for name, value in options.items():
             self.alter("set", name, str(value))
 
-    def rewrite(self):
-        return self._java("rewrite")
-
-    def expire_snapshots(self):
-        self._java("expire")
-
-    def roll_back(self, snapshot):
-        self._java("roll back", snapshot=snapshot.id)
-
-    def tag(self, name):
-        """Tags the newest snapshot, and returns it."""
-        snapshot = self.snapshots()[-1]
-        self._java("tag", name=name, snapshot=snapshot.id)
-        return snapshot._replace(tag=name)
+    def tags(self):
+        paths = {path.name.removeprefix("tag-"): path for path in self.folder.glob("tag/tag-*")}
+        return {
+            name: Snapshot(json.loads(path.read_text())["id"], None, False, name)
+            for name, path in paths.items()
+        }
 
     def _readers(self, snapshot):
         readers = {"Java": self.rows, "pypaimon": self._python_rows}

@@ -49,7 +49,8 @@ public class IcebergReference {
 
     private static Object read(Table table, JsonNode snapshot) throws IOException {
         var scan = IcebergGenerics.read(table);
-        var columns = table.schema().columns();
+        var schema = snapshot.isNull() ? table.schema() : SnapshotUtil.schemaFor(table, snapshot.asLong());
+        var columns = schema.columns();
         var rows = new ArrayList<Object[]>();
         try (var records = (snapshot.isNull() ? scan : scan.useSnapshot(snapshot.asLong())).build()) {
             for (Record record : records) {
