@@ -6,18 +6,6 @@
 #include "config/option_value.h"
 #include "config/text.h"
 
-static bool store_defaults(struct draft *draft, struct error *err)
-{
-    for (size_t i = 0; i < option_count; i++) {
-        struct option_value value = {.option = &option_table[i],
-                                     .text = option_table[i].default_value};
-
-        if (value.text && !option_store(&value, draft->pipeline, err))
-            return false;
-    }
-    return true;
-}
-
 /* Between braces, what follows a comma in an unquoted password reads as one more key. */
 static bool may_continue_secret(const struct settings *settings, const struct setting *setting)
 {
@@ -218,6 +206,7 @@ static bool check_required(const struct draft *draft, struct error *err)
 bool draft_fill(struct draft *draft, const struct settings *settings, struct error *err)
 {
     /* Types come first: another connector's keys are unknown, but that is not the trouble. */
-    return store_defaults(draft, err) && apply_settings(draft, settings, true, err) &&
+    return option_store_defaults(draft->pipeline, err) &&
+           apply_settings(draft, settings, true, err) &&
            apply_settings(draft, settings, false, err) && check_required(draft, err);
 }

@@ -271,6 +271,18 @@ bool option_store(struct option_value *value, struct pipeline *pipeline, struct 
     return true;
 }
 
+bool option_store_defaults(struct pipeline *pipeline, struct error *err)
+{
+    for (size_t i = 0; i < option_count; i++) {
+        struct option_value value = {.option = &option_table[i],
+                                     .text = option_table[i].default_value};
+
+        if (value.text && !option_store(&value, pipeline, err))
+            return false;
+    }
+    return true;
+}
+
 void option_clear(const struct option *option, struct pipeline *pipeline)
 {
     void *field = (char *)pipeline + option->offset;

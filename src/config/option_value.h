@@ -22,6 +22,7 @@ const char *option_list_separator(const struct option *option);
 /* Replaces what the pipeline held for this option. */
 MUST_CHECK bool option_store(struct option_value *value, struct pipeline *pipeline,
                              struct error *err);
+MUST_CHECK bool option_store_defaults(struct pipeline *pipeline, struct error *err);
 /* Frees what the pipeline holds for this option. */
 void option_clear(const struct option *option, struct pipeline *pipeline);
 

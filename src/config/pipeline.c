@@ -76,7 +76,6 @@ static bool build(struct pipeline *pipeline, const struct settings *settings, co
 
 bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err)
 {
-    struct settings settings = {0};
     struct buf text = {0};
     char *folder = NULL;
 
@@ -84,8 +83,8 @@ bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *er
 
     bool ok = check_not_sql(path, err) && read_file(path, &text, err) &&
               find_folder(path, &folder, err) &&
-              settings_from_yaml(buf_span(&text), &settings, err) &&
-              build(pipeline, &settings, folder, err);
+              settings_from_yaml(buf_span(&text), &pipeline->written, err) &&
+              build(pipeline, &pipeline->written, folder, err);
 
     if (!ok) {
         error_prefix(err, "%s", path);
@@ -93,7 +92,6 @@ bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *er
     }
     free(folder);
     buf_free(&text);
-    settings_free(&settings);
     return ok;
 }
 
@@ -102,6 +100,8 @@ void pipeline_free(struct pipeline *pipeline)
     for (size_t i = 0; i < option_count; i++)
         option_clear(&option_table[i], pipeline);
     strings_free(&pipeline->notes);
+    settings_free(&pipeline->written);
+    free(pipeline->source.server.socket);
     *pipeline = (struct pipeline){0};
 }
 

@@ -3,7 +3,7 @@
 #define CDCLAKE_CONFIG_PIPELINE_H
 
 #include "base/error.h"
-#include "base/strings.h"
+#include "config/settings.h"
 
 #define DEFAULT_MEMORY_LIMIT (256 * MIB)
 #define DEFAULT_CATALOG_FILE "catalog.db"
@@ -56,6 +56,7 @@ struct column_rules {
 /* Text that the file leaves out and that has no default is NULL. Paths are absolute. */
 struct server_config {
     char *hostname;
+    char *socket; /* Only the tools set it; it then stands in for the host and the port. */
     int64_t port;
     char *username;
     char *password;
@@ -110,6 +111,8 @@ struct pipeline {
     char *state_dir;
     /* For `validate`: keys that have no effect here, and differences from Flink CDC. */
     struct strings notes;
+    /* The file as it was written, for advice on keys that only Flink CDC heeds. */
+    struct settings written;
 };
 
 /* Errors are ERROR_CONFIG and name the file and line. On failure there is nothing to free. */

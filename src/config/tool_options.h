@@ -43,6 +43,7 @@ struct tool_options {
     /* pipeline_selects tells which tables are meant, of the source and of the lake alike. */
     struct pipeline pipeline;
     const char *pipeline_path; /* NULL if no file was given. */
+    char *tables;              /* Patterns that replace the file's; NULL if none were given. */
     bool has_source;           /* pipeline.source.server is set. */
     bool has_lake;             /* `catalogs` is set. */
     bool has_engine; /* A file was given, so pipeline.state_dir and pipeline.sink are set. */

@@ -121,7 +121,8 @@ static bool log_in(struct connection *connection, const struct server_config *co
                    int64_t read_timeout_ms, struct error *err)
 {
     MYSQL *mysql = connection->mysql;
-    unsigned protocol = MYSQL_PROTOCOL_TCP; /* Or "localhost" would ignore the port. */
+    /* Left to the library, "localhost" would ignore the port. */
+    unsigned protocol = config->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
     unsigned no_local_files = 0;
     unsigned long max_packet = MAX_PACKET_BYTES;
 
@@ -135,7 +136,7 @@ static bool log_in(struct connection *connection, const struct server_config *co
     client_set_tls(mysql, config, &connection->lacked_tls);
 
     bool is_up = mysql_real_connect(mysql, config->hostname, config->username, config->password,
-                                    NULL, (unsigned)config->port, NULL, 0);
+                                    NULL, (unsigned)config->port, config->socket, 0);
 
     if (connection->lacked_tls ||
         (is_up && config->tls_mode >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql)))
@@ -191,7 +192,10 @@ bool connection_open(const struct server_config *config, int64_t read_timeout_ms
     pthread_once(&library_started, client_start_library);
     opened->mysql = mysql_init(NULL);
     if (!log_in(opened, config, read_timeout_ms, err) || !set_up_session(opened, err)) {
-        error_prefix(err, "cannot connect to %s:%u", config->hostname, (unsigned)config->port);
+        if (config->socket)
+            error_prefix(err, "cannot connect to %s", config->socket);
+        else
+            error_prefix(err, "cannot connect to %s:%u", config->hostname, (unsigned)config->port);
         connection_free(opened);
         return false;
     }
