@@ -44,8 +44,11 @@ MUST_CHECK bool requests_send(struct requests *requests, struct request *request
 /* Replaces `answer` with the engine's, if it has given one. */
 MUST_CHECK bool requests_look_up(struct requests *requests, int64_t id, enum request_state *state,
                                  struct buf *answer, struct error *err);
+/* Fails the request, unless the engine has taken it. Gives whether it did. */
+bool requests_withdraw(struct requests *requests, int64_t id);
 
-/* The engine's side. Takes the oldest that waits; cheap when none does. */
+/* The engine's side. Takes the oldest that waits; cheap when none does. The caller frees
+ * it. A pause, resume or limit that has waited for minutes is never given. */
 bool requests_take(struct requests *requests, struct request *request);
 void requests_answer(struct requests *requests, int64_t id, bool is_done, const char *answer);
 /* Makes those that were taken and never answered wait again, as after a restart. */
