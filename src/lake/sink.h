@@ -38,7 +38,8 @@ struct sink_stats {
     uint64_t bytes;
 };
 
-/* The pointers last as long as the sink, but the state only until its next commit. */
+/* The pointers last as long as the sink, but the state only until its next commit. The calls of
+ * lake/reshape.h change the removed schema in place, and their commit the existing one. */
 struct sink_facts {
     const char *location;
     struct sink_state committed; /* Both texts are NULL if we never committed to this table. */

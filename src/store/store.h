@@ -57,6 +57,9 @@ bool store_is_below(struct store *store, const char *location, const char *folde
 
 /* For files that nothing names; a failure only leaves an orphan behind. */
 void store_discard(struct store *store, const char *location);
+/* Removes the folder with all that is in it, without following symbolic links. It need not exist.
+ */
+MUST_CHECK bool store_remove_folder(struct store *store, const char *folder, struct error *err);
 
 /* The commit primitive: the file appears whole and durable, and only if there was none. Every
  * upload finished before this call is durable before the file appears. */

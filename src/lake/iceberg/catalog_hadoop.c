@@ -180,8 +180,8 @@ enum lineage {
     LINEAGE_UNKNOWN,
 };
 
-/* A version that added no snapshot is judged by the one it kept, so it may wrongly pass. Expiry is
- * the only such change, and looks at the table again before it removes anything. */
+/* A version that added no snapshot is judged by the one it kept, so it may wrongly pass. Such are
+ * tags, and expiry, which looks at the table again before it removes anything. */
 static enum lineage compare_lineage(const json_t *ours, const json_t *newest)
 {
     const json_t *snapshots = json_object_get(newest, "snapshots");
@@ -285,6 +285,36 @@ static bool hadoop_publish(const struct iceberg_table *base, struct span metadat
     return ok;
 }
 
+/* The newest version goes last, or a crash would leave an older one current. */
+static bool hadoop_forget(const struct iceberg_table *table, struct error *err)
+{
+    struct store *store = table->catalog->store;
+    char *folder = xasprintf("%s/metadata", table->location);
+    int64_t newest = version_of_name(strrchr(table->metadata_location, '/') + 1);
+    struct strings names = {0};
+    bool ok = store_list(store, folder, &names, err);
+
+    for (size_t i = 0; ok && i < names.count; i++) {
+        int64_t version = version_of_name(names.items[i]);
+        char *path = xasprintf("%s/%s", folder, names.items[i]);
+
+        if (version != NO_VERSION && version < newest)
+            store_discard(store, path);
+        free(path);
+    }
+    if (ok)
+        store_discard(store, table->metadata_location);
+    ok = ok && highest_listed(versions_of(table), &newest, err) &&
+         (newest == NO_VERSION ||
+          error_set(err, ERROR_FAILED,
+                    "cannot remove the versions in %s; stop whatever writes there, and check this "
+                    "user's access",
+                    folder));
+    strings_free(&names);
+    free(folder);
+    return ok;
+}
+
 /* Adds the names that the entries of a folder stand for. */
 static bool list_names(struct store *store, const char *folder, struct strings *names,
                        struct error *err)
@@ -346,4 +376,5 @@ const struct catalog_kind hadoop_catalog = {
     .list = hadoop_list,
     .find = hadoop_find,
     .publish = hadoop_publish,
+    .forget = hadoop_forget,
 };

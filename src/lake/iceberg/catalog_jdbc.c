@@ -314,6 +314,13 @@ static bool jdbc_publish(const struct iceberg_table *base, struct span metadata,
     return ok;
 }
 
+static bool jdbc_forget(const struct iceberg_table *table, struct error *err)
+{
+    struct arguments arguments = {.database = table->database, .table = table->name};
+
+    return query(table->catalog, "DELETE FROM iceberg_tables" OF_TABLE, arguments, NULL, err);
+}
+
 const struct catalog_kind jdbc_catalog = {
     .open = jdbc_open,
     .close = jdbc_close,
@@ -321,4 +328,5 @@ const struct catalog_kind jdbc_catalog = {
     .list = jdbc_list,
     .find = jdbc_find,
     .publish = jdbc_publish,
+    .forget = jdbc_forget,
 };

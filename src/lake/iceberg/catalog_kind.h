@@ -24,6 +24,8 @@ struct catalog_kind {
      * Gives its location, or NULL, having changed nothing, if another commit came first. */
     bool (*publish)(const struct iceberg_table *base, struct span metadata,
                     char **metadata_location, struct error *err);
+    /* Makes the table's name free. Its files may stay. */
+    bool (*forget)(const struct iceberg_table *table, struct error *err);
 };
 
 struct iceberg_catalog {

@@ -5,6 +5,7 @@
 #include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/manifest_write.h"
 #include "lake/iceberg/metadata.h"
+#include "lake/iceberg/schema_edit.h"
 #include "lake/iceberg/stored_state.h"
 
 struct attempt {
@@ -12,8 +13,8 @@ struct attempt {
     const struct iceberg_commit *commit; /* Empty for an edit. */
     iceberg_editor *edit;
     void *edit_context;
-    json_t *document;              /* NULL if another commit came first. */
-    struct iceberg_table *created; /* The new table before its first snapshot. */
+    json_t *document;             /* NULL if another commit came first. */
+    struct iceberg_table *shaped; /* If it is new or has a new schema: before the snapshot. */
     struct iceberg_snapshot snapshot;
     struct iceberg_table *next;
     struct manifests_outcome manifests; /* To remove, unless the commit may have taken effect. */
@@ -27,10 +28,8 @@ static bool start_new(struct attempt *attempt, struct error *err)
 
     if (!commit->schema)
         return error_set(err, ERROR_TABLE, "the table no longer exists");
-    attempt->created = table_new_like(attempt->base);
     return metadata_create(attempt->base->location, commit->schema,
-                           commit->spec ? commit->spec : &unpartitioned, &attempt->document, err) &&
-           table_fill(attempt->created, attempt->document, err);
+                           commit->spec ? commit->spec : &unpartitioned, &attempt->document, err);
 }
 
 /* A table that was dropped and made again can reach the same file name. */
@@ -75,6 +74,7 @@ static void summarize(struct attempt *attempt)
     const struct properties *extra = commit->summary;
     struct properties *summary = &attempt->snapshot.summary;
     struct snapshot_change change = {.is_rewrite = commit->is_rewrite,
+                                     .removes_all = commit->removes_all,
                                      .removed = attempt->manifests.removed};
 
     for (size_t i = 0; i < commit->file_count; i++)
@@ -113,14 +113,26 @@ static bool add_snapshot(struct attempt *attempt, const struct iceberg_table *ta
            metadata_add_snapshot(document, snapshot, err);
 }
 
+static bool shape(struct attempt *attempt, struct error *err)
+{
+    const struct iceberg_commit *commit = attempt->commit;
+
+    if (attempt->base->exists && !commit->changes_schema)
+        return true;
+    attempt->shaped = table_new_like(attempt->base);
+    return (!commit->changes_schema ||
+            metadata_change_schema(attempt->document, commit->schema, commit->spec, err)) &&
+           table_fill(attempt->shaped, attempt->document, err);
+}
+
 static bool prepare(struct attempt *attempt, struct error *err)
 {
-    const struct iceberg_table *table = attempt->created ? attempt->created : attempt->base;
+    const struct iceberg_table *table = attempt->shaped ? attempt->shaped : attempt->base;
     json_t *document = attempt->document;
 
     attempt->next = table_new_like(table);
-    attempt->next->totals = table->totals;
-    return metadata_start_version(document, table->metadata_location, err) &&
+    attempt->next->totals = attempt->base->totals;
+    return metadata_start_version(document, attempt->base->metadata_location, err) &&
            (attempt->edit ? attempt->edit(table, document, attempt->edit_context, err)
                           : add_snapshot(attempt, table, err)) &&
            table_fill(attempt->next, document, err);
@@ -193,7 +205,7 @@ static bool run_attempt(struct attempt *attempt, struct iceberg_table **next, st
     bool ok = base->exists ? start_existing(attempt, err) : start_new(attempt, err);
 
     if (ok && attempt->document)
-        ok = prepare(attempt, err);
+        ok = shape(attempt, err) && prepare(attempt, err);
     /* Whoever came first may have removed the files of this version as we read them. */
     if (!ok)
         ok = base->exists && iceberg_table_is_overtaken(base);
@@ -205,7 +217,7 @@ static bool run_attempt(struct attempt *attempt, struct iceberg_table **next, st
     strings_free(&attempt->expired);
     snapshot_free(&attempt->snapshot);
     iceberg_table_free(attempt->next);
-    iceberg_table_free(attempt->created);
+    iceberg_table_free(attempt->shaped);
     json_decref(attempt->document);
     return ok;
 }

@@ -11,10 +11,12 @@
 
 /* Borrows all that it points to. Whatever is not needed may be left zero. */
 struct iceberg_commit {
-    /* These two create the table if it does not exist, and are ignored otherwise. Field ids are
-     * kept as given. The spec's id must be 0; no spec means unpartitioned. */
+    /* These two create the table if it does not exist. Field ids are kept as given. The spec's id
+     * must then be 0; no spec means unpartitioned. */
     const struct schema *schema;
     const struct iceberg_spec *spec;
+    bool changes_schema; /* To those two, in a table that exists. */
+    bool removes_all;    /* Only the commit's own files stay. */
 
     /* Data and delete files of any of the table's specs, from iceberg_file_describe. */
     struct iceberg_file *const *files;

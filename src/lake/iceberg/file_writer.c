@@ -11,6 +11,7 @@ static const struct {
 } kinds[] = {
     [FILE_LOADED_ROWS] = {.prefix = "load-", .content = CONTENT_DATA},
     [FILE_CHANGED_ROWS] = {.prefix = "changes-", .content = CONTENT_DATA},
+    [FILE_CARRIED_ROWS] = {.prefix = "carried-", .content = CONTENT_DATA},
     [FILE_REWRITTEN_LOADS] = {.prefix = "load-compacted-",
                               .content = CONTENT_DATA,
                               .is_in_any_partition = true},

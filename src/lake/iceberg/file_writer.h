@@ -10,6 +10,7 @@
 enum file_kind {
     FILE_LOADED_ROWS,
     FILE_CHANGED_ROWS,
+    FILE_CARRIED_ROWS,
     /* These two go straight into the layout's data folder, whatever their partition. */
     FILE_REWRITTEN_LOADS,
     FILE_REWRITTEN_ROWS,

@@ -59,4 +59,5 @@ static task_planner *const planners[] = {
 const struct lake_format iceberg_format = {.lake = &lake_functions,
                                            .sink = &iceberg_sink_functions,
                                            .load = &iceberg_load_functions,
+                                           .reshape = &iceberg_reshape_functions,
                                            .planners = planners};

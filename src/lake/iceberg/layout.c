@@ -4,6 +4,7 @@
 #include "lake/iceberg/partition_key.h"
 #include "lake/iceberg/transform.h"
 
+#define ACCEPTED_RULE "cdclake.partition-key"
 #define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
 
 static bool is_key(const struct schema *schema, int32_t id)
@@ -117,24 +118,75 @@ static bool refuse_partition_key(const struct iceberg_spec *spec, const struct i
     return false;
 }
 
-static bool choose_spec(struct layout *layout, const struct strings *terms,
+static const struct strings *find_rule(const struct sink_config *config,
+                                       const struct iceberg_table *table)
+{
+    return column_rules_find(&config->partition_keys, table->database, table->name);
+}
+
+bool layout_parse_rule(const struct sink_config *config, const struct iceberg_table *table,
+                       const struct schema *schema, struct iceberg_spec *spec, struct error *err)
+{
+    return partition_key_parse(find_rule(config, table), schema, spec, err);
+}
+
+static char *describe_rule(const struct strings *terms, const struct iceberg_spec *spec)
+{
+    struct buf text = {0};
+
+    buf_printf(&text, "spec %d", spec->id);
+    for (size_t i = 0; i < terms->count; i++)
+        buf_printf(&text, "%s%s", i == 0 ? ": " : ",", terms->items[i]);
+    return buf_take_text(&text);
+}
+
+void layout_remember_rule(const struct layout *layout, const struct sink_config *config,
+                          const struct iceberg_table *table, struct properties *updates)
+{
+    const struct strings *terms = find_rule(config, table);
+    char *rule = terms ? describe_rule(terms, &layout->spec) : NULL;
+
+    if (rule)
+        properties_set(updates, ACCEPTED_RULE, rule);
+    free(rule);
+}
+
+bool layout_check_rule(const struct sink_config *config, const struct iceberg_table *table,
+                       const struct schema *schema, const struct iceberg_spec *spec,
+                       struct error *err)
+{
+    const struct strings *terms = find_rule(config, table);
+    const char *accepted = properties_get(&table->properties, ACCEPTED_RULE);
+
+    if (!terms)
+        return true;
+
+    char *rule = describe_rule(terms, spec);
+    struct iceberg_spec asked = {0};
+    bool ok = (accepted && strcmp(accepted, rule) == 0) ||
+              (partition_key_parse(terms, schema, &asked, err) &&
+               (partition_key_equal(&asked, spec) || refuse_partition_key(spec, table, err)));
+
+    iceberg_spec_free(&asked);
+    free(rule);
+    return ok;
+}
+
+static bool choose_spec(struct layout *layout, const struct sink_config *config,
                         const struct iceberg_table *table, struct error *err)
 {
     if (!table->exists)
-        return partition_key_parse(terms, layout->schema, &layout->spec, err);
+        return layout_parse_rule(config, table, layout->schema, &layout->spec, err);
 
     const struct iceberg_spec *spec = iceberg_table_spec(table, table->default_spec_id);
-    struct iceberg_spec asked = {0};
-    bool ok = check_schema(layout->schema, table, err) &&
-              partition_key_parse(terms, layout->schema, &asked, err);
 
-    if (ok && terms && !partition_key_equal(&asked, spec))
-        ok = refuse_partition_key(spec, table, err);
-    iceberg_spec_free(&asked);
-    return ok && adopt_spec(layout, spec, table, err);
+    return check_schema(layout->schema, table, err) &&
+           layout_check_rule(config, table, layout->schema, spec, err) &&
+           adopt_spec(layout, spec, table, err);
 }
 
-bool layout_key_identifies(const struct layout *layout)
+/* Whether Iceberg allows the key as identifier fields, and so in equality deletes. */
+static bool key_identifies(const struct layout *layout)
 {
     for (size_t i = 0; i < layout->key_schema.field_count; i++) {
         const struct field *field = &layout->key_schema.fields[i];
@@ -160,26 +212,39 @@ static void add_partition_sources(struct layout *layout)
     }
 }
 
-bool layout_init(struct layout *layout, const struct sink_config *config,
-                 const struct iceberg_table *table, const struct schema *schema, struct error *err)
+static void complete(struct layout *layout, const struct sink_config *config,
+                     const struct iceberg_table *table)
 {
-    const struct strings *terms =
-        column_rules_find(&config->partition_keys, table->database, table->name);
+    const struct schema *schema = layout->schema;
 
-    layout->schema = schema;
-    if (!write_settings_check(&config->table_properties, err) ||
-        !choose_spec(layout, terms, table, err))
-        return false;
     layout->store = iceberg_catalog_store(table->catalog);
     layout->data_folder = xasprintf("%s/data", table->location);
     layout->settings = write_settings_choose(&config->table_properties, &table->properties);
     schema_of_key(&layout->key_schema, schema);
     schema_of_key(&layout->removed_schema, schema);
-    layout->delete_mode =
-        layout_key_identifies(layout) ? config->delete_mode : DELETE_MODE_POSITION;
+    layout->delete_mode = key_identifies(layout) ? config->delete_mode : DELETE_MODE_POSITION;
     if (layout->delete_mode == DELETE_MODE_EQUALITY)
         add_partition_sources(layout);
+}
+
+bool layout_init(struct layout *layout, const struct sink_config *config,
+                 const struct iceberg_table *table, const struct schema *schema, struct error *err)
+{
+    layout->schema = schema;
+    if (!write_settings_check(&config->table_properties, err) ||
+        !choose_spec(layout, config, table, err))
+        return false;
+    complete(layout, config, table);
     return true;
+}
+
+void layout_init_reshaped(struct layout *layout, const struct sink_config *config,
+                          const struct iceberg_table *table, const struct schema *schema,
+                          struct iceberg_spec *spec)
+{
+    *layout = (struct layout){.schema = schema, .spec = *spec};
+    *spec = (struct iceberg_spec){0};
+    complete(layout, config, table);
 }
 
 void layout_init_unstarted(struct layout *layout, const struct sink_config *config,

@@ -189,17 +189,36 @@ static struct merge_options read_options(const struct properties *properties, bo
     };
 }
 
-bool manifest_plan_make(struct manifest_plan *plan, const struct iceberg_table *table,
-                        const struct strings *removed_paths, bool eagerly, struct error *err)
+static bool start_plan(struct manifest_plan *plan, const struct iceberg_table *table,
+                       struct error *err)
 {
-    struct merge_options options = read_options(&table->properties, eagerly);
-
     if (table->current &&
         !iceberg_manifests_read(table, table->current->manifest_list, &plan->manifests, err))
         return false;
     plan->groups = xcalloc(plan->manifests.count, sizeof *plan->groups);
     for (size_t i = 0; i < plan->manifests.count; i++)
         plan->groups[i] = MANIFEST_UNCHANGED;
+    return true;
+}
+
+bool manifest_plan_make_total(struct manifest_plan *plan, const struct iceberg_table *table,
+                              struct error *err)
+{
+    if (!start_plan(plan, table, err))
+        return false;
+    for (size_t i = 0; i < plan->manifests.count; i++)
+        plan->groups[i] = i;
+    plan_merges(plan, read_options(&table->properties, false));
+    return true;
+}
+
+bool manifest_plan_make(struct manifest_plan *plan, const struct iceberg_table *table,
+                        const struct strings *removed_paths, bool eagerly, struct error *err)
+{
+    struct merge_options options = read_options(&table->properties, eagerly);
+
+    if (!start_plan(plan, table, err))
+        return false;
     if (removed_paths && removed_paths->count > 0) {
         plan->removed_count = removed_paths->count;
         plan->removed = xcalloc(plan->removed_count, sizeof *plan->removed);

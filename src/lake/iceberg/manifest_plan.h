@@ -26,6 +26,9 @@ struct manifest_plan {
 MUST_CHECK bool manifest_plan_make(struct manifest_plan *plan, const struct iceberg_table *table,
                                    const struct strings *removed_paths, bool eagerly,
                                    struct error *err);
+/* The same for a commit that removes every file. Its paths are not listed. */
+MUST_CHECK bool manifest_plan_make_total(struct manifest_plan *plan,
+                                         const struct iceberg_table *table, struct error *err);
 bool manifest_plan_removes(const struct manifest_plan *plan, const char *path);
 void manifest_plan_free(struct manifest_plan *plan);
 

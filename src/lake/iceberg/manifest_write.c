@@ -105,11 +105,17 @@ static bool write_all_added(struct snapshot_writer *writer, struct error *err)
 static bool copy_entry(const struct iceberg_entry *entry, void *context, struct error *err)
 {
     struct snapshot_writer *writer = context;
-    bool is_removed = manifest_plan_removes(&writer->plan, entry->path);
+    bool is_removed =
+        writer->commit->removes_all || manifest_plan_removes(&writer->plan, entry->path);
+    /* Readers fail on any manifest of a spec whose source column is gone, even one of removals. */
+    bool is_listed =
+        !writer->commit->removes_all ||
+        (writer->builder.spec && iceberg_spec_binds(writer->builder.spec, &writer->table->schema));
     struct iceberg_file file = {0};
-    bool ok = iceberg_entry_file(writer->table, entry, &file, err) &&
-              manifest_builder_copy(&writer->builder, entry, &file,
-                                    is_removed ? ENTRY_DELETED : ENTRY_EXISTING, err);
+    bool ok =
+        iceberg_entry_file(writer->table, entry, &file, err) &&
+        (!is_listed || manifest_builder_copy(&writer->builder, entry, &file,
+                                             is_removed ? ENTRY_DELETED : ENTRY_EXISTING, err));
 
     if (is_removed)
         file_tally_add(&writer->outcome->removed, &file);
@@ -176,8 +182,9 @@ bool manifests_write(const struct iceberg_table *table, const json_t *document,
     snapshot->manifest_list = xasprintf("%s/metadata/snap-%" PRId64 "-1-%s.avro", table->location,
                                         snapshot->id, writer.uuid);
 
-    bool ok = manifest_plan_make(&writer.plan, table, commit->removed_paths, commit->merges_eagerly,
-                                 err) &&
+    bool ok = (commit->removes_all ? manifest_plan_make_total(&writer.plan, table, err)
+                                   : manifest_plan_make(&writer.plan, table, commit->removed_paths,
+                                                        commit->merges_eagerly, err)) &&
               open_list(&writer, err) && write_all_added(&writer, err) &&
               (!table->current || manifest_list_read(table, table->current->manifest_list,
                                                      carry_over, &writer, err)) &&

@@ -53,13 +53,9 @@ bool metadata_create(const char *location, const struct schema *schema,
                      const struct iceberg_spec *spec, json_t **document, struct error *err)
 {
     char *uuid = random_uuid();
-    int32_t last_column = 0;
-    int32_t last_partition = ICEBERG_FIRST_PARTITION_FIELD_ID - 1;
+    int32_t last_column = iceberg_last_field_id(schema, 0);
+    int32_t last_partition = iceberg_last_partition_id(spec, ICEBERG_FIRST_PARTITION_FIELD_ID - 1);
 
-    for (size_t i = 0; i < schema->field_count; i++)
-        last_column = MAX(last_column, schema->fields[i].id);
-    for (size_t i = 0; i < spec->field_count; i++)
-        last_partition = MAX(last_partition, spec->fields[i].field_id);
     /* clang-format off */
     *document = json_pack("{s:i,s:s,s:s,s:i,s:i,s:i,s:i,s:[o],s:i,s:[o],s:i,s:i,s:[{s:i,s:[]}],"
                           "s:{s:s}}",
@@ -177,6 +173,26 @@ static bool fill_current(struct iceberg_table *table, const json_t *document, st
     return table->current->manifest_list || json_member_error("manifest-list", err);
 }
 
+static int32_t optional_id(const json_t *document, const char *key, int32_t least)
+{
+    struct error ignored;
+    int32_t id;
+
+    return json_member_id(document, key, &id, &ignored) ? MAX(id, least) : least;
+}
+
+static void fill_ids(struct iceberg_table *table, const json_t *document)
+{
+    table->schema_id = optional_id(document, "current-schema-id", 0);
+    table->last_column_id =
+        optional_id(document, "last-column-id", iceberg_last_field_id(&table->schema, 0));
+    table->last_partition_id =
+        optional_id(document, "last-partition-id", ICEBERG_FIRST_PARTITION_FIELD_ID - 1);
+    for (size_t i = 0; i < table->spec_count; i++)
+        table->last_partition_id =
+            iceberg_last_partition_id(&table->specs[i], table->last_partition_id);
+}
+
 bool table_fill(struct iceberg_table *table, json_t *document, struct error *err)
 {
     const char *uuid;
@@ -186,9 +202,12 @@ bool table_fill(struct iceberg_table *table, json_t *document, struct error *err
     table->exists = true;
     table->uuid = xstrdup(uuid);
     json_to_properties(json_object_get(document, "properties"), &table->properties);
-    return json_member_count(document, "last-sequence-number", &table->last_sequence_number, err) &&
-           schema_from_json(metadata_current_schema(document), &table->schema, err) &&
-           fill_specs(table, document, err) && fill_current(table, document, err);
+    if (!json_member_count(document, "last-sequence-number", &table->last_sequence_number, err) ||
+        !schema_from_json(metadata_current_schema(document), &table->schema, err) ||
+        !fill_specs(table, document, err))
+        return false;
+    fill_ids(table, document);
+    return fill_current(table, document, err);
 }
 
 bool metadata_change_properties(json_t *document, const struct properties *set,

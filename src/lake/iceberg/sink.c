@@ -17,6 +17,13 @@ void iceberg_sink_drop_inventory(struct iceberg_sink *sink)
     sink->has_inventory = false;
 }
 
+const struct schema *iceberg_sink_schema(const struct iceberg_sink *sink)
+{
+    if (sink->reshape.is_pending)
+        return &sink->reshape.schema;
+    return sink->table->exists || !sink->layout.schema ? &sink->table->schema : sink->layout.schema;
+}
+
 static bool open_sink(void *self, const char *database, const char *table, void **opened,
                       struct error *err)
 {
@@ -45,19 +52,25 @@ static bool open_sink(void *self, const char *database, const char *table, void 
     return true;
 }
 
-static void free_sink(void *self)
+void iceberg_sink_discard_uncommitted(struct iceberg_sink *sink)
 {
-    struct iceberg_sink *sink = self;
     size_t count;
-
     struct iceberg_file **uncommitted = file_inventory_uncommitted(&sink->inventory, &count);
 
     for (size_t i = 0; !sink->commit_unknown && i < count; i++)
         store_discard(sink->layout.store, uncommitted[i]->path);
     free(uncommitted);
+    iceberg_sink_drop_inventory(sink);
+}
+
+static void free_sink(void *self)
+{
+    struct iceberg_sink *sink = self;
+
+    iceberg_sink_discard_uncommitted(sink);
+    schema_free(&sink->reshape.schema);
     name_set_free(&sink->compaction.first_files);
     key_log_free(&sink->log);
-    file_inventory_free(&sink->inventory);
     layout_free(&sink->layout);
     schema_free(&sink->existing_schema);
     iceberg_table_free(sink->table);
@@ -100,6 +113,8 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     struct iceberg_sink *sink = self;
 
     (void)size;
+    schema_free(&sink->reshape.schema);
+    sink->reshape = (struct reshape){0};
     iceberg_sink_drop_inventory(sink);
     layout_free(&sink->layout);
     if (iceberg_sink_check_ours(sink->table, sink->progress, err) &&

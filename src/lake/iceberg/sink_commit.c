@@ -33,6 +33,25 @@ static bool check_not_overtaken(const struct iceberg_sink *sink, bool is_overtak
                      sink->location);
 }
 
+bool iceberg_sink_check_writable(const struct iceberg_sink *sink, struct error *err)
+{
+    return check_whole(sink, err) && check_not_overtaken(sink, sink->is_overtaken, err) &&
+           iceberg_sink_check_ours(sink->table, sink->progress, err);
+}
+
+/* The ids of a new schema or spec were chosen by the version before. */
+static bool check_same_shape(const struct iceberg_table *table, const struct iceberg_table *next,
+                             struct error *err)
+{
+    return (next->exists == table->exists && next->schema_id == table->schema_id &&
+            next->last_column_id == table->last_column_id &&
+            next->spec_count == table->spec_count) ||
+           error_set(err, ERROR_TABLE,
+                     "someone changed the columns or partitions of lake table %s while cdclake was "
+                     "changing them; start cdclake again",
+                     next->location);
+}
+
 static bool check_successor(struct iceberg_sink *sink, const struct iceberg_table *next,
                             struct error *err)
 {
@@ -51,7 +70,8 @@ static bool check_successor(struct iceberg_sink *sink, const struct iceberg_tabl
     }
     return check_not_overtaken(sink, !untouched, err) &&
            iceberg_sink_check_ours(next, sink->progress, err) &&
-           layout_check(&sink->layout, next, err);
+           (sink->reshape.is_pending ? check_same_shape(sink->table, next, err)
+                                     : layout_check(&sink->layout, next, err));
 }
 
 static bool is_other_snapshot(const struct iceberg_snapshot *snapshot, void *context)
@@ -75,12 +95,34 @@ static void check_history(struct iceberg_sink *sink, const struct iceberg_table 
         sink->compaction.history_breaks++;
 }
 
+/* Reads bounds and partitions in the types that the next commit will leave. */
+static bool load_inventory(struct iceberg_sink *sink, struct data_files *appeared,
+                           struct error *err)
+{
+    const struct iceberg_table *table = sink->table;
+    struct iceberg_table view = *table;
+
+    view.schema = *iceberg_sink_schema(sink);
+    view.specs = xcalloc(table->spec_count, sizeof *view.specs);
+    for (size_t i = 0; i < table->spec_count; i++)
+        iceberg_spec_copy(&view.specs[i], &table->specs[i], &view.schema);
+    if (sink->reshape.replaces_rows)
+        view.current = NULL;
+
+    bool ok = file_inventory_load(&sink->inventory, &view, appeared, err);
+
+    for (size_t i = 0; i < table->spec_count; i++)
+        iceberg_spec_free(&view.specs[i]);
+    free(view.specs);
+    return ok;
+}
+
 /* A rewrite copies rows that our uncommitted deletes name, so the copies must go too. */
 static bool carry_deletes_over(struct iceberg_sink *sink, struct error *err)
 {
     struct sweep_sources sources = {.log = &sink->log, .since = &sink->last_commit};
     struct data_files appeared = {0};
-    bool ok = file_inventory_load(&sink->inventory, sink->table, &appeared, err) &&
+    bool ok = load_inventory(sink, &appeared, err) &&
               sweep_keys(&sink->inventory, appeared, &sources, err);
 
     free(appeared.items);
@@ -132,34 +174,33 @@ bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err)
             layout_free(&sink->layout);
             layout_init_unstarted(&sink->layout, sink->lake->options.config, sink->table);
         }
-        sink->has_inventory = file_inventory_load(&sink->inventory, sink->table, NULL, err);
+        sink->has_inventory = load_inventory(sink, NULL, err);
         if (!sink->has_inventory && !iceberg_sink_recover(sink, err))
             return false;
     }
     return true;
 }
 
-/* Leaves *next NULL if someone else committed first. */
-static bool try_commit(struct iceberg_sink *sink, struct sink_state state,
-                       struct iceberg_table **next, struct error *err)
+static bool try_commit(struct iceberg_sink *sink, const void *context, struct iceberg_table **next,
+                       struct error *err)
 {
+    const struct sink_config *config = sink->lake->options.config;
+    const struct sink_state *state = context;
     struct properties summary = {0};
     struct properties updates = {0};
-    struct iceberg_commit commit = {
-        .spec = &sink->layout.spec, .summary = &summary, .set_properties = &updates};
+    struct iceberg_commit commit = {.schema = iceberg_sink_schema(sink),
+                                    .spec = &sink->layout.spec,
+                                    .changes_schema = sink->reshape.is_pending,
+                                    .removes_all = sink->reshape.replaces_rows,
+                                    .summary = &summary,
+                                    .set_properties = &updates};
     struct iceberg_file **files = file_inventory_uncommitted(&sink->inventory, &commit.file_count);
-    struct schema schema = {0};
 
-    if (!sink->table->exists) {
-        schema = *sink->layout.schema;
-        if (!layout_key_identifies(&sink->layout))
-            schema.key_count = 0;
-    }
-    commit.schema = &schema;
     commit.files = files;
-    write_settings_list_updates(&sink->lake->options.config->table_properties,
-                                &sink->table->properties, &updates);
-    stored_state_describe(sink->table, state, &summary, &updates);
+    if (commit.changes_schema)
+        layout_remember_rule(&sink->layout, config, sink->table, &updates);
+    write_settings_list_updates(&config->table_properties, &sink->table->properties, &updates);
+    stored_state_describe(sink->table, *state, &summary, &updates);
     sink->commit_unknown = !iceberg_commit(sink->table, &commit, next, err);
     properties_free(&summary);
     properties_free(&updates);
@@ -167,20 +208,21 @@ static bool try_commit(struct iceberg_sink *sink, struct sink_state state,
     return !sink->commit_unknown;
 }
 
-static bool commit_with_retries(struct iceberg_sink *sink, struct sink_state state,
-                                struct iceberg_table **next, struct error *err)
+bool iceberg_sink_publish(struct iceberg_sink *sink, iceberg_attempt *attempt, const void *context,
+                          struct error *err)
 {
-    for (int attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
+    for (int tried = 0; tried < COMMIT_ATTEMPTS; tried++) {
+        struct iceberg_table *next = NULL;
         bool changed;
 
-        if (!check_not_overtaken(sink, sink->is_overtaken, err) ||
-            !iceberg_sink_check_ours(sink->table, sink->progress, err) ||
-            !try_commit(sink, state, next, err))
+        if (!iceberg_sink_check_writable(sink, err) || !attempt(sink, context, &next, err))
             return false;
-        if (*next)
+        if (next) {
+            iceberg_sink_set_table(sink, next);
             return true;
-        if (attempt > 0)
-            clock_sleep_ms(attempt * RETRY_STEP_MS);
+        }
+        if (tried > 0)
+            clock_sleep_ms(tried * RETRY_STEP_MS);
         if (!iceberg_sink_refresh(sink, &changed, err))
             return false;
     }
@@ -199,21 +241,35 @@ static void replace_text(char **kept, const char *text)
     *kept = copy;
 }
 
+void iceberg_sink_restart_log(struct iceberg_sink *sink)
+{
+    key_log_drop_mark(&sink->log, &sink->last_commit);
+    key_log_set_mark(&sink->log, &sink->last_commit);
+    key_log_trim(&sink->log);
+}
+
+static void end_reshape(struct iceberg_sink *sink)
+{
+    schema_free(&sink->existing_schema);
+    schema_copy(&sink->existing_schema, &sink->table->schema);
+    schema_free(&sink->reshape.schema);
+    sink->reshape = (struct reshape){0};
+    sink->compaction.settled = (struct iceberg_totals){0};
+}
+
 bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err)
 {
     struct iceberg_sink *sink = self;
-    struct iceberg_table *next = NULL;
 
-    if (!check_whole(sink, err) || !commit_with_retries(sink, state, &next, err)) {
+    if (!iceberg_sink_publish(sink, try_commit, &state, err)) {
         sink->is_torn = true;
         return false;
     }
     replace_text(&sink->progress, state.progress);
     replace_text(&sink->definition, state.definition);
-    iceberg_sink_set_table(sink, next);
+    if (sink->reshape.is_pending)
+        end_reshape(sink);
     file_inventory_committed(&sink->inventory);
-    key_log_drop_mark(&sink->log, &sink->last_commit);
-    key_log_set_mark(&sink->log, &sink->last_commit);
-    key_log_trim(&sink->log);
+    iceberg_sink_restart_log(sink);
     return true;
 }

@@ -28,6 +28,13 @@ struct compaction_state {
     bool has_rival;
 };
 
+/* What the next commit does to the table as a whole. */
+struct reshape {
+    bool is_pending;
+    bool replaces_rows;
+    struct schema schema; /* The layout's, and columns that others have added. */
+};
+
 struct iceberg_sink {
     struct iceberg_lake *lake;
     struct iceberg_table *table; /* The last version that we saw. */
@@ -37,6 +44,7 @@ struct iceberg_sink {
     char *location;
     struct schema existing_schema;
 
+    struct reshape reshape;
     struct layout layout;
     struct file_inventory inventory;
     bool has_inventory; /* It is first needed by a change, which many tables never get. */
@@ -51,12 +59,19 @@ struct iceberg_sink {
 
 extern const struct sink_functions iceberg_sink_functions;
 extern const struct load_functions iceberg_load_functions;
+extern const struct reshape_functions iceberg_reshape_functions;
 
 MUST_CHECK bool iceberg_sink_apply(void *self, const struct changes *changes, struct error *err);
 MUST_CHECK bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err);
+MUST_CHECK bool iceberg_sink_tag(void *self, const char *name, int64_t keep_ms, struct error *err);
+MUST_CHECK bool iceberg_sink_drop_table(void *self, struct error *err);
 
 task_planner iceberg_plan_compaction;
 
+/* The table's schema as the next commit will leave it. */
+const struct schema *iceberg_sink_schema(const struct iceberg_sink *sink);
+/* Refuses a sink that is torn, or whose table another engine has written to. */
+MUST_CHECK bool iceberg_sink_check_writable(const struct iceberg_sink *sink, struct error *err);
 /* Readies the inventory, and refuses a torn sink. */
 MUST_CHECK bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err);
 /* The inventory must hold nothing uncommitted. */
@@ -70,6 +85,16 @@ MUST_CHECK bool iceberg_sink_recover(struct iceberg_sink *sink, struct error *er
 /* Refuses a table that holds rows but no state. */
 MUST_CHECK bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *progress,
                                         struct error *err);
+/* Forgets the changed keys, but for those that an open load needs. */
+void iceberg_sink_restart_log(struct iceberg_sink *sink);
+/* Removes the files that no commit has published. */
+void iceberg_sink_discard_uncommitted(struct iceberg_sink *sink);
+/* Leaves *next NULL if someone else committed first. */
+typedef bool iceberg_attempt(struct iceberg_sink *sink, const void *context,
+                             struct iceberg_table **next, struct error *err);
+/* Tries on ever newer versions for as long as the table stays ours, and moves to the result. */
+MUST_CHECK bool iceberg_sink_publish(struct iceberg_sink *sink, iceberg_attempt *attempt,
+                                     const void *context, struct error *err);
 void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *table);
 
 #endif

@@ -21,6 +21,8 @@ struct open_file {
 
 struct iceberg_load {
     struct iceberg_sink *sink;
+    enum file_kind kind;
+    struct batch gathered; /* Carried rows, which come in pieces too small for row groups. */
     struct key_log_mark begun;
     struct open_file *open;
     size_t open_count;
@@ -36,7 +38,17 @@ static void *begin_load(void *self)
     struct iceberg_load *load = xcalloc(1, sizeof *load);
 
     load->sink = sink;
+    load->kind = FILE_LOADED_ROWS;
     key_log_set_mark(&sink->log, &load->begun);
+    return load;
+}
+
+static void *begin_carried_load(void *self)
+{
+    struct iceberg_load *load = begin_load(self);
+
+    load->kind = FILE_CARRIED_ROWS;
+    batch_init(&load->gathered, load->sink->layout.schema);
     return load;
 }
 
@@ -73,8 +85,7 @@ static bool find_file(struct iceberg_load *load, struct span tuple, struct open_
         if (!file_writer_finish(&(*found)->writer, &load->finished, err))
             return false;
     }
-    return file_writer_open(&(*found)->writer, layout, FILE_LOADED_ROWS, layout->spec.id, tuple,
-                            err);
+    return file_writer_open(&(*found)->writer, layout, load->kind, layout->spec.id, tuple, err);
 }
 
 static bool write_partition(struct iceberg_load *load, const struct batch *rows,
@@ -96,9 +107,8 @@ static bool write_partition(struct iceberg_load *load, const struct batch *rows,
     return ok;
 }
 
-static bool write_rows(void *self, const struct batch *rows, struct error *err)
+static bool write_out(struct iceberg_load *load, const struct batch *rows, struct error *err)
 {
-    struct iceberg_load *load = self;
     uint32_t *numbers = numbers_from(0, rows->count);
     struct partitions partitions;
     bool ok = true;
@@ -112,6 +122,31 @@ static bool write_rows(void *self, const struct batch *rows, struct error *err)
     return ok;
 }
 
+static bool write_gathered(struct iceberg_load *load, struct error *err)
+{
+    if (load->gathered.count == 0)
+        return true;
+
+    bool ok = write_out(load, &load->gathered, err);
+
+    batch_truncate(&load->gathered, 0);
+    return ok;
+}
+
+static bool write_rows(void *self, const struct batch *rows, struct error *err)
+{
+    struct iceberg_load *load = self;
+
+    if (load->kind != FILE_CARRIED_ROWS)
+        return write_out(load, rows, err);
+
+    uint32_t *numbers = numbers_from(0, rows->count);
+
+    batch_gather(&load->gathered, rows, numbers, rows->count);
+    free(numbers);
+    return batch_bytes(&load->gathered) < ICEBERG_ROW_GROUP_BYTES || write_gathered(load, err);
+}
+
 static bool is_full(const void *self)
 {
     const struct iceberg_load *load = self;
@@ -123,6 +158,8 @@ static bool finish_load(void *self, struct error *err)
 {
     struct iceberg_load *load = self;
 
+    if (!write_gathered(load, err))
+        return false;
     while (load->open_count > 0) {
         if (!file_writer_finish(&load->open[--load->open_count].writer, &load->finished, err))
             return false;
@@ -133,10 +170,14 @@ static bool finish_load(void *self, struct error *err)
 static bool drop_changed_rows(struct iceberg_load *load, struct data_files loaded,
                               struct error *err)
 {
-    struct file_inventory *inventory = &load->sink->inventory;
-    struct sweep_sources sources = {.log = &load->sink->log, .since = &load->begun};
+    struct iceberg_sink *sink = load->sink;
+    struct file_inventory *inventory = &sink->inventory;
+    struct sweep_sources sources = {.log = &sink->log,
+                                    .since = sink->reshape.replaces_rows ? &sink->last_commit
+                                                                         : &load->begun};
 
-    for (size_t i = 0; i < inventory->data.count; i++) {
+    /* Carried rows can lose only to changes since the last commit, which are all in the log. */
+    for (size_t i = 0; load->kind != FILE_CARRIED_ROWS && i < inventory->data.count; i++) {
         if (!file_came_from_load(&inventory->data.items[i]->file))
             *ARRAY_PUSH(sources.files.items, sources.files.count) = inventory->data.items[i];
     }
@@ -186,11 +227,13 @@ static void free_load(void *self)
     for (size_t i = 0; i < load->finished.count; i++)
         store_discard(load->sink->layout.store, load->finished.items[i].path);
     iceberg_files_free(&load->finished);
+    batch_free(&load->gathered);
     free(load->open);
     free(load);
 }
 
 const struct load_functions iceberg_load_functions = {.begin = begin_load,
+                                                      .begin_carried = begin_carried_load,
                                                       .write = write_rows,
                                                       .is_full = is_full,
                                                       .finish = finish_load,

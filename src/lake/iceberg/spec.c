@@ -45,3 +45,40 @@ void iceberg_spec_free(struct iceberg_spec *spec)
     free(spec->fields);
     *spec = (struct iceberg_spec){0};
 }
+
+void iceberg_spec_copy(struct iceberg_spec *to, const struct iceberg_spec *from,
+                       const struct schema *schema)
+{
+    to->id = from->id;
+    for (size_t i = 0; i < from->field_count; i++) {
+        struct iceberg_partition_field field = from->fields[i];
+        size_t source = schema_find_id(schema, field.source_id);
+
+        if (source < schema->field_count)
+            field.type = iceberg_transform_result(field.transform, schema->fields[source].type);
+        iceberg_spec_add_field(to, field);
+    }
+}
+
+bool iceberg_spec_binds(const struct iceberg_spec *spec, const struct schema *schema)
+{
+    for (size_t i = 0; i < spec->field_count; i++) {
+        if (schema_find_id(schema, spec->fields[i].source_id) == schema->field_count)
+            return false;
+    }
+    return true;
+}
+
+int32_t iceberg_last_field_id(const struct schema *schema, int32_t least)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        least = MAX(least, schema->fields[i].id);
+    return least;
+}
+
+int32_t iceberg_last_partition_id(const struct iceberg_spec *spec, int32_t least)
+{
+    for (size_t i = 0; i < spec->field_count; i++)
+        least = MAX(least, spec->fields[i].field_id);
+    return least;
+}

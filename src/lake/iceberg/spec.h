@@ -6,6 +6,7 @@
 #include "row/schema.h"
 
 #define ICEBERG_FIRST_PARTITION_FIELD_ID 1000
+#define ICEBERG_LAST_COLUMN_ID 2147483447 /* Higher ones are reserved. */
 
 enum iceberg_transform {
     TRANSFORM_IDENTITY,
@@ -41,7 +42,17 @@ struct type iceberg_transform_result(enum iceberg_transform transform, struct ty
 
 /* Copies the name. */
 void iceberg_spec_add_field(struct iceberg_spec *spec, struct iceberg_partition_field field);
+/* Fills a zeroed spec. Each field gets the type that follows from its source, if `schema` has it.
+ */
+void iceberg_spec_copy(struct iceberg_spec *to, const struct iceberg_spec *from,
+                       const struct schema *schema);
 void iceberg_spec_free(struct iceberg_spec *spec);
+/* Whether the schema has the source of every field. */
+bool iceberg_spec_binds(const struct iceberg_spec *spec, const struct schema *schema);
+
+/* Both give the highest id of a field, or `least`. */
+int32_t iceberg_last_field_id(const struct schema *schema, int32_t least);
+int32_t iceberg_last_partition_id(const struct iceberg_spec *spec, int32_t least);
 
 /* A tuple is a byte string with one value for each field of its spec, so two tuples of a spec name
  * the same partition exactly if their bytes are equal. A value is laid out as a column batch holds

@@ -43,8 +43,14 @@ static void set_unless_zero(struct properties *summary, const char *key, uint64_
 }
 
 /* Other engines look for new delete files only in "overwrite" and "delete" snapshots. */
-static const char *operation(const struct iceberg_totals *added)
+static const char *operation(const struct snapshot_change *change)
 {
+    const struct iceberg_totals *added = &change->added.totals;
+
+    if (change->is_rewrite)
+        return "replace";
+    if (change->removes_all)
+        return "overwrite";
     if (added->delete_files == 0)
         return "append";
     return added->data_files == 0 ? "delete" : "overwrite";
@@ -62,7 +68,7 @@ void summary_describe(struct properties *summary, struct snapshot_change change,
     struct file_tally *added = &change.added;
     struct file_tally *removed = &change.removed;
 
-    properties_set(summary, "operation", change.is_rewrite ? "replace" : operation(&added->totals));
+    properties_set(summary, "operation", operation(&change));
     set_unless_zero(summary, "added-equality-delete-files", added->equality_files);
     set_unless_zero(summary, "added-position-delete-files",
                     added->totals.delete_files - added->equality_files);
@@ -75,7 +81,7 @@ void summary_describe(struct properties *summary, struct snapshot_change change,
         uint64_t *total = counter_in(totals, at);
 
         /* Another writer's totals may be too low. */
-        *total = MAX(*total, loss) - loss + gain;
+        *total = change.removes_all ? gain : MAX(*total, loss) - loss + gain;
         set_unless_zero(summary, at->added, gain);
         set_unless_zero(summary, at->removed, loss);
         summary_set_number(summary, at->total, (int64_t)*total);

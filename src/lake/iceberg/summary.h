@@ -12,6 +12,7 @@ struct file_tally {
 
 struct snapshot_change {
     bool is_rewrite;
+    bool removes_all;
     struct file_tally added;
     struct file_tally removed;
 };

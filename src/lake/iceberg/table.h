@@ -32,6 +32,9 @@ struct iceberg_table {
     char *metadata_location;
     char *uuid;
     struct schema schema; /* The current one; its key is the identifier fields, as listed. */
+    int32_t schema_id;
+    int32_t last_column_id; /* No higher id was ever used. */
+    int32_t last_partition_id;
     struct iceberg_spec *specs;
     size_t spec_count;
     int32_t default_spec_id;

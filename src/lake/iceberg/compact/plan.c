@@ -112,6 +112,9 @@ bool iceberg_plan_compaction(void *self, const struct upkeep_request *request, s
     bool had_inventory = sink->has_inventory;
     bool changed;
 
+    /* The inventory already shows the table as the next commit will leave it. */
+    if (sink->reshape.is_pending)
+        return true;
     if (state->is_stale && !iceberg_sink_refresh(sink, &changed, err))
         return false;
     state->is_stale = false;

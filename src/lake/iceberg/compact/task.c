@@ -208,9 +208,7 @@ static void init_layout(struct compaction *task, const struct iceberg_file *inpu
     layout->schema = &task->schema;
     layout->settings = sink->layout.settings;
     schema_copy(&layout->key_schema, &sink->layout.key_schema);
-    layout->spec.id = spec->id;
-    for (size_t i = 0; i < spec->field_count; i++)
-        iceberg_spec_add_field(&layout->spec, spec->fields[i]);
+    iceberg_spec_copy(&layout->spec, spec, &sink->table->schema);
 }
 
 bool compaction_advance(struct compaction *task, uint64_t rows, struct error *err)
