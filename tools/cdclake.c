@@ -87,7 +87,12 @@ static int carry_out(const struct command_line *line)
     if (!pipeline_read(&pipeline, line->pipeline, &err))
         return fail(&err);
     if (line->command == COMMAND_RUN)
-        status = engine_run(&pipeline, line->until_caught_up, &err) ? EXIT_DONE : fail(&err);
+        status = engine_run(&pipeline,
+                            &(struct engine_options){.pipeline_path = line->pipeline,
+                                                     .until_caught_up = line->until_caught_up},
+                            &err)
+                     ? EXIT_DONE
+                     : fail(&err);
     else
         status = show_report(line, &pipeline);
     pipeline_free(&pipeline);

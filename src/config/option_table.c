@@ -8,8 +8,7 @@
 #define NO_EFFECT "has no effect"
 #define NO_KEY_WIDTH NO_EFFECT ": chunks are cut by row count, not by key width"
 #define NO_COMPACTION NO_EFFECT ": tables are always kept compacted"
-#define NO_DDL NO_EFFECT ": in this version, DDL on a synced table blocks that table"
-#define NO_NEW_TABLES NO_EFFECT ": the next run syncs any new table that matches"
+#define NO_NEW_TABLES NO_EFFECT ": every new table that matches is loaded"
 #define NO_SKIPPING NO_EFFECT ": the transaction at the offset is applied whole"
 #define NO_ZONE NO_EFFECT ": TIMESTAMP values are read as instants, so no zone can shift them"
 #define NO_COLUMN_FILTER "every column is mirrored as it is, so leave the table out or remove this"
@@ -101,28 +100,34 @@ static const struct choice delete_modes[] = {
     {0},
 };
 
+/* A change that the lake refuses rebuilds the table, so try_evolve has no failure to pass over. */
 static const struct choice schema_change_behaviors[] = {
-    {.name = "lenient"}, {.name = "evolve"},    {.name = "try_evolve"},
-    {.name = "ignore"},  {.name = "exception"}, {0},
+    {.name = "lenient", .value = BEHAVIOR_LENIENT},
+    {.name = "evolve", .value = BEHAVIOR_EVOLVE},
+    {.name = "try_evolve", .value = BEHAVIOR_EVOLVE},
+    {.name = "ignore", .value = BEHAVIOR_IGNORE},
+    {.name = "exception", .value = BEHAVIOR_EXCEPTION},
+    {0},
 };
 
+/* Whatever these say, tables are always created and never dropped. */
 static const struct choice schema_change_tags[] = {
-    {.name = "add.column"},
-    {.name = "alter.column.type"},
-    {.name = "drop.column"},
-    {.name = "rename.column"},
+    {.name = "add.column", .value = CHANGES_ADD_COLUMN},
+    {.name = "alter.column.type", .value = CHANGES_COLUMN_TYPE},
+    {.name = "drop.column", .value = CHANGES_DROP_COLUMN},
+    {.name = "rename.column", .value = CHANGES_RENAME_COLUMN},
     {.name = "create.table"},
     {.name = "drop.table"},
-    {.name = "truncate.table"},
+    {.name = "truncate.table", .value = CHANGES_TRUNCATE},
     {.name = "alter.table.comment"},
-    {.name = "add"},
-    {.name = "alter"},
+    {.name = "add", .value = CHANGES_ADD_COLUMN},
+    {.name = "alter", .value = CHANGES_COLUMN_TYPE},
     {.name = "create"},
-    {.name = "drop"},
-    {.name = "rename"},
-    {.name = "table"},
-    {.name = "column"},
-    {.name = "all"},
+    {.name = "drop", .value = CHANGES_DROP_COLUMN},
+    {.name = "rename", .value = CHANGES_RENAME_COLUMN},
+    {.name = "table", .value = CHANGES_TRUNCATE},
+    {.name = "column", .value = CHANGES_OF_COLUMNS},
+    {.name = "all", .value = CHANGES_OF_COLUMNS | CHANGES_TRUNCATE},
     {0},
 };
 
@@ -227,9 +232,10 @@ const struct option option_table[] = {
      .note = NO_NEW_TABLES},
     {.section = "source", .key = "scan.binlog.newly-added-table.enabled", .type = OPTION_BOOLEAN,
      .note = NO_NEW_TABLES},
-    {.section = "source", .key = "schema-change.enabled", .type = OPTION_BOOLEAN, .note = NO_DDL},
+    {.section = "source", .key = "schema-change.enabled", .type = OPTION_BOOLEAN,
+     .note = NO_EFFECT ": pipeline.schema.change.behavior decides what is followed"},
     {.section = "source", .key = "scan.parse.online.schema.changes.enabled",
-     .type = OPTION_BOOLEAN, .note = NO_DDL},
+     .type = OPTION_BOOLEAN, .note = NO_EFFECT ": online schema changes are always followed"},
     {.section = "source", .key = "use.legacy.json.format", .type = OPTION_BOOLEAN,
      .note = NO_EFFECT ": JSON is always written as the server prints it"},
     {.section = "source", .key = "include-comments.enabled", .type = OPTION_BOOLEAN,
@@ -257,6 +263,10 @@ const struct option option_table[] = {
      .choices = metastores},
     {.section = "sink", .key = "delete-mode", .type = OPTION_CHOICE, STORED_IN(sink.delete_mode),
      .choices = delete_modes, .default_value = "position"},
+    {.section = "sink", .key = "include.schema.changes", .type = OPTION_CHOICES,
+     STORED_IN(sink.included_changes), .choices = schema_change_tags, .default_value = "all"},
+    {.section = "sink", .key = "exclude.schema.changes", .type = OPTION_CHOICES,
+     STORED_IN(sink.excluded_changes), .choices = schema_change_tags},
     {.section = "sink", .key = "partition.key", .type = OPTION_NAME_RULES,
      STORED_IN(sink.partition_keys)},
     {.section = "sink", .key = TABLE_PROPERTY_PREFIX "write.upsert.enabled",
@@ -266,10 +276,6 @@ const struct option option_table[] = {
      STORED_IN(sink.table_properties)},
 
     {.section = "sink", .key = "name", .note = NO_EFFECT},
-    {.section = "sink", .key = "include.schema.changes", .type = OPTION_CHOICES,
-     .choices = schema_change_tags, .note = NO_DDL},
-    {.section = "sink", .key = "exclude.schema.changes", .type = OPTION_CHOICES,
-     .choices = schema_change_tags, .note = NO_DDL},
     {.section = "sink", .key = "sink.compaction.enabled", .type = OPTION_BOOLEAN,
      .note = NO_COMPACTION},
     {.section = "sink", .key = "sink.compaction.commit.interval", .note = NO_COMPACTION},
@@ -294,9 +300,9 @@ const struct option option_table[] = {
     {.section = "pipeline", .key = "memory-limit", .type = OPTION_SIZE, STORED_IN(memory_limit),
      .min = 16 * MIB, .max = 1024 * GIB, .default_value = "256MiB"},
     {.section = "pipeline", .key = "state-dir", .type = OPTION_PATH, STORED_IN(state_dir)},
-
     {.section = "pipeline", .key = "schema.change.behavior", .type = OPTION_CHOICE,
-     .choices = schema_change_behaviors, .note = NO_DDL},
+     STORED_IN(schema_behavior), .choices = schema_change_behaviors, .default_value = "lenient"},
+
     {.section = "pipeline", .key = "execution.runtime-mode", .type = OPTION_CHOICE,
      .choices = runtime_modes, .note = NO_EFFECT ": the startup mode decides whether a run ends"},
     {.section = "pipeline", .key = "checkpoint.timeout", .alias = "execution.checkpointing.timeout",

@@ -67,15 +67,18 @@ static bool parse_choice(const struct choice *choices, const char *text, int64_t
     return false;
 }
 
-static bool check_choices(struct option_value *value, struct error *err)
+static bool parse_choices(struct option_value *value, struct error *err)
 {
     struct strings names = {0};
+    int64_t bits = 0;
     bool ok = true;
 
+    value->number = 0;
     text_split(value->text, ",;", &names);
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (!(ok = parse_choice(value->option->choices, names.items[i], &value->number, err)))
+        if (!(ok = parse_choice(value->option->choices, names.items[i], &bits, err)))
             error_prefix(err, "item %zu", i + 1);
+        value->number |= bits;
     }
     strings_free(&names);
     return ok;
@@ -214,7 +217,7 @@ static bool parse(struct option_value *value, void *field, struct error *err)
     case OPTION_TLS_DEMAND:
         return parse_choice(value->option->choices, value->text, &value->number, err);
     case OPTION_CHOICES:
-        return check_choices(value, err);
+        return parse_choices(value, err);
     case OPTION_PATH:
         return paths_resolve(value->text, value->folder, field, err);
     case OPTION_READABLE_FILE:
@@ -244,6 +247,7 @@ static void store_number(enum option_type type, int64_t number, void *field)
         *(bool *)field = number;
         break;
     case OPTION_CHOICE:
+    case OPTION_CHOICES:
         *(int *)field = (int)number;
         break;
     case OPTION_INTEGER:

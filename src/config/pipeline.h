@@ -43,6 +43,23 @@ enum delete_mode {
     DELETE_MODE_EQUALITY,
 };
 
+enum schema_behavior {
+    BEHAVIOR_LENIENT,
+    BEHAVIOR_EVOLVE,
+    BEHAVIOR_IGNORE,
+    BEHAVIOR_EXCEPTION,
+};
+
+/* Bits of a set. */
+enum schema_change {
+    CHANGES_ADD_COLUMN = 1,
+    CHANGES_COLUMN_TYPE = 2,
+    CHANGES_DROP_COLUMN = 4,
+    CHANGES_RENAME_COLUMN = 8,
+    CHANGES_TRUNCATE = 16,
+    CHANGES_OF_COLUMNS = 15,
+};
+
 /* A setting of the form "pattern:column,column;pattern:column". */
 struct column_rules {
     struct column_rule {
@@ -99,6 +116,8 @@ struct sink_config {
     struct properties table_properties;
     struct column_rules partition_keys; /* Its columns are terms such as "day(created_at)". */
     enum delete_mode delete_mode;
+    int included_changes; /* Sets of enum schema_change. */
+    int excluded_changes;
 };
 
 struct pipeline {
@@ -109,6 +128,7 @@ struct pipeline {
     int64_t checkpoint_interval_ms;
     int64_t memory_limit;
     char *state_dir;
+    enum schema_behavior schema_behavior;
     /* For `validate`: keys that have no effect here, and differences from Flink CDC. */
     struct strings notes;
     /* The file as it was written, for advice on keys that only Flink CDC heeds. */
@@ -122,6 +142,13 @@ int64_t pipeline_default_parallelism(void);
 
 /* Whether `tables` takes this table and `tables.exclude` leaves it. Safe from any thread. */
 bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table);
+/* Whether the lake follows this kind of change. */
+static inline bool pipeline_follows(const struct pipeline *pipeline, enum schema_change change)
+{
+    return pipeline->schema_behavior != BEHAVIOR_IGNORE &&
+           (pipeline->sink.included_changes & ~pipeline->sink.excluded_changes & (int)change) != 0;
+}
+
 /* The columns of the first rule that matches, or NULL. Safe from any thread. */
 const struct strings *column_rules_find(const struct column_rules *rules, const char *database,
                                         const char *table);

@@ -39,9 +39,17 @@ struct progress;
 
 /* The caller frees it. */
 char *dossier_to_text(const struct dossier *dossier);
+/* What progress.dossier_hash holds for such a text. */
+uint64_t dossier_hash(const char *text);
 /* `progress` is that of the same commit. On failure there is nothing to free. */
 MUST_CHECK bool dossier_from_text(const char *text, const struct progress *progress,
                                   struct dossier *dossier, struct error *err);
+/* False if the lake table was rolled back to before the dossier's last change: Iceberg keeps the
+ * text outside its snapshots. */
+bool dossier_belongs_to(const struct dossier *dossier, const char *text,
+                        const struct progress *progress);
+/* Keeps only what is known of a shadow that is not followed. */
+void shadow_unfollow(struct shadow *shadow);
 void shadow_free(struct shadow *shadow);
 void dossier_free(struct dossier *dossier);
 

@@ -75,11 +75,12 @@ static bool run_sessions(const struct conductor_options *options, struct error *
     }
 }
 
-bool engine_run(const struct pipeline *pipeline, bool until_caught_up, struct error *err)
+bool engine_run(const struct pipeline *pipeline, const struct engine_options *wishes,
+                struct error *err)
 {
     struct conductor_options options = {
         .pipeline = pipeline,
-        .is_finite = until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT};
+        .is_finite = wishes->until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT};
 
     process_set_up(0);
 

@@ -4,9 +4,16 @@
 
 #include "config/pipeline.h"
 
+struct engine_options {
+    const char *pipeline_path; /* Read again on SIGHUP, unless it is NULL. */
+    bool until_caught_up;
+    bool standby;                      /* Waits for the state folder's lock instead of failing. */
+    const struct strings *only_tables; /* As database.name. NULL or empty for all. */
+};
+
 /* Runs until SIGTERM or SIGINT, or until caught up, and commits before it returns. A table that is
  * left blocked makes it fail. It takes over the process's signals. */
-MUST_CHECK bool engine_run(const struct pipeline *pipeline, bool until_caught_up,
+MUST_CHECK bool engine_run(const struct pipeline *pipeline, const struct engine_options *options,
                            struct error *err);
 
 #endif

@@ -35,6 +35,8 @@ const char *happening_kind_name(enum happening_kind kind);
 /* Copies the texts; the tag may be NULL. */
 void history_add(struct history *history, enum happening_kind kind, const char *text,
                  const char *tag);
+/* Removes the last entry if it is of this kind. */
+void history_take_back(struct history *history, enum happening_kind kind);
 json_t *history_to_json(const struct history *history);
 /* Accepts NULL. The caller frees the history even if this fails. */
 MUST_CHECK bool history_from_json(json_t *json, struct history *history);

@@ -1,5 +1,6 @@
 #include "engine/progress.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -19,6 +20,8 @@ void tally_add(struct tally *sum, const struct tally *part)
 const char *progress_phase(const struct progress *progress)
 {
     return progress->blocked_reason    ? "blocked"
+           : progress->reload_reason   ? "reloading"
+           : progress->is_dropped      ? "dropped"
            : progress->range_count > 0 ? "loading"
                                        : "streaming";
 }
@@ -68,6 +71,37 @@ static json_t *load_to_json(const struct progress *progress)
                      ranges, "rows_expected", (json_int_t)progress->rows_expected);
 }
 
+static json_t *repairs_to_json(const struct repairs *repairs)
+{
+    if (repairs->reloads == 0 && repairs->reread_keys == 0)
+        return NULL;
+    return json_pack("{s:I, s:I, s:o*, s:I}", "reloads", (json_int_t)repairs->reloads,
+                     "reread_keys", (json_int_t)repairs->reread_keys, "reread_reason",
+                     json_of_text(repairs->reread_reason), "reread_at_ms",
+                     (json_int_t)repairs->reread_at_ms);
+}
+
+/* In hexadecimal, since many JSON readers hold only 53 bits. */
+static json_t *hash_to_json(uint64_t hash)
+{
+    return json_sprintf("%016" PRIx64, hash);
+}
+
+/* The members that are left out while they have nothing to say. */
+static json_t *details_to_json(const struct progress *progress)
+{
+    json_t *sums = progress->shadow_count > 0 ? json_array() : NULL;
+
+    for (size_t i = 0; i < progress->shadow_count; i++)
+        json_array_append_new(sums, json_pack("[I, o]", (json_int_t)progress->shadow_sums[i].rows,
+                                              hash_to_json(progress->shadow_sums[i].digest)));
+    return json_pack(
+        "{s:o*, s:o*, s:o*, s:o*, s:o*}", "reload", json_of_text(progress->reload_reason),
+        "dropped", progress->is_dropped ? json_true() : NULL, "repairs",
+        repairs_to_json(&progress->repairs), "dossier",
+        progress->dossier_hash != 0 ? hash_to_json(progress->dossier_hash) : NULL, "shadows", sums);
+}
+
 char *progress_to_text(const struct progress *progress)
 {
     const struct tally *tally = &progress->tally;
@@ -80,6 +114,9 @@ char *progress_to_text(const struct progress *progress)
         (json_int_t)tally->rows_loaded, "chunks", (json_int_t)tally->chunks, "largest_chunk",
         (json_int_t)tally->largest_chunk, "changes", (json_int_t)tally->changes, "zero_dates",
         (json_int_t)tally->zero_dates);
+
+    json_object_update_new(root, details_to_json(progress));
+
     char *text = json_dumps(root, JSON_COMPACT);
 
     json_decref(root);
@@ -137,6 +174,45 @@ static bool load_from_json(json_t *json, struct progress *progress)
     return source_index_from_json(order, &progress->order);
 }
 
+static bool repairs_from_json(json_t *json, struct repairs *repairs)
+{
+    json_int_t reloads, keys, at_ms;
+    const char *reason = NULL;
+
+    if (!json)
+        return true;
+    if (json_unpack(json, "{s:I, s:I, s?s, s:I}", "reloads", &reloads, "reread_keys", &keys,
+                    "reread_reason", &reason, "reread_at_ms", &at_ms) != 0)
+        return false;
+    *repairs =
+        (struct repairs){(uint64_t)reloads, (uint64_t)keys, reason ? xstrdup(reason) : NULL, at_ms};
+    return true;
+}
+
+static bool details_from_json(json_t *root, struct progress *progress)
+{
+    const char *reload = NULL, *hash = "0";
+    json_t *repairs = NULL, *sums = NULL, *item;
+    int dropped = 0;
+    size_t i;
+
+    if (json_unpack(root, "{s?s, s?b, s?o, s?s, s?o}", "reload", &reload, "dropped", &dropped,
+                    "repairs", &repairs, "dossier", &hash, "shadows", &sums) != 0)
+        return false;
+    progress->reload_reason = reload ? xstrdup(reload) : NULL;
+    progress->is_dropped = dropped;
+    progress->dossier_hash = strtoull(hash, NULL, 16);
+    json_array_foreach (sums, i, item) {
+        json_int_t rows;
+
+        if (json_unpack(item, "[I, s]", &rows, &hash) != 0)
+            return false;
+        *ARRAY_PUSH(progress->shadow_sums, progress->shadow_count) =
+            (struct shadow_sum){rows, strtoull(hash, NULL, 16)};
+    }
+    return repairs_from_json(repairs, &progress->repairs);
+}
+
 static bool from_json(json_t *root, struct progress *progress)
 {
     const char *pipeline, *reason = NULL, *gtids = NULL;
@@ -158,7 +234,8 @@ static bool from_json(json_t *root, struct progress *progress)
                                      (uint64_t)changes, (uint64_t)zero_dates};
     return (!gtids || gtid_set_parse(&progress->position.gtids, gtids)) &&
            place_from_json(binlog, &progress->position.place) &&
-           place_from_json(defined_at, &progress->defined_at) && load_from_json(load, progress);
+           place_from_json(defined_at, &progress->defined_at) && load_from_json(load, progress) &&
+           details_from_json(root, progress);
 }
 
 bool progress_from_text(const char *text, struct progress *progress, struct error *err)
@@ -196,6 +273,9 @@ void progress_free(struct progress *progress)
     free(progress->ranges);
     free(progress->pipeline);
     free(progress->blocked_reason);
+    free(progress->reload_reason);
+    free(progress->repairs.reread_reason);
+    free(progress->shadow_sums);
     position_free(&progress->position);
     source_index_free(&progress->order);
     *progress = (struct progress){0};

@@ -1,7 +1,7 @@
 /* engine/shape.h - how a source table's rows become rows of its lake table.
  *
  * Columns and fields are matched by name. A field with no column is NULL, and a column with no
- * field is left out. A shape does not change, so any thread may use it.
+ * field is left out. A shape in use does not change, so any thread may use it.
  */
 #ifndef CDCLAKE_ENGINE_SHAPE_H
 #define CDCLAKE_ENGINE_SHAPE_H
@@ -21,6 +21,8 @@ struct shape {
 MUST_CHECK bool shape_new(const struct table_definition *definition,
                           const struct source_config *config, const struct schema *lake,
                           struct shape **shape, struct error *err);
+/* After a sink has given ids to the lake's fields: passes them on to `decoded`. */
+void shape_take_ids(struct shape *shape);
 /* Accepts NULL. */
 void shape_free(struct shape *shape);
 

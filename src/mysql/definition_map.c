@@ -1,9 +1,8 @@
-/* The lake types of a table's columns. */
+#include "mysql/definition_map.h"
+
 #include <netinet/in.h>
 #include <string.h>
 #include <strings.h>
-
-#include "mysql/definition.h"
 
 #define MISMATCH_REMEDY "; change one of the tables to match, or move the lake table away"
 
@@ -205,8 +204,13 @@ static bool names_column(const struct strings *names, const struct source_column
     return false;
 }
 
-static struct field new_field(const struct table_definition *table, size_t index,
-                              const struct source_config *config, const struct strings *as_string)
+bool source_column_fits(const struct source_column *column, const struct field *field)
+{
+    return can_fill(column, field->type) && keeps_limits(column, field);
+}
+
+struct field definition_usual_field(const struct table_definition *table, size_t index,
+                                    const struct source_config *config)
 {
     const struct source_column *column = &table->columns[index];
     struct field field = {.id = (int32_t)index + 1,
@@ -216,7 +220,9 @@ static struct field new_field(const struct table_definition *table, size_t index
 
     if (config->tinyint1_as_boolean && is_tinyint1(&column->parsed))
         field.type.id = TYPE_BOOLEAN;
-    if (column_type_is_date(&column->parsed) && names_column(as_string, column))
+    if (column_type_is_date(&column->parsed) &&
+        names_column(column_rules_find(&config->dates_as_string, table->database, table->name),
+                     column))
         field.type.id = TYPE_STRING;
     else if (column_type_is_date(&column->parsed))
         field.nullable = !definition_is_key(table, index); /* For zero dates. */
@@ -233,7 +239,7 @@ static bool existing_field(const struct source_column *column, const struct sche
         return error_set(err, ERROR_TABLE, "the lake table has no column %s" MISMATCH_REMEDY,
                          column->name);
     *field = existing->fields[found];
-    if (!can_fill(column, field->type) || !keeps_limits(column, field))
+    if (!source_column_fits(column, field))
         return error_set(err, ERROR_TABLE,
                          "the lake table's type for column %s cannot hold every %.80s "
                          "exactly" MISMATCH_REMEDY,
@@ -264,13 +270,11 @@ static bool check_nothing_left_over(const struct table_definition *table,
 bool definition_map(const struct table_definition *definition, const struct source_config *config,
                     const struct schema *existing, struct schema *schema, struct error *err)
 {
-    const struct strings *as_string =
-        column_rules_find(&config->dates_as_string, definition->database, definition->name);
     bool ok = true;
 
     *schema = (struct schema){0};
     for (size_t i = 0; ok && i < definition->column_count; i++) {
-        struct field field = new_field(definition, i, config, as_string);
+        struct field field = definition_usual_field(definition, i, config);
 
         ok = !existing || existing_field(&definition->columns[i], existing, &field, err);
         schema_add_field(schema, field);

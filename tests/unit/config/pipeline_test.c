@@ -104,7 +104,8 @@ static void keys_without_effect_are_listed_without_values(void **state)
                        "pipeline: {checkpoint.timeout: 3min, checkpoint.interval: 60}\n");
 
     assert_true(has_note(&pipeline, "source.debezium.database.ssl.keystore.password has no"));
-    assert_true(has_note(&pipeline, "sink.exclude.schema.changes has no effect"));
+    assert_false(pipeline_follows(&pipeline, CHANGES_TRUNCATE));
+    assert_true(pipeline_follows(&pipeline, CHANGES_DROP_COLUMN));
     assert_true(has_note(&pipeline, "pipeline.checkpoint.timeout has no effect"));
     assert_true(has_note(&pipeline, "pipeline.checkpoint.interval has no unit"));
     assert_false(has_note(&pipeline, PASSWORD));
