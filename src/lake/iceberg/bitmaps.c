@@ -70,3 +70,33 @@ void bitmaps_release(const struct file_inventory *inventory, struct data_files f
             data_file_drop_bitmap(files.items[i], inventory->budgets);
     }
 }
+
+size_t bitmap_list_live(const struct data_file *file, uint64_t first_row, size_t count,
+                        uint32_t *live)
+{
+    size_t kept = 0;
+
+    for (uint64_t i = 0, row = first_row; i < count; i++, row++) {
+        live[kept] = (uint32_t)i;
+        kept += !(file->deleted[row / 64] >> (row % 64) & 1);
+    }
+    return kept;
+}
+
+bool bitmaps_allocate(struct data_files files, struct error *err)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (!bitmap_allocate(files.items[i], err))
+            return false;
+    }
+    return true;
+}
+
+void bitmaps_free(struct data_files files)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        free(files.items[i]->deleted);
+        files.items[i]->deleted = NULL;
+        files.items[i]->deleted_count = 0;
+    }
+}

@@ -13,6 +13,9 @@ void bitmaps_release(const struct file_inventory *inventory, struct data_files f
 
 /* Gives the file an empty bitmap, which is charged to no budget. */
 MUST_CHECK bool bitmap_allocate(struct data_file *file, struct error *err);
+MUST_CHECK bool bitmaps_allocate(struct data_files files, struct error *err);
+/* Only for bitmaps that are charged to no budget. */
+void bitmaps_free(struct data_files files);
 
 static inline size_t bitmap_words(const struct data_file *file)
 {
@@ -29,5 +32,9 @@ static inline bool bitmap_delete_row(struct data_file *file, uint64_t row)
     file->deleted_count += was_live;
     return was_live;
 }
+
+/* Lists which of `count` rows from `first_row` on are not deleted, counting from 0. */
+size_t bitmap_list_live(const struct data_file *file, uint64_t first_row, size_t count,
+                        uint32_t *live);
 
 #endif

@@ -70,3 +70,20 @@ void iceberg_totals_add(struct iceberg_totals *totals, const struct iceberg_file
     else
         totals->equality_deletes += file->record_count;
 }
+
+struct iceberg_file iceberg_file_copy(const struct iceberg_file *from)
+{
+    struct iceberg_file copy = {.content = from->content,
+                                .path = xstrdup(from->path),
+                                .spec_id = from->spec_id,
+                                .record_count = from->record_count,
+                                .bytes = from->bytes,
+                                .sequence_number = from->sequence_number};
+
+    buf_append(&copy.partition, from->partition.data, from->partition.len);
+    for (size_t i = 0; i < from->equality_id_count; i++)
+        *ARRAY_PUSH(copy.equality_ids, copy.equality_id_count) = from->equality_ids[i];
+    if (from->referenced_path)
+        copy.referenced_path = xstrdup(from->referenced_path);
+    return copy;
+}

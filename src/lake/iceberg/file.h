@@ -56,6 +56,8 @@ struct iceberg_totals {
 void iceberg_file_describe(struct iceberg_file *file, enum iceberg_content content,
                            const char *path, int32_t spec_id, struct span partition,
                            const struct schema *schema, const struct parquet_summary *summary);
+/* Without bounds and metrics. */
+struct iceberg_file iceberg_file_copy(const struct iceberg_file *from);
 void iceberg_file_free(struct iceberg_file *file);
 void iceberg_files_free(struct iceberg_files *files);
 

@@ -121,6 +121,16 @@ struct data_file *data_file_new(const struct iceberg_file *file, const struct sc
     return data;
 }
 
+struct data_file *data_file_copy(const struct data_file *from)
+{
+    struct data_file *copy = xcalloc(1, sizeof *copy);
+
+    copy->file = iceberg_file_copy(&from->file);
+    copy->path_hash = from->path_hash;
+    key_range_copy(&copy->range, &from->range);
+    return copy;
+}
+
 void data_file_free(struct data_file *file)
 {
     free(file->deleted);

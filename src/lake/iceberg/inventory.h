@@ -111,6 +111,8 @@ void delete_files_free(struct delete_files *files);
 
 /* Takes over the file, whose first bounds, if it has any, are those of the key's first field. */
 struct data_file *data_file_new(const struct iceberg_file *file, const struct schema *key_schema);
+/* Without its caches. */
+struct data_file *data_file_copy(const struct data_file *from);
 /* Frees a file that has nothing charged to a budget. */
 void data_file_free(struct data_file *file);
 void data_file_drop_bitmap(struct data_file *file, struct cache_budgets *budgets);

@@ -48,16 +48,24 @@ static void free_lake(void *self)
 static const struct lake_functions lake_functions = {
     .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
 
+static bool refuse_unusable(void *sink, const struct upkeep_request *request, struct task *task,
+                            struct error *err)
+{
+    (void)request;
+    (void)task;
+    return iceberg_sink_check_usable(sink, err);
+}
+
 static task_planner *const planners[] = {
-    iceberg_plan_expiry,
-    iceberg_plan_compaction,
-    iceberg_plan_manifest_merge,
-    iceberg_plan_orphan_sweep,
-    NULL,
+    refuse_unusable,           iceberg_plan_expiry,
+    iceberg_plan_compaction,   iceberg_plan_manifest_merge,
+    iceberg_plan_orphan_sweep, NULL,
 };
 
 const struct lake_format iceberg_format = {.lake = &lake_functions,
                                            .sink = &iceberg_sink_functions,
                                            .load = &iceberg_load_functions,
                                            .reshape = &iceberg_reshape_functions,
+                                           .scan = &iceberg_scan_functions,
+                                           .inspect = iceberg_inspect,
                                            .planners = planners};

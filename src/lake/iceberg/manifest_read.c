@@ -169,6 +169,19 @@ bool iceberg_manifest_visit(const struct iceberg_table *table,
             error_set(err, ERROR_TABLE, "%s ends early; it is damaged", manifest->path));
 }
 
+bool iceberg_table_visit(const struct iceberg_table *table, iceberg_entry_visitor *visit,
+                         void *context, struct error *err)
+{
+    struct iceberg_manifests manifests = {0};
+    bool ok = !table->current ||
+              iceberg_manifests_read(table, table->current->manifest_list, &manifests, err);
+
+    for (size_t i = 0; ok && i < manifests.count; i++)
+        ok = iceberg_manifest_visit(table, &manifests.items[i], visit, context, err);
+    iceberg_manifests_free(&manifests);
+    return ok;
+}
+
 /* Appends the value as a column batch holds it. It may date from before a promotion. */
 static bool read_partition_value(struct datum value, struct type type, struct buf *out)
 {
@@ -355,12 +368,6 @@ bool iceberg_table_files(const struct iceberg_table *table, const int32_t *bound
         .bound_count = bound_count,
         .files = files,
     };
-    struct iceberg_manifests manifests = {0};
-    bool ok = !table->current ||
-              iceberg_manifests_read(table, table->current->manifest_list, &manifests, err);
 
-    for (size_t i = 0; ok && i < manifests.count; i++)
-        ok = iceberg_manifest_visit(table, &manifests.items[i], collect_file, &scan, err);
-    iceberg_manifests_free(&manifests);
-    return ok;
+    return iceberg_table_visit(table, collect_file, &scan, err);
 }

@@ -52,6 +52,9 @@ MUST_CHECK bool iceberg_manifest_visit(const struct iceberg_table *table,
                                        const struct iceberg_manifest *manifest,
                                        iceberg_entry_visitor *visit, void *context,
                                        struct error *err);
+/* Visits the live entries of the current snapshot, if there is one. */
+MUST_CHECK bool iceberg_table_visit(const struct iceberg_table *table, iceberg_entry_visitor *visit,
+                                    void *context, struct error *err);
 /* Fills a zeroed file with all but bounds and metrics. The caller frees it, after a failure too. */
 MUST_CHECK bool iceberg_entry_file(const struct iceberg_table *table,
                                    const struct iceberg_entry *entry, struct iceberg_file *file,

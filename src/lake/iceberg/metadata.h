@@ -16,10 +16,21 @@ MUST_CHECK bool metadata_create(const char *location, const struct schema *schem
                                 const struct iceberg_spec *spec, json_t **document,
                                 struct error *err);
 
+/* Only for use as `like`. It borrows the names. */
+static inline struct iceberg_table iceberg_table_named(struct iceberg_catalog *catalog,
+                                                       const char *database, const char *name)
+{
+    return (struct iceberg_table){
+        .catalog = catalog, .database = (char *)database, .name = (char *)name};
+}
+
 /* As iceberg_table_load for the catalog and names of `like`, and also gives the document, which the
  * caller releases. That is NULL if the table does not exist. */
 MUST_CHECK bool table_load_document(const struct iceberg_table *like, struct iceberg_table **table,
                                     json_t **document, struct error *err);
+/* The same for a table of any version and types, as outline_simplify leaves it. */
+MUST_CHECK bool table_load_outline(const struct iceberg_table *like, struct iceberg_table **table,
+                                   json_t **document, struct error *err);
 /* A table with the catalog, names and location of `like`, which does not exist. */
 struct iceberg_table *table_new_like(const struct iceberg_table *like);
 /* Fills a new table with all that is current in the document, but its own location. */

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/calendar.h"
+#include "base/utf8.h"
 #include "lake/iceberg/transform.h"
 #include "row/key_sort.h"
 
@@ -133,7 +134,7 @@ static void append_hour(struct buf *out, int64_t hours)
 static void append_timestamp(struct buf *out, int64_t micros)
 {
     int64_t hours = floor_divide(micros, MICROS_PER_HOUR);
-    int64_t rest = micros - hours * MICROS_PER_HOUR;
+    int64_t rest = (micros % MICROS_PER_HOUR + MICROS_PER_HOUR) % MICROS_PER_HOUR;
     int seconds = (int)(rest / MICROS_PER_SECOND);
 
     append_hour(out, hours);
@@ -236,5 +237,38 @@ void partition_append_folder(struct buf *path, const struct iceberg_spec *spec, 
         else
             buf_append_text(path, "null");
         buf_append_byte(path, '/');
+    }
+}
+
+static void describe_value(struct buf *out, const struct iceberg_partition_field *field,
+                           struct span value)
+{
+    if (field->type.id == TYPE_STRING) {
+        utf8_append_printable(out, value);
+    } else if (field->type.id == TYPE_BINARY) {
+        for (size_t i = 0; i < value.len; i++)
+            buf_printf(out, "%02x", value.data[i]);
+    } else {
+        append_value(out, field, value);
+    }
+}
+
+void partition_describe(struct buf *out, const struct iceberg_spec *spec, struct span tuple)
+{
+    struct cursor rest = cursor_of(tuple);
+    const char *separator = "";
+
+    for (size_t i = 0; i < spec->field_count; i++) {
+        struct span value;
+        bool has_value = iceberg_tuple_next(&rest, &value);
+
+        if (spec->fields[i].transform == TRANSFORM_VOID)
+            continue;
+        buf_printf(out, "%s%s=", separator, spec->fields[i].name);
+        if (has_value)
+            describe_value(out, &spec->fields[i], value);
+        else
+            buf_append_text(out, "null");
+        separator = "/";
     }
 }

@@ -25,5 +25,8 @@ void partitions_free(struct partitions *partitions);
 /* Appends "name=value/" for each field of a tuple that partitions_split made. The folders only help
  * people, so odd characters are escaped and long text is cut: two partitions may share one. */
 void partition_append_folder(struct buf *path, const struct iceberg_spec *spec, struct span tuple);
+/* Appends "name=value/name=value" for any writer's tuple, as printable text. Void fields are left
+ * out. */
+void partition_describe(struct buf *out, const struct iceberg_spec *spec, struct span tuple);
 
 #endif

@@ -229,11 +229,9 @@ bool partition_key_equal(const struct iceberg_spec *a, const struct iceberg_spec
     return i == a->field_count && k == b->field_count;
 }
 
-void partition_key_describe(struct buf *out, const struct iceberg_spec *spec,
-                            const struct schema *schema)
+void partition_key_list(struct strings *terms, const struct iceberg_spec *spec,
+                        const struct schema *schema)
 {
-    const char *separator = "";
-
     for (size_t i = skip_void(spec, 0); i < spec->field_count; i = skip_void(spec, i + 1)) {
         const struct iceberg_partition_field *field = &spec->fields[i];
         size_t source = schema_find_id(schema, field->source_id);
@@ -241,11 +239,21 @@ void partition_key_describe(struct buf *out, const struct iceberg_spec *spec,
         const char *name = iceberg_transform_name(field->transform);
 
         if (field->transform == TRANSFORM_IDENTITY)
-            buf_printf(out, "%s%s", separator, column);
+            strings_add(terms, column);
         else if (takes_parameter(field->transform))
-            buf_printf(out, "%s%s[%d](%s)", separator, name, field->parameter, column);
+            strings_adopt(terms, xasprintf("%s[%d](%s)", name, field->parameter, column));
         else
-            buf_printf(out, "%s%s(%s)", separator, name, column);
-        separator = ",";
+            strings_adopt(terms, xasprintf("%s(%s)", name, column));
     }
+}
+
+void partition_key_describe(struct buf *out, const struct iceberg_spec *spec,
+                            const struct schema *schema)
+{
+    struct strings terms = {0};
+
+    partition_key_list(&terms, spec, schema);
+    for (size_t i = 0; i < terms.count; i++)
+        buf_printf(out, "%s%s", i == 0 ? "" : ",", terms.items[i]);
+    strings_free(&terms);
 }

@@ -12,7 +12,9 @@ MUST_CHECK bool partition_key_parse(const struct strings *terms, const struct sc
                                     struct iceberg_spec *spec, struct error *err);
 /* Whether both put rows in the same partitions, whatever their ids and names. */
 bool partition_key_equal(const struct iceberg_spec *a, const struct iceberg_spec *b);
-/* Appends the terms that would give the spec; nothing if it has no partitions. */
+/* Both give the terms that would give the spec; nothing if it has no partitions. */
+void partition_key_list(struct strings *terms, const struct iceberg_spec *spec,
+                        const struct schema *schema);
 void partition_key_describe(struct buf *out, const struct iceberg_spec *spec,
                             const struct schema *schema);
 

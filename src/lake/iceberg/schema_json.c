@@ -144,6 +144,13 @@ static bool parse_type(const char *text, struct type *type)
     return *text == '\0';
 }
 
+bool type_name_is_native(const char *name)
+{
+    struct type type;
+
+    return parse_type(name, &type);
+}
+
 /* The types that no source column maps to, but that compaction carries along. */
 static bool parse_foreign_type(const char *text, struct field *field)
 {

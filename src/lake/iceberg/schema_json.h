@@ -11,6 +11,9 @@
 json_t *schema_to_json(const struct schema *schema);
 json_t *spec_to_json(const struct iceberg_spec *spec);
 
+/* Whether it names a type that a source column may have. */
+bool type_name_is_native(const char *name);
+
 /* Both fill a zeroed struct, which the caller frees after a failure too. */
 MUST_CHECK bool schema_from_json(const json_t *json, struct schema *schema, struct error *err);
 /* A source column that `current` no longer has is looked for in all of `schemas`. */

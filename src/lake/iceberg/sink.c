@@ -1,12 +1,17 @@
 /* A sink's life, and what it tells about its table. */
 #include "base/alloc.h"
+#include "lake/iceberg/metadata.h"
+#include "lake/iceberg/outline.h"
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/stored_state.h"
+#include "lake/inspection.h"
 
 void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *table)
 {
     iceberg_table_free(sink->table);
+    json_decref(sink->outline);
     sink->table = table;
+    sink->outline = NULL;
     if (table->exists && sink->existing_schema.field_count == 0)
         schema_copy(&sink->existing_schema, &table->schema);
 }
@@ -24,28 +29,62 @@ const struct schema *iceberg_sink_schema(const struct iceberg_sink *sink)
     return sink->table->exists || !sink->layout.schema ? &sink->table->schema : sink->layout.schema;
 }
 
+bool iceberg_sink_check_usable(const struct iceberg_sink *sink, struct error *err)
+{
+    if (sink->refusal)
+        *err = *sink->refusal;
+    return !sink->refusal;
+}
+
+/* Another program's table may have a version or types that we lack, and still be looked at. */
+static bool load_foreign(const struct iceberg_table *like, struct iceberg_table **table,
+                         json_t **document)
+{
+    struct error ignored;
+
+    if (!table_load_outline(like, table, document, &ignored))
+        return false;
+    if (!stored_state_was_in(*table))
+        return true;
+    iceberg_table_free(*table);
+    json_decref(*document);
+    return false;
+}
+
 static bool open_sink(void *self, const char *database, const char *table, void **opened,
                       struct error *err)
 {
     struct iceberg_lake *lake = self;
+    struct iceberg_table like = iceberg_table_named(lake->catalog, database, table);
     struct iceberg_table *loaded;
+    json_t *document;
     char *progress;
+    bool is_usable = table_load_document(&like, &loaded, &document, err);
 
-    if (!iceberg_table_load(lake->catalog, database, table, &loaded, err))
+    if (!is_usable && !(lake->options.read_only && err->kind == ERROR_TABLE &&
+                        load_foreign(&like, &loaded, &document)))
         return false;
     if (!stored_state_find(loaded, &progress, err)) {
         iceberg_table_free(loaded);
+        json_decref(document);
         return false;
     }
 
     struct iceberg_sink *sink = xcalloc(1, sizeof *sink);
 
+    if (!is_usable)
+        sink->refusal = memcpy(xmalloc(sizeof *err), err, sizeof *err);
     sink->lake = lake;
     sink->progress = progress;
     sink->definition = progress ? xstrdup(stored_state_definition(loaded)) : NULL;
     sink->location = xstrdup(loaded->location);
     sink->inventory = (struct file_inventory){.layout = &sink->layout, .budgets = &lake->budgets};
     iceberg_sink_set_table(sink, loaded);
+    if (document && lake->options.read_only) {
+        outline_trim(document, INSPECTED_SNAPSHOTS + 1);
+        sink->outline = json_incref(document);
+    }
+    json_decref(document);
     key_log_init(&sink->log, lake->options.spill_folder);
     key_log_set_mark(&sink->log, &sink->last_commit);
     *opened = sink;
@@ -74,6 +113,8 @@ static void free_sink(void *self)
     layout_free(&sink->layout);
     schema_free(&sink->existing_schema);
     iceberg_table_free(sink->table);
+    json_decref(sink->outline);
+    free(sink->refusal);
     free(sink->location);
     free(sink->progress);
     free(sink->definition);
@@ -117,7 +158,8 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     sink->reshape = (struct reshape){0};
     iceberg_sink_drop_inventory(sink);
     layout_free(&sink->layout);
-    if (iceberg_sink_check_ours(sink->table, sink->progress, err) &&
+    if (iceberg_sink_check_usable(sink, err) &&
+        iceberg_sink_check_ours(sink->table, sink->progress, err) &&
         layout_init(&sink->layout, sink->lake->options.config, sink->table, schema, err))
         return true;
     layout_free(&sink->layout);

@@ -16,11 +16,13 @@ static bool same_text(const char *a, const char *b)
 
 static bool check_whole(const struct iceberg_sink *sink, struct error *err)
 {
-    return !sink->is_torn ||
-           error_set(err, ERROR_TABLE,
-                     "an earlier write to lake table %s failed; start cdclake again to resume from "
-                     "its last commit",
-                     sink->location);
+    return iceberg_sink_check_usable(sink, err) &&
+           (!sink->is_torn ||
+            error_set(
+                err, ERROR_TABLE,
+                "an earlier write to lake table %s failed; start cdclake again to resume from "
+                "its last commit",
+                sink->location));
 }
 
 static bool check_not_overtaken(const struct iceberg_sink *sink, bool is_overtaken,

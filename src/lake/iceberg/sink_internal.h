@@ -4,6 +4,7 @@
 
 #include "lake/format.h"
 #include "lake/iceberg/inventory.h"
+#include "lake/json.h"
 #include "lake/name_set.h"
 #include "row/key_log.h"
 
@@ -38,6 +39,8 @@ struct reshape {
 struct iceberg_sink {
     struct iceberg_lake *lake;
     struct iceberg_table *table; /* The last version that we saw. */
+    json_t *outline; /* In a read-only lake, saves an inspection from reading that version again. */
+    struct error *refusal; /* Why the table is only an outline, which can just be inspected. */
     /* Copies, since callers keep them while the table is replaced. */
     char *progress; /* NULL if we never committed, like the definition. */
     char *definition;
@@ -60,16 +63,20 @@ struct iceberg_sink {
 extern const struct sink_functions iceberg_sink_functions;
 extern const struct load_functions iceberg_load_functions;
 extern const struct reshape_functions iceberg_reshape_functions;
+extern const struct scan_functions iceberg_scan_functions;
 
 MUST_CHECK bool iceberg_sink_apply(void *self, const struct changes *changes, struct error *err);
 MUST_CHECK bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err);
 MUST_CHECK bool iceberg_sink_tag(void *self, const char *name, int64_t keep_ms, struct error *err);
 MUST_CHECK bool iceberg_sink_drop_table(void *self, struct error *err);
 
+table_inspector iceberg_inspect;
 task_planner iceberg_plan_compaction;
 
 /* The table's schema as the next commit will leave it. */
 const struct schema *iceberg_sink_schema(const struct iceberg_sink *sink);
+/* Refuses a table that can only be inspected. */
+MUST_CHECK bool iceberg_sink_check_usable(const struct iceberg_sink *sink, struct error *err);
 /* Refuses a sink that is torn, or whose table another engine has written to. */
 MUST_CHECK bool iceberg_sink_check_writable(const struct iceberg_sink *sink, struct error *err);
 /* Readies the inventory, and refuses a torn sink. */

@@ -136,7 +136,7 @@ static bool recall(const struct iceberg_table *table, struct search *search, str
 /* The caller frees the search, after a failure too. */
 static bool run_search(const struct iceberg_table *table, struct search *search, struct error *err)
 {
-    if (!table->current)
+    if (!table->current || !stored_state_was_in(table))
         return true;
     if (!iceberg_table_walk(table, look_further, search, err))
         return false;
@@ -209,4 +209,16 @@ bool stored_state_pin(const struct iceberg_table *base, struct properties *updat
 bool stored_state_is_in(const struct iceberg_snapshot *snapshot)
 {
     return properties_get(&snapshot->summary, PROGRESS) != NULL;
+}
+
+bool stored_state_is_carried(const json_t *summary, const json_t *parent_summary)
+{
+    return json_equal(json_object_get(summary, PROGRESS),
+                      json_object_get(parent_summary, PROGRESS));
+}
+
+bool stored_state_was_in(const struct iceberg_table *table)
+{
+    return properties_get(&table->properties, PROGRESS) || stored_state_definition(table) ||
+           (table->current && stored_state_is_in(table->current));
 }

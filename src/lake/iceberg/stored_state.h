@@ -8,6 +8,7 @@
 #define CDCLAKE_LAKE_ICEBERG_STORED_STATE_H
 
 #include "lake/iceberg/table.h"
+#include "lake/json.h"
 #include "lake/sink.h"
 
 /* Gives the progress that belongs to the table's rows, which the caller frees, or NULL if we never
@@ -27,5 +28,9 @@ MUST_CHECK bool stored_state_pin(const struct iceberg_table *base, struct proper
                                  struct error *err);
 /* Whether cdclake made the snapshot. One that it made in a table with no state is not told. */
 bool stored_state_is_in(const struct iceberg_snapshot *snapshot);
+/* Takes the summaries of a snapshot and its parent, as metadata holds them. */
+bool stored_state_is_carried(const json_t *summary, const json_t *parent_summary);
+/* Whether cdclake has ever committed to the table, whatever has become of that commit. */
+bool stored_state_was_in(const struct iceberg_table *table);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/metadata.h"
+#include "lake/iceberg/outline.h"
 #include "lake/iceberg/snapshot_index.h"
 #include "lake/iceberg/summary.h"
 
@@ -48,16 +49,20 @@ static bool find_totals(struct iceberg_table *table, struct error *err)
     return ok;
 }
 
-static bool read_metadata(struct iceberg_table *table, json_t **document, struct error *err)
+static bool read_metadata(struct iceberg_table *table, bool as_outline, json_t **document,
+                          struct error *err)
 {
     if (!metadata_read(table->catalog->store, table->metadata_location, document, err))
         return false;
+    if (as_outline)
+        outline_simplify(*document);
 
     bool ok = table_fill(table, *document, err) && adopt_location(table, *document, err);
 
     if (!ok)
         error_prefix(err, "cannot use %s", table->metadata_location);
-    return ok && find_totals(table, err);
+    /* An outline may have files that we cannot use. */
+    return ok && (find_totals(table, err) || as_outline);
 }
 
 bool iceberg_table_is_overtaken(const struct iceberg_table *table)
@@ -72,11 +77,17 @@ bool iceberg_table_is_overtaken(const struct iceberg_table *table)
     return is_overtaken;
 }
 
-static bool load(struct iceberg_catalog *catalog, const char *database, const char *name,
-                 struct iceberg_table **table, json_t **document, struct error *err)
+static bool load(const struct iceberg_table *like, bool as_outline, struct iceberg_table **table,
+                 json_t **document, struct error *err)
 {
+    struct iceberg_catalog *catalog = like->catalog;
+    const char *database = like->database;
+    const char *name = like->name;
     bool is_worth_trying = true;
 
+    if (!is_name(database) || !is_name(name))
+        return error_set(err, ERROR_TABLE, "the name '%s.%s' is empty or not valid UTF-8", database,
+                         name);
     /* A busy writer may remove a version between our finding and our reading it. */
     for (int attempt = 0; is_worth_trying && attempt < LOAD_ATTEMPTS; attempt++) {
         struct iceberg_table *loaded = xcalloc(1, sizeof *loaded);
@@ -87,7 +98,7 @@ static bool load(struct iceberg_catalog *catalog, const char *database, const ch
         loaded->location = catalog_default_location(catalog, database, name);
         *document = NULL;
         if (catalog->kind->find(loaded, &loaded->metadata_location, err) &&
-            (!loaded->metadata_location || read_metadata(loaded, document, err))) {
+            (!loaded->metadata_location || read_metadata(loaded, as_outline, document, err))) {
             *table = loaded;
             return true;
         }
@@ -102,18 +113,22 @@ static bool load(struct iceberg_catalog *catalog, const char *database, const ch
 bool table_load_document(const struct iceberg_table *like, struct iceberg_table **table,
                          json_t **document, struct error *err)
 {
-    return load(like->catalog, like->database, like->name, table, document, err);
+    return load(like, false, table, document, err);
+}
+
+bool table_load_outline(const struct iceberg_table *like, struct iceberg_table **table,
+                        json_t **document, struct error *err)
+{
+    return load(like, true, table, document, err);
 }
 
 bool iceberg_table_load(struct iceberg_catalog *catalog, const char *database, const char *name,
                         struct iceberg_table **table, struct error *err)
 {
+    struct iceberg_table like = iceberg_table_named(catalog, database, name);
     json_t *document;
 
-    if (!is_name(database) || !is_name(name))
-        return error_set(err, ERROR_TABLE, "the name '%s.%s' is empty or not valid UTF-8", database,
-                         name);
-    if (!load(catalog, database, name, table, &document, err))
+    if (!load(&like, false, table, &document, err))
         return false;
     json_decref(document);
     return true;

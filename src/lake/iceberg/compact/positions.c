@@ -2,25 +2,8 @@
 #include "base/alloc.h"
 #include "lake/iceberg/bitmaps.h"
 #include "lake/iceberg/compact/task.h"
+#include "lake/iceberg/equality_marks.h"
 #include "lake/iceberg/position_file.h"
-
-static bool allocate_bitmaps(struct data_files files, struct error *err)
-{
-    for (size_t i = 0; i < files.count; i++) {
-        if (!bitmap_allocate(files.items[i], err))
-            return false;
-    }
-    return true;
-}
-
-static void free_bitmaps(struct data_files files)
-{
-    for (size_t i = 0; i < files.count; i++) {
-        free(files.items[i]->deleted);
-        files.items[i]->deleted = NULL;
-        files.items[i]->deleted_count = 0;
-    }
-}
 
 static struct data_files sorted_by_path(struct data_files files)
 {
@@ -34,12 +17,17 @@ static struct data_files sorted_by_path(struct data_files files)
 
 bool compaction_mark_positions(struct compaction *task, struct data_files files, struct error *err)
 {
-    bool ok = allocate_bitmaps(files, err);
+    bool ok = bitmaps_allocate(files, err);
 
     for (size_t i = 0; ok && i < task->positions.count; i++)
         ok = compaction_advance(task, 0, err) &&
              position_file_mark(task->layout.store, &task->positions.items[i], files, err);
     return ok;
+}
+
+bool compaction_mark_equalities(struct compaction *task, struct data_files files, struct error *err)
+{
+    return equalities_mark(&task->reader, &task->equalities, files, task->memory_bytes, err);
 }
 
 /* The caller frees the copies with free_copies. */
@@ -92,7 +80,7 @@ static bool run_pass(struct compaction *task, struct data_files files,
         ok = ok && position_writer_add_bitmap(writer, files.items[i], err) &&
              compaction_advance(task, file->record_count, err);
     }
-    free_bitmaps(files);
+    bitmaps_free(files);
     free(sorted.items);
     return ok;
 }
@@ -166,7 +154,7 @@ static bool mark_outputs(struct compaction *task, struct delete_list late, struc
 {
     struct mapping mapping = {.output = task->outputs.items};
     uint64_t **dropped = copy_bitmaps(task->order);
-    bool ok = allocate_bitmaps(task->outputs, err);
+    bool ok = bitmaps_allocate(task->outputs, err);
 
     for (size_t i = 0; ok && i < late.count; i++)
         ok = position_file_mark(task->layout.store, &late.items[i]->file, task->data, err);
@@ -198,7 +186,7 @@ bool compaction_carry_deletes(struct compaction *task, struct delete_list late, 
     }
     ok = ok && position_writer_finish(&writer, &task->written, err);
     position_writer_free(&writer);
-    free_bitmaps(sorted);
+    bitmaps_free(sorted);
     free(sorted.items);
     return ok;
 }

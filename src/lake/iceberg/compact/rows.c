@@ -1,6 +1,7 @@
 /* Copies the live rows of data files into new ones, a row group at a time. */
 #include "base/alloc.h"
-#include "lake/iceberg/compact/columns.h"
+#include "lake/iceberg/bitmaps.h"
+#include "lake/iceberg/compact/task.h"
 #include "lake/iceberg/file_writer.h"
 
 struct copier {
@@ -52,15 +53,10 @@ static bool copy_live(void *context, const struct batch *rows, uint64_t first_ro
                       struct error *err)
 {
     struct copier *copier = context;
-    const uint64_t *deleted = copier->input->deleted;
     size_t row_bytes = batch_bytes(rows) / rows->count;
     uint32_t live[INPUT_SLICE_ROWS];
-    size_t count = 0;
+    size_t count = bitmap_list_live(copier->input, first_row, rows->count, live);
 
-    for (uint64_t i = 0, row = first_row; i < rows->count; i++, row++) {
-        live[count] = (uint32_t)i;
-        count += !(deleted[row / 64] >> (row % 64) & 1);
-    }
     for (size_t done = 0, taken; done < count; done += taken) {
         taken =
             MIN(count - done, (copier->group_bytes - batch_bytes(&copier->group)) / row_bytes + 1);
@@ -79,7 +75,8 @@ static bool copy_file(struct copier *copier, const struct data_file *input, stru
     copier->input = input;
     return input->deleted_count == input->file.record_count
                ? compaction_advance(task, input->file.record_count, err)
-               : compaction_scan(task, &input->file, &task->schema, &visitor, err);
+               : table_reader_visit(&task->reader, &input->file, &task->reader.schema, &visitor,
+                                    err);
 }
 
 bool compaction_rewrite_rows(struct compaction *task, struct error *err)
@@ -96,7 +93,7 @@ bool compaction_rewrite_rows(struct compaction *task, struct error *err)
         if (!file_came_from_load(&task->data.items[i]->file))
             copier.kind = FILE_REWRITTEN_ROWS;
     }
-    batch_init(&copier.group, &task->schema);
+    batch_init(&copier.group, &task->reader.schema);
     for (size_t i = 0; ok && i < task->order.count; i++)
         ok = copy_file(&copier, task->order.items[i], err);
     ok = ok && flush(&copier, err) && finish_file(&copier, err);

@@ -3,35 +3,15 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "lake/iceberg/compact/columns.h"
 #include "lake/iceberg/compact/survey.h"
-
-static struct iceberg_file copy_file(const struct iceberg_file *from)
-{
-    struct iceberg_file copy = {.content = from->content,
-                                .path = xstrdup(from->path),
-                                .spec_id = from->spec_id,
-                                .record_count = from->record_count,
-                                .bytes = from->bytes,
-                                .sequence_number = from->sequence_number};
-
-    buf_append(&copy.partition, from->partition.data, from->partition.len);
-    for (size_t i = 0; i < from->equality_id_count; i++)
-        *ARRAY_PUSH(copy.equality_ids, copy.equality_id_count) = from->equality_ids[i];
-    if (from->referenced_path)
-        copy.referenced_path = xstrdup(from->referenced_path);
-    return copy;
-}
 
 static void add_data(struct compaction *task, const struct data_file *from)
 {
-    struct iceberg_file file = copy_file(&from->file);
-    struct data_file *copy = data_file_new(&file, NULL);
+    struct data_file *copy = data_file_copy(from);
 
-    key_range_copy(&copy->range, &from->range);
     *ARRAY_PUSH(task->data.items, task->data.count) = copy;
     *ARRAY_PUSH(task->order.items, task->order.count) = copy;
-    task->rows_total += file.record_count;
+    task->rows_total += from->file.record_count;
 }
 
 static void add_deletes(struct compaction *task, const struct delete_file *deletes)
@@ -39,7 +19,7 @@ static void add_deletes(struct compaction *task, const struct delete_file *delet
     struct iceberg_files *list =
         deletes->file.content == CONTENT_POSITION_DELETES ? &task->positions : &task->equalities;
 
-    *ARRAY_PUSH(list->items, list->count) = copy_file(&deletes->file);
+    *ARRAY_PUSH(list->items, list->count) = iceberg_file_copy(&deletes->file);
 }
 
 /* Adds the position deletes that reach those of the data files that lie in one partition. */
@@ -205,7 +185,7 @@ static void init_layout(struct compaction *task, const struct iceberg_file *inpu
 
     layout->store = sink->layout.store;
     layout->data_folder = choose_folder(sink->table, input);
-    layout->schema = &task->schema;
+    layout->schema = &task->reader.schema;
     layout->settings = sink->layout.settings;
     schema_copy(&layout->key_schema, &sink->layout.key_schema);
     iceberg_spec_copy(&layout->spec, spec, &sink->table->schema);
@@ -243,6 +223,7 @@ static bool run_task(void *self, struct task_control *control, struct error *err
     struct compaction *task = self;
 
     task->control = control;
+    task->reader.cancelled = &control->cancelled;
     if (compaction_advance(task, 0, err) &&
         (task->kind == COMPACTION_REWRITE ? compaction_rewrite_rows(task, err)
                                           : compaction_rewrite_deletes(task, err))) {
@@ -287,10 +268,7 @@ static void free_task(void *self)
     iceberg_files_free(&task->equalities);
     iceberg_file_free(&task->partition);
     layout_free(&task->layout);
-    schema_free(&task->schema);
-    schema_free(&task->compared);
-    json_decref(task->name_mapping);
-    free(task->aliases);
+    table_reader_free(&task->reader);
     free(task->database);
     free(task->table);
     free(task->description);
@@ -345,7 +323,8 @@ bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *c
     sink->compaction.last_was_of_deletes = task->kind != COMPACTION_REWRITE;
     buf_append(&task->partition.partition, input->partition.data, input->partition.len);
     init_layout(task, input);
-    if (!list_files(task, choice, err) || !compaction_find_columns(task, err)) {
+    if (!list_files(task, choice, err) ||
+        !table_reader_init(&task->reader, sink, &task->equalities, err)) {
         free_task(task);
         return false;
     }

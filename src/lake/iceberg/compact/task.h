@@ -7,8 +7,7 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
 #define CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
 
-#include "lake/iceberg/sink_internal.h"
-#include "lake/json.h"
+#include "lake/iceberg/table_reader.h"
 
 /* Each also removes the partition's delete files that no longer apply. */
 enum compaction_kind {
@@ -43,12 +42,8 @@ struct compaction {
     struct iceberg_catalog *catalog;
     char *database;
     char *table;
-    struct schema schema;   /* The table's, which may have more than the sink writes. */
-    struct schema compared; /* The columns of the equality deletes, dropped ones too. */
+    struct table_reader reader;
     struct layout layout;
-    json_t *name_mapping; /* Holds the names of the aliases. */
-    struct parquet_alias *aliases;
-    size_t alias_count;
     size_t memory_bytes;
 
     /* Copies of all files that it reads, each list sorted by path. A rewrite leaves in each bitmap

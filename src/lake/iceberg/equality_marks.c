@@ -1,9 +1,10 @@
-/* Finds the rows that equality deletes hit. The deletes are gathered from the oldest on, and each
- * time they fill the memory, the compared columns of the data files are scanned once.
+/* The deletes are gathered from the oldest on, and each time they fill the memory, the compared
+ * columns of the data files are scanned once.
  */
+#include "lake/iceberg/equality_marks.h"
+
 #include "base/alloc.h"
 #include "lake/iceberg/bitmaps.h"
-#include "lake/iceberg/compact/columns.h"
 #include "row/key_set.h"
 #include "row/key_sort.h"
 
@@ -19,7 +20,8 @@ struct origin {
 };
 
 struct matcher {
-    struct compaction *task;
+    const struct table_reader *reader;
+    size_t memory_bytes;
     struct data_files files;
     struct schema schema;   /* The compared columns, which are all its key. */
     struct key_range range; /* Of all the files. */
@@ -95,7 +97,7 @@ static bool mark_file(struct matcher *matcher, struct data_file *file, struct er
         return true;
     matcher->file = file;
     matcher->first_newer = matcher->origins[origin].first;
-    return compaction_scan(matcher->task, &file->file, &matcher->schema, &visitor, err);
+    return table_reader_visit(matcher->reader, &file->file, &matcher->schema, &visitor, err);
 }
 
 static bool run_pass(struct matcher *matcher, struct error *err)
@@ -146,14 +148,14 @@ static bool gather(void *context, const struct batch *rows, uint64_t first_row, 
             keys_add(gathered, keys_at(&matcher->slice, i));
     }
     return 2 * keys_bytes(gathered) + gathered->count * KEY_OVERHEAD_BYTES <
-               MIN(matcher->task->memory_bytes / 2, MAX_PASS_BYTES) ||
+               MIN(matcher->memory_bytes / 2, MAX_PASS_BYTES) ||
            run_pass(matcher, err);
 }
 
 /* The files' ranges are those of the table's key, so they help only if that is what is compared. */
 static void find_range(struct matcher *matcher)
 {
-    const struct schema *table = &matcher->task->schema;
+    const struct schema *table = &matcher->reader->schema;
     bool is_key = table->key_count == matcher->schema.key_count;
 
     for (size_t i = 0; is_key && i < table->key_count; i++)
@@ -166,10 +168,10 @@ static void find_range(struct matcher *matcher)
 }
 
 /* Takes delete files that compare the same columns, the oldest first. */
-static bool match(struct compaction *task, struct data_files files,
+static bool match(const struct table_reader *reader, size_t memory_bytes, struct data_files files,
                   const struct iceberg_file *const *deletes, size_t count, struct error *err)
 {
-    struct matcher matcher = {.task = task, .files = files};
+    struct matcher matcher = {.reader = reader, .memory_bytes = memory_bytes, .files = files};
     struct input_visitor visitor = {.wants = wants_deletes, .visit = gather, .context = &matcher};
     bool ok = true;
 
@@ -179,7 +181,7 @@ static bool match(struct compaction *task, struct data_files files,
         if (schema_find_id(&matcher.schema, id) < matcher.schema.field_count)
             continue;
         schema_add_field(&matcher.schema,
-                         task->compared.fields[schema_find_id(&task->compared, id)]);
+                         reader->compared.fields[schema_find_id(&reader->compared, id)]);
         schema_add_key(&matcher.schema, matcher.schema.field_count - 1);
     }
     find_range(&matcher);
@@ -187,7 +189,7 @@ static bool match(struct compaction *task, struct data_files files,
     keys_init(&matcher.gathered, &matcher.schema);
     for (size_t i = 0; ok && i < count; i++) {
         matcher.sequence_number = deletes[i]->sequence_number;
-        ok = compaction_scan(task, deletes[i], &matcher.schema, &visitor, err);
+        ok = table_reader_visit(reader, deletes[i], &matcher.schema, &visitor, err);
     }
     ok = ok && run_pass(&matcher, err);
     keys_free(&matcher.slice);
@@ -217,20 +219,20 @@ static int by_columns_and_age(const void *left, const void *right)
                             (a->sequence_number < b->sequence_number);
 }
 
-/* Each of a task's equality deletes is in scope of each of its data files. */
-bool compaction_mark_equalities(struct compaction *task, struct data_files files, struct error *err)
+bool equalities_mark(const struct table_reader *reader, const struct iceberg_files *equalities,
+                     struct data_files files, size_t memory_bytes, struct error *err)
 {
-    size_t count = task->equalities.count;
+    size_t count = equalities->count;
     const struct iceberg_file **deletes = xcalloc(count, sizeof *deletes);
     bool ok = true;
 
     for (size_t i = 0; i < count; i++)
-        deletes[i] = &task->equalities.items[i];
+        deletes[i] = &equalities->items[i];
     qsort(deletes, count, sizeof *deletes, by_columns_and_age);
     for (size_t first = 0, end = 1; ok && end <= count; end++) {
         if (end < count && compare_columns(deletes[first], deletes[end]) == 0)
             continue;
-        ok = match(task, files, deletes + first, end - first, err);
+        ok = match(reader, memory_bytes, files, deletes + first, end - first, err);
         first = end;
     }
     free(deletes);
