@@ -84,7 +84,7 @@ static struct bucket *set_committed(struct paimon_assigner *assigner, struct spa
     return bucket;
 }
 
-bool paimon_assigner_new(const struct paimon_layout *layout, const struct paimon_table *table,
+bool paimon_assigner_new(const struct paimon_layout *layout, const struct paimon_live_files *files,
                          struct budget *budget, const char *spill_folder,
                          struct paimon_assigner **assigner, struct error *err)
 {
@@ -95,15 +95,15 @@ bool paimon_assigner_new(const struct paimon_layout *layout, const struct paimon
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .pool = {.budget = budget, .spill_folder = spill_folder, .fd = -1}};
     spool_init(&made->unwritten, spill_folder, UNWRITTEN_MEMORY_BYTES);
-    for (size_t i = 0; i < table->live.bucket_count; i++) {
-        const struct paimon_bucket *live = table->live.buckets[i];
+    for (size_t i = 0; i < files->bucket_count; i++) {
+        const struct paimon_bucket *live = files->buckets[i];
 
         if (!live->index.name || live->number < 0 || live->number >= PAIMON_MAX_DYNAMIC_BUCKETS) {
             paimon_assigner_free(made);
             return error_set(err, ERROR_TABLE,
                              "bucket %d of lake table %s has no usable hash index; remove the "
                              "table to load it afresh",
-                             live->number, table->location);
+                             live->number, layout->location);
         }
         set_committed(made, buf_span(&live->partition), live->number, &live->index)->hash_count =
             live->index.hash_count;

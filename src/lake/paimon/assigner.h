@@ -12,9 +12,9 @@
 
 struct paimon_assigner;
 
-/* Borrows all but the table, and reads nothing. */
+/* Borrows all but the files, whose indexes it starts from, and reads nothing. */
 MUST_CHECK bool paimon_assigner_new(const struct paimon_layout *layout,
-                                    const struct paimon_table *table, struct budget *budget,
+                                    const struct paimon_live_files *files, struct budget *budget,
                                     const char *spill_folder, struct paimon_assigner **assigner,
                                     struct error *err);
 /* Accepts NULL. */

@@ -1,6 +1,6 @@
-/* lake/paimon/cleanup.h - the tasks that remove files: snapshot expiry and orphan removal.
+/* lake/paimon/cleanup.h - the tasks that remove files: expiry and orphan removal.
  *
- * Neither takes a file that a snapshot, a tag or a branch needs. Expiry also stops at a consumer's
+ * None takes a file that a snapshot, a tag or a branch needs. Expiry also stops at a consumer's
  * next snapshot, and at the last one that holds the engine's state. A table that is `write-only`
  * gets them only on request.
  */
@@ -10,6 +10,7 @@
 #include "lake/format.h"
 
 task_planner paimon_plan_expiry;
+task_planner paimon_plan_tag_expiry; /* Only of our own tags. */
 task_planner paimon_plan_sweep;
 
 #endif

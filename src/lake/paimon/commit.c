@@ -6,12 +6,12 @@
 #include "lake/paimon/paths.h"
 #include "lake/paimon/table_internal.h"
 
-#define COMMIT_USER "cdclake"
-
 /* One try at the next snapshot. */
 struct attempt {
     struct paimon_table *table;
     const struct paimon_change *change;
+    const struct paimon_schema *schema; /* Of the snapshot. */
+    bool adds_schema;
     struct paimon_root root;
     struct paimon_snapshot snapshot;
     struct paimon_manifests manifests; /* Its base, and then its delta too. */
@@ -51,39 +51,10 @@ static bool check_unchanged(const struct paimon_table *table, bool *unchanged, s
 
     if (!paimon_numbered_exists(root, PAIMON_SNAPSHOTS, table->snapshot.id + 1, &has_snapshot,
                                 err) ||
-        !paimon_numbered_exists(root, PAIMON_SCHEMAS, table->schema ? table->schema->id + 1 : 0,
-                                &has_schema, err))
+        !paimon_schemas_have_grown(table, &has_schema, err))
         return false;
     *unchanged = !has_snapshot && !has_schema;
     return !*unchanged || paimon_table_check_snapshot(table, unchanged, err);
-}
-
-static bool has_schema_text(const struct paimon_table *table, const char *text)
-{
-    char *current = table->schema ? paimon_schema_text(table->schema) : NULL;
-    bool is_same = current && strcmp(current, text) == 0;
-
-    free(current);
-    return is_same;
-}
-
-static bool store_schema(struct paimon_table *table, const struct paimon_schema *schema,
-                         bool *stored, struct error *err)
-{
-    char *path = paimon_numbered_path(paimon_table_root(table), PAIMON_SCHEMAS, schema->id);
-    char *text = paimon_schema_text(schema);
-    bool ok = true;
-
-    *stored = has_schema_text(table, text);
-    if (!*stored && schema->id != (table->schema ? table->schema->id + 1 : 0))
-        ok = error_set(err, ERROR_TRANSIENT, "another program has changed the schema of %s",
-                       table->location);
-    else if (!*stored)
-        ok = store_create(table->store, path, span_of_text(text), stored, err) &&
-             (!*stored || paimon_table_adopt_schema(table, span_of_text(text), err));
-    free(text);
-    free(path);
-    return ok;
 }
 
 static bool list_given_files(struct attempt *attempt, struct error *err)
@@ -96,7 +67,7 @@ static bool list_given_files(struct attempt *attempt, struct error *err)
 
         if (entry->is_delete)
             continue;
-        if (!paimon_bucket_folder(attempt->root.location, attempt->table->schema,
+        if (!paimon_bucket_folder(attempt->root.location, attempt->schema,
                                   buf_span(&entry->partition), entry->bucket, &folder, err))
             return false;
         strings_adopt(&attempt->given_files, xasprintf("%s/%s", folder, entry->file.name));
@@ -126,8 +97,8 @@ static void note_manifests(struct attempt *attempt, const struct paimon_manifest
 static bool write_list(struct attempt *attempt, const struct paimon_manifests *manifests,
                        char **name, int64_t *bytes, struct error *err)
 {
-    if (!paimon_list_write(attempt->root, manifests, attempt->table->schema->options.manifest_codec,
-                           name, bytes, err))
+    if (!paimon_list_write(attempt->root, manifests, attempt->schema->options.manifest_codec, name,
+                           bytes, err))
         return false;
     note_own(attempt, PAIMON_MANIFESTS, *name);
     return true;
@@ -138,8 +109,9 @@ static bool write_base(struct attempt *attempt, struct error *err)
     const struct paimon_table *table = attempt->table;
     const struct paimon_manifests *previous = &table->internal->manifests;
     struct paimon_manifests merged = {0};
-    size_t kept;
-    bool ok = paimon_manifests_merge(attempt->root, table->schema, previous, &table->live, &kept,
+    size_t kept = 0;
+    bool ok = attempt->change->starts_afresh ||
+              paimon_manifests_merge(attempt->root, attempt->schema, previous, &table->live, &kept,
                                      &merged, err);
 
     paimon_manifests_add(&attempt->manifests, previous->items, kept);
@@ -152,8 +124,8 @@ static bool write_base(struct attempt *attempt, struct error *err)
 static bool write_delta(struct attempt *attempt, struct error *err)
 {
     struct paimon_manifests delta = {0};
-    bool ok = paimon_manifests_write(attempt->root, attempt->table->schema,
-                                     &attempt->change->entries, NULL, &delta, err);
+    bool ok = paimon_manifests_write(attempt->root, attempt->schema, &attempt->change->entries,
+                                     NULL, &delta, err);
 
     note_manifests(attempt, &delta);
     ok = ok && write_list(attempt, &delta, &attempt->snapshot.delta_list,
@@ -176,20 +148,23 @@ static bool write_indexes(struct attempt *attempt, struct error *err)
     struct paimon_live_files next = {0};
     struct paimon_index_entries entries = {0};
 
-    if (attempt->change->indexes.count == 0) {
-        *name = copy_or_null(table->snapshot.index_manifest);
-        return true;
+    if (!attempt->change->starts_afresh) {
+        if (attempt->change->indexes.count == 0) {
+            *name = copy_or_null(table->snapshot.index_manifest);
+            return true;
+        }
+        paimon_live_list_indexes(&table->live, &entries);
     }
-    paimon_live_list_indexes(&table->live, &entries);
     set_indexes(&next, &entries);
     set_indexes(&next, &attempt->change->indexes);
     paimon_index_entries_free(&entries);
     paimon_live_list_indexes(&next, &entries);
 
-    bool ok = paimon_index_manifest_write(attempt->root, &entries,
-                                          table->schema->options.manifest_codec, name, err);
+    bool ok = entries.count == 0 ||
+              paimon_index_manifest_write(attempt->root, &entries,
+                                          attempt->schema->options.manifest_codec, name, err);
 
-    if (ok)
+    if (ok && entries.count > 0)
         note_own(attempt, PAIMON_MANIFESTS, *name);
     paimon_index_entries_free(&entries);
     paimon_live_free(&next);
@@ -220,7 +195,7 @@ static bool write_state(struct attempt *attempt, struct error *err)
 }
 
 static struct paimon_snapshot next_snapshot(const struct paimon_table *table,
-                                            const struct paimon_change *change)
+                                            const struct paimon_change *change, int64_t schema_id)
 {
     const struct paimon_snapshot *previous = &table->snapshot;
     uint64_t delta_rows = paimon_entries_net_rows(&change->entries);
@@ -228,15 +203,15 @@ static struct paimon_snapshot next_snapshot(const struct paimon_table *table,
 
     return (struct paimon_snapshot){
         .id = previous->id + 1,
-        .schema_id = table->schema->id,
+        .schema_id = schema_id,
         .kind = change->kind,
         .time_ms = MAX(now, previous->time_ms), /* Readers search by time. */
-        .statistics =
-            previous->schema_id == table->schema->id ? copy_or_null(previous->statistics) : NULL,
-        .total_rows = (int64_t)(table->live.row_count + delta_rows),
+        .statistics = previous->schema_id == schema_id ? copy_or_null(previous->statistics) : NULL,
+        .total_rows = (int64_t)((change->starts_afresh ? 0 : table->live.row_count) + delta_rows),
         .delta_rows = (int64_t)delta_rows,
         .has_watermark = previous->has_watermark,
         .watermark = previous->watermark,
+        .starts_afresh = change->starts_afresh,
     };
 }
 
@@ -246,10 +221,14 @@ static bool create_snapshot(struct attempt *attempt, bool *created, struct error
     char *text = NULL;
     bool unchanged = false;
     /* Checked again, since writing the metadata can take a while. */
-    bool ok = paimon_snapshot_text(&attempt->snapshot, COMMIT_USER, &text, err) &&
+    bool ok = paimon_snapshot_text(&attempt->snapshot, PAIMON_COMMIT_USER, &text, err) &&
               check_unchanged(attempt->table, &unchanged, err);
 
     *created = false;
+    if (ok && unchanged && attempt->adds_schema)
+        ok = paimon_schemas_add(attempt->table, attempt->schema, attempt->change->schema_effect,
+                                &unchanged, err) &&
+             (!unchanged || check_unchanged(attempt->table, &unchanged, err));
     if (ok && unchanged) {
         ok = store_create(attempt->root.store, path, span_of_text(text), created, err);
         attempt->may_exist = !ok || *created;
@@ -273,6 +252,8 @@ static void take_effect(struct attempt *attempt)
     paimon_snapshot_hint(attempt->root, PAIMON_LATEST, attempt->snapshot.id);
     if (table->snapshot.id == PAIMON_NO_SNAPSHOT)
         paimon_snapshot_hint(attempt->root, PAIMON_EARLIEST, attempt->snapshot.id);
+    if (change->starts_afresh)
+        paimon_live_free(&table->live);
     for (size_t i = 0; i < change->entries.count; i++)
         paimon_live_apply(&table->live, &change->entries.items[i]);
     set_indexes(&table->live, &change->indexes);
@@ -295,14 +276,23 @@ static void end_attempt(struct attempt *attempt)
     paimon_snapshot_free(&attempt->snapshot);
 }
 
+static bool is_new_schema(const struct paimon_table *table, const struct paimon_schema *schema)
+{
+    return schema && !(table->schema && table->schema->id == schema->id &&
+                       paimon_schemas_agree(table->schema, schema));
+}
+
 static bool add_snapshot(struct paimon_table *table, const struct paimon_change *change,
                          bool *created, struct error *err)
 {
+    const struct paimon_schema *schema = change->schema ? change->schema : table->schema;
     struct attempt attempt = {
         .table = table,
         .change = change,
+        .schema = schema,
+        .adds_schema = is_new_schema(table, change->schema),
         .root = paimon_table_root(table),
-        .snapshot = next_snapshot(table, change),
+        .snapshot = next_snapshot(table, change, schema->id),
     };
     bool ok = list_given_files(&attempt, err) && write_base(&attempt, err) &&
               write_delta(&attempt, err) && write_indexes(&attempt, err) &&
@@ -322,14 +312,16 @@ bool paimon_commit(struct paimon_table *table, const struct paimon_change *chang
     bool is_ahead; /* No other program has come first so far. */
 
     *outcome = PAIMON_CONFLICT;
-    if (table->internal->read_only)
-        return error_set(err, ERROR_FAILED, "%s is open for reading only", table->location);
+    if (!paimon_table_check_writable(table, err))
+        return false;
     if (!table->schema && !change->schema)
         return error_set(err, ERROR_TABLE, "lake table %s has been removed", table->location);
     if (!check_deletes(table, &change->entries, err) || !check_unchanged(table, &is_ahead, err))
         return false;
-    if (is_ahead && change->schema && !store_schema(table, change->schema, &is_ahead, err))
-        return false;
+    if (is_ahead && is_new_schema(table, change->schema) &&
+        change->schema->id != table->next_schema_id)
+        return error_set(err, ERROR_TRANSIENT, "another program has changed the schema of %s",
+                         table->location);
     if (is_ahead && !add_snapshot(table, change, &is_ahead, err))
         return false;
     *outcome = is_ahead ? PAIMON_COMMITTED : PAIMON_CONFLICT;

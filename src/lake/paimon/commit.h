@@ -7,7 +7,7 @@
 #ifndef CDCLAKE_LAKE_PAIMON_COMMIT_H
 #define CDCLAKE_LAKE_PAIMON_COMMIT_H
 
-#include "lake/paimon/table.h"
+#include "lake/paimon/schema_files.h"
 
 /* All is borrowed, and all but the kind may be left zero. */
 struct paimon_change {
@@ -15,10 +15,13 @@ struct paimon_change {
     struct paimon_entries entries;
     /* Each replaces its bucket's hash index, or removes it if the file's name is NULL. */
     struct paimon_index_entries indexes;
-    /* Version 0, for a table that does not exist, or the version after the table's. It is stored
-     * just before the snapshot, and stays if that then loses a race; giving it again is harmless.
-     */
+    /* The snapshot holds only this change's files and indexes, and does not mention the others. */
+    bool starts_afresh;
+    /* Version table->next_schema_id. It is stored just before the snapshot, and stays if that then
+     * loses a race. One that takes effect at once may be given again; after any other, the table
+     * must be settled, whatever the outcome. */
     const struct paimon_schema *schema;
+    enum paimon_schema_effect schema_effect;
     /* NULL carries the table's state forward. */
     const struct sink_state *state;
 };

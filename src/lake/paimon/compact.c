@@ -119,19 +119,6 @@ static bool gather_inputs(struct paimon_rewrite *rewrite, const struct paimon_bu
     return ok;
 }
 
-/* How many of the sorted inputs are tied to the first by overlapping keys. */
-static size_t count_overlapping(const struct paimon_input *inputs, size_t count)
-{
-    struct span highest = buf_span(&inputs[0].max_key);
-    size_t taken = 1;
-
-    for (; taken < count && span_compare(buf_span(&inputs[taken].min_key), highest) <= 0; taken++) {
-        if (span_compare(buf_span(&inputs[taken].max_key), highest) > 0)
-            highest = buf_span(&inputs[taken].max_key);
-    }
-    return taken;
-}
-
 /* A large file that overlaps nothing stands alone. All that lies between two of those is one. */
 static void cut_stretches(struct compaction *compaction)
 {
@@ -142,7 +129,7 @@ static void cut_stretches(struct compaction *compaction)
     for (size_t first = 0, count; first < inputs->count; first += count) {
         const struct paimon_input *input = &inputs->items[first];
 
-        count = count_overlapping(input, inputs->count - first);
+        count = paimon_count_overlapping(input, inputs->count - first);
 
         bool stands_alone = count == 1 && (uint64_t)input->entry.file.bytes >= large;
 

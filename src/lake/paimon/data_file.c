@@ -40,7 +40,6 @@ void paimon_layout_init(struct paimon_layout *layout, const struct paimon_table 
     *layout = (struct paimon_layout){.store = table->store,
                                      .location = table->location,
                                      .schema = schema,
-                                     .schema_id = schema->id,
                                      .sequence_field = columns->field_count,
                                      .kind_field = columns->field_count + 1};
     for (size_t i = 0; i < columns->field_count; i++)
@@ -148,7 +147,7 @@ static bool open_file(struct paimon_writer *writer, struct error *err)
     writer->file = (struct paimon_file){.name = paimon_new_data_file_name(options),
                                         .min_sequence = INT64_MAX,
                                         .max_sequence = INT64_MIN,
-                                        .schema_id = layout->schema_id,
+                                        .schema_id = layout->schema->id,
                                         .level = writer->to.level,
                                         .source = writer->to.source};
 

@@ -14,7 +14,6 @@ struct paimon_layout {
     struct store *store;
     const char *location;               /* Borrowed from the table. */
     const struct paimon_schema *schema; /* Borrowed. */
-    int64_t schema_id;                  /* What new files name. Starts as the schema's. */
     /* What writers take: the table's columns, then _SEQUENCE_NUMBER and _VALUE_KIND (an enum
      * row_kind). Its key is the order within a file. Reading it by name suits any data file. */
     struct schema rows;

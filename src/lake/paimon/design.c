@@ -4,6 +4,9 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "lake/json.h"
+#include "lake/paimon/evolution.h"
+#include "lake/paimon/schema_files.h"
 
 #define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
 #define DYNAMIC_OPTION_PREFIX "dynamic-bucket."
@@ -99,12 +102,7 @@ static bool design_new(const struct paimon_design *design, const struct strings 
     struct schema columns = {0};
 
     schema_copy(&columns, design->source);
-    for (size_t i = 0; i < partition_names->count; i++) {
-        size_t index = schema_find(&columns, partition_names->items[i]);
-
-        if (!is_key(&columns, columns.fields[index].id))
-            schema_add_key(&columns, index);
-    }
+    paimon_key_partition_columns(&columns, partition_names);
     strings_copy(&options.keys, &design->options->keys);
     strings_copy(&options.values, &design->options->values);
     if (!properties_get(&options, "bucket"))
@@ -197,7 +195,7 @@ static const char *find_moving_option(const struct paimon_schema *a, const struc
     if (a->options.bucket != b->options.bucket)
         return "bucket";
     if (!same_fields(&a->bucket_key, &b->bucket_key))
-        return "bucket-key";
+        return PAIMON_BUCKET_KEY;
     if (a->options.dynamic_initial_buckets != b->options.dynamic_initial_buckets)
         return DYNAMIC_OPTION_PREFIX "initial-buckets";
     if (strcmp(a->options.default_partition_name, b->options.default_partition_name) != 0)
@@ -207,11 +205,11 @@ static const char *find_moving_option(const struct paimon_schema *a, const struc
     return NULL;
 }
 
-static bool check_option_changes(const struct paimon_schema *next, const struct paimon_table *table,
-                                 struct error *err)
+static bool check_option_changes(const struct paimon_schema *base, const struct paimon_schema *next,
+                                 const struct paimon_table *table, struct error *err)
 {
-    const char *option = find_moving_option(next, table->schema);
-    int64_t had = table->schema->options.bucket;
+    const char *option = find_moving_option(next, base);
+    int64_t had = base->options.bucket;
     int64_t asked = next->options.bucket;
 
     if (had != asked && had > 0 && asked > 0)
@@ -226,18 +224,74 @@ static bool check_option_changes(const struct paimon_schema *next, const struct 
                                 option, table->location);
 }
 
+typedef bool version_test(const struct paimon_schema *version, const struct paimon_design *design);
+
+static bool has_partition_terms(const struct paimon_schema *version,
+                                const struct paimon_design *design)
+{
+    const struct strings *terms = design->partition_terms;
+    bool same = terms->count == version->partition.field_count;
+
+    for (size_t i = 0; same && i < terms->count; i++)
+        same = strcasecmp(terms->items[i], version->partition.fields[i].name) == 0;
+    return same;
+}
+
+static bool has_bucket_key(const struct paimon_schema *version, const struct paimon_design *design)
+{
+    const json_t *options = json_object_get(version->document, "options");
+    const char *had = json_string_value(json_object_get(options, PAIMON_BUCKET_KEY));
+
+    return had && strcmp(had, properties_get(design->options, PAIMON_BUCKET_KEY)) == 0;
+}
+
+/* The pipeline goes on naming columns as they were called when it was written. */
+static bool search_versions(const struct paimon_design *design, const struct paimon_table *table,
+                            version_test *test, bool *found, struct error *err)
+{
+    struct paimon_root root = {table->store, table->location};
+    struct paimon_ids ids = {0};
+
+    *found = test(table->schema, design);
+
+    bool ok = *found || paimon_list_ids(root, PAIMON_SCHEMAS, &ids, err);
+
+    for (size_t i = 0; ok && !*found && i < ids.count; i++) {
+        struct paimon_schema version;
+
+        ok = paimon_schema_read(root, ids.items[i], false, &version, err);
+        *found = ok && test(&version, design);
+        paimon_schema_free(&version);
+    }
+    free(ids.items);
+    return ok;
+}
+
+static bool check_partition_terms(const struct paimon_design *design,
+                                  const struct paimon_table *table, struct error *err)
+{
+    struct strings names = {0};
+    bool found = true;
+    bool ok = (!design->partition_terms ||
+               search_versions(design, table, has_partition_terms, &found, err)) &&
+              (found || (name_partition_columns(design, &names, err) &&
+                         check_partition_names(&names, table, err)));
+
+    strings_free(&names);
+    return ok;
+}
+
 static bool change_option(const char *key, const char *value, const struct paimon_table *table,
                           struct paimon_schema *next, const struct paimon_schema **schema,
                           struct error *err)
 {
     const char *had = properties_get(&(*schema)->properties, key);
-    struct paimon_schema base = **schema;
+    /* However many options change, they make one version. */
+    struct paimon_schema base = paimon_table_as_base(table, *schema);
     struct paimon_schema changed;
 
     if (had && strcmp(had, value) == 0)
         return true;
-    /* However many options change, they make one version. */
-    base.id = table->schema->id;
     if (!paimon_schema_with_option(&changed, &base, key, value, err))
         return blame_pipeline(err);
     paimon_schema_free(next);
@@ -246,21 +300,31 @@ static bool change_option(const char *key, const char *value, const struct paimo
     return true;
 }
 
-static bool change_options(const struct properties *options, const struct paimon_table *table,
-                           struct paimon_schema *next, const struct paimon_schema **schema,
-                           struct error *err)
+/* Gives `base` in *schema if it has the pipeline's options, and otherwise fills and gives `next`.
+ */
+static bool change_options(const struct paimon_design *design, const struct paimon_table *table,
+                           const struct paimon_schema *base, struct paimon_schema *next,
+                           const struct paimon_schema **schema, struct error *err)
 {
-    *schema = table->schema;
+    struct properties options = {0};
+    bool had_bucket_key = false;
+    bool ok = !properties_get(design->options, PAIMON_BUCKET_KEY) ||
+              search_versions(design, table, has_bucket_key, &had_bucket_key, err);
+
+    *schema = base;
+    paimon_follow_options(design->options, &base->columns, &base->columns, &options);
     /* A value may be valid only once a later one is set, as a maximum is after its minimum. */
     for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < options->keys.count; i++) {
-            if (!change_option(options->keys.items[i], options->values.items[i], table, next,
-                               schema, err) &&
-                round > 0)
-                return false;
+        for (size_t i = 0; ok && i < options.keys.count; i++) {
+            const char *key = options.keys.items[i];
+
+            ok = (had_bucket_key && strcmp(key, PAIMON_BUCKET_KEY) == 0) ||
+                 change_option(key, options.values.items[i], table, next, schema, err) ||
+                 round == 0;
         }
     }
-    return check_option_changes(*schema, table, err);
+    properties_free(&options);
+    return ok && check_option_changes(base, *schema, table, err);
 }
 
 bool paimon_design_schema(const struct paimon_design *design, const struct paimon_table *table,
@@ -268,16 +332,42 @@ bool paimon_design_schema(const struct paimon_design *design, const struct paimo
                           struct error *err)
 {
     struct strings names = {0};
-    bool ok = name_partition_columns(design, &names, err);
 
     *schema = next;
-    if (ok && !table->schema)
-        ok = design_new(design, &names, next, err);
-    else if (ok)
-        ok = check_columns(design->source, table, err) &&
-             (!design->partition_terms || check_partition_names(&names, table, err)) &&
-             change_options(design->options, table, next, schema, err);
+    if (table->schema)
+        return check_partition_terms(design, table, err) &&
+               check_columns(design->source, table, err) &&
+               change_options(design, table, table->schema, next, schema, err);
+
+    bool ok = name_partition_columns(design, &names, err) && design_new(design, &names, next, err);
+
     strings_free(&names);
+    return ok;
+}
+
+bool paimon_design_reshaped(const struct paimon_design *design, const struct paimon_table *table,
+                            const struct paimon_schema *from, struct paimon_schema *next,
+                            struct error *err)
+{
+    struct paimon_schema base = paimon_table_as_base(table, from);
+    struct paimon_schema evolved;
+    const struct paimon_schema *schema = &evolved;
+
+    if (!paimon_schema_evolve(&evolved, &base, design->source, err)) {
+        error_prefix(err,
+                     "lake table %s cannot follow the change of columns, unless it is removed and "
+                     "loaded afresh",
+                     table->location);
+        return false;
+    }
+
+    bool ok = !table->schema || (check_partition_terms(design, table, err) &&
+                                 change_options(design, table, &evolved, next, &schema, err));
+
+    if (schema == &evolved)
+        *next = evolved;
+    else
+        paimon_schema_free(&evolved);
     return ok;
 }
 

@@ -20,6 +20,12 @@ struct paimon_design {
 MUST_CHECK bool paimon_design_schema(const struct paimon_design *design,
                                      const struct paimon_table *table, struct paimon_schema *next,
                                      const struct paimon_schema **schema, struct error *err);
+/* Fills `next`, which starts as {0} and is freed by the caller even after a failure, with the
+ * table's next version: `from`, with the design's columns and key. */
+MUST_CHECK bool paimon_design_reshaped(const struct paimon_design *design,
+                                       const struct paimon_table *table,
+                                       const struct paimon_schema *from, struct paimon_schema *next,
+                                       struct error *err);
 /* Checks that files written under `ours` mean the same in the table as it now is. */
 MUST_CHECK bool paimon_design_check(const struct paimon_schema *ours,
                                     const struct paimon_table *table, struct error *err);

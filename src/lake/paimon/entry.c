@@ -81,6 +81,13 @@ uint64_t paimon_entries_net_rows(const struct paimon_entries *entries)
     return rows;
 }
 
+int paimon_compare_buckets(const struct paimon_entry *a, const struct paimon_entry *b)
+{
+    int order = span_compare(buf_span(&a->partition), buf_span(&b->partition));
+
+    return order != 0 ? order : (a->bucket > b->bucket) - (a->bucket < b->bucket);
+}
+
 void paimon_entry_free(struct paimon_entry *entry)
 {
     buf_free(&entry->partition);

@@ -78,6 +78,8 @@ struct paimon_entry *paimon_entries_add(struct paimon_entries *entries, struct s
 void paimon_entries_add_copy(struct paimon_entries *entries, const struct paimon_entry *entry);
 /* The rows added less those deleted, modulo 2^64. */
 uint64_t paimon_entries_net_rows(const struct paimon_entries *entries);
+/* By the partition's bytes, then bucket. */
+int paimon_compare_buckets(const struct paimon_entry *a, const struct paimon_entry *b);
 void paimon_entry_free(struct paimon_entry *entry);
 void paimon_entries_free(struct paimon_entries *entries);
 

@@ -8,13 +8,16 @@
 #include "base/alloc.h"
 #include "lake/paimon/paths.h"
 #include "lake/paimon/reach.h"
+#include "lake/paimon/schema_files.h"
 
 struct expiry {
     struct paimon_root root;
     const struct paimon_schema *schema;
+    struct paimon_schema older; /* The last one read. */
     int64_t first;
     int64_t end;
     json_t *doomed; /* Paths by file name. */
+    bool dooms_definitions;
     struct paimon_reach dooming;
     struct paimon_reach sparing;
     struct paimon_reach sparing_branches;
@@ -32,6 +35,7 @@ static void doom_metadata(const char *folder, const char *name, void *context)
 {
     struct expiry *expiry = context;
 
+    expiry->dooms_definitions |= strcmp(folder, PAIMON_DEFINITIONS) == 0;
     if (!json_object_get(expiry->doomed, name))
         doom(expiry, name, paimon_path(expiry->root, folder, name));
 }
@@ -44,19 +48,81 @@ static void spare(const char *folder, const char *name, void *context)
     json_object_del(expiry->doomed, name);
 }
 
-static bool doom_data(struct expiry *expiry, const struct paimon_entry *entry, struct error *err)
+/* Partition columns may have had other names or types when the file was written. */
+static bool find_folder(struct expiry *expiry, struct span partition, int32_t bucket,
+                        const struct paimon_file *file, char **folder, struct error *err)
 {
-    const struct strings *extras = &entry->file.extra_files;
+    struct paimon_schema then = *expiry->schema;
+
+    if (then.partition.field_count > 0 && file->schema_id != then.id) {
+        if (!expiry->older.document || expiry->older.id != file->schema_id) {
+            paimon_schema_free(&expiry->older);
+            if (!paimon_schema_read(expiry->root, file->schema_id, false, &expiry->older, err))
+                return false;
+        }
+        then.partition = expiry->older.partition;
+    }
+    return paimon_bucket_folder(expiry->root.location, &then, partition, bucket, folder, err);
+}
+
+static bool doom_file(struct expiry *expiry, struct span partition, int32_t bucket,
+                      const struct paimon_file *file, struct error *err)
+{
+    const struct strings *extras = &file->extra_files;
     char *folder;
 
-    if (!paimon_bucket_folder(expiry->root.location, expiry->schema, buf_span(&entry->partition),
-                              entry->bucket, &folder, err))
+    if (!find_folder(expiry, partition, bucket, file, &folder, err))
         return false;
-    doom(expiry, entry->file.name, xasprintf("%s/%s", folder, entry->file.name));
+    doom(expiry, file->name, xasprintf("%s/%s", folder, file->name));
     for (size_t i = 0; i < extras->count; i++)
         doom(expiry, extras->items[i], xasprintf("%s/%s", folder, extras->items[i]));
     free(folder);
     return true;
+}
+
+static bool doom_data(struct expiry *expiry, const struct paimon_entry *entry, struct error *err)
+{
+    return doom_file(expiry, buf_span(&entry->partition), entry->bucket, &entry->file, err);
+}
+
+/* The caller frees the files, also after a failure. */
+static bool read_live(struct paimon_root root, const struct paimon_snapshot *snapshot,
+                      struct paimon_live_files *live, struct error *err)
+{
+    struct paimon_manifests manifests = {0};
+    bool ok = paimon_list_read(root, snapshot->base_list, 0, &manifests, err) &&
+              paimon_list_read(root, snapshot->delta_list, 0, &manifests, err) &&
+              paimon_manifests_apply(root, manifests.items, manifests.count, live, NULL, err);
+
+    paimon_manifests_free(&manifests);
+    return ok;
+}
+
+static bool doom_live(struct expiry *expiry, const struct paimon_snapshot *snapshot,
+                      struct error *err)
+{
+    struct paimon_live_files live = {0};
+    bool ok = read_live(expiry->root, snapshot, &live, err);
+
+    for (size_t i = 0; ok && i < live.bucket_count; i++) {
+        const struct paimon_bucket *bucket = live.buckets[i];
+
+        for (size_t j = 0; ok && j < bucket->file_count; j++)
+            ok = doom_file(expiry, buf_span(&bucket->partition), bucket->number, bucket->files[j],
+                           err);
+    }
+    paimon_live_free(&live);
+    return ok;
+}
+
+static bool doom_all_before(struct expiry *expiry, int64_t id, struct error *err)
+{
+    struct paimon_snapshot previous;
+    bool ok = paimon_snapshot_read(expiry->root, id - 1, &previous, err) &&
+              (previous.id == PAIMON_NO_SNAPSHOT || doom_live(expiry, &previous, err));
+
+    paimon_snapshot_free(&previous);
+    return ok;
 }
 
 static bool collect_entry(const struct paimon_entry *entry, void *context, struct error *err)
@@ -84,6 +150,7 @@ static bool doom_deleted(struct expiry *expiry, const struct paimon_snapshot *sn
 {
     struct paimon_entries delta = {0};
     bool ok =
+        (!snapshot->starts_afresh || doom_all_before(expiry, snapshot->id, err)) &&
         read_entries(expiry->root, snapshot->delta_list, snapshot->delta_list_bytes, &delta, err);
 
     for (size_t i = 0; ok && i < delta.count; i++)
@@ -136,6 +203,22 @@ static bool doom_range(struct expiry *expiry, struct error *err)
     return true;
 }
 
+/* Others' snapshots name no definition, so one of ours may outlast a gap. */
+static bool spare_next_definition(struct expiry *expiry, int64_t id, struct error *err)
+{
+    for (bool goes_on = expiry->dooms_definitions; goes_on; id++) {
+        struct paimon_snapshot snapshot;
+
+        if (!paimon_snapshot_read(expiry->root, id, &snapshot, err))
+            return false;
+        if (snapshot.definition_file)
+            spare(PAIMON_DEFINITIONS, snapshot.definition_file, expiry);
+        goes_on = snapshot.id == id && !snapshot.definition_file;
+        paimon_snapshot_free(&snapshot);
+    }
+    return true;
+}
+
 static bool settle_end(struct expiry *expiry, struct error *err)
 {
     struct paimon_snapshot snapshot;
@@ -144,7 +227,8 @@ static bool settle_end(struct expiry *expiry, struct error *err)
                error_set(err, ERROR_TRANSIENT, "another program has removed snapshot %" PRId64,
                          expiry->end)) &&
               doom_deleted(expiry, &snapshot, err) &&
-              paimon_reach_snapshot(&expiry->sparing, &snapshot, err);
+              paimon_reach_snapshot(&expiry->sparing, &snapshot, err) &&
+              spare_next_definition(expiry, expiry->end, err);
 
     paimon_snapshot_free(&snapshot);
     return ok;
@@ -152,25 +236,20 @@ static bool settle_end(struct expiry *expiry, struct error *err)
 
 static bool spare_tag(struct expiry *expiry, const struct paimon_snapshot *tag, struct error *err)
 {
-    struct paimon_manifests manifests = {0};
     struct paimon_live_files live = {0};
 
     if (name_set_contains(&expiry->spared_tags, span_of_text(tag->delta_list)))
         return true;
     name_set_add(&expiry->spared_tags, span_of_text(tag->delta_list));
 
-    bool ok =
-        paimon_reach_snapshot(&expiry->sparing, tag, err) &&
-        paimon_list_read(expiry->root, tag->base_list, 0, &manifests, err) &&
-        paimon_list_read(expiry->root, tag->delta_list, 0, &manifests, err) &&
-        paimon_manifests_apply(expiry->root, manifests.items, manifests.count, &live, NULL, err);
+    bool ok = paimon_reach_snapshot(&expiry->sparing, tag, err) &&
+              read_live(expiry->root, tag, &live, err);
 
     for (size_t i = 0; i < live.bucket_count; i++) {
         for (size_t j = 0; j < live.buckets[i]->file_count; j++)
             paimon_reach_file(&expiry->sparing, live.buckets[i]->files[j]);
     }
     paimon_live_free(&live);
-    paimon_manifests_free(&manifests);
     return ok;
 }
 
@@ -185,6 +264,8 @@ static bool spare_references(struct expiry *expiry, struct error *err)
             last_before = MAX(last_before, tags.items[i].id);
     }
     for (size_t i = 0; ok && i < tags.count; i++) {
+        if (tags.items[i].definition_file)
+            spare(PAIMON_DEFINITIONS, tags.items[i].definition_file, expiry);
         if (tags.items[i].id >= last_before && tags.items[i].id < expiry->end)
             ok = spare_tag(expiry, &tags.items[i], err);
     }
@@ -198,12 +279,8 @@ static bool remove_snapshots(const struct expiry *expiry, struct error *err)
 
     for (int64_t id = expiry->first; ok && id < expiry->end; id++) {
         char *path = paimon_numbered_path(expiry->root, PAIMON_SNAPSHOTS, id);
-        bool exists;
 
-        store_discard(expiry->root.store, path);
-        ok = store_exists(expiry->root.store, path, &exists, err) &&
-             (!exists || error_set(err, ERROR_TABLE,
-                                   "cannot remove %s; check the permissions of its folder", path));
+        ok = paimon_remove_surely(expiry->root.store, path, err);
         free(path);
     }
     if (ok)
@@ -211,38 +288,90 @@ static bool remove_snapshots(const struct expiry *expiry, struct error *err)
     return ok;
 }
 
-static void remove_doomed(const struct expiry *expiry)
+static void begin_expiry(struct expiry *expiry, struct paimon_root root,
+                         const struct paimon_schema *schema, struct task_control *control)
+{
+    *expiry = (struct expiry){.root = root, .schema = schema, .doomed = json_object()};
+    expiry->sparing =
+        (struct paimon_reach){.root = root, .control = control, .visit = spare, .context = expiry};
+    expiry->dooming = expiry->sparing_branches = expiry->sparing;
+    expiry->dooming.visit = doom_metadata;
+    expiry->sparing_branches.names_data = true;
+}
+
+/* Removes the doomed files if all went well, and gives whether it did. */
+static bool end_expiry(struct expiry *expiry, bool ok)
 {
     const char *name;
     json_t *path;
 
+    if (!ok)
+        json_object_clear(expiry->doomed);
     json_object_foreach (expiry->doomed, name, path)
         store_discard(expiry->root.store, json_string_value(path));
+    name_set_free(&expiry->dooming.opened);
+    name_set_free(&expiry->sparing.opened);
+    name_set_free(&expiry->sparing_branches.opened);
+    name_set_free(&expiry->spared_tags);
+    paimon_schema_free(&expiry->older);
+    json_decref(expiry->doomed);
+    return ok;
 }
 
 bool paimon_expire(struct paimon_root root, const struct paimon_schema *schema, int64_t first,
                    int64_t end, struct task_control *control, struct error *err)
 {
-    struct expiry expiry = {
-        .root = root, .schema = schema, .first = first, .end = end, .doomed = json_object()};
+    struct expiry expiry;
 
-    expiry.sparing =
-        (struct paimon_reach){.root = root, .control = control, .visit = spare, .context = &expiry};
-    expiry.dooming = expiry.sparing_branches = expiry.sparing;
-    expiry.dooming.visit = doom_metadata;
-    expiry.sparing_branches.names_data = true;
-
+    begin_expiry(&expiry, root, schema, control);
+    expiry.first = first;
+    expiry.end = end;
     /* The second look at the references finds those made just before their snapshots went. */
-    bool ok = doom_range(&expiry, err) && settle_end(&expiry, err) &&
-              spare_references(&expiry, err) && remove_snapshots(&expiry, err) &&
-              spare_references(&expiry, err);
+    return end_expiry(&expiry, doom_range(&expiry, err) && settle_end(&expiry, err) &&
+                                   spare_references(&expiry, err) &&
+                                   remove_snapshots(&expiry, err) &&
+                                   spare_references(&expiry, err));
+}
 
-    if (ok)
-        remove_doomed(&expiry);
-    name_set_free(&expiry.dooming.opened);
-    name_set_free(&expiry.sparing.opened);
-    name_set_free(&expiry.sparing_branches.opened);
-    name_set_free(&expiry.spared_tags);
-    json_decref(expiry.doomed);
+/* Dooms what only the tag and its neighbours among the tags may need. */
+static bool doom_tag(struct expiry *expiry, const struct paimon_snapshot *tag, struct error *err)
+{
+    struct paimon_snapshot earliest = {0};
+    int64_t id;
+
+    if (!paimon_snapshot_find(expiry->root, PAIMON_EARLIEST, &id, err))
+        return false;
+    if (tag->id >= id)
+        return true;
+    expiry->first = tag->id;
+    expiry->end = id;
+
+    bool ok =
+        doom_live(expiry, tag, err) && paimon_reach_snapshot(&expiry->dooming, tag, err) &&
+        paimon_snapshot_read(expiry->root, id, &earliest, err) &&
+        (earliest.id == id ||
+         error_set(err, ERROR_TRANSIENT, "another program has removed snapshot %" PRId64, id)) &&
+        spare_tag(expiry, &earliest, err) && spare_next_definition(expiry, id, err);
+
+    paimon_snapshot_free(&earliest);
     return ok;
+}
+
+bool paimon_expire_tag(struct paimon_root root, const struct paimon_schema *schema,
+                       const char *file, struct task_control *control, struct error *err)
+{
+    char *path = paimon_path(root, PAIMON_TAGS, file);
+    struct paimon_snapshot tag;
+    struct expiry expiry;
+
+    begin_expiry(&expiry, root, schema, control);
+
+    bool ok = paimon_snapshot_read_file(root.store, path, &tag, err) &&
+              (tag.id == PAIMON_NO_SNAPSHOT ||
+               (doom_tag(&expiry, &tag, err) && paimon_remove_surely(root.store, path, err) &&
+                spare_references(&expiry, err)));
+
+    paimon_snapshot_free(&tag);
+    free(path);
+    return end_expiry(&expiry, ok);
 }

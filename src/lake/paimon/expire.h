@@ -1,4 +1,5 @@
-/* lake/paimon/expire.h - removes a table's oldest snapshots, and the files that only they need.
+/* lake/paimon/expire.h - removes a table's oldest snapshots or a tag, and the files that only they
+ * need.
  *
  * The snapshot files go first, from the oldest. So every snapshot that exists can be read, and a
  * crash leaves at worst some orphans. Safe from any thread.
@@ -14,5 +15,10 @@
 MUST_CHECK bool paimon_expire(struct paimon_root root, const struct paimon_schema *schema,
                               int64_t first, int64_t end, struct task_control *control,
                               struct error *err);
+/* Takes the name of the tag's file. Nothing else may expire snapshots of the table meanwhile, or
+ * some files may be left for orphan removal. */
+MUST_CHECK bool paimon_expire_tag(struct paimon_root root, const struct paimon_schema *schema,
+                                  const char *file, struct task_control *control,
+                                  struct error *err);
 
 #endif

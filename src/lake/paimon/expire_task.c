@@ -7,11 +7,14 @@
 #include "lake/paimon/expire.h"
 #include "lake/paimon/sink_internal.h"
 #include "lake/paimon/table_internal.h"
+#include "lake/paimon/tags.h"
 
 /* Routine expiry lets the history outgrow its limits by this part, so that it works in batches. */
 #define SLACK_DIVISOR 8
 #define SLACK_MAX_MS 60000
 #define REQUESTED_BATCH 1000
+/* How soon routine upkeep notices a tag that another process made. */
+#define TAG_LOOK_INTERVAL_MS INT64_C(3600000)
 #define CONSUMER_PREFIX "consumer-"
 
 struct expiry_task {
@@ -19,6 +22,7 @@ struct expiry_task {
     const struct paimon_schema *schema;
     int64_t first;
     int64_t end;
+    char *tag_file; /* If it is set, the range is empty. */
     char *description;
 };
 
@@ -31,9 +35,10 @@ struct consumer_search {
 static bool run_expiry(void *self, struct task_control *control, struct error *err)
 {
     const struct expiry_task *task = self;
+    struct paimon_root root = paimon_table_root(task->table);
 
-    return paimon_expire(paimon_table_root(task->table), task->schema, task->first, task->end,
-                         control, err);
+    return task->tag_file ? paimon_expire_tag(root, task->schema, task->tag_file, control, err)
+                          : paimon_expire(root, task->schema, task->first, task->end, control, err);
 }
 
 static bool commit_expiry(void *self, struct error *err)
@@ -51,6 +56,7 @@ static void free_expiry(void *self)
     struct expiry_task *task = self;
 
     task->table->internal->is_expiring = false;
+    free(task->tag_file);
     free(task->description);
     free(task);
 }
@@ -160,27 +166,32 @@ static bool stop_at_young(const struct paimon_table *table, int64_t *end, struct
     return true;
 }
 
-static void describe(struct paimon_table *table, int64_t end, struct task *task)
+/* Takes over the texts. */
+static void open_task(struct paimon_table *table, struct expiry_task planned, struct task *task)
 {
     struct expiry_task *self = xmalloc(sizeof *self);
-    int64_t first = table->internal->earliest;
 
-    *self = (struct expiry_task){
-        .table = table,
-        .schema = table->schema,
-        .first = first,
-        .end = end,
-        .description =
-            xasprintf("expire %" PRId64 " snapshot%s", end - first, end - first == 1 ? "" : "s"),
-    };
+    *self = planned;
+    self->table = table;
+    self->schema = table->schema;
     table->internal->is_expiring = true;
     *task = (struct task){
         .functions = &functions,
         .self = self,
         .summary = {.kind = TASK_EXPIRE,
                     .description = self->description,
-                    .input_files = (uint64_t)(end - first)},
+                    .input_files = self->tag_file ? 1 : (uint64_t)(self->end - self->first)},
     };
+}
+
+static void describe(struct paimon_table *table, int64_t end, struct task *task)
+{
+    int64_t first = table->internal->earliest;
+    char *description =
+        xasprintf("expire %" PRId64 " snapshot%s", end - first, end - first == 1 ? "" : "s");
+
+    open_task(table, (struct expiry_task){.first = first, .end = end, .description = description},
+              task);
 }
 
 bool paimon_plan_expiry(void *sink, const struct upkeep_request *request, struct task *task,
@@ -210,4 +221,38 @@ bool paimon_plan_expiry(void *sink, const struct upkeep_request *request, struct
     if (internal->earliest != PAIMON_NO_SNAPSHOT && end > internal->earliest)
         describe(table, end, task);
     return true;
+}
+
+bool paimon_plan_tag_expiry(void *sink, const struct upkeep_request *request, struct task *task,
+                            struct error *err)
+{
+    struct paimon_table *table = ((struct paimon_sink *)sink)->table;
+    struct paimon_table_internal *internal = table->internal;
+    struct paimon_tags tags = {0};
+    int64_t now_ms = clock_wall_ms();
+
+    if (!table->schema || internal->is_expiring ||
+        (request->goal == UPKEEP_ROUTINE &&
+         (table->schema->options.write_only || now_ms < internal->tags_due_ms)))
+        return true;
+    internal->tags_due_ms = now_ms + TAG_LOOK_INTERVAL_MS;
+
+    bool ok = paimon_tags_read(paimon_table_root(table), &tags, err);
+
+    for (size_t i = 0; ok && !task->functions && i < tags.count; i++) {
+        int64_t expiry_ms = tags.items[i].tag_expiry_ms;
+        const char *file = tags.files.items[i];
+
+        if (expiry_ms <= 0)
+            continue;
+        internal->tags_due_ms = MIN(internal->tags_due_ms, expiry_ms);
+        if (expiry_ms <= now_ms)
+            open_task(table,
+                      (struct expiry_task){.tag_file = xstrdup(file),
+                                           .description = xasprintf(
+                                               "drop tag %s", file + strlen(PAIMON_TAG_PREFIX))},
+                      task);
+    }
+    paimon_tags_free(&tags);
+    return ok;
 }

@@ -3,18 +3,20 @@
 #define CDCLAKE_LAKE_PAIMON_FEED_H
 
 #include "lake/paimon/assigner.h"
+#include "lake/paimon/design.h"
 #include "lake/paimon/sink_internal.h"
 #include "row/key_log.h"
 #include "row/reduce.h"
 
 #define PAIMON_LOADED_SEQUENCE 0
+#define PAIMON_CARRIED_SEQUENCE 1
 
 struct paimon_feed {
-    /* These never change, so loaders may use them, as they may the assigner and the log's marks. */
+    /* These change only while no load is open, so loaders may use them, as they may the assigner
+     * and the log's marks. */
     struct paimon_schema own_schema; /* If the table lacked the version that we need. */
     struct paimon_layout layout;
     struct schema identity; /* What tells rows apart: the files' key, then the partition. */
-    struct schema removed_schema;
     struct paimon_assigner *assigner; /* NULL with fixed buckets. */
 
     struct key_log log;      /* Of identities. */
@@ -23,6 +25,8 @@ struct paimon_feed {
     uint64_t foreign_writes; /* As the table counted them when we last looked. */
 
     /* For the next commit. */
+    const struct paimon_schema *reshaped_from; /* The table's, if the commit changes the columns. */
+    bool replaces;                             /* The table's files are to go. */
     struct paimon_entries loaded;
     struct paimon_entries changed;
     struct paimon_index_entries indexes;
@@ -30,6 +34,21 @@ struct paimon_feed {
     bool is_torn;        /* A call failed halfway, so the uncommitted files are no whole state. */
     bool commit_unknown; /* A commit failed, and may have published the uncommitted files. */
 };
+
+/* A feed without a schema. */
+struct paimon_feed *paimon_feed_new(const struct paimon_sink *sink);
+/* Accepts NULL. */
+void paimon_feed_free(struct paimon_feed *feed);
+/* Gives the sink's feed the schema that it writes, which is the table's or its own. */
+void paimon_feed_lay_out(struct paimon_sink *sink, const struct paimon_schema *schema);
+/* Sets what before images must hold, once the feed is laid out. */
+void paimon_sink_note_source(struct paimon_sink *sink, const struct schema *source);
+/* Readies the sink's feed, once it is laid out, to add to the files that the next commit keeps. */
+MUST_CHECK bool paimon_feed_begin(struct paimon_sink *sink, struct error *err);
+const struct paimon_live_files *paimon_kept_files(const struct paimon_sink *sink);
+/* What the pipeline asks of the sink's table. */
+struct paimon_design paimon_sink_design(const struct paimon_sink *sink, const struct schema *source,
+                                        struct size_estimate size);
 
 /* The rows that one bucket gets. */
 struct paimon_share {
@@ -69,8 +88,8 @@ MUST_CHECK bool paimon_place_loaded_files(struct paimon_sink *sink, struct error
 MUST_CHECK bool paimon_sink_prepare(struct paimon_sink *sink, struct error *err);
 /* The part of that which looks through the table's files. */
 MUST_CHECK bool paimon_sink_survey(struct paimon_sink *sink, struct error *err);
-/* Copies the state and the columns that sink_facts gives. */
-void paimon_sink_note_table(struct paimon_sink *sink);
+/* Copies the state and the columns that sink_facts gives. `schema` is NULL to keep the columns. */
+void paimon_sink_note_table(struct paimon_sink *sink, const struct paimon_schema *schema);
 MUST_CHECK bool paimon_sink_apply(void *self, const struct changes *changes, struct error *err);
 MUST_CHECK bool paimon_sink_commit(void *self, struct sink_state state, struct error *err);
 

@@ -115,6 +115,16 @@ bool paimon_read_if_present(struct store *store, const char *path, struct buf *o
     return !*present || store_read(store, path, out, err);
 }
 
+bool paimon_remove_surely(struct store *store, const char *path, struct error *err)
+{
+    bool exists;
+
+    store_discard(store, path);
+    return store_exists(store, path, &exists, err) &&
+           (!exists || error_set(err, ERROR_TABLE,
+                                 "cannot remove %s; check the permissions of its folder", path));
+}
+
 bool paimon_write_new(struct paimon_root root, const char *folder, const char *prefix,
                       struct span bytes, char **name, struct error *err)
 {

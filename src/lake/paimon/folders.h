@@ -62,6 +62,9 @@ MUST_CHECK bool paimon_numbered_exists(struct paimon_root root, const char *fold
 MUST_CHECK bool paimon_read_if_present(struct store *store, const char *path, struct buf *out,
                                        bool *present, struct error *err);
 
+/* For a file that keeps others alive: fails if it is still there. */
+MUST_CHECK bool paimon_remove_surely(struct store *store, const char *path, struct error *err);
+
 /* Writes a file named PREFIX-UUID-0, which stays pending in the store. The caller frees the name.
  */
 MUST_CHECK bool paimon_write_new(struct paimon_root root, const char *folder, const char *prefix,

@@ -28,6 +28,12 @@ struct chains {
     size_t count;
 };
 
+struct paimon_merge {
+    const struct paimon_merging *merging;
+    struct external_merge *runs;
+    struct chains chains;
+};
+
 static bool order_key(const struct schema *key, const struct buf *row, struct buf *out)
 {
     struct batch batch;
@@ -47,38 +53,65 @@ static bool order_key(const struct schema *key, const struct buf *row, struct bu
     return ok;
 }
 
+bool paimon_inputs_add_entry(struct paimon_inputs *inputs, const struct paimon_entry *entry,
+                             const struct paimon_schema *schema, struct error *err)
+{
+    struct paimon_input *input = ARRAY_PUSH(inputs->items, inputs->count);
+    const struct paimon_file *file = &entry->file;
+
+    buf_append(&input->entry.partition, entry->partition.data, entry->partition.len);
+    input->entry.bucket = entry->bucket;
+    input->entry.total_buckets = entry->total_buckets;
+    input->schema = schema;
+    paimon_file_copy(&input->entry.file, file);
+    return (order_key(&schema->key, &file->min_key, &input->min_key) &&
+            order_key(&schema->key, &file->max_key, &input->max_key)) ||
+           error_set(err, ERROR_TABLE,
+                     "a manifest holds damaged keys for data file %s; restore the manifest",
+                     file->name);
+}
+
 bool paimon_inputs_add(struct paimon_inputs *inputs, struct paimon_table *table,
                        const struct paimon_bucket *bucket, const struct paimon_file *file,
                        struct error *err)
 {
-    struct paimon_input *input = ARRAY_PUSH(inputs->items, inputs->count);
+    struct paimon_entry view = {.partition = bucket->partition,
+                                .bucket = bucket->number,
+                                .total_buckets = bucket->total_buckets,
+                                .file = *file};
+    const struct paimon_schema *schema;
 
-    buf_append(&input->entry.partition, bucket->partition.data, bucket->partition.len);
-    input->entry.bucket = bucket->number;
-    input->entry.total_buckets = bucket->total_buckets;
-    paimon_file_copy(&input->entry.file, file);
-    if (!order_key(&table->schema->key, &file->min_key, &input->min_key) ||
-        !order_key(&table->schema->key, &file->max_key, &input->max_key))
-        return error_set(err, ERROR_TABLE,
-                         "a manifest holds damaged keys for data file %s; restore the manifest",
-                         file->name);
-    return paimon_table_schema(table, file->schema_id, &input->schema, err);
+    return paimon_table_schema(table, file->schema_id, &schema, err) &&
+           paimon_inputs_add_entry(inputs, &view, schema, err);
 }
 
 static int compare_inputs(const void *left, const void *right)
 {
     const struct paimon_input *a = left;
     const struct paimon_input *b = right;
+    int order = paimon_compare_buckets(&a->entry, &b->entry);
 
-    if (a->entry.bucket != b->entry.bucket)
-        return a->entry.bucket < b->entry.bucket ? -1 : 1;
-    return span_compare(buf_span(&a->min_key), buf_span(&b->min_key));
+    return order != 0 ? order : span_compare(buf_span(&a->min_key), buf_span(&b->min_key));
 }
 
 void paimon_inputs_sort(struct paimon_inputs *inputs)
 {
     if (inputs->count > 1)
         qsort(inputs->items, inputs->count, sizeof *inputs->items, compare_inputs);
+}
+
+size_t paimon_count_overlapping(const struct paimon_input *inputs, size_t count)
+{
+    struct span highest = buf_span(&inputs[0].max_key);
+    size_t taken = 1;
+
+    for (; taken < count && paimon_compare_buckets(&inputs[0].entry, &inputs[taken].entry) == 0 &&
+           span_compare(buf_span(&inputs[taken].min_key), highest) <= 0;
+         taken++) {
+        if (span_compare(buf_span(&inputs[taken].max_key), highest) > 0)
+            highest = buf_span(&inputs[taken].max_key);
+    }
+    return taken;
 }
 
 void paimon_inputs_free(struct paimon_inputs *inputs)
@@ -216,23 +249,9 @@ static bool add_chain(struct external_merge *merge, struct chain *chain, bool is
     return true;
 }
 
-static bool hand_on_rows(struct external_merge *merge, const struct paimon_merging *merging,
-                         struct error *err)
-{
-    struct batch rows;
-    bool ok;
-
-    batch_init(&rows, &merging->layout->rows);
-    do
-        ok = external_merge_next(merge, merging->batch_bytes, &rows, err) &&
-             paimon_rows_check(merging->layout, &rows, err);
-    while (ok && rows.count > 0 && (ok = merging->take(merging->context, &rows, err)));
-    batch_free(&rows);
-    return ok;
-}
-
-bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
-                         const struct paimon_merging *merging, struct error *err)
+bool paimon_merge_open(const struct paimon_input *inputs, size_t count,
+                       const struct paimon_merging *merging, struct paimon_merge **opened,
+                       struct error *err)
 {
     const struct paimon_layout *layout = merging->layout;
     struct external_merge_options options = {.merge = {.schema = &layout->rows,
@@ -242,14 +261,42 @@ bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
                                              .memory_bytes = merging->memory_bytes,
                                              .spill_folder = merging->spill_folder,
                                              .cancelled = &merging->control->cancelled};
-    struct external_merge *merge = external_merge_new(&options);
-    struct chains chains = link_chains(inputs, count, merging);
+    struct paimon_merge *merge = *opened = xmalloc(sizeof *merge);
     bool ok = true;
 
-    for (size_t i = 0; ok && i < chains.count; i++)
-        ok = add_chain(merge, &chains.items[i], chains.count == 1, err);
-    ok = ok && hand_on_rows(merge, merging, err);
-    external_merge_free(merge);
-    free_chains(&chains);
+    *merge = (struct paimon_merge){merging, external_merge_new(&options),
+                                   link_chains(inputs, count, merging)};
+    for (size_t i = 0; ok && i < merge->chains.count; i++)
+        ok = add_chain(merge->runs, &merge->chains.items[i], merge->chains.count == 1, err);
+    return ok;
+}
+
+bool paimon_merge_next(struct paimon_merge *merge, struct batch *rows, struct error *err)
+{
+    return external_merge_next(merge->runs, merge->merging->batch_bytes, rows, err) &&
+           paimon_rows_check(merge->merging->layout, rows, err);
+}
+
+void paimon_merge_free(struct paimon_merge *merge)
+{
+    if (!merge)
+        return;
+    external_merge_free(merge->runs);
+    free_chains(&merge->chains);
+    free(merge);
+}
+
+bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
+                         const struct paimon_merging *merging, struct error *err)
+{
+    struct paimon_merge *merge;
+    struct batch rows;
+    bool ok = paimon_merge_open(inputs, count, merging, &merge, err);
+
+    batch_init(&rows, &merging->layout->rows);
+    while (ok && (ok = paimon_merge_next(merge, &rows, err)) && rows.count > 0)
+        ok = merging->take(merging->context, &rows, err);
+    batch_free(&rows);
+    paimon_merge_free(merge);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* lake/paimon/inputs.h - the data files that a task takes, and the merge of their rows.
+/* lake/paimon/inputs.h - the data files that a task or a scan takes, and the merge of their rows.
  *
  * Inputs are gathered on the table's thread. They are copies, so any thread may then merge them.
  */
@@ -24,8 +24,14 @@ struct paimon_inputs {
 MUST_CHECK bool paimon_inputs_add(struct paimon_inputs *inputs, struct paimon_table *table,
                                   const struct paimon_bucket *bucket,
                                   const struct paimon_file *file, struct error *err);
-/* By bucket, then by lowest key. */
+/* The same for a file that need not be live. Borrows the schema that it was written under. */
+MUST_CHECK bool paimon_inputs_add_entry(struct paimon_inputs *inputs,
+                                        const struct paimon_entry *entry,
+                                        const struct paimon_schema *schema, struct error *err);
+/* By partition and bucket, then by lowest key. */
 void paimon_inputs_sort(struct paimon_inputs *inputs);
+/* How many of the sorted inputs are tied to the first by overlapping keys within its bucket. */
+size_t paimon_count_overlapping(const struct paimon_input *inputs, size_t count);
 void paimon_inputs_free(struct paimon_inputs *inputs);
 
 /* Takes merged rows of layout->rows, which it borrows for the call. */
@@ -43,7 +49,20 @@ struct paimon_merging {
     void *context;
 };
 
-/* Merges sorted inputs of one bucket, which have passed paimon_file_check. */
+struct paimon_merge;
+
+/* Borrows all. The inputs are sorted, of one bucket, and have passed paimon_file_check. The caller
+ * frees the merge even if this fails. */
+MUST_CHECK bool paimon_merge_open(const struct paimon_input *inputs, size_t count,
+                                  const struct paimon_merging *merging, struct paimon_merge **merge,
+                                  struct error *err);
+/* Replaces the rows of a batch of layout->rows with the next ones, and with none at the end. */
+MUST_CHECK bool paimon_merge_next(struct paimon_merge *merge, struct batch *rows,
+                                  struct error *err);
+/* Accepts NULL. */
+void paimon_merge_free(struct paimon_merge *merge);
+
+/* Hands all the rows of such a merge to merging->take. */
 MUST_CHECK bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
                                     const struct paimon_merging *merging, struct error *err);
 

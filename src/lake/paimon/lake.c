@@ -45,10 +45,14 @@ static const struct lake_functions lake_functions = {
     .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
 
 static task_planner *const planners[] = {
-    paimon_plan_compaction, paimon_plan_rescale, paimon_plan_expiry, paimon_plan_sweep, NULL,
+    paimon_plan_compaction, paimon_plan_rescale, paimon_plan_expiry,
+    paimon_plan_tag_expiry, paimon_plan_sweep,   NULL,
 };
 
 const struct lake_format paimon_format = {.lake = &lake_functions,
                                           .sink = &paimon_sink_functions,
                                           .load = &paimon_load_functions,
+                                          .reshape = &paimon_reshape_functions,
+                                          .scan = &paimon_scan_functions,
+                                          .inspect = paimon_inspect,
                                           .planners = planners};

@@ -2,6 +2,9 @@
 
 #include "base/alloc.h"
 
+typedef bool manifest_reader(struct paimon_root root, const struct paimon_manifest *manifest,
+                             paimon_entry_visitor *visit, void *context, struct error *err);
+
 struct application {
     struct paimon_live_files *live;
     struct paimon_entries early_deletes;
@@ -41,15 +44,16 @@ static bool apply_entry(const struct paimon_entry *entry, void *context, struct 
     return true;
 }
 
-bool paimon_manifests_apply(struct paimon_root root, const struct paimon_manifest *manifests,
-                            size_t count, struct paimon_live_files *live,
-                            struct paimon_entries *unmatched, struct error *err)
+static bool apply_all(manifest_reader *read, struct paimon_root root,
+                      const struct paimon_manifest *manifests, size_t count,
+                      struct paimon_live_files *live, struct paimon_entries *unmatched,
+                      struct error *err)
 {
     struct application application = {.live = live};
     bool ok = true;
 
     for (size_t i = 0; ok && i < count; i++)
-        ok = paimon_manifest_read(root, &manifests[i], apply_entry, &application, err);
+        ok = read(root, &manifests[i], apply_entry, &application, err);
     /* A delete also hides an add that comes after it. */
     for (size_t i = 0; i < application.early_deletes.count; i++) {
         const struct paimon_entry *entry = &application.early_deletes.items[i];
@@ -59,4 +63,18 @@ bool paimon_manifests_apply(struct paimon_root root, const struct paimon_manifes
     }
     paimon_entries_free(&application.early_deletes);
     return ok;
+}
+
+bool paimon_manifests_apply(struct paimon_root root, const struct paimon_manifest *manifests,
+                            size_t count, struct paimon_live_files *live,
+                            struct paimon_entries *unmatched, struct error *err)
+{
+    return apply_all(paimon_manifest_read, root, manifests, count, live, unmatched, err);
+}
+
+bool paimon_manifests_survey(struct paimon_root root, const struct paimon_manifests *manifests,
+                             struct paimon_live_files *live, struct error *err)
+{
+    return apply_all(paimon_manifest_survey, root, manifests->items, manifests->count, live, NULL,
+                     err);
 }

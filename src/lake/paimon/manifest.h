@@ -46,6 +46,12 @@ MUST_CHECK bool paimon_list_read(struct paimon_root root, const char *name, int6
 MUST_CHECK bool paimon_manifest_read(struct paimon_root root,
                                      const struct paimon_manifest *manifest,
                                      paimon_entry_visitor *visit, void *context, struct error *err);
+/* The same, but it also takes postponed files and those outside the table, whose entries can then
+ * only be counted. */
+MUST_CHECK bool paimon_manifest_survey(struct paimon_root root,
+                                       const struct paimon_manifest *manifest,
+                                       paimon_entry_visitor *visit, void *context,
+                                       struct error *err);
 /* Refuses any index but that of hashes. */
 MUST_CHECK bool paimon_index_manifest_read(struct paimon_root root, const char *name,
                                            struct paimon_index_entries *entries, struct error *err);
@@ -55,6 +61,10 @@ MUST_CHECK bool paimon_manifests_apply(struct paimon_root root,
                                        const struct paimon_manifest *manifests, size_t count,
                                        struct paimon_live_files *live,
                                        struct paimon_entries *unmatched, struct error *err);
+/* The same, by way of paimon_manifest_survey. */
+MUST_CHECK bool paimon_manifests_survey(struct paimon_root root,
+                                        const struct paimon_manifests *manifests,
+                                        struct paimon_live_files *live, struct error *err);
 
 /* Writes the entries and then an add of each live file, either of which may be NULL, into manifests
  * of the target size. Appends those that it wrote to `manifests`, also when it fails. */

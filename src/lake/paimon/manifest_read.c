@@ -12,6 +12,7 @@
 struct reading {
     struct datum record;
     const char *bad_field;
+    bool may_be_external;
 };
 
 typedef bool record_visitor(struct datum record, void *context, struct error *err);
@@ -111,7 +112,7 @@ static bool check_reading(const struct reading *in, struct error *err)
     if (in->bad_field)
         return error_set(err, ERROR_TABLE, "a field %s is missing or damaged; " REMEDY,
                          in->bad_field);
-    return datum_is_null(datum_named(in->record, "_EXTERNAL_PATH")) ||
+    return in->may_be_external || datum_is_null(datum_named(in->record, "_EXTERNAL_PATH")) ||
            error_set(err, ERROR_TABLE,
                      "it names a file outside the table's folder, and option "
                      "'data-file.external-paths' is not supported");
@@ -205,20 +206,24 @@ static void take_file(struct reading *in, struct paimon_file *file)
 struct entry_visit {
     paimon_entry_visitor *visit;
     void *context;
+    bool is_survey;
 };
 
 static bool visit_entry(struct datum record, void *context, struct error *err)
 {
     const struct entry_visit *visit = context;
     struct reading in = {.record = record};
-    struct reading file = {.record = datum_named(record, "_FILE")};
+    struct reading file = {.record = datum_named(record, "_FILE"),
+                           .may_be_external = visit->is_survey};
     struct paimon_entry entry = {0};
 
     entry.is_delete = take_number(&in, "_KIND", 0, 1) == 1;
     take_bytes(&in, "_PARTITION", &entry.partition);
-    entry.bucket = (int32_t)take_number(&in, "_BUCKET", 0, INT32_MAX);
-    entry.total_buckets =
-        (int32_t)take_number(&in, "_TOTAL_BUCKETS", PAIMON_DYNAMIC_BUCKETS, INT32_MAX);
+    entry.bucket = (int32_t)take_number(&in, "_BUCKET",
+                                        visit->is_survey ? PAIMON_POSTPONED_BUCKETS : 0, INT32_MAX);
+    entry.total_buckets = (int32_t)take_number(
+        &in, "_TOTAL_BUCKETS", visit->is_survey ? PAIMON_POSTPONED_BUCKETS : PAIMON_DYNAMIC_BUCKETS,
+        INT32_MAX);
     if (entry.total_buckets == 0)
         in.bad_field = "_TOTAL_BUCKETS";
     take_file(&file, &entry.file);
@@ -234,7 +239,14 @@ bool paimon_manifest_read(struct paimon_root root, const struct paimon_manifest 
                           paimon_entry_visitor *visit, void *context, struct error *err)
 {
     return read_records(root, manifest->name, manifest->bytes, visit_entry,
-                        &(struct entry_visit){visit, context}, err);
+                        &(struct entry_visit){visit, context, false}, err);
+}
+
+bool paimon_manifest_survey(struct paimon_root root, const struct paimon_manifest *manifest,
+                            paimon_entry_visitor *visit, void *context, struct error *err)
+{
+    return read_records(root, manifest->name, manifest->bytes, visit_entry,
+                        &(struct entry_visit){visit, context, true}, err);
 }
 
 static bool add_index(struct datum record, void *context, struct error *err)

@@ -279,3 +279,23 @@ bool paimon_options_parse(struct paimon_options *options, const struct propertie
                          options->snapshots_retained_min);
     return true;
 }
+
+void paimon_options_survey(struct paimon_options *options, const struct properties *map)
+{
+    const char *bucket = properties_get(map, "bucket");
+    struct error ignored;
+    int64_t count;
+
+    *options = (struct paimon_options){0};
+    for (size_t i = 0; i < COUNT_OF(honoured); i++) {
+        struct paimon_options tried = *options;
+
+        if (parse_option(&honoured[i], map, &tried, &ignored))
+            *options = tried;
+        else
+            parse_option(&honoured[i], &(struct properties){0}, options, &ignored);
+    }
+    derive_defaults(options);
+    if (bucket && parse_number(bucket, "", &count) && count == PAIMON_POSTPONED_BUCKETS)
+        options->bucket = count;
+}

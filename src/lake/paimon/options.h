@@ -10,6 +10,7 @@
 #include "format/codec.h"
 
 #define PAIMON_DYNAMIC_BUCKETS (-1)
+#define PAIMON_POSTPONED_BUCKETS (-2) /* Which we do not write. */
 #define PAIMON_MAX_DYNAMIC_BUCKETS 32767
 
 enum paimon_stats_kind {
@@ -63,5 +64,7 @@ struct paimon_options {
 /* Errors are ERROR_TABLE and name the option. */
 MUST_CHECK bool paimon_options_parse(struct paimon_options *options, const struct properties *map,
                                      struct error *err);
+/* For a table that is only looked at: takes the default for any value that we do not support. */
+void paimon_options_survey(struct paimon_options *options, const struct properties *map);
 
 #endif

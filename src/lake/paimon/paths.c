@@ -1,5 +1,6 @@
 #include "lake/paimon/paths.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -195,6 +196,36 @@ bool paimon_bucket_folder(const char *table_location, const struct paimon_schema
     buf_printf(&path, "/bucket-%" PRId32, bucket);
     *folder = ok ? buf_take_text(&path) : NULL;
     buf_free(&path);
+    batch_free(&values);
+    return ok;
+}
+
+static bool append_readable(struct buf *out, const struct field *field, struct paimon_value value)
+{
+    if (value.is_null)
+        buf_append_text(out, "NULL");
+    else if (field->type.id == TYPE_FLOAT || field->type.id == TYPE_DOUBLE)
+        buf_printf(out, "%.*g", field->type.id == TYPE_FLOAT ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG,
+                   single_value_real(value.bytes));
+    else if (field->type.id == TYPE_BINARY)
+        buf_append_hex(out, value.bytes);
+    else
+        return append_value(out, field, value.bytes, false);
+    return true;
+}
+
+bool paimon_partition_label(const struct schema *fields, struct span partition, struct buf *label)
+{
+    struct batch values;
+
+    batch_init(&values, fields);
+
+    bool ok = paimon_row_decode(partition, &values);
+
+    for (size_t i = 0; ok && i < fields->field_count; i++) {
+        buf_printf(label, "%s%s=", i > 0 ? "/" : "", fields->fields[i].name);
+        ok = append_readable(label, &fields->fields[i], paimon_value_at(&values.columns[i], 0));
+    }
     batch_free(&values);
     return ok;
 }

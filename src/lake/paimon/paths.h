@@ -12,6 +12,9 @@ MUST_CHECK bool paimon_check_partition_types(const struct paimon_schema *schema,
 MUST_CHECK bool paimon_bucket_folder(const char *table_location, const struct paimon_schema *schema,
                                      struct span partition, int32_t bucket, char **folder,
                                      struct error *err);
+/* Appends "k=v/k=v" for people to read. Gives false for a row that is damaged or out of range. */
+MUST_CHECK bool paimon_partition_label(const struct schema *fields, struct span partition,
+                                       struct buf *label);
 /* A name that was never used, such as "data-UUID-0.parquet". The caller frees it. */
 char *paimon_new_data_file_name(const struct paimon_options *options);
 

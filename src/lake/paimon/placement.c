@@ -14,19 +14,11 @@ struct shelf {
     size_t count;
 };
 
-static int compare_buckets(const void *a, const void *b)
-{
-    const struct paimon_entry *left = a, *right = b;
-    int order = span_compare(buf_span(&left->partition), buf_span(&right->partition));
-
-    return order != 0 ? order : (left->bucket > right->bucket) - (left->bucket < right->bucket);
-}
-
 /* The largest files get the first choice. */
 static int compare_entries(const void *a, const void *b)
 {
     const struct paimon_entry *left = a, *right = b;
-    int order = compare_buckets(a, b);
+    int order = paimon_compare_buckets(left, right);
 
     return order != 0
                ? order
@@ -81,7 +73,7 @@ static bool place_in_bucket(const struct paimon_sink *sink, struct paimon_entry 
 {
     const struct paimon_schema *schema = sink->feed->layout.schema;
     const struct paimon_bucket *live =
-        paimon_live_bucket(&sink->table->live, buf_span(&entries->partition), entries->bucket);
+        paimon_live_bucket(paimon_kept_files(sink), buf_span(&entries->partition), entries->bucket);
     struct shelf shelf = {0};
     bool ok = true;
 
@@ -110,7 +102,7 @@ bool paimon_place_loaded_files(struct paimon_sink *sink, struct error *err)
         qsort(loaded->items, loaded->count, sizeof *loaded->items, compare_entries);
     for (size_t first = 0, end = 0; first < loaded->count; first = end) {
         while (end < loaded->count &&
-               compare_buckets(&loaded->items[first], &loaded->items[end]) == 0)
+               paimon_compare_buckets(&loaded->items[first], &loaded->items[end]) == 0)
             end++;
         if (!place_in_bucket(sink, loaded->items + first, end - first, err))
             return false;

@@ -104,40 +104,13 @@ bool paimon_reach_snapshot(struct paimon_reach *reach, const struct paimon_snaps
 
     if (snapshot->statistics)
         reach->visit(PAIMON_STATISTICS, snapshot->statistics, reach->context);
+    if (snapshot->definition_file)
+        reach->visit(PAIMON_DEFINITIONS, snapshot->definition_file, reach->context);
     return paimon_reach_goes_on(reach, err) &&
            reach_list(reach, snapshot->base_list, snapshot->base_list_bytes, err) &&
            reach_list(reach, snapshot->delta_list, snapshot->delta_list_bytes, err) &&
            (!changelog || is_missing(reach, changelog) || reach_list(reach, changelog, 0, err)) &&
            (!snapshot->index_manifest || reach_indexes(reach, snapshot->index_manifest, err));
-}
-
-bool paimon_tags_read(struct paimon_root root, struct paimon_tags *tags, struct error *err)
-{
-    struct strings names = {0};
-    bool ok = paimon_list_names(root, PAIMON_TAGS, "tag-", &names, err);
-
-    for (size_t i = 0; ok && i < names.count; i++) {
-        char *path = paimon_path(root, PAIMON_TAGS, names.items[i]);
-        struct paimon_snapshot tag;
-
-        /* One that is gone by now may only have been renamed. */
-        ok = paimon_snapshot_read_file(root.store, path, &tag, err) &&
-             (tag.id != PAIMON_NO_SNAPSHOT ||
-              error_set(err, ERROR_TRANSIENT, "%s vanished while it was read", path));
-        if (ok)
-            *ARRAY_PUSH(tags->items, tags->count) = tag;
-        free(path);
-    }
-    strings_free(&names);
-    return ok;
-}
-
-void paimon_tags_free(struct paimon_tags *tags)
-{
-    for (size_t i = 0; i < tags->count; i++)
-        paimon_snapshot_free(&tags->items[i]);
-    free(tags->items);
-    *tags = (struct paimon_tags){0};
 }
 
 /* Sets `is_gone`, instead of failing, if the snapshot expires before it has been read. */

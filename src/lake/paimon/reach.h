@@ -8,7 +8,7 @@
 
 #include "lake/name_set.h"
 #include "lake/paimon/manifest.h"
-#include "lake/paimon/snapshot.h"
+#include "lake/paimon/tags.h"
 #include "lake/upkeep.h"
 
 struct paimon_reach {
@@ -24,11 +24,6 @@ struct paimon_reach {
     bool is_in_branch;
 };
 
-struct paimon_tags {
-    struct paimon_snapshot *items;
-    size_t count;
-};
-
 /* ERROR_TRANSIENT once the task is cancelled. */
 MUST_CHECK bool paimon_reach_goes_on(const struct paimon_reach *reach, struct error *err);
 
@@ -39,10 +34,5 @@ MUST_CHECK bool paimon_reach_snapshot(struct paimon_reach *reach,
 /* Every snapshot and tag of the table itself, or of all its other branches. */
 MUST_CHECK bool paimon_reach_main(struct paimon_reach *reach, struct error *err);
 MUST_CHECK bool paimon_reach_branches(struct paimon_reach *reach, struct error *err);
-
-/* Appends to `tags`, also when it fails. */
-MUST_CHECK bool paimon_tags_read(struct paimon_root root, struct paimon_tags *tags,
-                                 struct error *err);
-void paimon_tags_free(struct paimon_tags *tags);
 
 #endif

@@ -206,10 +206,11 @@ static bool check_partition(void *self, struct paimon_change *change, struct err
         return true;
 
     char *value = xasprintf("%d", rewrite->request.bucket_count);
+    struct paimon_schema base = paimon_table_as_base(table, table->schema);
 
     paimon_schema_free(&rescale->next_schema);
 
-    bool ok = paimon_schema_with_option(&rescale->next_schema, table->schema, "bucket", value, err);
+    bool ok = paimon_schema_with_option(&rescale->next_schema, &base, "bucket", value, err);
 
     if (!ok)
         rescale->next_schema = (struct paimon_schema){0};

@@ -1,6 +1,8 @@
 /* Every schema is made by parsing a document, so ours pass the checks that others' must. */
 #include "lake/paimon/schema.h"
 
+#include <inttypes.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "lake/json.h"
@@ -13,6 +15,11 @@
 /* Paimon numbers the columns that it adds to data files from here. */
 #define FIRST_SYSTEM_ID (INT32_MAX / 2)
 #define KEY_PREFIX "_KEY_"
+/* Not an option, so that the versions which others derive from a file of ours lack it. */
+#define PROVISIONAL "cdclake.provisional"
+#define PIN_MARK "cdclake.pinned"
+#define PIN_MODE "scan.mode"
+#define PIN_SNAPSHOT "scan.snapshot-id"
 
 static bool is_reserved(const char *name)
 {
@@ -130,7 +137,7 @@ static bool parse_keys(struct paimon_schema *schema, struct error *err)
 
 static bool parse_bucket_key(struct paimon_schema *schema, struct error *err)
 {
-    const char *list = properties_get(&schema->properties, "bucket-key");
+    const char *list = properties_get(&schema->properties, PAIMON_BUCKET_KEY);
 
     if (!list || !*list) {
         schema_copy(&schema->bucket_key, &schema->key);
@@ -154,27 +161,50 @@ static bool parse_bucket_key(struct paimon_schema *schema, struct error *err)
     return ok;
 }
 
-/* Versions before the third had other defaults. */
-static void add_old_defaults(struct paimon_schema *schema)
+bool paimon_schema_properties(const json_t *document, struct properties *properties,
+                              struct error *err)
 {
-    json_int_t version = json_integer_value(json_object_get(schema->document, "version"));
+    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    json_t *options = json_object_get(document, "options");
 
-    if (version < 2 && !properties_get(&schema->properties, "bucket"))
-        properties_set(&schema->properties, "bucket", "1");
-    if (version < 3 && !properties_get(&schema->properties, "file.format"))
-        properties_set(&schema->properties, "file.format", "orc");
+    if (!json_is_object(options))
+        return json_member_error("options", err);
+    json_to_properties(options, properties);
+    /* Versions before the third had other defaults. */
+    if (version < 2 && !properties_get(properties, "bucket"))
+        properties_set(properties, "bucket", "1");
+    if (version < 3 && !properties_get(properties, "file.format"))
+        properties_set(properties, "file.format", "orc");
+    return true;
 }
 
 static bool parse_options(struct paimon_schema *schema, struct error *err)
 {
+    return paimon_schema_properties(schema->document, &schema->properties, err) &&
+           paimon_options_parse(&schema->options, &schema->properties, err) &&
+           parse_bucket_key(schema, err) && paimon_check_partition_types(schema, err);
+}
+
+static void take_marks(struct paimon_schema *schema)
+{
     json_t *options = json_object_get(schema->document, "options");
 
-    if (!json_is_object(options))
-        return json_member_error("options", err);
-    json_to_properties(options, &schema->properties);
-    add_old_defaults(schema);
-    return paimon_options_parse(&schema->options, &schema->properties, err) &&
-           parse_bucket_key(schema, err) && paimon_check_partition_types(schema, err);
+    schema->is_provisional = json_object_del(schema->document, PROVISIONAL) == 0;
+    schema->is_pinned = json_object_del(options, PIN_MARK) == 0;
+    if (schema->is_pinned) {
+        json_object_del(options, PIN_MODE);
+        json_object_del(options, PIN_SNAPSHOT);
+    }
+}
+
+static int32_t find_highest_id(const json_t *document, const struct schema *columns)
+{
+    json_int_t stated = json_integer_value(json_object_get(document, "highestFieldId"));
+    int32_t highest = (int32_t)MIN(MAX(stated, 0), FIRST_SYSTEM_ID);
+
+    for (size_t i = 0; i < columns->field_count; i++)
+        highest = MAX(highest, columns->fields[i].id);
+    return highest;
 }
 
 /* Takes over the document. */
@@ -182,23 +212,32 @@ static bool parse_document(struct paimon_schema *schema, json_t *document, bool 
                            struct error *err)
 {
     *schema = (struct paimon_schema){.document = document};
+    take_marks(schema);
     if (json_member_count(document, "id", &schema->id, err) &&
         parse_columns(document, &schema->columns, err) && parse_keys(schema, err) &&
-        (!is_current || parse_options(schema, err)))
+        (!is_current || parse_options(schema, err))) {
+        schema->highest_field_id = find_highest_id(document, &schema->columns);
         return true;
+    }
     paimon_schema_free(schema);
     return false;
+}
+
+bool paimon_schema_load(struct span text, json_t **document, struct error *err)
+{
+    *document =
+        text.len <= TEXT_LIMIT ? json_loadb((const char *)text.data, text.len, 0, NULL) : NULL;
+    return *document || error_set(err, ERROR_TABLE, "it is not JSON, or is over 64 MiB");
 }
 
 bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is_current,
                          struct error *err)
 {
-    json_t *document =
-        text.len <= TEXT_LIMIT ? json_loadb((const char *)text.data, text.len, 0, NULL) : NULL;
+    json_t *document;
 
     *schema = (struct paimon_schema){0};
-    return document ? parse_document(schema, document, is_current, err)
-                    : error_set(err, ERROR_TABLE, "it is not JSON, or is over 64 MiB");
+    return paimon_schema_load(text, &document, err) &&
+           parse_document(schema, document, is_current, err);
 }
 
 static bool is_in_key(const struct schema *columns, size_t index)
@@ -210,10 +249,21 @@ static bool is_in_key(const struct schema *columns, size_t index)
     return false;
 }
 
-static bool describe_columns(json_t *document, const struct schema *columns, struct error *err)
+void paimon_key_partition_columns(struct schema *columns, const struct strings *partition_keys)
+{
+    for (size_t i = 0; i < partition_keys->count; i++) {
+        size_t index = schema_find(columns, partition_keys->items[i]);
+
+        if (!is_in_key(columns, index))
+            schema_add_key(columns, index);
+    }
+}
+
+/* `old_fields` may be NULL. */
+static bool describe_columns(json_t *document, const struct schema *columns,
+                             const json_t *old_fields, struct error *err)
 {
     json_t *fields = json_member_container(document, "fields", JSON_ARRAY);
-    int32_t highest_id = 0;
 
     for (size_t i = 0; i < columns->field_count; i++) {
         struct field field = columns->fields[i];
@@ -230,9 +280,14 @@ static bool describe_columns(json_t *document, const struct schema *columns, str
         free(type);
         if (json_array_append_new(fields, json) != 0)
             return error_set(err, ERROR_TABLE, "column name '%s' is not valid UTF-8", field.name);
-        highest_id = MAX(highest_id, field.id);
+
+        const json_t *old = json_find_by_id(old_fields, "id", field.id);
+
+        json_object_set_new(json, "description",
+                            json_deep_copy(json_object_get(old, "description")));
     }
-    json_object_set_new(document, "highestFieldId", json_integer(highest_id));
+    json_object_set_new(document, "highestFieldId",
+                        json_integer(find_highest_id(document, columns)));
     return true;
 }
 
@@ -267,12 +322,20 @@ bool paimon_schema_create(struct paimon_schema *schema, const struct schema *col
     json_t *document = json_pack("{sisi}", "version", FORMAT_VERSION, "id", 0);
 
     *schema = (struct paimon_schema){0};
-    if (!describe_columns(document, columns, err)) {
+    if (!describe_columns(document, columns, NULL, err)) {
         json_decref(document);
         return false;
     }
     describe_keys(document, columns, partition_keys);
     return finish_version(schema, document, 0, options, err);
+}
+
+static json_t *copy_document(const struct paimon_schema *base)
+{
+    json_t *document = json_deep_copy(base->document);
+
+    json_object_set_new(document, "highestFieldId", json_integer(base->highest_field_id));
+    return document;
 }
 
 bool paimon_schema_with_option(struct paimon_schema *schema, const struct paimon_schema *base,
@@ -283,15 +346,67 @@ bool paimon_schema_with_option(struct paimon_schema *schema, const struct paimon
     *schema = (struct paimon_schema){0};
     properties_set(&option, key, value);
 
-    bool ok = finish_version(schema, json_deep_copy(base->document), base->id + 1, &option, err);
+    bool ok = finish_version(schema, copy_document(base), base->id + 1, &option, err);
 
     properties_free(&option);
     return ok;
 }
 
+static const char *const content_members[] = {"fields", "partitionKeys", "primaryKeys", "options"};
+
+bool paimon_schema_with_columns(struct paimon_schema *schema, const struct paimon_schema *base,
+                                const struct schema *columns, const struct strings *partition_keys,
+                                const struct properties *options, struct error *err)
+{
+    json_t *document = copy_document(base);
+
+    *schema = (struct paimon_schema){0};
+    for (size_t i = 0; i < COUNT_OF(content_members); i++)
+        json_object_del(document, content_members[i]);
+    if (!describe_columns(document, columns, json_object_get(base->document, "fields"), err)) {
+        json_decref(document);
+        return false;
+    }
+    describe_keys(document, columns, partition_keys);
+    return finish_version(schema, document, base->id + 1, options, err);
+}
+
 char *paimon_schema_text(const struct paimon_schema *schema)
 {
     return json_text(schema->document);
+}
+
+char *paimon_schema_provisional_text(const struct paimon_schema *schema,
+                                     struct paimon_provision provision)
+{
+    json_t *document = json_deep_copy(schema->document);
+    json_t *options = json_object_get(document, "options");
+
+    json_object_set_new(document, "id", json_integer(provision.id));
+    json_object_set_new(document, "highestFieldId", json_integer(provision.highest_field_id));
+    json_object_set_new(document, "timeMillis", json_integer(clock_wall_ms()));
+    json_object_set_new(document, PROVISIONAL, json_true());
+    if (provision.pinned_snapshot > 0) {
+        json_object_set_new(options, PIN_MARK, json_string("true"));
+        json_object_set_new(options, PIN_MODE, json_string("from-snapshot-full"));
+        json_object_set_new(options, PIN_SNAPSHOT,
+                            json_sprintf("%" PRId64, provision.pinned_snapshot));
+    }
+
+    char *text = json_text(document);
+
+    json_decref(document);
+    return text;
+}
+
+bool paimon_schemas_agree(const struct paimon_schema *a, const struct paimon_schema *b)
+{
+    for (size_t i = 0; i < COUNT_OF(content_members); i++) {
+        if (!json_equal(json_object_get(a->document, content_members[i]),
+                        json_object_get(b->document, content_members[i])))
+            return false;
+    }
+    return true;
 }
 
 void paimon_schema_free(struct paimon_schema *schema)

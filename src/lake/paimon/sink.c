@@ -1,15 +1,17 @@
 /* A sink's life, and what it tells about its table. */
 #include "base/alloc.h"
-#include "lake/paimon/design.h"
 #include "lake/paimon/feed.h"
 #include "lake/paimon/hash_index.h"
 #include "lake/paimon/rewrite.h"
+#include "lake/paimon/schema_files.h"
+#include "lake/paimon/table_internal.h"
 #include "lake/paimon/universal.h"
 
 /* Partition columns may be in the key, and NOT NULL, only because Paimon needs that. So the sink
  * itself checks the key of a partitioned table, and refuses a NULL in those columns. */
 static void describe_existing(struct schema *existing, const struct paimon_schema *schema)
 {
+    schema_free(existing);
     schema_copy(existing, &schema->columns);
     for (size_t i = 0; i < schema->partition.field_count; i++) {
         existing->fields[schema_find_id(existing, schema->partition.fields[i].id)].nullable = true;
@@ -17,7 +19,7 @@ static void describe_existing(struct schema *existing, const struct paimon_schem
     }
 }
 
-void paimon_sink_note_table(struct paimon_sink *sink)
+void paimon_sink_note_table(struct paimon_sink *sink, const struct paimon_schema *schema)
 {
     const struct paimon_table *table = sink->table;
 
@@ -25,8 +27,20 @@ void paimon_sink_note_table(struct paimon_sink *sink)
     free(sink->definition);
     sink->progress = table->state.progress ? xstrdup(table->state.progress) : NULL;
     sink->definition = table->state.definition ? xstrdup(table->state.definition) : NULL;
-    if (table->schema && sink->existing_schema.field_count == 0)
-        describe_existing(&sink->existing_schema, table->schema);
+    if (schema)
+        describe_existing(&sink->existing_schema, schema);
+}
+
+/* A table of ours keeps its columns when others give it options that we lack. */
+static const struct paimon_schema *schema_of_refused(struct paimon_table *table)
+{
+    const struct paimon_schema *schema;
+    struct error ignored;
+
+    return table->state.progress &&
+                   paimon_table_schema(table, table->internal->state.schema_id, &schema, &ignored)
+               ? schema
+               : NULL;
 }
 
 static bool open_sink(void *self, const char *database, const char *name, void **opened,
@@ -45,7 +59,7 @@ static bool open_sink(void *self, const char *database, const char *name, void *
     sink->database = xstrdup(database);
     sink->name = xstrdup(name);
     LIST_INIT(&sink->claims);
-    paimon_sink_note_table(sink);
+    paimon_sink_note_table(sink, table->schema ? table->schema : schema_of_refused(table));
     return true;
 }
 
@@ -60,8 +74,19 @@ static void discard_uncommitted(struct paimon_feed *feed)
                                   feed->indexes.items[i].file.name);
 }
 
-static void free_feed(struct paimon_feed *feed)
+struct paimon_feed *paimon_feed_new(const struct paimon_sink *sink)
 {
+    struct paimon_feed *feed = xcalloc(1, sizeof *feed);
+
+    feed->last_sequence = PAIMON_LOADED_SEQUENCE;
+    key_log_init(&feed->log, sink->lake->options.spill_folder);
+    return feed;
+}
+
+void paimon_feed_free(struct paimon_feed *feed)
+{
+    if (!feed)
+        return;
     if (!feed->commit_unknown)
         discard_uncommitted(feed);
     paimon_entries_free(&feed->loaded);
@@ -70,7 +95,6 @@ static void free_feed(struct paimon_feed *feed)
     paimon_assigner_free(feed->assigner);
     key_log_free(&feed->log);
     schema_free(&feed->identity);
-    schema_free(&feed->removed_schema);
     paimon_layout_free(&feed->layout);
     paimon_schema_free(&feed->own_schema);
     free(feed);
@@ -80,11 +104,11 @@ static void free_sink(void *self)
 {
     struct paimon_sink *sink = self;
 
-    if (sink->feed)
-        free_feed(sink->feed);
+    paimon_feed_free(sink->feed);
     paimon_visits_free(sink);
     paimon_table_free(sink->table);
     schema_free(&sink->existing_schema);
+    schema_free(&sink->removed_schema);
     free(sink->database);
     free(sink->name);
     free(sink->progress);
@@ -115,67 +139,93 @@ static struct sink_facts give_facts(const void *self)
         .location = sink->table->location,
         .committed = {.progress = sink->progress, .definition = sink->definition},
         .existing_schema = sink->existing_schema.field_count > 0 ? &sink->existing_schema : NULL,
-        .removed_schema = sink->feed ? &sink->feed->removed_schema : NULL,
+        .removed_schema = sink->feed ? &sink->removed_schema : NULL,
         .stats = paimon_table_stats(sink->table),
         .is_backlogged = is_backlogged(sink->table)};
 }
 
-static void describe_rows(struct paimon_feed *feed, const struct schema *source)
+void paimon_feed_lay_out(struct paimon_sink *sink, const struct paimon_schema *schema)
 {
-    const struct paimon_schema *schema = feed->layout.schema;
-    struct schema *removed = &feed->removed_schema;
+    struct paimon_feed *feed = sink->feed;
 
+    paimon_layout_free(&feed->layout);
+    paimon_layout_init(&feed->layout, sink->table, schema);
+    schema_free(&feed->identity);
     schema_copy(&feed->identity, &schema->key);
-    schema_of_key(removed, source);
     for (size_t i = 0; i < schema->partition.field_count; i++) {
-        const struct field *field = &schema->partition.fields[i];
-
         schema_add_key(&feed->identity, feed->identity.field_count);
-        schema_add_field(&feed->identity, *field);
-        if (schema_find_id(removed, field->id) == removed->field_count)
-            schema_add_field(removed, source->fields[schema_find_id(source, field->id)]);
+        schema_add_field(&feed->identity, schema->partition.fields[i]);
     }
 }
 
-static bool start_feed(struct paimon_sink *sink, const struct paimon_design *design,
-                       struct error *err)
+void paimon_sink_note_source(struct paimon_sink *sink, const struct schema *source)
 {
-    const struct paimon_table *table = sink->table;
-    struct paimon_feed *feed = sink->feed;
-    const struct paimon_schema *schema;
+    const struct schema *partition = &sink->feed->layout.schema->partition;
+    struct schema *removed = &sink->removed_schema;
 
-    if (!paimon_table_check_state(table, err) ||
-        !paimon_design_schema(design, table, &feed->own_schema, &schema, err))
-        return false;
-    paimon_layout_init(&feed->layout, table, schema);
-    /* A version with our options may never be stored, and has the same columns. */
-    if (table->schema)
-        feed->layout.schema_id = table->schema->id;
-    describe_rows(feed, design->source);
-    return (schema->options.bucket != PAIMON_DYNAMIC_BUCKETS ||
-            paimon_assigner_new(&feed->layout, table, &sink->lake->index_budget,
+    schema_free(removed);
+    schema_of_key(removed, source);
+    for (size_t i = 0; i < partition->field_count; i++) {
+        int32_t id = partition->fields[i].id;
+
+        if (schema_find_id(removed, id) == removed->field_count)
+            schema_add_field(removed, source->fields[schema_find_id(source, id)]);
+    }
+}
+
+const struct paimon_live_files *paimon_kept_files(const struct paimon_sink *sink)
+{
+    static const struct paimon_live_files none;
+
+    return sink->feed->replaces ? &none : &sink->table->live;
+}
+
+bool paimon_feed_begin(struct paimon_sink *sink, struct error *err)
+{
+    struct paimon_feed *feed = sink->feed;
+
+    return (feed->layout.schema->options.bucket != PAIMON_DYNAMIC_BUCKETS ||
+            paimon_assigner_new(&feed->layout, paimon_kept_files(sink), &sink->lake->index_budget,
                                 sink->lake->options.spill_folder, &feed->assigner, err)) &&
            paimon_sink_survey(sink, err);
 }
 
-static bool start_sink(void *self, const struct schema *schema, struct size_estimate size,
+struct paimon_design paimon_sink_design(const struct paimon_sink *sink, const struct schema *source,
+                                        struct size_estimate size)
+{
+    const struct sink_config *config = sink->lake->options.config;
+
+    return (struct paimon_design){
+        .source = source,
+        .partition_terms = column_rules_find(&config->partition_keys, sink->database, sink->name),
+        .options = &config->table_properties,
+        .size = size};
+}
+
+/* A crash can leave readers pinned to the rows before a replacement that was committed. No commit
+ * need follow on an idle table, so this is the one case in which starting writes a file. */
+static bool release_readers(struct paimon_sink *sink, struct error *err)
+{
+    return !sink->table->is_pinned || sink->lake->options.read_only ||
+           paimon_schemas_settle(sink->table, err);
+}
+
+static bool start_sink(void *self, const struct schema *source, struct size_estimate size,
                        struct error *err)
 {
     struct paimon_sink *sink = self;
-    const struct lake_options *options = &sink->lake->options;
-    struct paimon_design design = {
-        .source = schema,
-        .partition_terms =
-            column_rules_find(&options->config->partition_keys, sink->database, sink->name),
-        .options = &options->config->table_properties,
-        .size = size};
+    struct paimon_design design = paimon_sink_design(sink, source, size);
+    const struct paimon_schema *schema;
 
-    sink->feed = xcalloc(1, sizeof *sink->feed);
-    sink->feed->last_sequence = PAIMON_LOADED_SEQUENCE;
-    key_log_init(&sink->feed->log, options->spill_folder);
-    if (start_feed(sink, &design, err))
-        return true;
-    free_feed(sink->feed);
+    sink->feed = paimon_feed_new(sink);
+    if (paimon_table_check_state(sink->table, err) && release_readers(sink, err) &&
+        paimon_design_schema(&design, sink->table, &sink->feed->own_schema, &schema, err)) {
+        paimon_feed_lay_out(sink, schema);
+        paimon_sink_note_source(sink, source);
+        if (paimon_feed_begin(sink, err))
+            return true;
+    }
+    paimon_feed_free(sink->feed);
     sink->feed = NULL;
     return false;
 }

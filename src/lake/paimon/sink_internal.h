@@ -4,7 +4,8 @@
  * table and commit to it directly: the sink checks the table anew before each commit of its own.
  *
  * Every loaded row has sequence number 0, and never the key of a delete that was committed before
- * it. So compaction may drop deletes while a table is still loading.
+ * it. So compaction may drop deletes while a table is still loading. Carried rows have number 1,
+ * and the changes that follow a replacement count from 2.
  */
 #ifndef CDCLAKE_LAKE_PAIMON_SINK_INTERNAL_H
 #define CDCLAKE_LAKE_PAIMON_SINK_INTERNAL_H
@@ -43,10 +44,14 @@ struct paimon_sink {
     char *progress; /* NULL if we never committed, like the definition. */
     char *definition;
     struct schema existing_schema;
+    struct schema removed_schema;
     struct paimon_feed *feed; /* NULL until the sink is started. */
 };
 
 extern const struct sink_functions paimon_sink_functions;
 extern const struct load_functions paimon_load_functions;
+extern const struct reshape_functions paimon_reshape_functions;
+extern const struct scan_functions paimon_scan_functions;
+table_inspector paimon_inspect;
 
 #endif

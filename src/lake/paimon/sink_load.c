@@ -31,6 +31,7 @@ struct target {
 struct paimon_load {
     struct paimon_sink *sink;
     struct paimon_feed *feed;
+    int64_t sequence;
     struct key_log_mark begun;
     struct target **targets; /* By the partition's bytes, then bucket. */
     size_t target_count;
@@ -59,9 +60,18 @@ static void *begin_load(void *self)
 
     load->sink = sink;
     load->feed = sink->feed;
+    load->sequence = PAIMON_LOADED_SEQUENCE;
     spool_init(&load->spool, sink->lake->options.spill_folder, SPOOL_MEMORY_BYTES);
     batch_init(&load->group, &load->feed->layout.schema->columns);
     key_log_set_mark(&load->feed->log, &load->begun);
+    return load;
+}
+
+static void *begin_carried_load(void *self)
+{
+    struct paimon_load *load = begin_load(self);
+
+    load->sequence = PAIMON_CARRIED_SEQUENCE;
     return load;
 }
 
@@ -138,20 +148,23 @@ static bool write_group(struct paimon_load *load, struct target *target, const s
                         struct row_range rows, struct error *err)
 {
     const struct paimon_layout *layout = &load->feed->layout;
-    /* Both PAIMON_LOADED_SEQUENCE and an insert are zero. */
-    void *zeros = xcalloc(rows.first + rows.count, sizeof(int64_t));
+    int64_t *sequences = xmalloc((rows.first + rows.count) * sizeof *sequences);
+    int32_t *inserts = xcalloc(rows.first + rows.count, sizeof *inserts);
     struct batch view;
 
+    for (size_t i = rows.first; i < rows.first + rows.count; i++)
+        sequences[i] = load->sequence;
     load->open_count += target->writer.parquet == NULL;
     load->held_bytes += layout->stored.field_count * COLUMN_CHUNK_BYTES;
-    paimon_layout_view(layout, batch, zeros, zeros, &view);
+    paimon_layout_view(layout, batch, sequences, inserts, &view);
 
     bool ok = paimon_writer_add(&target->writer, &view, rows.first, rows.count, err);
 
     load->has_full_file |=
         paimon_writer_bytes(&target->writer) >= (uint64_t)layout->schema->options.target_file_bytes;
     free(view.columns);
-    free(zeros);
+    free(inserts);
+    free(sequences);
     return ok;
 }
 
@@ -332,6 +345,7 @@ static void free_load(void *self)
 }
 
 const struct load_functions paimon_load_functions = {.begin = begin_load,
+                                                     .begin_carried = begin_carried_load,
                                                      .write = write_rows,
                                                      .is_full = is_full,
                                                      .finish = finish_load,

@@ -9,6 +9,7 @@
 #define FORMAT_VERSION 3
 #define TEXT_LIMIT (64 * MIB)
 #define PROGRESS "cdclake.progress"
+#define STARTS_AFRESH "cdclake.starts-afresh"
 #define DEFINITION_FILE "cdclake.definition-file"
 
 static const char *const kind_names[] = {
@@ -52,11 +53,21 @@ static bool parse_state(struct paimon_snapshot *snapshot, const json_t *properti
 {
     const char *progress = json_string_value(json_object_get(properties, PROGRESS));
 
+    snapshot->starts_afresh = json_object_get(properties, STARTS_AFRESH) != NULL;
     if (!progress)
         return true;
     snapshot->progress = xstrdup(progress);
     return parse_name(properties, DEFINITION_FILE, &snapshot->definition_file, err) &&
            (snapshot->definition_file || json_member_error(DEFINITION_FILE, err));
+}
+
+/* Batch jobs all give the highest identifier. */
+static bool is_of_checkpoint(const json_t *json)
+{
+    const char *user = json_string_value(json_object_get(json, "commitUser"));
+
+    return user && strcmp(user, PAIMON_COMMIT_USER) != 0 &&
+           json_integer_value(json_object_get(json, "commitIdentifier")) != INT64_MAX;
 }
 
 static bool parse_document(struct paimon_snapshot *snapshot, const json_t *json, struct error *err)
@@ -78,6 +89,8 @@ static bool parse_document(struct paimon_snapshot *snapshot, const json_t *json,
     snapshot->delta_rows = json_integer_value(json_object_get(json, "deltaRecordCount"));
     snapshot->has_watermark = json_is_integer(json_object_get(json, "watermark"));
     snapshot->watermark = json_integer_value(json_object_get(json, "watermark"));
+    snapshot->is_of_checkpoint = is_of_checkpoint(json);
+    snapshot->tag_expiry_ms = json_integer_value(json_object_get(json, PAIMON_TAG_EXPIRY));
     return parse_names(snapshot, json, err) &&
            parse_state(snapshot, json_object_get(json, "properties"), err);
 }
@@ -139,6 +152,8 @@ bool paimon_snapshot_text(const struct paimon_snapshot *snapshot, const char *co
         ok = set_text(properties, PROGRESS, snapshot->progress) &&
              set_text(properties, DEFINITION_FILE, snapshot->definition_file);
     }
+    if (snapshot->starts_afresh)
+        set_text(json_member_container(json, "properties", JSON_OBJECT), STARTS_AFRESH, "true");
     *text = ok ? json_text(json) : NULL;
     json_decref(json);
     return ok || error_set(err, ERROR_TABLE, "property '" PROGRESS "' is not valid UTF-8");

@@ -8,6 +8,7 @@
 #include "lake/paimon/folders.h"
 
 #define PAIMON_NO_SNAPSHOT 0
+#define PAIMON_COMMIT_USER "cdclake"
 
 enum paimon_commit_kind {
     PAIMON_APPEND, /* The only kind whose files streaming readers follow. */
@@ -15,6 +16,8 @@ enum paimon_commit_kind {
     PAIMON_OVERWRITE,
     PAIMON_OTHER_KIND,
 };
+
+#define PAIMON_TAG_EXPIRY "cdclake.tag-expires-ms"
 
 /* Starts as {0}. Names and texts that the file lacks are NULL. */
 struct paimon_snapshot {
@@ -35,6 +38,10 @@ struct paimon_snapshot {
     int64_t watermark;
     char *progress;        /* The engine's; only in snapshots of ours. */
     char *definition_file; /* Goes with the progress. */
+    /* Another program numbered it, as only Flink's streaming jobs do, by their checkpoints. */
+    bool is_of_checkpoint;
+    bool starts_afresh;    /* Its lists leave out all earlier files, in place of deleting them. */
+    int64_t tag_expiry_ms; /* In a tag that we made; otherwise 0. */
 };
 
 /* Errors are ERROR_TABLE, and on failure there is nothing to free. Also reads tags. */

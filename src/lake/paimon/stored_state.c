@@ -21,6 +21,7 @@ void paimon_state_set(struct paimon_stored_state *state, const struct paimon_sna
     replace_text(&state->progress, snapshot->progress);
     replace_text(&state->definition_file, snapshot->definition_file);
     state->snapshot_id = snapshot->id;
+    state->schema_id = snapshot->schema_id;
     state->is_lost = false;
 }
 
@@ -45,28 +46,44 @@ bool paimon_state_follow(struct paimon_root root, const struct paimon_snapshot *
     return ok;
 }
 
-/* No snapshot before this one can hold a state. INT64_MAX if none can. */
-static bool find_first_use(struct paimon_root root, int64_t *first, struct error *err)
+/* Gives the lowest number that a file bears, or INT64_MAX. Adds the name with the highest to
+ * `newest`, unless that is NULL. */
+static bool list_files(struct paimon_root root, int64_t *first, struct strings *newest,
+                       struct error *err)
 {
     struct strings names = {0};
     bool ok = paimon_list_names(root, PAIMON_DEFINITIONS, PREFIX, &names, err);
+    const char *last_name = NULL;
+    int64_t last = 0;
 
     *first = INT64_MAX;
     for (size_t i = 0; i < names.count; i++) {
         int64_t id;
 
-        if (paimon_take_id(names.items[i] + strlen(PREFIX), &id))
-            *first = MIN(*first, MAX(id, 1));
+        if (!paimon_take_id(names.items[i] + strlen(PREFIX), &id))
+            continue;
+        *first = MIN(*first, MAX(id, 1));
+        last_name = id >= last ? names.items[i] : last_name;
+        last = MAX(last, id);
     }
+    if (newest && last_name)
+        strings_add(newest, last_name);
     strings_free(&names);
     return ok;
+}
+
+bool paimon_state_name_newest(struct paimon_root root, struct strings *names, struct error *err)
+{
+    int64_t first;
+
+    return list_files(root, &first, names, err);
 }
 
 bool paimon_state_find(struct paimon_root root, int64_t latest, struct paimon_stored_state *state,
                        struct error *err)
 {
-    int64_t first;
-    bool ok = find_first_use(root, &first, err);
+    int64_t first; /* No snapshot before it can hold a state. */
+    bool ok = list_files(root, &first, NULL, err);
 
     first = MIN(first, MAX(latest, 1));
     for (int64_t id = latest; ok && id >= first && !state->progress && !state->is_lost; id--) {

@@ -45,7 +45,7 @@ static bool covers(const char *path, bool is_folder, void *context)
     const char *suffix = strrchr(path, '.');
 
     if (starts_with_folder(path, PAIMON_MANIFESTS) || starts_with_folder(path, PAIMON_INDEXES) ||
-        starts_with_folder(path, PAIMON_STATISTICS))
+        starts_with_folder(path, PAIMON_STATISTICS) || starts_with_folder(path, PAIMON_DEFINITIONS))
         return is_folder_or_file_in_it(path, is_folder);
     if (starts_with_folder(path, PAIMON_SNAPSHOTS) || starts_with_folder(path, PAIMON_SCHEMAS))
         return is_folder_or_file_in_it(path, is_folder) &&
@@ -71,7 +71,9 @@ static bool name_reachable(struct orphan_sweep *sweep, void *context, struct err
     };
     struct paimon_id_range snapshots;
     struct paimon_id_range changelogs;
-    bool ok = paimon_find_id_range(reach.root, PAIMON_SNAPSHOTS, &snapshots, err) &&
+    struct strings definitions = {0};
+    bool ok = paimon_state_name_newest(reach.root, &definitions, err) &&
+              paimon_find_id_range(reach.root, PAIMON_SNAPSHOTS, &snapshots, err) &&
               paimon_find_id_range(reach.root, PAIMON_CHANGELOGS, &changelogs, err) &&
               paimon_reach_main(&reach, err) && paimon_reach_branches(&reach, err);
 
@@ -79,6 +81,9 @@ static bool name_reachable(struct orphan_sweep *sweep, void *context, struct err
      * name files in ways that we do not follow. */
     if (ok && (!snapshots.found || changelogs.found))
         orphans_keep_all(sweep);
+    for (size_t i = 0; i < definitions.count; i++)
+        orphans_keep(sweep, definitions.items[i]);
+    strings_free(&definitions);
     name_set_free(&reach.opened);
     return ok;
 }

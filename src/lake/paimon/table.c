@@ -1,7 +1,8 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "lake/json.h"
+#include "lake/paimon/outline.h"
+#include "lake/paimon/schema_files.h"
 #include "lake/paimon/table_internal.h"
 
 #define DATA_SUFFIX ".parquet"
@@ -14,109 +15,6 @@ struct arrival {
     bool has_new_indexes;
     struct paimon_index_entries indexes;
 };
-
-static const struct paimon_schema *keep_schema(struct paimon_table *table,
-                                               const struct paimon_schema *schema)
-{
-    struct paimon_table_internal *internal = table->internal;
-    struct paimon_schema *kept = xmalloc(sizeof *kept);
-
-    *kept = *schema;
-    internal->schemas = array_grow(internal->schemas, internal->schema_count, sizeof(void *));
-    internal->schemas[internal->schema_count++] = kept;
-    return kept;
-}
-
-static void forget_schemas(struct paimon_table *table)
-{
-    table->internal->first_valid_schema = table->internal->schema_count;
-    table->schema = NULL;
-}
-
-bool paimon_table_adopt_schema(struct paimon_table *table, struct span text, struct error *err)
-{
-    struct paimon_schema schema;
-
-    if (!paimon_schema_parse(&schema, text, true, err)) {
-        error_prefix(err, "cannot use Paimon table %s", table->location);
-        return false;
-    }
-    if (table->schema && json_equal(schema.document, table->schema->document)) {
-        paimon_schema_free(&schema);
-        return true;
-    }
-    if (table->schema && schema.id <= table->schema->id)
-        forget_schemas(table);
-    table->schema = keep_schema(table, &schema);
-    return true;
-}
-
-static bool read_schema_file(const struct paimon_table *table, int64_t id, struct buf *text,
-                             struct error *err)
-{
-    char *path = paimon_numbered_path(paimon_table_root(table), PAIMON_SCHEMAS, id);
-    bool ok = store_read(table->store, path, text, err);
-
-    free(path);
-    return ok;
-}
-
-static bool check_schema_id(const struct paimon_table *table, const struct paimon_schema *schema,
-                            int64_t id, struct error *err)
-{
-    return schema->id == id || error_set(err, ERROR_TABLE,
-                                         "schema-%" PRId64 " of %s holds another version; restore "
-                                         "it from a backup",
-                                         id, table->location);
-}
-
-static bool load_newest_schema(struct paimon_table *table, struct error *err)
-{
-    struct paimon_id_range ids;
-    struct buf text = {0};
-
-    if (!paimon_find_id_range(paimon_table_root(table), PAIMON_SCHEMAS, &ids, err))
-        return false;
-    if (!ids.found) {
-        forget_schemas(table);
-        return true;
-    }
-
-    bool ok = read_schema_file(table, ids.highest, &text, err) &&
-              paimon_table_adopt_schema(table, buf_span(&text), err) &&
-              check_schema_id(table, table->schema, ids.highest, err);
-
-    buf_free(&text);
-    return ok;
-}
-
-bool paimon_table_schema(struct paimon_table *table, int64_t id,
-                         const struct paimon_schema **schema, struct error *err)
-{
-    const struct paimon_table_internal *internal = table->internal;
-    struct paimon_schema parsed = {0};
-    struct buf text = {0};
-
-    for (size_t i = internal->schema_count; i > internal->first_valid_schema; i--) {
-        *schema = internal->schemas[i - 1];
-        if ((*schema)->id == id)
-            return true;
-    }
-
-    bool ok = read_schema_file(table, id, &text, err);
-
-    if (ok && !paimon_schema_parse(&parsed, buf_span(&text), false, err)) {
-        error_prefix(err, "cannot use schema-%" PRId64 " of %s", id, table->location);
-        ok = false;
-    }
-    ok = ok && check_schema_id(table, &parsed, id, err);
-    if (ok)
-        *schema = keep_schema(table, &parsed);
-    else
-        paimon_schema_free(&parsed);
-    buf_free(&text);
-    return ok;
-}
 
 bool paimon_table_check_snapshot(const struct paimon_table *table, bool *stands, struct error *err)
 {
@@ -258,11 +156,12 @@ static bool load_afresh(struct paimon_table *table, struct error *err)
     struct paimon_live_files live = {0};
     struct paimon_stored_state state = {0};
     /* The schema comes second, so that it is no older than the snapshot. */
-    bool ok = read_latest(root, &arrival.snapshot, err) && load_newest_schema(table, err);
+    bool ok =
+        read_latest(root, &arrival.snapshot, err) &&
+        paimon_state_find(root, arrival.snapshot.id, &state, err) &&
+        paimon_schemas_load(table, &state, err) &&
+        (arrival.snapshot.id == PAIMON_NO_SNAPSHOT || load_files(table, &arrival, &live, err));
 
-    if (ok && arrival.snapshot.id != PAIMON_NO_SNAPSHOT)
-        ok = load_files(table, &arrival, &live, err) &&
-             paimon_state_find(root, arrival.snapshot.id, &state, err);
     if (ok) {
         table->foreign_writes +=
             arrival.snapshot.id != PAIMON_NO_SNAPSHOT || table->snapshot.id != PAIMON_NO_SNAPSHOT;
@@ -339,23 +238,46 @@ static bool follow_snapshots(struct paimon_table *table, bool *is_current, struc
     return ok;
 }
 
-static bool follow_schemas(struct paimon_table *table, struct error *err)
-{
-    bool has_next = true;
-
-    return (!table->schema || paimon_numbered_exists(paimon_table_root(table), PAIMON_SCHEMAS,
-                                                     table->schema->id + 1, &has_next, err)) &&
-           (!has_next || load_newest_schema(table, err));
-}
-
 bool paimon_table_refresh(struct paimon_table *table, struct error *err)
 {
     bool is_current;
 
     return follow_snapshots(table, &is_current, err) &&
-           (is_current ? follow_schemas(table, err) : load_afresh(table, err)) &&
+           (is_current ? paimon_schemas_follow(table, err) : load_afresh(table, err)) &&
            paimon_snapshot_find(paimon_table_root(table), PAIMON_EARLIEST,
                                 &table->internal->earliest, err);
+}
+
+/* Takes no index, as those may be of any kind. */
+static bool survey(struct paimon_table *table, struct error *err)
+{
+    struct paimon_root root = paimon_table_root(table);
+    struct paimon_outline outline;
+    struct arrival arrival = {0};
+    const struct paimon_snapshot *snapshot = &arrival.snapshot;
+    bool ok = paimon_outline_read(root, &outline, err) && outline.exists &&
+              read_latest(root, &arrival.snapshot, err);
+
+    if (ok && snapshot->id != PAIMON_NO_SNAPSHOT)
+        ok = read_lists(root, &arrival, snapshot->index_manifest, err) &&
+             paimon_manifests_survey(root, &arrival.manifests, &table->live, err) &&
+             paimon_state_find(root, snapshot->id, &table->internal->state, err) &&
+             paimon_snapshot_find(root, PAIMON_EARLIEST, &table->internal->earliest, err);
+    paimon_table_move_to(table, &arrival.snapshot, &arrival.manifests);
+    free_arrival(&arrival);
+    paimon_outline_free(&outline);
+    return ok;
+}
+
+/* `err` holds why the table could not be opened in full. */
+static bool open_for_looking(struct paimon_table *table, struct error *err)
+{
+    if (!table->internal->read_only || err->kind != ERROR_TABLE)
+        return false;
+    table->internal->refusal = xmalloc(sizeof *err);
+    *table->internal->refusal = *err;
+    table->schema = NULL;
+    return survey(table, err);
 }
 
 bool paimon_table_open(const struct paimon_catalog *catalog, const char *database, const char *name,
@@ -367,7 +289,7 @@ bool paimon_table_open(const struct paimon_catalog *catalog, const char *databas
     opened->location = paimon_catalog_location(catalog, database, name);
     opened->internal = xcalloc(1, sizeof *opened->internal);
     opened->internal->read_only = catalog->read_only;
-    if (!paimon_table_refresh(opened, err)) {
+    if (!paimon_table_refresh(opened, err) && !open_for_looking(opened, err)) {
         paimon_table_free(opened);
         return false;
     }
@@ -379,13 +301,10 @@ void paimon_table_free(struct paimon_table *table)
 {
     if (!table)
         return;
-    for (size_t i = 0; i < table->internal->schema_count; i++) {
-        paimon_schema_free(table->internal->schemas[i]);
-        free(table->internal->schemas[i]);
-    }
-    free(table->internal->schemas);
+    paimon_schemas_free(table);
     paimon_manifests_free(&table->internal->manifests);
     paimon_state_free(&table->internal->state);
+    free(table->internal->refusal);
     free(table->internal);
     paimon_live_free(&table->live);
     paimon_snapshot_free(&table->snapshot);
@@ -407,12 +326,27 @@ struct sink_stats paimon_table_stats(const struct paimon_table *table)
     };
 }
 
+bool paimon_table_check_usable(const struct paimon_table *table, struct error *err)
+{
+    if (table->internal->refusal)
+        *err = *table->internal->refusal;
+    return !table->internal->refusal;
+}
+
 bool paimon_table_check_state(const struct paimon_table *table, struct error *err)
 {
+    if (!paimon_table_check_usable(table, err))
+        return false;
     return !table->internal->state.is_lost ||
            error_set(err, ERROR_TABLE,
                      "another program has expired the last snapshot of lake table %s that held its "
                      "source position; remove the table to load it afresh, and let that program "
                      "retain more snapshots",
                      table->location);
+}
+
+bool paimon_table_check_writable(const struct paimon_table *table, struct error *err)
+{
+    return !table->internal->read_only ||
+           error_set(err, ERROR_FAILED, "%s is open for reading only", table->location);
 }

@@ -2,7 +2,8 @@
  *
  * It takes one call at a time, and its members are only to be read. The store, the location and
  * every schema that it has given out stay as they are until it is freed, so other threads may use
- * those. A table that we cannot write correctly is refused with ERROR_TABLE, naming the reason.
+ * those. A table that we cannot write correctly is refused with ERROR_TABLE, naming the reason; but
+ * a read-only catalog opens it all the same, with its files and without a schema.
  */
 #ifndef CDCLAKE_LAKE_PAIMON_TABLE_H
 #define CDCLAKE_LAKE_PAIMON_TABLE_H
@@ -18,8 +19,11 @@ struct paimon_table_internal;
 struct paimon_table {
     struct store *store;
     char *location;
-    const struct paimon_schema *schema; /* The newest; NULL if the table does not exist. */
-    struct paimon_snapshot snapshot;    /* The newest; its id may be PAIMON_NO_SNAPSHOT. */
+    const struct paimon_schema *schema; /* The one in force; NULL if the table does not exist. */
+    int64_t next_schema_id;
+    int32_t highest_field_id;        /* In any schema file. */
+    bool is_pinned;                  /* Readers are held at an old snapshot: see schema_files.h. */
+    struct paimon_snapshot snapshot; /* The newest; its id may be PAIMON_NO_SNAPSHOT. */
     struct paimon_live_files live;
     /* The newest that any engine has stored, or two NULLs. Lasts until a refresh or a commit. */
     struct sink_state state;
@@ -41,9 +45,23 @@ MUST_CHECK bool paimon_table_refresh(struct paimon_table *table, struct error *e
 /* The schema that a file's schema_id names. Its options may be left unparsed. */
 MUST_CHECK bool paimon_table_schema(struct paimon_table *table, int64_t id,
                                     const struct paimon_schema **schema, struct error *err);
+/* A view of `schema` from which the table's next version can be made. */
+static inline struct paimon_schema paimon_table_as_base(const struct paimon_table *table,
+                                                        const struct paimon_schema *schema)
+{
+    struct paimon_schema base = *schema;
+
+    base.id = table->next_schema_id - 1;
+    base.highest_field_id = MAX(base.highest_field_id, table->highest_field_id);
+    return base;
+}
+
 struct sink_stats paimon_table_stats(const struct paimon_table *table);
-/* For a sink that starts: ERROR_TABLE if the table once had a state and another program has expired
- * every snapshot that held it. Upkeep can go on all the same. */
+/* Gives the reason for which a table was opened without its schema. */
+MUST_CHECK bool paimon_table_check_usable(const struct paimon_table *table, struct error *err);
+/* For a sink that starts: the same, and ERROR_TABLE if the table once had a state and another
+ * program has expired every snapshot that held it. Upkeep can go on in spite of that. */
 MUST_CHECK bool paimon_table_check_state(const struct paimon_table *table, struct error *err);
+MUST_CHECK bool paimon_table_check_writable(const struct paimon_table *table, struct error *err);
 
 #endif

@@ -9,9 +9,12 @@
 
 struct paimon_table_internal {
     bool read_only;
+    struct error *refusal;          /* Why it can only be looked at, or NULL. */
     struct paimon_schema **schemas; /* All that were given out. */
     size_t schema_count;
-    size_t first_valid_schema;         /* Those before it are of a table that has been replaced. */
+    size_t first_valid_schema; /* Those before it are of a table that has been replaced. */
+    int64_t chosen_for;        /* The schema id of the state under which the table's was chosen. */
+    bool is_unsettled;
     struct paimon_manifests manifests; /* The snapshot's base, then its delta. */
     struct paimon_stored_state state;
     int64_t earliest;
@@ -19,6 +22,7 @@ struct paimon_table_internal {
     bool is_expiring;
     int64_t aging_id; /* A snapshot whose time the expiry planner has read, and that time. */
     int64_t aging_time_ms;
+    int64_t tags_due_ms; /* When routine upkeep next looks at the tags. */
     bool is_sweeping;
     struct orphan_schedule orphans;
 };
@@ -32,9 +36,6 @@ static inline struct paimon_root paimon_table_root(const struct paimon_table *ta
  * whether there is still none. */
 MUST_CHECK bool paimon_table_check_snapshot(const struct paimon_table *table, bool *stands,
                                             struct error *err);
-/* Makes this schema file the table's schema. */
-MUST_CHECK bool paimon_table_adopt_schema(struct paimon_table *table, struct span text,
-                                          struct error *err);
 /* Takes over both, and shows the stored state. */
 void paimon_table_move_to(struct paimon_table *table, struct paimon_snapshot *snapshot,
                           struct paimon_manifests *manifests);
