@@ -60,7 +60,7 @@ static int show_report(const struct command_line *line, const struct pipeline *p
     int status;
 
     if (line->command == COMMAND_COMPACT  ? compact(line, pipeline, &report, &err)
-        : line->command == COMMAND_STATUS ? collect_status(pipeline, &report, &err)
+        : line->command == COMMAND_STATUS ? collect_status(pipeline, line->pipeline, &report, &err)
                                           : collect_validation(pipeline, &report, &err)) {
         (line->json ? report_append_json : report_append_text)(&report, &text);
         status = print(buf_text(&text), report_has_critical(&report) ? EXIT_FAILED : EXIT_DONE);

@@ -9,8 +9,8 @@
 #include "observe/report.h"
 
 /* From the lake, with what the engine last saved laid over it. Leaves the source alone. */
-MUST_CHECK bool collect_status(const struct pipeline *pipeline, struct report *report,
-                               struct error *err);
+MUST_CHECK bool collect_status(const struct pipeline *pipeline, const char *path,
+                               struct report *report, struct error *err);
 /* Makes every check that a run would, and tells what it would sync. */
 MUST_CHECK bool collect_validation(const struct pipeline *pipeline, struct report *report,
                                    struct error *err);

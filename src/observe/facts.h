@@ -20,6 +20,10 @@
 
 #define TREND_LENGTH 60
 
+#define RETENTION_IN_SECONDS "binlog_expire_logs_seconds"
+#define RETENTION_IN_DAYS "expire_logs_days"
+#define RETENTION_ON_RDS "binlog retention hours"
+
 enum part_id {
     PART_SOURCE,
     PART_LAKE,
@@ -94,6 +98,7 @@ struct source_facts {
 
     struct source_table *tables; /* Those selected, sorted by database and name. */
     size_t table_count;
+    const char *tables_unknown_because;
 };
 
 /* The lake */
@@ -112,7 +117,9 @@ struct lake_table {
     char *name;
     enum sink_type format;
     char *location;
-    char *unknown_because; /* It could not be read, or only as far as `stats` and `progress`. */
+    char *unknown_because; /* It is unreadable, or could not be inspected. */
+    enum error_kind failure_kind;
+    bool is_unreadable;
     struct sink_stats stats;
 
     bool is_ours; /* cdclake committed to it, so it has the next two. */
@@ -174,6 +181,7 @@ struct standing {
     uint64_t bytes_behind;
     /* Until the source may purge that file. The newest counts as if it were closed now. */
     int64_t loss_in_ms;
+    bool is_estimate; /* For another writer's table, from the time of the change that it lacks. */
 };
 
 /* A table that any part knows. Each pointer is NULL where its part does not. */
@@ -186,13 +194,17 @@ struct table_facts {
     const struct live_table *live;
     const struct table_advice *advice;
 
-    /* As progress_phase, or "foreign" if others write it, or "new" if the lake lacks it. */
+    /* As progress_phase, "foreign" if others write it, "new" if the lake lacks it, or "unreadable".
+     */
     const char *phase;
     const char *reason;              /* Why it is blocked, or NULL. */
     const char *reload_reason;       /* Why it is being reloaded, or NULL. */
     const struct position *position; /* That of our last commit, or NULL. */
     struct standing standing;        /* Of that position. */
-    struct tally tally;              /* With what a running engine has not committed yet. */
+    char *lost_because;              /* If that is lost. */
+    bool is_loading;
+    bool is_dropped;
+    struct tally tally; /* With what a running engine has not committed yet. */
     struct repairs repairs;
     uint64_t rows_expected;
     double load_share;    /* From 0 to 1; negative unless it is being loaded. */
@@ -237,6 +249,15 @@ void facts_free(struct facts *facts);
 /* NULL if it is absent. */
 const struct table_facts *facts_find(const struct facts *facts, const char *database,
                                      const char *name);
+/* Sets the phase, the reasons and the counts. Borrows the progress. */
+void table_facts_take_progress(struct table_facts *table, const struct progress *progress);
+/* Whether its commits are another program's. */
+bool table_is_foreign(const struct table_facts *table);
+/* Whether changes should reach it: it is not blocked, being reloaded or dropped. */
+bool table_follows_source(const struct table_facts *table);
+/* For a table that the lake has: its last commit, leaving out other writers' upkeep. */
+int64_t table_last_write_ms(const struct table_facts *table);
+
 /* "source", "lake", "engine" or "advice". */
 const char *part_name(enum part_id part);
 /* "never ran", "down", "streaming" and so on. */

@@ -37,6 +37,11 @@ struct lake_layout {
     double deleted_share; /* Delete rows over data rows. */
 };
 
+static inline uint64_t file_group_delete_files(const struct file_group *group)
+{
+    return group->position_delete_files + group->equality_delete_files;
+}
+
 void lake_layout_sum_up(const struct inspection *inspection, struct lake_layout *layout);
 void lake_layout_free(struct lake_layout *layout);
 

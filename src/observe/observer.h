@@ -33,6 +33,8 @@ uint64_t observer_rounds(struct observer *observer);
 struct facts *observer_look(struct observer *observer);
 /* Starts a round of these parts now, as after a request to the engine. */
 void observer_refresh(struct observer *observer, unsigned parts);
+/* Writes the memory file, with what the looks so far have shown. */
+MUST_CHECK bool observer_remember(struct observer *observer, struct error *err);
 /* Breaks off what is under way. Gives false if a thread is still stuck after a moment, as in
  * connecting; then free nothing that it borrows, and leave by _exit. */
 bool observer_stop(struct observer *observer);

@@ -2,8 +2,7 @@
 #ifndef CDCLAKE_OBSERVE_REPORT_H
 #define CDCLAKE_OBSERVE_REPORT_H
 
-#include "engine/progress.h"
-#include "lake/sink.h"
+#include "observe/facts.h"
 #include "observe/findings.h"
 
 struct reported_table {
@@ -15,6 +14,7 @@ struct reported_table {
     uint64_t rows_expected;
     struct tally tally;
     struct sink_stats lake;
+    json_t *happenings; /* Its repairs and history, as members of the JSON form. */
 };
 
 /* Starts as {0}. */
@@ -26,6 +26,9 @@ struct report {
     struct findings findings;
 };
 
+void report_add_facts(struct report *report, const struct table_facts *table);
+/* Adds the findings of the rules that are FOR_STATUS. */
+void report_add_assessment(struct report *report, const struct facts *facts);
 /* Also adds the findings that follow from the facts. The sink may be NULL. */
 void report_add_table(struct report *report, const char *name, const struct progress *progress,
                       const struct sink *sink);

@@ -109,8 +109,7 @@ void report_append_text(const struct report *report, struct buf *out)
 static json_t *table_to_json(const struct reported_table *table)
 {
     const struct tally *tally = &table->tally;
-
-    return json_pack(
+    json_t *json = json_pack(
         "{s:o, s:s, s:o?, s:I, s:I, s:I, s:I, s:{s:I, s:I}, s:o?, s:o?, s:I, s:I, s:I, s:I, s:o?}",
         "name", json_of_text(table->name), "phase", table->phase, "reason",
         json_of_text(table->reason), "rows_loaded", (json_int_t)tally->rows_loaded, "rows_expected",
@@ -121,6 +120,9 @@ static json_t *table_to_json(const struct reported_table *table)
         "snapshots", (json_int_t)table->lake.snapshot_count, "data_files",
         (json_int_t)table->lake.data_files, "delete_files", (json_int_t)table->lake.delete_files,
         "lake_bytes", (json_int_t)table->lake.bytes, "location", json_of_text(table->location));
+
+    json_object_update(json, table->happenings);
+    return json;
 }
 
 void report_append_json(const struct report *report, struct buf *out)

@@ -7,7 +7,11 @@
 #define CDCLAKE_OBSERVE_RULES_H
 
 #include "observe/facts.h"
+#include "observe/figures.h"
 #include "observe/findings.h"
+
+/* The id of the findings that say why rules could not measure. */
+#define UNMEASURED_ID "unmeasured"
 
 /* Who shows a rule's findings unless told otherwise. */
 enum audience {
@@ -40,7 +44,7 @@ struct rule {
     unsigned audiences;
     /* PART_BITs. It is left out unless all are wanted, and is run only if all are current. */
     unsigned needs;
-    unsigned uses; /* Parts that it does without if the subject lacks them. */
+    unsigned uses; /* Parts that it also looks at, and does without if need be. */
     enum measure_unit unit;
     bool low_is_bad;
     struct thresholds thresholds;
@@ -61,16 +65,10 @@ enum severity judge_measure(struct judge *judge, double value);
 void judge_find(struct judge *judge, enum severity severity, char *evidence, char *fix);
 /* For a message of the form "evidence; fix". */
 void judge_say(struct judge *judge, enum severity severity, const char *message);
-
-/* As in base/units.h, for use among printf's arguments: figure_bytes(n).text. */
-struct figure {
-    char text[32];
-};
-
-struct figure figure_bytes(uint64_t bytes);
-struct figure figure_count(uint64_t count);
-/* Also for TIME_UNKNOWN and TIME_NEVER. */
-struct figure figure_duration(int64_t ms);
+/* What it should measure cannot be. The same message for one table gives one finding. */
+void judge_cannot(struct judge *judge, const char *message);
+/* The rule has no meaning for this subject, and counts as not run. */
+void judge_pass_over(struct judge *judge);
 
 /* For programs. */
 
@@ -87,6 +85,7 @@ struct outcome {
 
     bool has_run; /* It is chosen, and the parts that it needs are wanted. */
     enum severity severity;
+    char *unknown_because; /* The first thing that it could not measure, or NULL. */
     bool has_value;
     double value; /* The worst that it measured. */
 };

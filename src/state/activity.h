@@ -29,6 +29,12 @@ struct table_activity {
     size_t stretch_count;
 };
 
+/* The server's figure for a table is only an estimate, so some rows are always left. */
+static inline uint64_t load_rows_left(uint64_t loaded, uint64_t expected)
+{
+    return MAX(expected, loaded + loaded / 100 + 1) - loaded;
+}
+
 /* An upkeep task that is running. */
 struct job {
     char *table; /* database.name */
