@@ -17,6 +17,7 @@ void facts_free(struct facts *facts)
         shared_release(facts->holdings->parts[i]);
     }
     free(facts->tables);
+    free(facts->file_loss_in_ms);
     free(facts->lake_argument);
     free(facts->holdings);
     free(facts);

@@ -207,7 +207,8 @@ struct table_facts {
     struct tally tally; /* With what a running engine has not committed yet. */
     struct repairs repairs;
     uint64_t rows_expected;
-    double load_share;    /* From 0 to 1; negative unless it is being loaded. */
+    double chunk_skew; /* Our largest chunk, in the pipeline's chunk sizes; negative if unknown. */
+    double load_share; /* From 0 to 1; negative unless it is being loaded. */
     int64_t load_left_ms; /* TIME_UNKNOWN unless rows are coming in. */
     /* Since when the source has had a change of it that the lake lacks; 0 if none is known. */
     int64_t waiting_since_ms;
@@ -238,6 +239,7 @@ struct facts {
     struct standing reading; /* Of the running engine's stream. */
     struct standing needed;  /* Of the table that is furthest back: a restart begins there. */
     const struct table_facts *furthest_back;
+    int64_t *file_loss_in_ms; /* For each of source->files, as in a standing. */
     /* Until the stream reaches the end. TIME_NEVER while the source writes faster. */
     int64_t catch_up_ms;
 

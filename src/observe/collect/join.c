@@ -232,6 +232,10 @@ static void describe_loads(struct facts *facts)
         uint64_t loaded = table->tally.rows_loaded;
         uint64_t left = load_rows_left(loaded, table->rows_expected);
 
+        table->chunk_skew =
+            facts->pipeline_path && table->tally.chunks > 0
+                ? (double)table->tally.largest_chunk / (double)facts->pipeline->source.chunk_size
+                : -1;
         table->load_share = -1;
         table->load_left_ms = TIME_UNKNOWN;
         if (!table->is_loading || table->reason)

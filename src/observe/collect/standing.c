@@ -153,6 +153,9 @@ void facts_place_in_binlog(struct facts *facts)
 
     struct remainder *remainders = list_remainders(facts);
 
+    facts->file_loss_in_ms = xcalloc(facts->source->file_count, sizeof *facts->file_loss_in_ms);
+    for (size_t i = 0; i < facts->source->file_count; i++)
+        facts->file_loss_in_ms[i] = time_to_loss(facts, &remainders[i]);
     for (size_t i = 0; i < facts->table_count; i++) {
         struct table_facts *table = &facts->tables[i];
 
