@@ -1,5 +1,7 @@
-/* Random changes, loads, commits, restarts, upkeep and foreign maintenance, against a model. */
+/* Random changes, loads, commits, restarts, new schemas, fresh starts, scans, upkeep and foreign
+ * maintenance, against a model. */
 #include "base/alloc.h"
+#include "lake/reshape.h"
 #include "support/sink_fixture.h"
 
 #define RANGES 6
@@ -28,6 +30,8 @@ struct world {
     struct lake_model committed;
     struct sink_load *loads[RANGES];
     struct open_task tasks[TASKS];
+    struct schema committed_schema;
+    bool is_reshaping;
     bool has_uncommitted;
     bool is_behind; /* The sink has not seen another program's commit yet. */
     bool was_in_equality_mode;
@@ -108,7 +112,9 @@ static void commit(struct world *world)
     struct error err;
 
     assert_ok(fixture_commit(&world->fixture, &err));
-    world->has_uncommitted = world->is_behind = false;
+    world->has_uncommitted = world->is_behind = world->is_reshaping = false;
+    schema_free(&world->committed_schema);
+    schema_copy(&world->committed_schema, &world->fixture.schema);
     world->committed = world->lake;
     world->committed_source = world->source;
     fixture_assert_rows(&world->fixture, &world->lake.rows);
@@ -186,14 +192,17 @@ static void compact_from_outside(struct world *world)
 static void step_foreign(struct world *world)
 {
     size_t choice = below(world, 5);
+    struct fixture other = world->fixture;
 
+    other.schema = world->committed_schema;
     if (choice == 0) {
-        foreign_change_spec(&world->fixture);
+        if (!world->is_reshaping)
+            foreign_change_spec(&other);
         return;
     }
     expect_losses(world);
     if (choice < 3)
-        foreign_rewrite(&world->fixture, &world->committed.rows, below(world, 2));
+        foreign_rewrite(&other, &world->committed.rows, below(world, 2));
     else
         compact_from_outside(world);
 }
@@ -215,7 +224,9 @@ static void restart(struct world *world)
     struct error err;
 
     drop_open_work(world);
-    world->has_uncommitted = world->is_behind = false;
+    world->has_uncommitted = world->is_behind = world->is_reshaping = false;
+    schema_free(&world->fixture.schema);
+    schema_copy(&world->fixture.schema, &world->committed_schema);
     properties_set(&world->fixture.config.table_properties, "write.target-file-size-bytes",
                    file_sizes[below(world, COUNT_OF(file_sizes))]);
     world->lake = world->committed;
@@ -230,19 +241,124 @@ static void restart(struct world *world)
     assert_ok(fixture_restart(&world->fixture, &err));
 }
 
+static void begin_reshape(struct world *world)
+{
+    drop_open_work(world);
+    if (world->has_uncommitted || world->fixture.commits > 0)
+        commit(world);
+    world->has_uncommitted = world->is_reshaping = true;
+}
+
+/* The key's first field and a partition's source are among those that it widens. */
+static void change_columns(struct world *world, struct schema *schema)
+{
+    struct field *field = &schema->fields[below(world, schema->field_count)];
+    struct field *last = &schema->fields[schema->field_count - 1];
+    char *name = xasprintf("added %zu", below(world, SIZE_MAX));
+
+    if (field->type.id == TYPE_INT)
+        field->type.id = TYPE_LONG;
+    if (strncmp(last->name, "added", strlen("added")) == 0 && below(world, 2))
+        free(schema->fields[--schema->field_count].name);
+    else
+        schema_add_field(
+            schema, (struct field){
+                        .id = FIELD_ID_NEW, .name = name, .type.id = TYPE_INT, .nullable = true});
+    free(name);
+}
+
+static void evolve(struct world *world)
+{
+    struct fixture *fixture = &world->fixture;
+    struct schema next;
+    struct error err;
+
+    begin_reshape(world);
+    schema_copy(&next, &fixture->schema);
+    change_columns(world, &next);
+    assert_true(sink_can_evolve(fixture->sink, &next));
+    assert_ok(sink_evolve(fixture->sink, &next, &err));
+    /* Once more, so that the sink borrows the fixture's schema again. */
+    schema_free(&fixture->schema);
+    schema_copy(&fixture->schema, &next);
+    assert_ok(sink_evolve(fixture->sink, &fixture->schema, &err));
+    schema_free(&next);
+}
+
+static void carry_rows(struct world *world, struct scan *scan)
+{
+    struct sink_load *load = sink_load_begin_carried(world->fixture.sink);
+    struct batch rows;
+    struct error err;
+
+    batch_init(&rows, &world->fixture.schema);
+    do {
+        assert_ok(scan_next(scan, &rows, &err));
+        assert_ok(sink_load_write(load, &rows, &err));
+    } while (rows.count > 0);
+    assert_ok(sink_load_finish(load, &err));
+    assert_ok(sink_load_add(load, &err));
+    sink_load_free(load);
+    batch_free(&rows);
+    scan_free(scan);
+}
+
+static void replace(struct world *world, bool carries_rows)
+{
+    struct fixture *fixture = &world->fixture;
+    struct error err;
+
+    begin_reshape(world);
+
+    struct scan *scan = carries_rows ? fixture_scan(fixture, &fixture->schema, KIB) : NULL;
+
+    assert_ok(sink_tag(fixture->sink, below(world, 2) ? "one" : "other", 1, &err));
+    assert_ok(sink_replace(fixture->sink, &fixture->schema, (struct size_estimate){0}, &err));
+    if (!carries_rows) {
+        world->lake = (struct lake_model){0};
+        return;
+    }
+    if (below(world, 2))
+        apply(world);
+    carry_rows(world, scan);
+}
+
+static void check_scan(struct world *world)
+{
+    const struct schema *schema = &world->fixture.schema;
+    struct schema fields = {0};
+
+    schema_add_field(&fields, schema->fields[schema_find(schema, "row")]);
+    schema_add_field(&fields, schema->fields[schema_find(schema, "version")]);
+
+    struct scan *scan = fixture_scan(&world->fixture, &fields, below(world, 2) ? 100 : MIB);
+    struct versions expected = world->lake.rows;
+
+    if (below(world, 2))
+        apply(world);
+    fixture_assert_scan(scan, &fields, &expected);
+    schema_free(&fields);
+}
+
 static void step(struct world *world)
 {
     size_t choice = below(world, 100);
 
-    if (choice < 28)
+    if (choice < 24)
         apply(world);
-    else if (choice < 40)
+    else if (choice < 38)
         step_load(world, below(world, RANGES));
-    else if (choice < 52)
+    else if (choice < 47)
         commit(world);
-    else if (choice < 55)
+    else if (choice < 50)
         restart(world);
-    else if (choice < 97)
+    else if (choice < 56)
+        check_scan(world);
+    else if (choice < 59)
+        evolve(world);
+    else if (choice < 62)
+        replace(world, below(world, 2));
+    else if (choice < 96)
         step_task(world, &world->tasks[below(world, TASKS)]);
     else if (world->fixture.commits > 0)
         step_foreign(world);
@@ -263,12 +379,14 @@ static void the_table_follows_the_model(void **state)
                      partition_keys[round % COUNT_OF(partition_keys)]);
         for (size_t key = 0; key < FIXTURE_KEYS; key++)
             world->committed_source.of[key] = below(world, 4) ? ++world->last_version : 0;
+        schema_copy(&world->committed_schema, &world->fixture.schema);
         restart(world);
         for (int i = 0; i < STEPS; i++)
             step(world);
         commit(world);
         drop_open_work(world);
         fixture_free(&world->fixture);
+        schema_free(&world->committed_schema);
         free(name);
         free(world);
     }

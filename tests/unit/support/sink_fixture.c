@@ -114,11 +114,13 @@ void fixture_add_row(const struct fixture *fixture, struct batch *batch, size_t 
         const struct field *field = &batch->schema->fields[i];
 
         if (field->nullable)
-            batch->columns[i].nulls[batch->count] = region == 0;
+            batch->columns[i].nulls[batch->count] =
+                field->id > KEY_ID || (field->id == REGION_ID && region == 0);
         if (field->id == TEXT_ID)
             put_text(&batch->columns[i], batch->count, is_composite ? key / 7 : key);
         else
-            put_number(&batch->columns[i], field->type, batch->count, numbers[field->id]);
+            put_number(&batch->columns[i], field->type, batch->count,
+                       field->id > KEY_ID ? 0 : numbers[field->id]);
     }
     batch->count++;
 }

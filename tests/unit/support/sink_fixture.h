@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "lake/iceberg/table.h"
+#include "lake/scan.h"
 #include "lake/upkeep.h"
 #include "support/test.h"
 
@@ -52,7 +53,7 @@ void fixture_set_partition_key(struct fixture *fixture, const char *terms);
 MUST_CHECK bool fixture_restart(struct fixture *fixture, struct error *err);
 void fixture_free(struct fixture *fixture);
 
-/* Fills the fields that the batch has. */
+/* Fills the fields that the batch has. Those that were added later are numbers, and NULL. */
 void fixture_add_row(const struct fixture *fixture, struct batch *batch, size_t key,
                      int64_t version);
 /* Records the change from one version to another. */
@@ -75,6 +76,12 @@ struct iceberg_table *fixture_table(const struct fixture *fixture);
 void fixture_table_free(struct iceberg_table *table);
 /* Reads the committed rows by the specification's rules; a key that is there twice fails. */
 void fixture_assert_rows(const struct fixture *fixture, const struct versions *expected);
+
+struct scan *fixture_scan(const struct fixture *fixture, const struct schema *fields,
+                          size_t memory_bytes);
+/* Frees the scan. It must have `row` and `version` among its fields. */
+void fixture_assert_scan(struct scan *scan, const struct schema *fields,
+                         const struct versions *expected);
 
 /* What other programs do to a table. First: change the metadata, and publish it. */
 json_t *foreign_begin(const struct fixture *fixture);

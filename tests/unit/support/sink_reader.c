@@ -91,6 +91,14 @@ static void apply_equalities(const struct iceberg_file *file, const struct batch
     }
 }
 
+static void note_row(const struct batch *rows, size_t row, struct versions *versions)
+{
+    int64_t key = long_of(rows, schema_find(rows->schema, "row"), row);
+
+    assert_int_equal(versions->of[key], 0);
+    versions->of[key] = long_of(rows, schema_find(rows->schema, "version"), row);
+}
+
 static void add_live_rows(const struct reading *reading, size_t index, struct versions *versions)
 {
     const struct iceberg_file *data = &reading->files.items[index];
@@ -111,12 +119,8 @@ static void add_live_rows(const struct reading *reading, size_t index, struct ve
             apply_equalities(file, &reading->contents[i], rows, deleted);
     }
     for (size_t row = 0; row < rows->count; row++) {
-        int64_t key = long_of(rows, schema_find(rows->schema, "row"), row);
-
-        if (!deleted[row]) {
-            assert_int_equal(versions->of[key], 0);
-            versions->of[key] = long_of(rows, schema_find(rows->schema, "version"), row);
-        }
+        if (!deleted[row])
+            note_row(rows, row, versions);
     }
     free(deleted);
 }
@@ -155,4 +159,32 @@ void fixture_assert_rows(const struct fixture *fixture, const struct versions *e
     schema_free(&reading.key_schema);
     iceberg_files_free(&reading.files);
     fixture_table_free(table);
+}
+
+struct scan *fixture_scan(const struct fixture *fixture, const struct schema *fields,
+                          size_t memory_bytes)
+{
+    struct scan *scan;
+    struct error err;
+
+    assert_ok(sink_scan(fixture->sink, fields, memory_bytes, &scan, &err));
+    return scan;
+}
+
+void fixture_assert_scan(struct scan *scan, const struct schema *fields,
+                         const struct versions *expected)
+{
+    struct versions actual = {0};
+    struct batch rows;
+    struct error err;
+
+    batch_init(&rows, fields);
+    do {
+        assert_ok(scan_next(scan, &rows, &err));
+        for (size_t row = 0; row < rows.count; row++)
+            note_row(&rows, row, &actual);
+    } while (rows.count > 0);
+    assert_memory_equal(&actual, expected, sizeof actual);
+    batch_free(&rows);
+    scan_free(scan);
 }
