@@ -14,7 +14,7 @@ static bool is_version_of_other(const struct iceberg_table *table, const char *l
         return false;
 
     const char *uuid = json_string_value(json_object_get(document, "table-uuid"));
-    bool is_other = uuid && (!table->exists || strcmp(uuid, table->uuid) != 0);
+    bool is_other = uuid && strcmp(uuid, table->uuid) != 0;
 
     json_decref(document);
     return is_other;
@@ -67,8 +67,8 @@ bool iceberg_sink_drop_table(void *self, struct error *err)
     iceberg_sink_discard_uncommitted(sink);
 
     bool ok = iceberg_sink_refresh(sink, &changed, err) && iceberg_sink_check_writable(sink, err) &&
-              (!sink->table->exists || sink->table->catalog->kind->forget(sink->table, err)) &&
-              remove_files(sink->table, err);
+              (!sink->table->exists || (sink->table->catalog->kind->forget(sink->table, err) &&
+                                        remove_files(sink->table, err)));
 
     sink->is_torn = true;
     return ok;
