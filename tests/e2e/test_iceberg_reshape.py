@@ -304,7 +304,10 @@ def test_a_table_with_types_that_we_lack_is_inspected(tmp_path, references, vers
                 spec.add_field("place.day", transforms.IdentityTransform(), "day")
                 spec.add_identity("at")
             table.append(rows, snapshot_properties={"flink.job-id": "0"})
-            sizes_by_spec = {task.file.spec_id: task.file.file_size_in_bytes for task in table.scan().plan_files()}
+            sizes_by_spec = {
+                task.file.spec_id: task.file.file_size_in_bytes
+                for task in table.scan().plan_files()
+            }
         driver("open", read_only=True)
         assert driver("inspect") == {
             "groups": {

@@ -512,6 +512,17 @@ static void mutate(struct buf *file, uint64_t *seed)
     }
 }
 
+/* As after a schema change. */
+static void promote(struct type *type)
+{
+    if (type->id == TYPE_INT)
+        type->id = TYPE_LONG;
+    else if (type->id == TYPE_FLOAT)
+        type->id = TYPE_DOUBLE;
+    else if (type->id == TYPE_DECIMAL)
+        type->precision = DECIMAL_MAX_PRECISION;
+}
+
 static void damaged_files_give_errors(void **state)
 {
     uint64_t seed = 3;
@@ -532,6 +543,9 @@ static void damaged_files_give_errors(void **state)
         fill_column(&sample, 1, &seed);
         sample_write(&sample, 200);
         assert_ok(store_read(sample.store, sample.path, &file, &err));
+        if (i >= 4 * COUNT_OF(types))
+            promote(&sample.schema.fields[0].type);
+        assert_ok(read_everything(&sample, &err));
 
         int fd = open(sample.path, O_WRONLY);
 

@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/double_text.h"
 #include "mysql/binary_json.h"
+#include "support/damage.h"
 #include "support/source_table.h"
 #include "support/test.h"
 
@@ -138,7 +139,7 @@ static void survives_damaged_documents(void **state)
         struct span sound = bytes_set(&bytes, documents[i % COUNT_OF(documents)].stored);
 
         printed +=
-            binary_json_append(bytes_mutate(&copy, sound, &seed), (struct json_dialect){0}, &out);
+            binary_json_append(damage_into(&copy, sound, &seed), (struct json_dialect){0}, &out);
         assert_true(out.len <= 16 * sound.len);
     }
     assert_in_range(printed, rounds / 4, rounds * 3 / 4);

@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 #include "mysql/charset.h"
+#include "support/damage.h"
 #include "support/source_table.h"
 #include "support/test.h"
 
@@ -77,7 +78,7 @@ static void any_bytes_become_valid_utf8(void **state)
     (void)state;
     bytes_set(&sample, "0001f600 d83dde00 8fa2af b25c 9439fc36 81308130 f09f9880 eda080");
     for (size_t i = 0; i < 50000; i++, out.len = 0) {
-        struct span text = bytes_mutate(&copy, buf_span(&sample), &seed);
+        struct span text = damage_into(&copy, buf_span(&sample), &seed);
 
         charset_convert(tables[i % COUNT_OF(tables)], text, &out);
         charset_convert(charset_unicode(names[i % COUNT_OF(names)]), text, &out);

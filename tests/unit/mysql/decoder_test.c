@@ -1,6 +1,7 @@
 #include "base/bytes.h"
 #include "base/utf8.h"
 #include "mysql/decoder.h"
+#include "support/damage.h"
 #include "support/source_table.h"
 #include "support/test.h"
 
@@ -198,13 +199,13 @@ static void damaged_rows_add_valid_values_or_nothing(void **state)
             struct span row = join(&t, "00 00 01000000", sample->result + 2);
             size_t added = 0;
 
-            row = bytes_mutate(&copy, row, &seed);
+            row = damage_into(&copy, row, &seed);
             added += decoder_add_result_rows(t.decoder, &row, 1, batch, &err);
             if (decoder_append_literal(t.decoder, row, 1, &t.bytes, &err))
                 assert_true(t.bytes.len > row.len);
             t.row_count = 0;
-            if (use_map_bytes(&t, bytes_mutate(&copy, join(&t, "03", sample->map), &seed), 2, 0)) {
-                row = bytes_mutate(&copy, join(&t, "00 01000000", sample->logged), &seed);
+            if (use_map_bytes(&t, damage_into(&copy, join(&t, "03", sample->map), &seed), 2, 0)) {
+                row = damage_into(&copy, join(&t, "00 01000000", sample->logged), &seed);
                 if (!add_rows(&t, ROWS_INSERT, 0, 3, row))
                     assert_int_equal(t.row_count, 0);
             }
@@ -278,7 +279,7 @@ static void table_maps_must_agree_with_the_definition(void **state)
     assert_fails(insert(&t, "02 01000000"), "does not fit");
     for (int i = 0; i < 20000; i++) {
         struct span sound = bytes_set(&t.bytes, "030f 1400 010180 02032d002e 0303fcff00");
-        struct span map = bytes_mutate(&copy, sound, &seed);
+        struct span map = damage_into(&copy, sound, &seed);
 
         if (use_map_bytes(&t, map, 2, map.len - MIN(map.len, 4)))
             assert_memory_equal(map.data, sound.data, 4);

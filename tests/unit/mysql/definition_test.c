@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "support/damage.h"
 #include "support/source_table.h"
 #include "support/test.h"
 
@@ -65,7 +66,7 @@ static void text_form_survives_a_round_trip_and_damage(void **state)
     assert_true(read.columns[4].parsed.is_compressed);
     definition_free(&read);
     for (int i = 0; i < 10000; i++) {
-        bytes_mutate(&copy, span_of_text(text), &seed);
+        damage_into(&copy, span_of_text(text), &seed);
         if (!definition_from_text(buf_text(&copy), &read, &err))
             continue;
         assert_ok(definition_map(&read, &defaults, NULL, &schema, &err));

@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include "mysql/row_event.h"
+#include "support/damage.h"
 #include "support/source_table.h"
 #include "support/test.h"
 
@@ -119,13 +120,13 @@ static void survives_damaged_maps_and_events(void **state)
 
     for (size_t i = 0; i < 60000; i++) {
         uint8_t type = types[i % COUNT_OF(types)];
-        struct span map = bytes_mutate(&map_copy, buf_span(&f->map_bytes), &seed);
+        struct span map = damage_into(&map_copy, buf_span(&f->map_bytes), &seed);
         struct span body = type == WRITE_COMPRESSED
                                ? compressed_event(&f->body, "82 012c")
                                : bytes_set(&f->body, UPDATE_HEAD FIRST_UPDATE SECOND_UPDATE);
 
         if (!table_map_parse(map, &f->map, &err) ||
-            !rows_event_parse(type, bytes_mutate(&copy, body, &seed), &f->scratch, &f->event, &err))
+            !rows_event_parse(type, damage_into(&copy, body, &seed), &f->scratch, &f->event, &err))
             continue;
         assert_true(strlen(f->map.database) + strlen(f->map.table) < map.len);
         walked += !rows_event_changes_column(&f->map, &f->event, i % 5);

@@ -5,11 +5,13 @@
 
 static void damage_once(struct buf *bytes, uint64_t *seed)
 {
+    /* Where lengths and tags change their meaning. */
+    static const uint8_t edges[] = {0, 1, 2, 0x7f, 0x80, 0xfb, 0xfc, 0xfd, 0xfe};
     size_t at = test_random_below(seed, bytes->len);
     size_t wanted = 1 + test_random_below(seed, 10);
     size_t run = MIN(wanted, bytes->len - at);
 
-    switch (test_random_below(seed, 6)) {
+    switch (test_random_below(seed, 7)) {
     case 0:
         bytes->data[at] = (uint8_t)test_random(seed);
         break;
@@ -24,6 +26,9 @@ static void damage_once(struct buf *bytes, uint64_t *seed)
         buf_reserve(bytes, run);
         memmove(bytes->data + at + run, bytes->data + at, bytes->len - at);
         bytes->len += run;
+        break;
+    case 4:
+        bytes->data[at] = edges[test_random_below(seed, sizeof edges)];
         break;
     default:
         bytes->data[at] ^= (uint8_t)(1 << test_random_below(seed, 8));
@@ -42,4 +47,15 @@ struct buf damaged_copy(struct span original, uint64_t *seed)
     bytes.data = xrealloc(bytes.data, bytes.len);
     bytes.capacity = bytes.len;
     return bytes;
+}
+
+struct span damage_into(struct buf *copy, struct span original, uint64_t *seed)
+{
+    buf_free(copy);
+    if (test_random_below(seed, 4) > 0)
+        *copy = damaged_copy(original, seed);
+    else
+        *copy = (struct buf){memcpy(xmalloc(original.len), original.data, original.len),
+                             original.len, original.len};
+    return buf_span(copy);
 }

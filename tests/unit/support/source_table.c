@@ -50,23 +50,3 @@ struct span bytes_set(struct buf *out, const char *notation)
     bytes_append(out, notation);
     return buf_span(out);
 }
-
-struct span bytes_mutate(struct buf *copy, struct span original, uint64_t *seed)
-{
-    static const uint8_t edges[] = {0, 1, 2, 0x7f, 0x80, 0xfb, 0xfc, 0xfd, 0xfe, 0xff};
-    size_t len =
-        test_random_below(seed, 8) == 0 ? 1 + test_random_below(seed, original.len) : original.len;
-
-    buf_free(copy);
-    *copy = (struct buf){memcpy(xmalloc(len), original.data, len), len, len};
-    for (uint64_t changes = test_random_below(seed, 4); changes > 0; changes--) {
-        uint8_t *byte = &copy->data[test_random_below(seed, len)];
-        uint64_t how = test_random_below(seed, 3);
-
-        if (how == 0)
-            *byte = edges[test_random_below(seed, sizeof edges)];
-        else
-            *byte ^= how == 1 ? 1U << test_random_below(seed, 8) : test_random(seed);
-    }
-    return buf_span(copy);
-}

@@ -13,8 +13,4 @@ void bytes_append(struct buf *out, const char *notation);
 /* Replaces what `out` held, and gives the bytes. */
 struct span bytes_set(struct buf *out, const char *notation);
 
-/* A copy with a few bytes changed and perhaps its end cut off. It fills its allocation exactly, so
- * that the sanitizer sees a read past the end. It lasts until the next call with this `copy`. */
-struct span bytes_mutate(struct buf *copy, struct span original, uint64_t *seed);
-
 #endif
