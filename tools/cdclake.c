@@ -5,7 +5,9 @@
 #include "base/utf8.h"
 #include "config/command_line.h"
 #include "engine/engine.h"
+#include "engine/process.h"
 #include "observe/collect.h"
+#include "observe/verification.h"
 
 enum {
     EXIT_DONE,
@@ -52,16 +54,44 @@ static bool compact(const struct command_line *line, const struct pipeline *pipe
     return ok;
 }
 
-static int show_report(const struct command_line *line, const struct pipeline *pipeline)
+static bool verify(const struct command_line *line, const struct control *control,
+                   struct report *report, struct error *err)
+{
+    struct verification result = {0};
+    struct verify_options options = {.control = control,
+                                     .tables = &line->tables,
+                                     .repair = line->repair,
+                                     .shows_progress = true};
+
+    process_set_up(EXIT_FAILED);
+
+    bool ok = verify_run(&options, &result, err);
+
+    collect_verification(&result, report);
+    verification_free(&result);
+    return ok;
+}
+
+static bool make_report(const struct command_line *line, const struct control *control,
+                        struct report *report, struct error *err)
+{
+    if (line->command == COMMAND_COMPACT)
+        return compact(line, control->pipeline, report, err);
+    if (line->command == COMMAND_VERIFY)
+        return verify(line, control, report, err);
+    return line->command == COMMAND_STATUS
+               ? collect_status(control->pipeline, line->pipeline, report, err)
+               : collect_validation(control->pipeline, report, err);
+}
+
+static int show_report(const struct command_line *line, const struct control *control)
 {
     struct report report = {0};
     struct buf text = {0};
     struct error err;
     int status;
 
-    if (line->command == COMMAND_COMPACT  ? compact(line, pipeline, &report, &err)
-        : line->command == COMMAND_STATUS ? collect_status(pipeline, line->pipeline, &report, &err)
-                                          : collect_validation(pipeline, &report, &err)) {
+    if (make_report(line, control, &report, &err)) {
         (line->json ? report_append_json : report_append_text)(&report, &text);
         status = print(buf_text(&text), report_has_critical(&report) ? EXIT_FAILED : EXIT_DONE);
     } else {
@@ -72,29 +102,62 @@ static int show_report(const struct command_line *line, const struct pipeline *p
     return status;
 }
 
+static int ask(const struct command_line *line, const struct control *control)
+{
+    struct buf answer = {0};
+    struct error err;
+    bool ok = line->command == COMMAND_PAUSE    ? control_pause(control, &answer, &err)
+              : line->command == COMMAND_RESUME ? control_resume(control, &answer, &err)
+              : line->command == COMMAND_LIMIT
+                  ? control_limit(control, line->rows_per_second, &answer, &err)
+                  : control_resync(control, &line->tables, &answer, &err);
+
+    if (answer.len > 0)
+        buf_append_byte(&answer, '\n');
+
+    int status = print(buf_text(&answer), EXIT_DONE);
+
+    buf_free(&answer);
+    return ok ? status : fail(&err);
+}
+
+static int operate(const struct command_line *line, const struct pipeline *pipeline)
+{
+    struct control control = {.pipeline = pipeline, .may_run_engine = true};
+    struct engine_options options = {.pipeline_path = line->pipeline,
+                                     .until_caught_up = line->until_caught_up,
+                                     .standby = line->standby};
+    struct error err;
+
+    switch (line->command) {
+    case COMMAND_RUN:
+        return engine_run(pipeline, &options, &err) ? EXIT_DONE : fail(&err);
+    case COMMAND_RESYNC:
+    case COMMAND_PAUSE:
+    case COMMAND_RESUME:
+    case COMMAND_LIMIT:
+        return ask(line, &control);
+    default:
+        return show_report(line, &control);
+    }
+}
+
 static int carry_out(const struct command_line *line)
 {
     struct pipeline pipeline;
     struct error err;
-    int status;
 
     if (line->command == COMMAND_HELP)
         return print(command_line_help, EXIT_DONE);
     if (line->command == COMMAND_VERSION)
         return print("cdclake " CDCLAKE_VERSION "\n", EXIT_DONE);
     if (!line->pipeline)
-        return show_report(line, NULL);
+        return operate(line, NULL);
     if (!pipeline_read(&pipeline, line->pipeline, &err))
         return fail(&err);
-    if (line->command == COMMAND_RUN)
-        status = engine_run(&pipeline,
-                            &(struct engine_options){.pipeline_path = line->pipeline,
-                                                     .until_caught_up = line->until_caught_up},
-                            &err)
-                     ? EXIT_DONE
-                     : fail(&err);
-    else
-        status = show_report(line, &pipeline);
+
+    int status = operate(line, &pipeline);
+
     pipeline_free(&pipeline);
     return status;
 }

@@ -8,32 +8,60 @@
 
 const char command_line_help[] =
     "Usage: cdclake COMMAND [OPTION...] PIPELINE\n"
+    "       cdclake verify [OPTION...] PIPELINE [TABLE...]\n"
+    "       cdclake resync PIPELINE TABLE...\n"
+    "       cdclake limit PIPELINE ROWS_PER_SECOND\n"
     "       cdclake compact [OPTION...] PIPELINE|--warehouse URI [TABLE...]\n"
     "Mirror MySQL tables into Apache Iceberg or Apache Paimon.\n"
-    "PIPELINE is a Flink CDC pipeline YAML file.\n"
+    "PIPELINE is a Flink CDC pipeline YAML file, and TABLE is database.table.\n"
     "\n"
     "Commands:\n"
     "  run        load the tables, then follow the binlog until SIGTERM or Ctrl-C\n"
     "  validate   check the file, the source and the sink, and list the tables\n"
     "  status     show where each table stands\n"
+    "  verify     compare every value in the lake with the source\n"
+    "  resync     load tables again, and swap each in with one commit\n"
     "  compact    compact lake tables, expire their snapshots and remove orphans\n"
+    "  pause      have the running engine commit, and read nothing more\n"
+    "  resume     have it go on\n"
+    "  limit      set the rows that it loads each second; 0 for no limit\n"
     "\n"
     "Options:\n"
     "  --until-caught-up   run: commit what the source holds now, and exit\n"
-    "  --json              validate, status, compact: print the report as JSON\n"
+    "  --standby           run: wait for the running engine to end, and take over\n"
+    "  --json              validate, status, verify, compact: report as JSON\n"
+    "  --repair            verify: read the rows that differ again, and check them\n"
     "  --warehouse URI     compact: take the tables there, whoever wrote them\n"
     "  --dry-run           compact: only list the work\n"
     "  --full              compact: leave no deletes and the fewest files\n"
     "  --rescale N         compact: rewrite a Paimon table into N buckets\n"
     "  --help, --version\n"
     "\n"
-    "Exit status: 0 done, 1 failed or a table is blocked, 2 bad usage or configuration.\n"
-    "See cdclake(1) and cdclake.yaml(5).\n";
+    "Exit status: 0 done, 1 failed, found a difference or left a table blocked,\n"
+    "2 bad usage or configuration. See cdclake(1) and cdclake.yaml(5).\n";
 
-static const char *const command_names[] = {[COMMAND_RUN] = "run",
-                                            [COMMAND_VALIDATE] = "validate",
-                                            [COMMAND_STATUS] = "status",
-                                            [COMMAND_COMPACT] = "compact"};
+/* What follows the pipeline. */
+enum operands {
+    OPERANDS_NONE,
+    OPERANDS_ANY_TABLES,
+    OPERANDS_SOME_TABLES,
+    OPERANDS_RATE,
+};
+
+static const struct {
+    const char *name;
+    enum operands operands;
+} commands[] = {
+    [COMMAND_RUN] = {.name = "run"},
+    [COMMAND_VALIDATE] = {.name = "validate"},
+    [COMMAND_STATUS] = {.name = "status"},
+    [COMMAND_VERIFY] = {.name = "verify", .operands = OPERANDS_ANY_TABLES},
+    [COMMAND_RESYNC] = {.name = "resync", .operands = OPERANDS_SOME_TABLES},
+    [COMMAND_COMPACT] = {.name = "compact", .operands = OPERANDS_ANY_TABLES},
+    [COMMAND_PAUSE] = {.name = "pause"},
+    [COMMAND_RESUME] = {.name = "resume"},
+    [COMMAND_LIMIT] = {.name = "limit", .operands = OPERANDS_RATE},
+};
 
 static bool set_warehouse(struct command_line *line, const char *value, struct error *err)
 {
@@ -67,9 +95,11 @@ static const struct {
     {.name = "--until-caught-up",
      .commands = FOR(RUN),
      .flag = offsetof(struct command_line, until_caught_up)},
+    {.name = "--standby", .commands = FOR(RUN), .flag = offsetof(struct command_line, standby)},
     {.name = "--json",
-     .commands = FOR(VALIDATE) | FOR(STATUS) | FOR(COMPACT),
+     .commands = FOR(VALIDATE) | FOR(STATUS) | FOR(VERIFY) | FOR(COMPACT),
      .flag = offsetof(struct command_line, json)},
+    {.name = "--repair", .commands = FOR(VERIFY), .flag = offsetof(struct command_line, repair)},
     {.name = "--dry-run", .commands = FOR(COMPACT), .flag = offsetof(struct command_line, dry_run)},
     {.name = "--full", .commands = FOR(COMPACT), .flag = offsetof(struct command_line, full)},
     {.name = "--warehouse", .commands = FOR(COMPACT), .set = set_warehouse},
@@ -86,7 +116,7 @@ static bool refuse_option(const char *text, enum command command, struct error *
             buf_printf(&known, "%s%s", known.len > 0 ? ", " : "", options[i].name);
     }
     error_format(err, ERROR_CONFIG, "unknown option %.*s; %s takes %s", (int)strcspn(text, "="),
-                 text, command_names[command], buf_text(&known));
+                 text, commands[command].name, known.len > 0 ? buf_text(&known) : "none");
     buf_free(&known);
     return false;
 }
@@ -115,20 +145,61 @@ static bool read_option(char ***argument, struct command_line *line, struct erro
     return refuse_option(text, line->command, err);
 }
 
+static bool set_rate(struct command_line *line, const char *value, struct error *err)
+{
+    char *end;
+
+    line->rows_per_second = strtoll(value, &end, 10);
+    return (end > value && *end == '\0' && line->rows_per_second >= 0 &&
+            line->rows_per_second <= INT32_MAX) ||
+           error_set(err, ERROR_CONFIG,
+                     "limit takes rows per second from 1 to %d, or 0 for no limit, not %s",
+                     INT32_MAX, value);
+}
+
 static bool assign_words(const char **words, size_t count, struct command_line *line,
                          struct error *err)
 {
-    const char *name = command_names[line->command];
+    const char *name = commands[line->command].name;
+    enum operands operands = commands[line->command].operands;
 
     if (!line->warehouse && count == 0)
         return error_set(err, ERROR_CONFIG, "%s needs a pipeline file; see cdclake --help", name);
-    if (line->command != COMMAND_COMPACT && count > 1)
+    if (operands == OPERANDS_NONE && count > 1)
         return error_set(err, ERROR_CONFIG, "%s takes one pipeline file, not %s too", name,
                          words[1]);
+    if (operands == OPERANDS_SOME_TABLES && count == 1)
+        return error_set(err, ERROR_CONFIG,
+                         "%s needs a table after the pipeline file; write it as database.table",
+                         name);
+    if (operands == OPERANDS_RATE && count != 2)
+        return error_set(err, ERROR_CONFIG,
+                         "%s takes a pipeline file and the rows per second; give 0 for no limit",
+                         name);
     line->pipeline = line->warehouse ? NULL : words[0];
+    if (operands == OPERANDS_RATE)
+        return set_rate(line, words[1], err);
     for (size_t i = !line->warehouse; i < count; i++)
         strings_add(&line->tables, words[i]);
     return true;
+}
+
+static bool read_command(const char *word, struct command_line *line, struct error *err)
+{
+    struct buf known = {0};
+
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(word, commands[i].name) == 0) {
+            line->command = (enum command)i;
+            return true;
+        }
+    }
+    for (size_t i = 0; i + 1 < COUNT_OF(commands); i++)
+        buf_printf(&known, "%s%s", i > 0 ? ", " : "", commands[i].name);
+    error_format(err, ERROR_CONFIG, "unknown command %s; use %s or %s", word, buf_text(&known),
+                 commands[COUNT_OF(commands) - 1].name);
+    buf_free(&known);
+    return false;
 }
 
 static bool asks_about_program(int argc, char **argv, struct command_line *line)
@@ -155,11 +226,8 @@ bool command_line_read(int argc, char **argv, struct command_line *line, struct 
         return true;
     if (argc < 2)
         return error_set(err, ERROR_CONFIG, "no command given; see cdclake --help");
-    while (strcmp(argv[1], command_names[line->command]) != 0) {
-        if (++line->command == COUNT_OF(command_names))
-            return error_set(err, ERROR_CONFIG,
-                             "unknown command %s; use run, validate, status or compact", argv[1]);
-    }
+    if (!read_command(argv[1], line, err))
+        return false;
     for (char **argument = argv + 2; *argument; argument++) {
         if (options_ended || (*argument)[0] != '-')
             words[count++] = *argument;

@@ -9,7 +9,12 @@ enum command {
     COMMAND_RUN,
     COMMAND_VALIDATE,
     COMMAND_STATUS,
+    COMMAND_VERIFY,
+    COMMAND_RESYNC,
     COMMAND_COMPACT,
+    COMMAND_PAUSE,
+    COMMAND_RESUME,
+    COMMAND_LIMIT,
     COMMAND_HELP,
     COMMAND_VERSION,
 };
@@ -21,10 +26,13 @@ struct command_line {
     const char *warehouse;
     struct strings tables;
     bool until_caught_up;
+    bool standby;
     bool json;
+    bool repair;
     bool dry_run;
     bool full;
     int32_t rescale; /* 0 if it is not asked for. */
+    int64_t rows_per_second;
 };
 
 extern const char command_line_help[];

@@ -144,7 +144,7 @@ bool state_save(struct state *state, const struct state_snapshot *snapshot, stru
     return ok;
 }
 
-static bool is_locked(const char *folder)
+bool state_is_locked(const char *folder)
 {
     struct flock probe = {.l_type = F_RDLCK};
     int fd = open_lock(folder, O_RDONLY);
@@ -168,7 +168,7 @@ void state_read(const char *folder, struct state_snapshot *snapshot)
     sqlite3 *db = NULL;
     sqlite3_stmt *row = NULL;
 
-    *snapshot = (struct state_snapshot){.running = is_locked(folder), .lag_ms = -1};
+    *snapshot = (struct state_snapshot){.running = state_is_locked(folder), .lag_ms = -1};
     if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
         sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
         sqlite3_prepare_v2(db,

@@ -26,6 +26,8 @@ void state_free(struct state *state);
 MUST_CHECK bool state_save(struct state *state, const struct state_snapshot *snapshot,
                            struct error *err);
 
+/* Whether an engine holds the folder. */
+bool state_is_locked(const char *folder);
 /* For other processes. A cache that is missing or damaged reads as empty. */
 void state_read(const char *folder, struct state_snapshot *snapshot);
 void state_snapshot_add(struct state_snapshot *snapshot, const char *database, const char *table,

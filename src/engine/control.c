@@ -1,0 +1,271 @@
+#include "engine/control.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "engine/engine.h"
+#include "engine/process.h"
+#include "engine/verify/verify.h"
+#include "lake/sink.h"
+#include "state/state.h"
+
+#define POLL_MS 25
+/* A standby may be about to take over. */
+#define HANDOVER_MS 2000
+#define TAKING_MS 60000
+
+struct errand {
+    const struct control *control;
+    struct requests *folder;
+    struct request *requests;
+    size_t count;
+};
+
+bool control_engine_runs(const struct control *control)
+{
+    return state_is_locked(control->pipeline->state_dir);
+}
+
+bool control_goes_on(const struct control *control, struct error *err)
+{
+    return !control->cancelled || !atomic_load(control->cancelled) ||
+           error_set(err, ERROR_FAILED, "cancelled");
+}
+
+static char *label_of(const struct request *request)
+{
+    return xasprintf("%s.%s", request->database, request->table);
+}
+
+static bool await_answer(const struct errand *errand, int64_t id, int64_t handover_ms,
+                         enum request_state *state, struct buf *answer, struct error *err)
+{
+    int64_t began_ms = clock_steady_ms();
+    int64_t seen_ms = began_ms;
+
+    for (;; clock_sleep_ms(POLL_MS)) {
+        /* Asked first, so that an engine's last answer is never missed. */
+        bool runs = control_engine_runs(errand->control);
+        int64_t now = clock_steady_ms();
+
+        if (!requests_look_up(errand->folder, id, state, answer, err))
+            return false;
+        if (*state == REQUEST_DONE || *state == REQUEST_FAILED)
+            return true;
+        if (!control_goes_on(errand->control, err))
+            return false;
+        if (runs)
+            seen_ms = now;
+        else if (now - seen_ms >= handover_ms)
+            return error_set(err, *state == REQUEST_TAKEN ? ERROR_FAILED : ERROR_TRANSIENT,
+                             "the engine ended before it was done; %s",
+                             *state == REQUEST_TAKEN ? "its next run takes the request up again"
+                                                     : "start it, and ask again");
+        if (now - began_ms >= TAKING_MS && requests_withdraw(errand->folder, id))
+            return error_set(err, ERROR_TRANSIENT,
+                             "the engine took no request for a minute; see in its log whether it "
+                             "is waiting for the source, and ask again");
+    }
+}
+
+static void append_answer(struct buf *out, const struct request *request, const char *text)
+{
+    if (out->len > 0)
+        buf_append_byte(out, '\n');
+    if (request->table) {
+        char *label = label_of(request);
+
+        utf8_append_printable(out, span_of_text(label));
+        buf_append_text(out, ": ");
+        free(label);
+    }
+    utf8_append_printable(out, span_of_text(text[0] ? text : "done"));
+}
+
+/* One that fails does not end the wait for the others. */
+static bool await_answers(const struct errand *errand, int64_t handover_ms, struct buf *answer,
+                          struct error *err)
+{
+    struct buf text = {0};
+    bool is_heard = true;
+    bool is_done = true;
+
+    for (size_t i = 0; is_heard && i < errand->count; i++) {
+        const struct request *request = &errand->requests[i];
+        enum request_state state;
+
+        is_heard = await_answer(errand, request->id, handover_ms, &state, &text, err);
+        if (is_heard && state == REQUEST_DONE) {
+            append_answer(answer, request, buf_text(&text));
+        } else if (is_heard && is_done) {
+            is_done = error_set(err, ERROR_FAILED, "%s", buf_text(&text));
+            if (request->table)
+                error_prefix(err, "%s.%s", request->database, request->table);
+        }
+    }
+    buf_free(&text);
+    return is_heard && is_done;
+}
+
+static bool run_engine(const struct errand *errand, struct buf *answer, struct error *err)
+{
+    struct strings tables = {0};
+
+    for (size_t i = 0; i < errand->count; i++)
+        strings_adopt(&tables, label_of(&errand->requests[i]));
+
+    bool ok =
+        engine_run(errand->control->pipeline,
+                   &(struct engine_options){.until_caught_up = true, .only_tables = &tables}, err);
+
+    process_set_up(EXIT_FAILURE);
+    process_delay_stops(false);
+    strings_free(&tables);
+    /* Another engine may have started just before ours. */
+    return (ok || control_engine_runs(errand->control)) && await_answers(errand, 0, answer, err);
+}
+
+bool control_ask(const struct control *control, struct request *requests, size_t count,
+                 struct buf *answer, struct error *err)
+{
+    struct errand errand = {.control = control, .requests = requests};
+    bool is_repair = requests->kind == REQUEST_RESYNC || requests->kind == REQUEST_REREAD;
+    bool runs = control_engine_runs(control);
+
+    if (!runs && !(is_repair && control->may_run_engine))
+        return error_set(err, ERROR_TRANSIENT,
+                         "no engine is running this pipeline (state folder %s); start it with "
+                         "`cdclake run`",
+                         control->pipeline->state_dir);
+
+    bool ok = requests_open(control->pipeline->state_dir, &errand.folder, err);
+
+    while (ok && errand.count < count) {
+        ok = requests_send(errand.folder, &requests[errand.count], err);
+        errand.count += ok;
+    }
+    ok = ok && (runs ? await_answers(&errand, HANDOVER_MS, answer, err)
+                     : run_engine(&errand, answer, err));
+    for (size_t i = 0; !ok && i < errand.count; i++)
+        requests_withdraw(errand.folder, requests[i].id);
+    requests_free(errand.folder);
+    return ok;
+}
+
+bool control_pause(const struct control *control, struct buf *answer, struct error *err)
+{
+    return control_ask(control, &(struct request){.kind = REQUEST_PAUSE}, 1, answer, err);
+}
+
+bool control_resume(const struct control *control, struct buf *answer, struct error *err)
+{
+    return control_ask(control, &(struct request){.kind = REQUEST_RESUME}, 1, answer, err);
+}
+
+bool control_limit(const struct control *control, int64_t rows_per_second, struct buf *answer,
+                   struct error *err)
+{
+    return control_ask(control, &(struct request){.kind = REQUEST_LIMIT, .number = rows_per_second},
+                       1, answer, err);
+}
+
+/* Either name may hold a dot, so a label is looked up, not split. */
+static bool find_table(const struct pipeline *pipeline, const struct state_snapshot *known,
+                       const char *label, struct request *request, struct error *err)
+{
+    for (size_t i = 0; i < known->tables.count; i++) {
+        const char *database = known->databases.items[i];
+        const char *table = known->tables.items[i];
+        size_t len = strlen(database);
+
+        if (strncmp(label, database, len) == 0 && label[len] == '.' &&
+            strcmp(label + len + 1, table) == 0 && pipeline_selects(pipeline, database, table)) {
+            request->database = xstrdup(database);
+            request->table = xstrdup(table);
+            return true;
+        }
+    }
+    return error_set(err, ERROR_CONFIG, NO_SUCH_TABLE, label);
+}
+
+static bool ask_for_tables(const struct control *control, enum request_kind kind,
+                           const struct strings *tables, struct buf *answer, struct error *err)
+{
+    const struct pipeline *pipeline = control->pipeline;
+    struct lake_options options = {
+        .config = &pipeline->sink, .spill_folder = pipeline->state_dir, .read_only = true};
+    struct request *requests = xcalloc(tables->count, sizeof *requests);
+    struct state_snapshot known;
+    struct lake *lake = NULL;
+    size_t count = 0;
+
+    /* A table that was blocked before its first commit is known only to the engine. */
+    state_read(pipeline->state_dir, &known);
+
+    bool ok =
+        lake_open(&options, &lake, err) && lake_list(lake, &known.databases, &known.tables, err);
+
+    lake_free(lake);
+    for (size_t i = 0; ok && i < tables->count; i++) {
+        if (strings_find(tables, tables->items[i]) < i)
+            continue;
+        requests[count].kind = kind;
+        ok = find_table(pipeline, &known, tables->items[i], &requests[count++], err);
+    }
+    ok = ok && control_ask(control, requests, count, answer, err);
+    for (size_t i = 0; i < count; i++)
+        request_free(&requests[i]);
+    free(requests);
+    state_snapshot_free(&known);
+    return ok;
+}
+
+bool control_compact(const struct control *control, const struct strings *tables,
+                     struct buf *answer, struct error *err)
+{
+    if (tables && tables->count > 0)
+        return ask_for_tables(control, REQUEST_COMPACT, tables, answer, err);
+    return control_ask(control, &(struct request){.kind = REQUEST_COMPACT}, 1, answer, err);
+}
+
+bool control_resync(const struct control *control, const struct strings *tables, struct buf *answer,
+                    struct error *err)
+{
+    if (!tables || tables->count == 0)
+        return error_set(err, ERROR_CONFIG, "a resync needs the names of the tables; add them");
+    return ask_for_tables(control, REQUEST_RESYNC, tables, answer, err);
+}
+
+bool control_verify(const struct control *control, const struct strings *tables, struct buf *answer,
+                    struct error *err)
+{
+    struct verification result = {0};
+    const struct verified_table *first = NULL;
+    struct buf text = {0};
+    uint64_t rows = 0;
+    size_t failed = 0;
+    bool ok =
+        verify_run(&(struct verify_options){.control = control, .tables = tables}, &result, err);
+
+    for (size_t i = 0; i < result.table_count; i++) {
+        rows += result.tables[i].source_rows;
+        if (!verified_table_passes(&result.tables[i]) && failed++ == 0)
+            first = &result.tables[i];
+    }
+    if (ok && first) {
+        verified_table_append_summary(first, &text);
+        if (failed > 1)
+            buf_printf(&text, ", and %zu more of %zu tables", failed - 1, result.table_count);
+        ok =
+            error_set(err, ERROR_FAILED, "%s; `cdclake verify` gives the details", buf_text(&text));
+    } else if (ok) {
+        buf_append_text(answer, "the lake equals the source: ");
+        units_append_things(answer, rows, "row");
+        buf_append_text(answer, " in ");
+        units_append_things(answer, result.table_count, "table");
+    }
+    buf_free(&text);
+    verification_free(&result);
+    return ok;
+}

@@ -1,0 +1,205 @@
+#include "engine/verify/rounds.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define MAX_FAILURES 4
+#define MAX_SWEEPS 3
+#define MAX_ROUNDS 12
+/* For the engine to get as far as the source was read. */
+#define CATCH_UP_MS 60000
+#define FIRST_PAUSE_MS 50
+#define LONGEST_PAUSE_MS 5000
+
+void verifier_disconnect(struct verifier *verifier)
+{
+    for (int64_t i = 0; i < verifier->pipeline->parallelism; i++) {
+        connection_free(verifier->readers[i]);
+        verifier->readers[i] = NULL;
+    }
+    connection_free(verifier->connection);
+    verifier->connection = NULL;
+    retained_free(&verifier->retained);
+}
+
+bool verifier_connect(struct verifier *verifier, struct error *err)
+{
+    const struct source_config *source = &verifier->pipeline->source;
+    struct place was = verifier->server.end;
+
+    for (int failures = 0; !verifier->connection; failures++) {
+        if (!control_goes_on(verifier->options->control, err))
+            return false;
+        server_free(&verifier->server);
+        verifier->server = (struct server){0};
+        if (connection_open(&source->server, QUERY_TIMEOUT_MS, &verifier->connection, err) &&
+            server_read(verifier->connection, &verifier->server, err))
+            break;
+        verifier_disconnect(verifier);
+        if (err->kind != ERROR_TRANSIENT || !was.server[0] || failures >= source->connect_retries)
+            return false;
+        clock_sleep_ms(1000);
+    }
+    return !was.server[0] || place_same_server(&was, &verifier->server.end) ||
+           error_set(err, ERROR_FAILED,
+                     "another server now answers at the source's address; verify again");
+}
+
+static bool engine_runs(const struct trial *trial)
+{
+    return control_engine_runs(trial->verifier->options->control);
+}
+
+static void note_failure(struct trial *trial, const struct error *why)
+{
+    trial_end_round(trial);
+    trial->is_due = why->kind == ERROR_TRANSIENT && ++trial->failures < MAX_FAILURES &&
+                    (!trial->wants_commit || engine_runs(trial));
+    if (!trial->is_due)
+        trial->result->failure = xstrdup(why->message);
+}
+
+static void judge(struct trial *trial)
+{
+    const uint64_t *counts = trial->result->differences.counts;
+    struct error why;
+
+    if (!trial_judge(trial, &why)) {
+        note_failure(trial, &why);
+        return;
+    }
+    trial->wanted = trial->round.high;
+    trial->wants_commit =
+        counts[VERDICT_UNSETTLED] > 0 && trial->is_worth_waiting && engine_runs(trial);
+    trial->is_due = trial->suspects.count > 0 &&
+                    (!trial->is_focused || (trial->wants_commit && ++trial->rounds < MAX_ROUNDS));
+    /* As after a TRUNCATE in mid-sweep. */
+    trial->is_focused = !(trial->wants_commit && trial->beyond[VERDICT_UNSETTLED] > 0 &&
+                          trial->round.blind_spot && trial->sweeps < MAX_SWEEPS);
+    trial_end_round(trial);
+}
+
+bool rounds_begin(struct trial *trial, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    struct error why;
+
+    if (!verifier_connect(verifier, err))
+        return false;
+    trial->is_due = trial->wants_commit = false;
+    if (!trial_read(trial, &why)) {
+        /* A statement may have been left half read. */
+        if (trial->round.ledger || (why.kind != ERROR_TABLE && !trial->wants_commit))
+            verifier_disconnect(verifier);
+        note_failure(trial, &why);
+    } else if (!trial->round.ledger) {
+        differences_free(&trial->result->differences);
+        trial_end_round(trial);
+    } else if (ledger_balances(trial->round.ledger)) {
+        judge(trial);
+    }
+    return control_goes_on(verifier->options->control, err);
+}
+
+bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
+                            struct progress *progress)
+{
+    struct sink *sink = NULL;
+    struct error ignored;
+    bool ok = sink_open(verifier->lake, database, name, &sink, &ignored) &&
+              sink_facts(sink).committed.progress &&
+              progress_from_text(sink_facts(sink).committed.progress, progress, &ignored);
+
+    sink_free(sink);
+    return ok;
+}
+
+/* Also true if waiting is no use. */
+static bool has_committed(const struct trial *trial)
+{
+    struct progress progress = {0};
+    bool is_read = verifier_read_progress(trial->verifier, trial->database, trial->name, &progress);
+    bool has = !is_read || progress.blocked_reason ||
+               (!progress.reload_reason && progress.range_count == 0 &&
+                place_same_server(&progress.position.place, &trial->wanted) &&
+                place_compare(&progress.position.place, &trial->wanted) >= 0);
+
+    progress_free(&progress);
+    return has;
+}
+
+static bool await_commits(struct trial *const *trials, size_t count, struct error *err)
+{
+    const struct verifier *verifier = trials[0]->verifier;
+    const struct control *control = verifier->options->control;
+    int64_t deadline_ms = clock_steady_ms() + CATCH_UP_MS;
+    struct trial *waiting[MAX_OPEN_TRIALS];
+    size_t left = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (trials[i]->is_due && trials[i]->wants_commit)
+            waiting[left++] = trials[i];
+    }
+    for (int64_t pause_ms = 0;
+         left > 0 && clock_steady_ms() < deadline_ms && control_engine_runs(control);
+         pause_ms = MIN(2 * pause_ms + FIRST_PAUSE_MS, LONGEST_PAUSE_MS)) {
+        clock_sleep_ms(pause_ms);
+        if (!control_goes_on(control, err))
+            return false;
+        for (size_t i = left; i-- > 0;) {
+            if (has_committed(waiting[i]))
+                waiting[i] = waiting[--left];
+        }
+    }
+    for (size_t i = 0; i < left; i++) {
+        waiting[i]->is_worth_waiting = false;
+        waiting[i]->failures = MAX_FAILURES;
+    }
+    return true;
+}
+
+static bool replay_and_judge(struct trial *const *trials, size_t count, struct error *err)
+{
+    struct verifier *verifier = trials[0]->verifier;
+    struct trial *read[MAX_OPEN_TRIALS];
+    size_t read_count = 0;
+    struct error why;
+
+    for (size_t i = 0; i < count; i++) {
+        if (trials[i]->round.ledger)
+            read[read_count++] = trials[i];
+    }
+    if (read_count == 0)
+        return true;
+    if (!verifier_connect(verifier, err))
+        return false;
+
+    bool is_replayed = trials_replay(read, read_count, &why);
+
+    if (!is_replayed)
+        verifier_disconnect(verifier);
+    for (size_t i = 0; i < read_count; i++) {
+        if (!control_goes_on(verifier->options->control, err))
+            return false;
+        if (!is_replayed)
+            trial_note_blind_spot(read[i],
+                                  xasprintf("the binlog cannot be read (%s)", why.message));
+        judge(read[i]);
+    }
+    return true;
+}
+
+bool rounds_finish(struct trial *const *trials, size_t count, struct error *err)
+{
+    for (bool is_open = true; is_open;) {
+        if (!replay_and_judge(trials, count, err) || !await_commits(trials, count, err))
+            return false;
+        is_open = false;
+        for (size_t i = 0; i < count; i++) {
+            if (trials[i]->is_due && !rounds_begin(trials[i], err))
+                return false;
+            is_open |= trial_is_open(trials[i]);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,285 @@
+/* Sets up a round: the lake's snapshot, the definition that belongs to it, and the watermark. */
+#include "engine/verify/trial.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "engine/dossier.h"
+#include "mysql/watermark.h"
+
+#define VISIBILITY_POLL_MS 5
+#define VISIBILITY_PATIENCE_MS 60000
+
+void trial_note_blind_spot(struct trial *trial, char *cause)
+{
+    if (trial->round.blind_spot)
+        free(cause);
+    else
+        trial->round.blind_spot = cause;
+}
+
+void trial_end_round(struct trial *trial)
+{
+    struct round *round = &trial->round;
+
+    ledger_free(round->ledger);
+    scan_free(round->scan);
+    progress_free(&round->progress);
+    shape_free(round->shape);
+    schema_free(&round->compared);
+    free(round->fills);
+    free(round->may_cascade);
+    source_index_free(&round->order);
+    position_free(&round->low);
+    free(round->cascades);
+    foreign_keys_free(round->foreign_keys);
+    free(round->blind_spot);
+    free(round->cascade_from);
+    *round = (struct round){0};
+}
+
+static bool check_phase(const struct progress *progress, struct error *err)
+{
+    if (progress->blocked_reason)
+        return error_set(err, ERROR_TABLE, "it is blocked: %s", progress->blocked_reason);
+    if (progress->reload_reason || progress->range_count > 0)
+        return error_set(err, ERROR_TABLE, "it is still %s" CATCH_UP_REMEDY,
+                         progress_phase(progress));
+    return true;
+}
+
+static void choose_fields(struct trial *trial)
+{
+    struct round *round = &trial->round;
+    const struct shape *shape = round->shape;
+    struct verified_table *result = trial->result;
+
+    strings_free(&result->columns_kept);
+    strings_free(&result->columns_left_out);
+    round->fills = xcalloc(shape->lake.field_count, sizeof *round->fills);
+    for (size_t i = 0; i < shape->lake.field_count; i++) {
+        if (shape_keeps_field(shape, i)) {
+            strings_add(&result->columns_kept, shape->lake.fields[i].name);
+        } else {
+            round->fills[round->compared.field_count] = shape->fills[i];
+            schema_add_field(&round->compared, shape->lake.fields[i]);
+        }
+    }
+    for (size_t i = 0; i < shape->lake.key_count; i++)
+        schema_add_key(&round->compared,
+                       schema_find_id(&round->compared, shape->lake.fields[shape->lake.key[i]].id));
+    for (size_t i = 0; i < shape->decoded.field_count; i++) {
+        if (schema_find_id(&round->compared, shape->decoded.fields[i].id) ==
+            round->compared.field_count)
+            strings_add(&result->columns_left_out, shape->decoded.fields[i].name);
+    }
+}
+
+static bool read_snapshot(struct trial *trial, struct sink *sink, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    struct round *round = &trial->round;
+    struct sink_facts facts = sink_facts(sink);
+    struct dossier dossier;
+
+    if (!facts.committed.progress || !facts.existing_schema)
+        return error_set(err, ERROR_TABLE,
+                         "the lake has none of it yet; see in `cdclake status` whether it is "
+                         "blocked, or let `cdclake run` load it");
+    if (!progress_from_text(facts.committed.progress, &round->progress, err))
+        return false;
+    if (round->progress.is_dropped)
+        return true;
+    if (!check_phase(&round->progress, err) ||
+        !dossier_from_text(facts.committed.definition ? facts.committed.definition : "",
+                           &round->progress, &dossier, err))
+        return false;
+    for (size_t i = 0; i < dossier.shadow_count; i++)
+        strings_adopt(&verifier->shadows,
+                      xasprintf("%s.%s", trial->database, dossier.shadows[i].name));
+
+    bool ok = shape_new(&dossier.definition, &verifier->pipeline->source, facts.existing_schema,
+                        &round->shape, err);
+
+    dossier_free(&dossier);
+    if (ok)
+        choose_fields(trial);
+    return ok && sink_scan(sink, &round->compared, (size_t)verifier->pipeline->memory_limit / 4,
+                           &round->scan, err);
+}
+
+/* Makes the error one that a later commit may cure. */
+static bool lake_is_behind(struct trial *trial, struct error *err)
+{
+    if (!server_read_end(trial->verifier->connection, &trial->wanted, err))
+        return false;
+    trial->wants_commit = true;
+    return error_set(err, ERROR_TRANSIENT,
+                     "the source's table has been altered, dropped or made anew since the lake's "
+                     "last commit" CATCH_UP_REMEDY);
+}
+
+static bool is_in_cascading_key(const struct table_definition *definition, size_t column)
+{
+    for (size_t i = 0; i < definition->foreign_key_count; i++) {
+        const struct foreign_key *key = &definition->foreign_keys[i];
+
+        for (size_t j = 0; j < key->columns.count; j++) {
+            if ((key->on_update != ACTION_RESTRICT || key->on_delete == ACTION_SET_NULL) &&
+                definition_same_name(key->columns.items[j], definition->columns[column].name))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool find_cascades(struct trial *trial, const struct table_definition *current,
+                          struct error *err)
+{
+    struct round *round = &trial->round;
+
+    round->may_cascade = xcalloc(round->compared.field_count, sizeof *round->may_cascade);
+    if (current->foreign_key_count == 0 || trial->verifier->server.logs_cascades)
+        return true;
+    for (size_t i = 0; i < round->compared.field_count; i++) {
+        size_t column = round->fills[i].field;
+
+        round->may_cascade[i] = is_in_cascading_key(current, column) ||
+                                current->columns[column].generation != GENERATED_NEVER;
+    }
+    round->foreign_keys = foreign_keys_new(trial->verifier->connection);
+    return foreign_keys_into(round->foreign_keys, trial->database, trial->name, &round->cascades,
+                             &round->cascade_count, err);
+}
+
+static bool check_definition(struct trial *trial, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    const struct table_definition *stored = &trial->round.shape->definition;
+    struct table_definition current = {0};
+    bool ok = definition_read(verifier->connection, trial->database, trial->name, &current, err);
+
+    if (ok ? !definition_same_columns(stored, &current) || !definition_same_key(stored, &current)
+           : err->kind == ERROR_TABLE)
+        ok = lake_is_behind(trial, err);
+    if (ok)
+        source_index_copy(&trial->round.order, &current.key);
+    ok = ok && find_cascades(trial, &current, err) &&
+         charsets_learn(verifier->charsets, verifier->connection, stored, err);
+    definition_free(&current);
+    return ok;
+}
+
+bool trial_check_history(struct trial *trial, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    struct round *round = &trial->round;
+    struct position *position = &round->progress.position;
+    struct error why;
+
+    round->has_history = verifier->retained.file_count > 0 &&
+                         retained_resume(&verifier->retained, &verifier->server, position, &why);
+    if (round->has_history)
+        return true;
+    retained_free(&verifier->retained);
+    if (!retained_read(verifier->connection, &verifier->server, &verifier->retained, err))
+        return false;
+    round->has_history = retained_resume(&verifier->retained, &verifier->server, position, &why);
+    if (!round->has_history)
+        trial_note_blind_spot(trial, xstrndup(why.message, strcspn(why.message, ";")));
+    return true;
+}
+
+/* What is read next must have in it all that the lake has, and all before the low watermark. */
+static bool take_low_watermark(struct trial *trial, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    struct round *round = &trial->round;
+    int64_t deadline_ms = clock_steady_ms() + VISIBILITY_PATIENCE_MS;
+    bool visible = false;
+
+    if (!trial_check_history(trial, err) ||
+        !watermark_take(verifier->connection, &verifier->server, &round->low, err))
+        return false;
+    if (round->has_history && round->low.has_gtids)
+        gtid_set_add_all(&round->low.gtids, &round->progress.position.gtids);
+    while (
+        watermark_is_visible(verifier->connection, &verifier->server, &round->low, &visible, err) &&
+        !visible && control_goes_on(verifier->options->control, err)) {
+        if (clock_steady_ms() > deadline_ms)
+            return error_set(err, ERROR_TABLE,
+                             "the source has not finished a commit that it logged a minute ago; "
+                             "see whether it waits for a semi-synchronous replica");
+        clock_sleep_ms(VISIBILITY_POLL_MS);
+    }
+    return visible;
+}
+
+static bool is_same_key(const struct schema *key_schema, const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->key_count && i < key_schema->field_count; i++) {
+        const struct field *was = &key_schema->fields[i];
+        const struct field *is = &schema->fields[schema->key[i]];
+
+        if (strcmp(was->name, is->name) != 0 || !type_equal(was->type, is->type) ||
+            was->nullable != is->nullable)
+            return false;
+    }
+    return schema->key_count == key_schema->field_count;
+}
+
+static void begin_sweep(struct trial *trial)
+{
+    struct buf position = {0};
+
+    trial_forget_suspects(trial);
+    schema_of_key(&trial->key_schema, &trial->round.compared);
+    keys_init(&trial->suspects, &trial->key_schema);
+    position_append_text(&trial->round.progress.position, &position);
+    free(trial->result->position);
+    trial->result->position = buf_take_text(&position);
+    trial->sweeps++;
+}
+
+static bool read_rows(struct trial *trial, struct error *err)
+{
+    struct verifier *verifier = trial->verifier;
+    struct round *round = &trial->round;
+    struct error ignored;
+
+    if (!trial->is_focused || !is_same_key(&trial->key_schema, &round->compared))
+        begin_sweep(trial);
+    round->width = trial->is_focused ? round->compared.field_count : 1;
+    round->ledger = ledger_new(round->width, verifier->spill_folder,
+                               verifier_ledger_bytes(verifier) / MAX_OPEN_TRIALS);
+
+    bool ok = trial->is_focused ? trial_read_suspects(trial, err) : trial_sweep(trial, err);
+
+    scan_free(round->scan);
+    round->scan = NULL;
+    /* A statement fails so if the table is altered meanwhile. */
+    if (!ok && err->kind == ERROR_TABLE) {
+        struct table_definition current = {0};
+
+        if (!definition_read(verifier->connection, trial->database, trial->name, &current,
+                             &ignored) ||
+            !definition_same_columns(&round->shape->definition, &current))
+            lake_is_behind(trial, err);
+        definition_free(&current);
+    }
+    return ok;
+}
+
+bool trial_read(struct trial *trial, struct error *err)
+{
+    struct sink *sink = NULL;
+    bool ok = sink_open(trial->verifier->lake, trial->database, trial->name, &sink, err) &&
+              read_snapshot(trial, sink, err);
+
+    sink_free(sink);
+    if (ok && trial->round.progress.is_dropped) {
+        trial->result->is_dropped = !trial->is_in_source || trial->sweeps > 0;
+        return trial->result->is_dropped || lake_is_behind(trial, err);
+    }
+    return ok && check_definition(trial, err) && take_low_watermark(trial, err) &&
+           read_rows(trial, err);
+}

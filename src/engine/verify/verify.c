@@ -1,0 +1,287 @@
+/* Chooses the tables, takes them in groups, and repairs them. */
+#include "engine/verify/verify.h"
+
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "engine/verify/rounds.h"
+#include "row/keys_decode.h"
+
+/* A group that took this long is finished, before the binlog that it needs grows or is purged. */
+#define GROUP_MS 30000
+
+struct name {
+    char *database;
+    char *table;
+    bool is_in_source;
+    bool is_in_lake;
+};
+
+struct names {
+    struct name *items;
+    size_t count;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+    const struct name *left = a, *right = b;
+    int order = strcmp(left->database, right->database);
+
+    return order != 0 ? order : strcmp(left->table, right->table);
+}
+
+static void add_name(const struct verifier *verifier, struct names *names, struct name name)
+{
+    const struct strings *wanted = verifier->options->tables;
+    char *label = xasprintf("%s.%s", name.database, name.table);
+
+    if (pipeline_selects(verifier->pipeline, name.database, name.table) &&
+        (!wanted || wanted->count == 0 || strings_find(wanted, label) < wanted->count)) {
+        name.database = xstrdup(name.database);
+        name.table = xstrdup(name.table);
+        *ARRAY_PUSH(names->items, names->count) = name;
+    }
+    free(label);
+}
+
+static void free_name(struct name *name)
+{
+    free(name->database);
+    free(name->table);
+}
+
+static bool is_ours(const struct verifier *verifier, const struct name *name)
+{
+    struct progress progress = {0};
+    bool ours = name->is_in_source ||
+                (verifier_read_progress(verifier, name->database, name->table, &progress) &&
+                 strcmp(progress.pipeline, verifier->pipeline->name) == 0);
+
+    progress_free(&progress);
+    return ours;
+}
+
+static void merge_names(const struct verifier *verifier, struct names *names)
+{
+    size_t count = 0;
+
+    if (names->count > 0)
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    for (size_t i = 0; i < names->count; i++) {
+        struct name name = names->items[i];
+
+        if (i + 1 < names->count && compare_names(&name, &names->items[i + 1]) == 0) {
+            name.is_in_source = name.is_in_lake = true;
+            free_name(&names->items[++i]);
+        }
+        if (is_ours(verifier, &name))
+            names->items[count++] = name;
+        else
+            free_name(&name);
+    }
+    names->count = count;
+}
+
+static bool list_tables(struct verifier *verifier, struct names *names, struct error *err)
+{
+    struct strings databases = {0};
+    struct strings tables = {0};
+    struct result found = {0};
+    bool ok = connection_query(verifier->connection,
+                               "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
+                               "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')",
+                               &found, err) &&
+              lake_list(verifier->lake, &databases, &tables, err);
+
+    for (size_t i = 0; ok && i < found.row_count; i++)
+        add_name(verifier, names,
+                 (struct name){found.values[2 * i], found.values[2 * i + 1], .is_in_source = true});
+    for (size_t i = 0; ok && i < tables.count; i++)
+        add_name(verifier, names,
+                 (struct name){databases.items[i], tables.items[i], .is_in_lake = true});
+    merge_names(verifier, names);
+    result_free(&found);
+    strings_free(&databases);
+    strings_free(&tables);
+    return ok;
+}
+
+static bool check_choice(const struct strings *wanted, const struct verification *result,
+                         struct error *err)
+{
+    for (size_t i = 0; wanted && i < wanted->count; i++) {
+        size_t j = 0;
+
+        while (j < result->table_count && strcmp(result->tables[j].label, wanted->items[i]) != 0)
+            j++;
+        if (j == result->table_count)
+            return error_set(err, ERROR_CONFIG, NO_SUCH_TABLE, wanted->items[i]);
+    }
+    return result->table_count > 0 ||
+           error_set(err, ERROR_CONFIG,
+                     "no table matches source.tables; check the pattern and tables.exclude, and "
+                     "GRANT SELECT on the tables to this user");
+}
+
+/* Past what memory can hold, a load is also far cheaper than reading key by key. */
+static bool needs_resync(const struct trial *trial)
+{
+    for (size_t i = 0; i < VERDICT_COUNT; i++) {
+        if (i != VERDICT_UNSETTLED && trial->beyond[i] > 0)
+            return true;
+    }
+    return false;
+}
+
+static struct request request_repair(const struct trial *trial)
+{
+    return (struct request){
+        .kind = REQUEST_RESYNC, .database = xstrdup(trial->database), .table = xstrdup(trial->name)};
+}
+
+static bool repair(struct trial *const *trials, size_t count, struct error *err)
+{
+    const struct control *control = trials[0]->verifier->options->control;
+    struct request requests[MAX_OPEN_TRIALS];
+    struct trial *broken[MAX_OPEN_TRIALS];
+    size_t broken_count = 0;
+    struct buf answer = {0};
+    struct error why;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!trials[i]->result->failure && differences_total(&trials[i]->result->differences) > 0) {
+            requests[broken_count] = request_repair(trials[i]);
+            broken[broken_count++] = trials[i];
+        }
+    }
+
+    bool is_done = broken_count == 0 || control_ask(control, requests, broken_count, &answer, &why);
+
+    for (size_t i = 0; i < broken_count; i++) {
+        struct trial *trial = broken[i];
+        struct verified_table *result = trial->result;
+
+        result->repair_failure = is_done ? NULL : xstrdup(why.message);
+        result->before_repair = result->differences;
+        result->differences = (struct differences){0};
+        if (needs_resync(trial) || trial->beyond[VERDICT_UNSETTLED] > 0)
+            trial_forget_suspects(trial);
+        trial->rounds = trial->sweeps = trial->failures = 0;
+        trial->is_due = trial->is_worth_waiting = true;
+        trial->wants_commit = false;
+        request_free(&requests[i]);
+    }
+    buf_free(&answer);
+    return broken_count == 0 || rounds_finish(broken, broken_count, err);
+}
+
+static void close_trial(struct trial *trial)
+{
+    trial_end_round(trial);
+    trial_forget_suspects(trial);
+    free(trial);
+}
+
+static bool run_trials(struct verifier *verifier, const struct names *names,
+                       struct verification *result, struct error *err)
+{
+    struct trial *group[MAX_OPEN_TRIALS];
+    size_t count = 0;
+    int64_t opened_ms = 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < names->count; i++) {
+        struct trial *trial = xmalloc(sizeof *trial);
+
+        *trial = (struct trial){.verifier = verifier,
+                                .result = &result->tables[i],
+                                .database = names->items[i].database,
+                                .name = names->items[i].table,
+                                .is_in_source = names->items[i].is_in_source,
+                                .is_worth_waiting = true};
+        opened_ms = count == 0 ? clock_steady_ms() : opened_ms;
+        ok = rounds_begin(trial, err);
+        if (trial_is_open(trial))
+            group[count++] = trial;
+        else
+            close_trial(trial);
+        if (ok && count < MAX_OPEN_TRIALS && i + 1 < names->count &&
+            clock_steady_ms() - opened_ms < GROUP_MS)
+            continue;
+        ok = ok && (count == 0 || (rounds_finish(group, count, err) &&
+                                   (!verifier->options->repair || repair(group, count, err))));
+        while (count > 0)
+            close_trial(group[--count]);
+    }
+    return ok;
+}
+
+/* Unless they were asked for by name. */
+static void leave_out_shadows(const struct verifier *verifier, const struct names *names,
+                              struct verification *result)
+{
+    const struct strings *wanted = verifier->options->tables;
+    size_t count = 0;
+
+    for (size_t i = 0; i < result->table_count; i++) {
+        struct verified_table *table = &result->tables[i];
+
+        if (!names->items[i].is_in_lake && !(wanted && wanted->count > 0) &&
+            strings_find(&verifier->shadows, table->label) < verifier->shadows.count) {
+            free(table->label);
+            free(table->failure);
+        } else {
+            result->tables[count++] = *table;
+        }
+    }
+    result->table_count = count;
+}
+
+/* The temporary folder may be in memory, so it serves only those who may not write in ours. */
+static const char *choose_spill_folder(const struct pipeline *pipeline)
+{
+    const char *temporary = getenv("TMPDIR");
+    struct error ignored;
+
+    if (files_make_folder(pipeline->state_dir, &ignored) && access(pipeline->state_dir, W_OK) == 0)
+        return pipeline->state_dir;
+    return temporary && temporary[0] ? temporary : "/tmp";
+}
+
+bool verify_run(const struct verify_options *options, struct verification *result,
+                struct error *err)
+{
+    const struct pipeline *pipeline = options->control->pipeline;
+    struct verifier verifier = {
+        .options = options,
+        .pipeline = pipeline,
+        .spill_folder = choose_spill_folder(pipeline),
+        .charsets = charsets_new(),
+        .readers = (struct connection **)xcalloc((size_t)pipeline->parallelism, sizeof(void *))};
+    struct lake_options lake = {
+        .config = &pipeline->sink, .spill_folder = verifier.spill_folder, .read_only = true};
+    int64_t began_ms = clock_steady_ms();
+    struct names names = {0};
+    bool ok = verifier_connect(&verifier, err) && lake_open(&lake, &verifier.lake, err) &&
+              list_tables(&verifier, &names, err);
+
+    for (size_t i = 0; ok && i < names.count; i++)
+        ARRAY_PUSH(result->tables, result->table_count)->label =
+            xasprintf("%s.%s", names.items[i].database, names.items[i].table);
+    ok = ok && check_choice(options->tables, result, err) &&
+         run_trials(&verifier, &names, result, err);
+    leave_out_shadows(&verifier, &names, result);
+    result->duration_ms = clock_steady_ms() - began_ms;
+    for (size_t i = 0; i < names.count; i++)
+        free_name(&names.items[i]);
+    free(names.items);
+    verifier_disconnect(&verifier);
+    free((void *)verifier.readers);
+    server_free(&verifier.server);
+    strings_free(&verifier.shadows);
+    charsets_free(verifier.charsets);
+    lake_free(verifier.lake);
+    return ok;
+}
