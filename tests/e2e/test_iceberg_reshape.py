@@ -1,4 +1,4 @@
-"""Iceberg's schema changes, scans and inspection against the reference libraries, with no server."""
+"""Iceberg's reshaping, scans and inspection against the reference libraries, with no server."""
 
 import copy
 import datetime
@@ -78,7 +78,7 @@ def as_read(kind, number):
 
 
 class Model:
-    """Rows are lists of numbers, by key. The first two columns, key and region, are never dropped."""
+    """Rows are lists of numbers, by key. The first two columns are never dropped."""
 
     def __init__(self, region_type):
         self.fields = [field("id", "int", True, 1), field("region", region_type, False, 2)]

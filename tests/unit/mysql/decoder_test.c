@@ -197,12 +197,13 @@ static void damaged_rows_add_valid_values_or_nothing(void **state)
 
         for (int i = 0; i < 2000; i++, batch_truncate(batch, 0)) {
             struct span row = join(&t, "00 00 01000000", sample->result + 2);
+            size_t sound_len = t.bytes.len;
             size_t added = 0;
 
             row = damage_into(&copy, row, &seed);
             added += decoder_add_result_rows(t.decoder, &row, 1, batch, &err);
             if (decoder_append_literal(t.decoder, row, 1, &t.bytes, &err))
-                assert_true(t.bytes.len > row.len);
+                assert_true(t.bytes.len > sound_len);
             t.row_count = 0;
             if (use_map_bytes(&t, damage_into(&copy, join(&t, "03", sample->map), &seed), 2, 0)) {
                 row = damage_into(&copy, join(&t, "00 01000000", sample->logged), &seed);
