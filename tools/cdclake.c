@@ -1,39 +1,9 @@
-#include <locale.h>
-#include <signal.h>
-#include <stdio.h>
-
-#include "base/utf8.h"
+#include "base/console.h"
 #include "config/command_line.h"
 #include "engine/engine.h"
 #include "engine/process.h"
 #include "observe/collect.h"
 #include "observe/verification.h"
-
-enum {
-    EXIT_DONE,
-    EXIT_FAILED,
-    EXIT_USAGE
-};
-
-static int fail(const struct error *err)
-{
-    struct buf text = {0};
-
-    utf8_append_printable(&text, span_of_text(err->message));
-    fprintf(stderr, "cdclake: %s\n", buf_text(&text));
-    buf_free(&text);
-    return err->kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED;
-}
-
-static int print(const char *text, int status)
-{
-    struct error err;
-
-    if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
-        return status;
-    error_format_errno(&err, "cannot write to standard output");
-    return fail(&err);
-}
 
 static bool compact(const struct command_line *line, const struct pipeline *pipeline,
                     struct report *report, struct error *err)
@@ -93,9 +63,10 @@ static int show_report(const struct command_line *line, const struct control *co
 
     if (make_report(line, control, &report, &err)) {
         (line->json ? report_append_json : report_append_text)(&report, &text);
-        status = print(buf_text(&text), report_has_critical(&report) ? EXIT_FAILED : EXIT_DONE);
+        status =
+            console_print(buf_text(&text), report_has_critical(&report) ? EXIT_FAILED : EXIT_DONE);
     } else {
-        status = fail(&err);
+        status = console_fail(&err);
     }
     report_free(&report);
     buf_free(&text);
@@ -115,10 +86,10 @@ static int ask(const struct command_line *line, const struct control *control)
     if (answer.len > 0)
         buf_append_byte(&answer, '\n');
 
-    int status = print(buf_text(&answer), EXIT_DONE);
+    int status = console_print(buf_text(&answer), EXIT_DONE);
 
     buf_free(&answer);
-    return ok ? status : fail(&err);
+    return ok ? status : console_fail(&err);
 }
 
 static int operate(const struct command_line *line, const struct pipeline *pipeline)
@@ -131,7 +102,7 @@ static int operate(const struct command_line *line, const struct pipeline *pipel
 
     switch (line->command) {
     case COMMAND_RUN:
-        return engine_run(pipeline, &options, &err) ? EXIT_DONE : fail(&err);
+        return engine_run(pipeline, &options, &err) ? EXIT_DONE : console_fail(&err);
     case COMMAND_RESYNC:
     case COMMAND_PAUSE:
     case COMMAND_RESUME:
@@ -148,13 +119,13 @@ static int carry_out(const struct command_line *line)
     struct error err;
 
     if (line->command == COMMAND_HELP)
-        return print(command_line_help, EXIT_DONE);
+        return console_print(command_line_help, EXIT_DONE);
     if (line->command == COMMAND_VERSION)
-        return print("cdclake " CDCLAKE_VERSION "\n", EXIT_DONE);
+        return console_print("cdclake " CDCLAKE_VERSION "\n", EXIT_DONE);
     if (!line->pipeline)
         return operate(line, NULL);
     if (!pipeline_read(&pipeline, line->pipeline, &err))
-        return fail(&err);
+        return console_fail(&err);
 
     int status = operate(line, &pipeline);
 
@@ -167,12 +138,9 @@ int main(int argc, char **argv)
     struct command_line line;
     struct error err;
 
-    /* For the width of names; all our text is UTF-8, and no locale may change how SQL is read. */
-    setlocale(LC_CTYPE, "C.UTF-8");
-    /* A closed socket comes back as an error from the call that wrote to it. */
-    signal(SIGPIPE, SIG_IGN);
+    console_set_up("cdclake");
 
-    int status = command_line_read(argc, argv, &line, &err) ? carry_out(&line) : fail(&err);
+    int status = command_line_read(argc, argv, &line, &err) ? carry_out(&line) : console_fail(&err);
 
     strings_free(&line.tables);
     return status;
