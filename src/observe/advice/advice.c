@@ -10,6 +10,7 @@ static const size_t table_texts[] = {
     AT(name),
     AT(label),
     AT(failure),
+    AT(status_table),
     AT(key_min),
     AT(key_max),
     AT(chunks.key),

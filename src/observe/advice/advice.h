@@ -101,6 +101,7 @@ struct table_advice {
     uint64_t rows;
     bool rows_are_exact;
     uint64_t status_rows; /* The server's estimate, from which Flink CDC works out the factor. */
+    char *status_table;   /* The table that Flink CDC takes that from by mistake, or NULL. */
     uint64_t data_bytes;
 
     char *key_min; /* Of chunks.key; NULL if it was not read. */
@@ -175,8 +176,8 @@ struct advice_options {
 };
 
 /* Covers the tables that the pipeline selects. What is wrong with one table goes into its advice.
- * The connection must be this call's alone, and another thread may interrupt it. The caller frees
- * the advice even if this fails. */
+ * The connection must be this call's alone, and another thread may interrupt it. It is left
+ * read-only, with short timeouts. The caller frees the advice even if this fails. */
 MUST_CHECK bool advice_collect(struct connection *connection, const struct pipeline *pipeline,
                                const struct advice_options *options, struct advice *advice,
                                struct error *err);

@@ -60,9 +60,7 @@ bool collect_source(const struct round *round, void **collected, struct error *e
     return ok;
 }
 
-/* Declared weak so that programs link until these two are implemented. */
-#pragma weak advice_collect
-
+/* Declared weak so that programs link until it is implemented. */
 __attribute__((weak)) void alteration_free(struct alteration *alteration)
 {
     for (size_t i = 0; i < alteration->column_count; i++)
@@ -79,10 +77,7 @@ static void empty_advice(void *advice)
 bool collect_advice(const struct round *round, void **collected, struct error *err)
 {
     struct advice *advice = *collected = shared_new(sizeof *advice, empty_advice);
-    bool ok = (advice_collect || error_set(err, ERROR_FAILED,
-                                           "advice_collect is not linked: "
-                                           "remove the pragma in observe/collect/source.c")) &&
-              round_connect(round, err) &&
+    bool ok = round_connect(round, err) &&
               advice_collect(round->link->connection, &round->options->subject->pipeline,
                              &round->options->advice, advice, err);
 

@@ -1,0 +1,131 @@
+#include "observe/advice/wishes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "config/column_rules.h"
+#include "config/environment.h"
+#include "config/options.h"
+#include "config/text.h"
+
+#define DEFAULT_GROWTH 2.0
+#define BOUND_KEY "source.chunk-key.even-distribution.factor."
+
+/* Also under an alias. Keys that share a wildcard row must be the same. */
+static const struct setting *find_written(const struct pipeline *pipeline, const char *key)
+{
+    const struct option *option = options_find(key);
+
+    for (size_t i = 0; i < pipeline->written.count; i++) {
+        const struct setting *setting = &pipeline->written.items[i];
+        bool is_it = strchr(option->key, '*') ? strcmp(setting->key, key) == 0
+                                              : options_find(setting->key) == option;
+
+        if (is_it && setting->values.count == 1)
+            return setting;
+    }
+    return NULL;
+}
+
+/* Leaves *number alone if the file lacks the key. */
+static bool read_number(const struct pipeline *pipeline, const char *key, double min, double max,
+                        double *number, struct error *err)
+{
+    const struct setting *setting = find_written(pipeline, key);
+    struct buf text = {0};
+    char *end;
+
+    if (!setting)
+        return true;
+
+    bool ok = environment_expand(setting->values.items[0], false, &text, err);
+
+    *number = strtod(buf_text(&text), &end);
+    if (ok &&
+        (text.len == 0 || end[strspn(end, TEXT_BLANKS)] || !(*number >= min && *number <= max)))
+        ok = error_set(err, ERROR_CONFIG, "line %zu: %s must be a number of %s %g", setting->line,
+                       setting->key, max == 1 ? "0 to" : "at least", max == 1 ? max : min);
+    buf_free(&text);
+    return ok;
+}
+
+static bool read_choice(const char *name, const char *text, struct column_choice *choice,
+                        struct error *err)
+{
+    if (text && !strchr(text, ':')) {
+        text_split(text, ",", &choice->for_all);
+    } else if (text && !column_rules_parse(text, RULE_TABLES_BY_PATTERN, &choice->rules, err)) {
+        error_prefix(err, "%s", name);
+        return false;
+    }
+    return true;
+}
+
+bool wishes_read(const struct pipeline *pipeline, const struct advice_options *options,
+                 struct wishes *wishes, struct error *err)
+{
+    struct split_settings *configured = &wishes->configured;
+    double poll_ms = FLINK_POLL_MS;
+
+    *wishes = (struct wishes){
+        .pipeline = pipeline,
+        .configured = {FLINK_CHUNK_SIZE, FLINK_UPPER_BOUND, FLINK_LOWER_BOUND},
+        .tinyint1_as_boolean = pipeline->source.tinyint1_as_boolean ||
+                               !find_written(pipeline, "source.treat-tinyint1-as-boolean.enabled"),
+        .growth = options->growth > 0 ? options->growth : DEFAULT_GROWTH};
+    if (find_written(pipeline, "source.scan.incremental.snapshot.chunk.size"))
+        configured->chunk_size = pipeline->source.chunk_size;
+    if (!read_number(pipeline, BOUND_KEY "upper-bound", 1, INFINITY, &configured->upper_bound,
+                     err) ||
+        !read_number(pipeline, BOUND_KEY "lower-bound", 0, 1, &configured->lower_bound, err) ||
+        !read_number(pipeline, "source.debezium.poll.interval.ms", 1, INT32_MAX, &poll_ms, err))
+        return false;
+    wishes->poll_interval_ms = (int64_t)poll_ms;
+    wishes->tried = *configured;
+    if (options->chunk_size > 0)
+        wishes->tried.chunk_size = options->chunk_size;
+    if (options->upper_bound > 0)
+        wishes->tried.upper_bound = options->upper_bound;
+    return read_choice("--chunk-key", options->chunk_key, &wishes->chunk_key, err) &&
+           read_choice("--partition-by", options->partition_by, &wishes->partition_by, err) &&
+           (wishes->chunk_key.for_all.count <= 1 ||
+            error_set(err, ERROR_CONFIG, "--chunk-key takes one column, as Flink CDC does"));
+}
+
+static void choice_free(struct column_choice *choice)
+{
+    strings_free(&choice->for_all);
+    column_rules_free(&choice->rules);
+}
+
+void wishes_free(struct wishes *wishes)
+{
+    choice_free(&wishes->chunk_key);
+    choice_free(&wishes->partition_by);
+}
+
+static const struct strings *choose(const struct column_choice *choice,
+                                    const struct column_rules *configured,
+                                    const struct table_advice *table, bool *is_for_all)
+{
+    const struct strings *ruled = column_rules_find(&choice->rules, table->database, table->name);
+
+    if ((*is_for_all = choice->for_all.count > 0))
+        return &choice->for_all;
+    return ruled ? ruled : column_rules_find(configured, table->database, table->name);
+}
+
+const char *wishes_chunk_key(const struct wishes *wishes, const struct table_advice *table,
+                             bool *is_for_all)
+{
+    const struct strings *columns =
+        choose(&wishes->chunk_key, &wishes->pipeline->source.chunk_keys, table, is_for_all);
+
+    return columns ? columns->items[0] : NULL;
+}
+
+const struct strings *wishes_partition_terms(const struct wishes *wishes,
+                                             const struct table_advice *table, bool *is_for_all)
+{
+    return choose(&wishes->partition_by, &wishes->pipeline->sink.partition_keys, table, is_for_all);
+}
