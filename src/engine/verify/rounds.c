@@ -11,40 +11,6 @@
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS 5000
 
-void verifier_disconnect(struct verifier *verifier)
-{
-    for (int64_t i = 0; i < verifier->pipeline->parallelism; i++) {
-        connection_free(verifier->readers[i]);
-        verifier->readers[i] = NULL;
-    }
-    connection_free(verifier->connection);
-    verifier->connection = NULL;
-    retained_free(&verifier->retained);
-}
-
-bool verifier_connect(struct verifier *verifier, struct error *err)
-{
-    const struct source_config *source = &verifier->pipeline->source;
-    struct place was = verifier->server.end;
-
-    for (int failures = 0; !verifier->connection; failures++) {
-        if (!control_goes_on(verifier->options->control, err))
-            return false;
-        server_free(&verifier->server);
-        verifier->server = (struct server){0};
-        if (connection_open(&source->server, QUERY_TIMEOUT_MS, &verifier->connection, err) &&
-            server_read(verifier->connection, &verifier->server, err))
-            break;
-        verifier_disconnect(verifier);
-        if (err->kind != ERROR_TRANSIENT || !was.server[0] || failures >= source->connect_retries)
-            return false;
-        clock_sleep_ms(1000);
-    }
-    return !was.server[0] || place_same_server(&was, &verifier->server.end) ||
-           error_set(err, ERROR_FAILED,
-                     "another server now answers at the source's address; verify again");
-}
-
 static bool engine_runs(const struct trial *trial)
 {
     return control_engine_runs(trial->verifier->options->control);
@@ -88,8 +54,7 @@ bool rounds_begin(struct trial *trial, struct error *err)
         return false;
     trial->is_due = trial->wants_commit = false;
     if (!trial_read(trial, &why)) {
-        /* A statement may have been left half read. */
-        if (trial->round.ledger || (why.kind != ERROR_TABLE && !trial->wants_commit))
+        if (why.kind == ERROR_TRANSIENT && !trial->wants_commit)
             verifier_disconnect(verifier);
         note_failure(trial, &why);
     } else if (!trial->round.ledger) {
@@ -101,25 +66,13 @@ bool rounds_begin(struct trial *trial, struct error *err)
     return control_goes_on(verifier->options->control, err);
 }
 
-bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
-                            struct progress *progress)
-{
-    struct sink *sink = NULL;
-    struct error ignored;
-    bool ok = sink_open(verifier->lake, database, name, &sink, &ignored) &&
-              sink_facts(sink).committed.progress &&
-              progress_from_text(sink_facts(sink).committed.progress, progress, &ignored);
-
-    sink_free(sink);
-    return ok;
-}
-
 /* Also true if waiting is no use. */
 static bool has_committed(const struct trial *trial)
 {
     struct progress progress = {0};
     bool is_read = verifier_read_progress(trial->verifier, trial->database, trial->name, &progress);
     bool has = !is_read || progress.blocked_reason ||
+               (progress.is_dropped && !trial->was_dropped) ||
                (!progress.reload_reason && progress.range_count == 0 &&
                 place_same_server(&progress.position.place, &trial->wanted) &&
                 place_compare(&progress.position.place, &trial->wanted) >= 0);

@@ -6,12 +6,6 @@
 
 /* What is wrong with one table goes into its result; these fail only if none can go on. */
 
-MUST_CHECK bool verifier_connect(struct verifier *verifier, struct error *err);
-void verifier_disconnect(struct verifier *verifier);
-/* That of the lake's last commit, if it can be read. The caller frees it in any case. */
-bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
-                            struct progress *progress);
-
 /* Leaves the trial with a ledger that has to be judged, due for another try, or finished. */
 MUST_CHECK bool rounds_begin(struct trial *trial, struct error *err);
 /* Finishes them all. */

@@ -393,5 +393,5 @@ bool trial_sweep(struct trial *trial, struct error *err)
     trial->result->source_rows = sweep.source_rows;
     if (sweep.has_failed)
         *err = sweep.err;
-    return !sweep.has_failed && server_read_end(verifier->connection, &trial->round.high, err);
+    return !sweep.has_failed && verifier_read_end(verifier, &trial->round.high, err);
 }

@@ -110,7 +110,7 @@ static bool read_snapshot(struct trial *trial, struct sink *sink, struct error *
 /* Makes the error one that a later commit may cure. */
 static bool lake_is_behind(struct trial *trial, struct error *err)
 {
-    if (!server_read_end(trial->verifier->connection, &trial->wanted, err))
+    if (!verifier_read_end(trial->verifier, &trial->wanted, err))
         return false;
     trial->wants_commit = true;
     return error_set(err, ERROR_TRANSIENT,
@@ -151,20 +151,27 @@ static bool find_cascades(struct trial *trial, const struct table_definition *cu
                              &round->cascade_count, err);
 }
 
+/* The caller frees `current` in any case. */
+static bool compare_definitions(struct trial *trial, struct table_definition *current,
+                                struct error *err)
+{
+    const struct table_definition *stored = &trial->round.shape->definition;
+
+    if (!definition_read(trial->verifier->connection, trial->database, trial->name, current, err))
+        return err->kind == ERROR_TABLE && lake_is_behind(trial, err);
+    return (definition_same_columns(stored, current) && definition_same_key(stored, current)) ||
+           lake_is_behind(trial, err);
+}
+
 static bool check_definition(struct trial *trial, struct error *err)
 {
     struct verifier *verifier = trial->verifier;
-    const struct table_definition *stored = &trial->round.shape->definition;
     struct table_definition current = {0};
-    bool ok = definition_read(verifier->connection, trial->database, trial->name, &current, err);
+    bool ok = compare_definitions(trial, &current, err) && find_cascades(trial, &current, err) &&
+              charsets_learn(verifier->charsets, verifier->connection, &current, err);
 
-    if (ok ? !definition_same_columns(stored, &current) || !definition_same_key(stored, &current)
-           : err->kind == ERROR_TABLE)
-        ok = lake_is_behind(trial, err);
     if (ok)
         source_index_copy(&trial->round.order, &current.key);
-    ok = ok && find_cascades(trial, &current, err) &&
-         charsets_learn(verifier->charsets, verifier->connection, stored, err);
     definition_free(&current);
     return ok;
 }
@@ -256,17 +263,27 @@ static bool read_rows(struct trial *trial, struct error *err)
 
     scan_free(round->scan);
     round->scan = NULL;
-    /* A statement fails so if the table is altered meanwhile. */
-    if (!ok && err->kind == ERROR_TABLE) {
+    if (ok)
+        return true;
+    /* A statement may have been left half read. It fails, too, if its table is altered. */
+    verifier_disconnect(verifier);
+    if (err->kind == ERROR_TABLE && verifier_connect(verifier, &ignored)) {
         struct table_definition current = {0};
 
-        if (!definition_read(verifier->connection, trial->database, trial->name, &current,
-                             &ignored) ||
-            !definition_same_columns(&round->shape->definition, &current))
-            lake_is_behind(trial, err);
+        compare_definitions(trial, &current, err);
         definition_free(&current);
     }
-    return ok;
+    return false;
+}
+
+static bool check_dropped(struct trial *trial, struct error *err)
+{
+    bool exists;
+
+    if (!definition_exists(trial->verifier->connection, trial->database, trial->name, &exists, err))
+        return false;
+    trial->result->is_dropped = !exists;
+    return !exists || lake_is_behind(trial, err);
 }
 
 bool trial_read(struct trial *trial, struct error *err)
@@ -276,10 +293,9 @@ bool trial_read(struct trial *trial, struct error *err)
               read_snapshot(trial, sink, err);
 
     sink_free(sink);
-    if (ok && trial->round.progress.is_dropped) {
-        trial->result->is_dropped = !trial->is_in_source || trial->sweeps > 0;
-        return trial->result->is_dropped || lake_is_behind(trial, err);
-    }
+    trial->was_dropped = trial->round.progress.is_dropped;
+    if (ok && trial->was_dropped)
+        return check_dropped(trial, err);
     return ok && check_definition(trial, err) && take_low_watermark(trial, err) &&
            read_rows(trial, err);
 }

@@ -1,35 +1,17 @@
-/* engine/verify/trial.h - one table's comparison, through its rounds, and what all tables share. */
+/* engine/verify/trial.h - one table's comparison, through its rounds. */
 #ifndef CDCLAKE_ENGINE_VERIFY_TRIAL_H
 #define CDCLAKE_ENGINE_VERIFY_TRIAL_H
 
-#include "engine/progress.h"
 #include "engine/shape.h"
-#include "engine/verify/verify.h"
+#include "engine/verify/verifier.h"
 #include "lake/scan.h"
 #include "mysql/foreign_keys.h"
-#include "mysql/server.h"
 #include "row/keys.h"
 
 /* So many tables share one reading of the binlog, and one wait for the engine. */
 #define MAX_OPEN_TRIALS 32
 
-#define QUERY_TIMEOUT_MS 300000
 #define CATCH_UP_REMEDY "; let `cdclake run` catch up, and verify again"
-
-struct verifier {
-    const struct verify_options *options;
-    const struct pipeline *pipeline;
-    const char *spill_folder;
-    struct lake *lake;
-    struct charsets *charsets;
-    struct connection *connection; /* NULL after an error; the next three belong to it. */
-    struct connection **readers;   /* One for each thread of a sweep, opened as needed. */
-    struct server server;
-    struct retained_binlog retained;
-    struct strings shadows; /* Labels of the source tables that the engine keeps out of the lake. */
-    size_t suspect_bytes;   /* Of all open trials. */
-    double next_chunk_ms;   /* Under a limit on rows per second. */
-};
 
 /* One lake snapshot, and one reading of the source after it. Starts as {0}. */
 struct round {
@@ -65,7 +47,7 @@ struct trial {
     struct keys suspects;           /* Sorted. */
     uint64_t beyond[VERDICT_COUNT]; /* The sweep's counts of those that memory had no room for. */
 
-    bool is_in_source;
+    bool was_dropped; /* In the lake's commit that it read last. */
     bool is_due;
     bool is_worth_waiting; /* Until the engine has failed to catch up in time. */
     bool wants_commit;     /* Before its next round, and after this place. */
@@ -74,12 +56,6 @@ struct trial {
     int sweeps;
     int failures;
 };
-
-/* Memory for the buffers of all pens, or for judging, which never overlap. */
-static inline size_t verifier_ledger_bytes(const struct verifier *verifier)
-{
-    return (size_t)verifier->pipeline->memory_limit / 8;
-}
 
 /* Takes the lake's newest snapshot and reads both sides into a ledger. A table that is dropped
  * gets none. ERROR_TRANSIENT means that another try may succeed, after a commit if it wants one. */

@@ -137,8 +137,9 @@ static bool needs_resync(const struct trial *trial)
 
 static struct request request_repair(const struct trial *trial)
 {
-    return (struct request){
-        .kind = REQUEST_RESYNC, .database = xstrdup(trial->database), .table = xstrdup(trial->name)};
+    return (struct request){.kind = REQUEST_RESYNC,
+                            .database = xstrdup(trial->database),
+                            .table = xstrdup(trial->name)};
 }
 
 static bool repair(struct trial *const *trials, size_t count, struct error *err)
@@ -199,7 +200,6 @@ static bool run_trials(struct verifier *verifier, const struct names *names,
                                 .result = &result->tables[i],
                                 .database = names->items[i].database,
                                 .name = names->items[i].table,
-                                .is_in_source = names->items[i].is_in_source,
                                 .is_worth_waiting = true};
         opened_ms = count == 0 ? clock_steady_ms() : opened_ms;
         ok = rounds_begin(trial, err);
