@@ -117,7 +117,7 @@ static bool prepare(struct compaction *task, struct strings *removed, struct err
 
     if (ok)
         list_removed(task, &survey, removed);
-    survey_free(&survey);
+    survey_release(&survey);
     return ok;
 }
 

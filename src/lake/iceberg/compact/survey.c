@@ -66,7 +66,7 @@ void survey_partition(struct survey *survey, struct iceberg_sink *sink,
     }
 }
 
-void survey_free(struct survey *survey)
+void survey_release(struct survey *survey)
 {
     free(survey->data);
     free(survey->positions.items);
@@ -77,7 +77,7 @@ void survey_free(struct survey *survey)
 void surveys_free(struct survey *surveys, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        survey_free(&surveys[i]);
+        survey_release(&surveys[i]);
     free(surveys);
 }
 

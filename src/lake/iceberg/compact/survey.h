@@ -30,7 +30,7 @@ void surveys_free(struct survey *surveys, size_t count);
 /* Lists the files of the partition that `member` is in. */
 void survey_partition(struct survey *survey, struct iceberg_sink *sink,
                       const struct iceberg_file *member);
-void survey_free(struct survey *survey);
+void survey_release(struct survey *survey);
 
 /* Counts the deleted rows of each data file. Reads the delete files that nobody has counted yet. */
 MUST_CHECK bool survey_count(struct survey *survey, struct error *err);

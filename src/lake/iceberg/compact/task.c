@@ -37,7 +37,7 @@ static bool add_positions(struct compaction *task, struct data_files files, stru
         if (survey_rows_reaching(&survey, survey.positions.items[i], true) > 0)
             add_deletes(task, survey.positions.items[i]);
     }
-    survey_free(&survey);
+    survey_release(&survey);
     return ok;
 }
 
@@ -79,7 +79,7 @@ static bool list_for_fold(struct compaction *task, struct delete_list inputs, st
         }
         add_deletes(task, inputs.items[i]);
     }
-    survey_free(&survey);
+    survey_release(&survey);
     data_files_sort_by_partition(task->order);
     return ok;
 }
