@@ -84,7 +84,7 @@ foreach(section 1 5 7)
   install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section}
           FILES_MATCHING PATTERN "*.${section}")
 endforeach()
-install(DIRECTORY share/doc/ share/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY share/doc/ share/examples share/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(CDCLAKE_TESTS)
   enable_testing()

@@ -25,7 +25,7 @@ install_and_build() {
     fi
     cmake -B "$CDCLAKE_RELEASE_BUILD" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
         -DCDCLAKE_TESTS=ON >/dev/null
-    if ! output=$(cmake --build "$CDCLAKE_RELEASE_BUILD" --target cdclake drain 2>&1); then
+    if ! output=$(cmake --build "$CDCLAKE_RELEASE_BUILD" --target cdclake cdclake-check drain 2>&1); then
         echo "$output"
         exit 1
     fi

@@ -83,6 +83,8 @@ static void read_headers(const struct round *round, struct source_part *part)
         struct binlog_file *file = &facts->files[next];
 
         if (!read_header(round, file->name, &file->begun_at_ms, &err)) {
+            if (err.kind == ERROR_CONFIG && !facts->unfit_because)
+                facts->unfit_because = xstrdup(err.message);
             error_prefix(&err, "cannot tell the binlog's age");
             facts->ages_unknown_because = xstrdup(err.message);
             break;

@@ -157,10 +157,14 @@ static bool can_see_waits(struct judge *judge, const struct facts *facts)
         has_lake_table |= facts->tables[i].lake != NULL;
         has_pair |= facts->tables[i].lake && facts->tables[i].source;
     }
-    if (has_lake_table && !has_pair)
+
+    /* A pipeline's tables may be still to come. */
+    bool is_seen = has_pair || (!has_lake_table && facts->pipeline_path);
+
+    if (!is_seen)
         judge_cannot(judge, "no lake table has the name of a source table, so a stall cannot be "
                             "told from a quiet source; check the server and the warehouse apart");
-    return has_pair || !has_lake_table;
+    return is_seen;
 }
 
 static void judge_stream(struct judge *judge, const struct facts *facts)
