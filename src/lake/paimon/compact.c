@@ -19,11 +19,6 @@ struct compaction {
     size_t merged_files;
 };
 
-static bool write_rows(void *writer, const struct batch *rows, struct error *err)
-{
-    return paimon_writer_add(writer, rows, 0, rows->count, err);
-}
-
 static bool merge_stretch(struct compaction *compaction, const struct stretch *stretch,
                           struct task_control *control, struct error *err)
 {
@@ -34,11 +29,9 @@ static bool merge_stretch(struct compaction *compaction, const struct stretch *s
     paimon_rewrite_writer(rewrite, rewrite->claim.bucket, stretch->inputs->entry.total_buckets,
                           rewrite->claim.output_level, &writer);
     merging.drop_deletes = compaction->drops_deletes;
-    merging.take = write_rows;
-    merging.context = &writer;
 
-    bool ok = paimon_inputs_merge(stretch->inputs, stretch->count, &merging, err) &&
-              paimon_writer_finish(&writer, &rewrite->written, err);
+    bool ok = paimon_inputs_rewrite(stretch->inputs, stretch->count, merging, &writer,
+                                    &rewrite->written, err);
 
     paimon_writer_free(&writer);
     return ok;
@@ -287,7 +280,7 @@ bool paimon_plan_compaction(void *self, const struct upkeep_request *request, st
     struct paimon_sink *sink = self;
 
     if (!sink->table->schema || request->goal == UPKEEP_RESCALE)
-        return true;
+        return paimon_table_check_usable(sink->table, err);
     /* Others may have compacted since our last commit, and even expired the files. */
     if (!paimon_table_refresh(sink->table, err))
         return false;

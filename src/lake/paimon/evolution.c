@@ -111,11 +111,13 @@ static const char *follow_name(const char *name, const struct schema *from, cons
     if (old == from->field_count)
         return NULL;
 
-    const struct field *field = field_with_id(to, from->fields[old].id);
+    size_t new = schema_find_id(to, from->fields[old].id);
 
-    if (!field && namesake < to->field_count && !field_with_id(from, to->fields[namesake].id))
-        field = &to->fields[namesake];
-    return field ? field->name : NULL;
+    if (new == to->field_count &&
+        namesake < to->field_count &&schema_find_id(from, to->fields[namesake].id) ==
+            from->field_count)
+        new = namesake;
+    return new < to->field_count ? to->fields[new].name : NULL;
 }
 
 static void follow_list(const char *key, const char *list, const struct schema *from,

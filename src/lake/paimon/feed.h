@@ -81,6 +81,9 @@ struct paimon_destination paimon_feed_destination(const struct paimon_feed *feed
 MUST_CHECK bool paimon_drop_stale_rows(struct paimon_feed *feed, uint64_t offset,
                                        const struct key_range *range, struct paimon_entries *files,
                                        struct error *err);
+/* Makes one sorted run of each bucket's files. Safe from a loader's thread. */
+MUST_CHECK bool paimon_merge_carried_files(const struct paimon_sink *sink,
+                                           struct paimon_entries *files, struct error *err);
 /* Gives each uncommitted loaded file the highest level that has room for its keys. */
 MUST_CHECK bool paimon_place_loaded_files(struct paimon_sink *sink, struct error *err);
 

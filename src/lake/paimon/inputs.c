@@ -300,3 +300,18 @@ bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
     paimon_merge_free(merge);
     return ok;
 }
+
+static bool write_rows(void *writer, const struct batch *rows, struct error *err)
+{
+    return paimon_writer_add(writer, rows, 0, rows->count, err);
+}
+
+bool paimon_inputs_rewrite(const struct paimon_input *inputs, size_t count,
+                           struct paimon_merging merging, struct paimon_writer *writer,
+                           struct paimon_entries *written, struct error *err)
+{
+    merging.take = write_rows;
+    merging.context = writer;
+    return paimon_inputs_merge(inputs, count, &merging, err) &&
+           paimon_writer_finish(writer, written, err);
+}

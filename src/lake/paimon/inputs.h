@@ -65,5 +65,9 @@ void paimon_merge_free(struct paimon_merge *merge);
 /* Hands all the rows of such a merge to merging->take. */
 MUST_CHECK bool paimon_inputs_merge(const struct paimon_input *inputs, size_t count,
                                     const struct paimon_merging *merging, struct error *err);
+/* Hands them to the writer in its place, and appends the files that this makes to `written`. */
+MUST_CHECK bool paimon_inputs_rewrite(const struct paimon_input *inputs, size_t count,
+                                      struct paimon_merging merging, struct paimon_writer *writer,
+                                      struct paimon_entries *written, struct error *err);
 
 #endif

@@ -141,6 +141,13 @@ static bool add_uncommitted(struct paimon_scan *scan, const struct paimon_entrie
     return true;
 }
 
+/* Others may have compacted since our last commit, and even expired the files. */
+static bool catch_up(struct paimon_sink *sink, struct error *err)
+{
+    return (sink->lake->options.read_only || paimon_table_refresh(sink->table, err)) &&
+           paimon_sink_prepare(sink, err);
+}
+
 static bool list_files(struct paimon_scan *scan, struct paimon_sink *sink,
                        const struct schema *fields, struct error *err)
 {
@@ -150,7 +157,7 @@ static bool list_files(struct paimon_scan *scan, struct paimon_sink *sink,
 
     if (!schema)
         return paimon_table_check_usable(table, err);
-    if ((feed && !paimon_sink_prepare(sink, err)) || !copy_schema(scan, schema, &schema, err) ||
+    if ((feed && !catch_up(sink, err)) || !copy_schema(scan, schema, &schema, err) ||
         !check_fields(scan, fields, err))
         return false;
     init_view(&scan->plain, scan, table, fields, false);

@@ -283,8 +283,9 @@ static bool describe_columns(json_t *document, const struct schema *columns,
 
         const json_t *old = json_find_by_id(old_fields, "id", field.id);
 
-        json_object_set_new(json, "description",
-                            json_deep_copy(json_object_get(old, "description")));
+        json_object_set(json, "description", json_object_get(old, "description"));
+        if (json_equal(json_object_get(old, "type"), json_object_get(json, "type")))
+            json_object_set(json, "defaultValue", json_object_get(old, "defaultValue"));
     }
     json_object_set_new(document, "highestFieldId",
                         json_integer(find_highest_id(document, columns)));

@@ -49,7 +49,7 @@ MUST_CHECK bool paimon_schema_create(struct paimon_schema *schema, const struct 
 MUST_CHECK bool paimon_schema_with_option(struct paimon_schema *schema,
                                           const struct paimon_schema *base, const char *key,
                                           const char *value, struct error *err);
-/* The same with these in place of its own. A column keeps its comment by its id. */
+/* The same with these in place of its own. A column keeps its comment and default. */
 MUST_CHECK bool paimon_schema_with_columns(struct paimon_schema *schema,
                                            const struct paimon_schema *base,
                                            const struct schema *columns,

@@ -315,7 +315,8 @@ static bool finish_load(void *self, struct error *err)
 
     /* It may wait long for the stream, beside many others. */
     free_targets(load);
-    return ok;
+    return ok && (load->sequence != PAIMON_CARRIED_SEQUENCE ||
+                  paimon_merge_carried_files(load->sink, &load->finished, err));
 }
 
 static bool add_load(void *self, struct error *err)

@@ -14,10 +14,10 @@ static bool can_evolve(const void *self, const struct schema *schema)
     return paimon_can_evolve(sink->feed->layout.schema, schema);
 }
 
-static void number_new_fields(const struct paimon_table *table, const struct paimon_schema *from,
-                              struct schema *schema)
+static void number_new_fields(const struct paimon_sink *sink, struct schema *schema)
 {
-    int32_t highest = MAX(table->highest_field_id, from ? from->highest_field_id : 0);
+    int32_t highest = MAX(sink->table->highest_field_id,
+                          sink->feed ? sink->feed->layout.schema->highest_field_id : 0);
 
     for (size_t i = 0; i < schema->field_count; i++)
         highest = MAX(highest, schema->fields[i].id);
@@ -27,15 +27,15 @@ static void number_new_fields(const struct paimon_table *table, const struct pai
     }
 }
 
-/* The caller frees `next`, which starts as {0}, also after a failure. */
-static bool design_next(const struct paimon_sink *sink, struct schema *schema,
-                        struct size_estimate size, struct paimon_schema *next, struct error *err)
+/* `from` is NULL for a new table. The caller frees `next`, which starts as {0}, in any case. */
+static bool design_next(const struct paimon_sink *sink, const struct paimon_schema *from,
+                        struct schema *schema, struct size_estimate size,
+                        struct paimon_schema *next, struct error *err)
 {
-    const struct paimon_schema *from = sink->feed ? sink->feed->layout.schema : sink->table->schema;
     struct paimon_design design = paimon_sink_design(sink, schema, size);
     const struct paimon_schema *first;
 
-    number_new_fields(sink->table, from, schema);
+    number_new_fields(sink, schema);
     return from ? paimon_design_reshaped(&design, sink->table, from, next, err)
                 : paimon_design_schema(&design, sink->table, next, &first, err);
 }
@@ -60,8 +60,8 @@ static bool evolve(void *self, struct schema *schema, struct error *err)
         return error_set(err, ERROR_TABLE,
                          "the files of lake table %s do not suit its new columns; reload the table",
                          sink->table->location);
-    if (!paimon_sink_prepare(sink, err) ||
-        !design_next(sink, schema, (struct size_estimate){0}, &next, err)) {
+    if (!paimon_sink_prepare(sink, err) || !design_next(sink, sink->feed->layout.schema, schema,
+                                                        (struct size_estimate){0}, &next, err)) {
         paimon_schema_free(&next);
         return false;
     }
@@ -74,10 +74,13 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
 {
     struct paimon_sink *sink = self;
     struct paimon_feed *old = sink->feed;
+    /* The commit starts from the table's too, and must arrive at the same order of the key. */
+    const struct paimon_schema *from =
+        old && !sink->table->schema ? old->layout.schema : sink->table->schema;
     struct paimon_schema next = {0};
 
     if ((old && !paimon_sink_prepare(sink, err)) || !paimon_table_check_state(sink->table, err) ||
-        !design_next(sink, schema, size, &next, err)) {
+        !design_next(sink, from, schema, size, &next, err)) {
         paimon_schema_free(&next);
         return false;
     }

@@ -2,6 +2,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.util.*;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
@@ -54,11 +55,16 @@ public class PaimonReference {
                 "rows", rows);
     }
 
-    /** What a consumer holds that began at the oldest snapshot, and applied each change in turn. */
+    /**
+     * What a consumer holds that began at the oldest snapshot, and applied each change in turn.
+     * Consumers skip overwrites, so it begins anew at the last of those.
+     */
     private static Collection<List<Object>> stream(FileStoreTable table) throws IOException {
         long last = table.snapshotManager().latestSnapshotId();
-        String first = table.snapshotManager().earliestSnapshotId().toString();
-        var builder = table.copyWithoutTimeTravel(Map.of("scan.mode", "from-snapshot-full", "scan.snapshot-id", first))
+        long first = last;
+        while (first > table.snapshotManager().earliestSnapshotId()
+                && table.snapshot(first).commitKind() != Snapshot.CommitKind.OVERWRITE) first--;
+        var builder = table.copyWithoutTimeTravel(Map.of("scan.mode", "from-snapshot-full", "scan.snapshot-id", "" + first))
                 .newReadBuilder();
         var positions = table.rowType().getFieldIndices(table.primaryKeys());
         var rows = new PaimonRows(table);
