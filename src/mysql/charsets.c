@@ -224,14 +224,30 @@ static bool learn_json(struct charsets *charsets, struct connection *connection,
     return true;
 }
 
+static bool knows_column(const struct charsets *charsets, const struct source_column *column)
+{
+    if (column->parsed.kind == COLUMN_JSON)
+        return charsets->knows_json;
+    return !column->charset || column_type_has_labels(&column->parsed) ||
+           charsets_find(charsets, column->charset);
+}
+
+bool charsets_know(const struct charsets *charsets, const struct table_definition *definition)
+{
+    for (size_t i = 0; i < definition->column_count; i++) {
+        if (!knows_column(charsets, &definition->columns[i]))
+            return false;
+    }
+    return charsets->is_listed;
+}
+
 static bool learn_column(struct charsets *charsets, struct connection *connection,
                          const struct source_column *column, struct error *err)
 {
-    if (column->parsed.kind == COLUMN_JSON)
-        return charsets->knows_json || learn_json(charsets, connection, err);
-    if (!column->charset || column_type_has_labels(&column->parsed) ||
-        charsets_find(charsets, column->charset))
+    if (knows_column(charsets, column))
         return true;
+    if (column->parsed.kind == COLUMN_JSON)
+        return learn_json(charsets, connection, err);
 
     size_t index = find(charsets, column->charset);
 

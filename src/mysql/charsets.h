@@ -18,6 +18,8 @@ struct charsets *charsets_new(void);
  * thread may learn while others convert. */
 MUST_CHECK bool charsets_learn(struct charsets *charsets, struct connection *connection,
                                const struct table_definition *definition, struct error *err);
+/* Whether there is nothing to learn for this table. */
+bool charsets_know(const struct charsets *charsets, const struct table_definition *definition);
 void charsets_free(struct charsets *charsets);
 
 /* NULL if it is neither a Unicode form nor learnt. */

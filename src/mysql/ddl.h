@@ -3,6 +3,9 @@
  * The outcome of a statement is what definition_read would give right after it. Nothing is guessed:
  * what cannot be worked out is an ERROR_TABLE, or is marked unknown. ERROR_TRANSIENT means that the
  * source could not be asked. One thread at a time.
+ *
+ * Nothing recurses, so brackets may nest to any depth. A statement with more columns, indexes or
+ * labels than a server allows is not understood.
  */
 #ifndef CDCLAKE_MYSQL_DDL_H
 #define CDCLAKE_MYSQL_DDL_H
@@ -35,6 +38,8 @@ struct ddl_step {
     enum ddl_action action;
     struct table_name table;
     struct table_name other;
+    /* CREATE TABLE IF NOT EXISTS, which MySQL also logs when the table was there already. */
+    bool may_do_nothing;
     struct ddl_detail *detail;
 };
 
@@ -97,6 +102,10 @@ void alteration_free(struct alteration *alteration);
 /* For a DDL_RENAME: takes the new name if it is this table's, and updates the foreign keys that
  * refer to the renamed table. Gives whether anything changed. */
 bool ddl_follow_rename(const struct dialect *dialect, const struct ddl_step *step,
+                       struct table_definition *definition);
+/* For a DDL_ALTER of another table: updates the foreign keys that refer to the columns that it
+ * renames. Gives whether anything changed. */
+bool ddl_follow_parent(const struct dialect *dialect, const struct ddl_step *step,
                        struct table_definition *definition);
 
 #endif

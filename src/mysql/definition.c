@@ -5,6 +5,7 @@
 #include <wctype.h>
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 
 static char *copy_or_null(const char *text)
 {
@@ -43,8 +44,10 @@ void source_column_free(struct source_column *column)
 
 void source_index_copy(struct source_index *to, const struct source_index *from)
 {
-    *to = (struct source_index){
-        .name = copy_or_null(from->name), .unique = from->unique, .kind = from->kind};
+    *to = (struct source_index){.name = copy_or_null(from->name),
+                                .unique = from->unique,
+                                .kind = from->kind,
+                                .is_implicit = from->is_implicit};
     for (size_t i = 0; i < from->part_count; i++)
         *ARRAY_PUSH(to->parts, to->part_count) = from->parts[i];
 }
@@ -145,6 +148,18 @@ bool definition_same_name(const char *a, const char *b)
     return *a == *b;
 }
 
+char *definition_lower_name(const char *name)
+{
+    struct buf lower = {0};
+
+    while (*name) {
+        uint32_t code = take_folded(&name);
+
+        lower.len += utf8_encode(code, buf_reserve(&lower, UTF8_MAX_BYTES));
+    }
+    return buf_take_text(&lower);
+}
+
 size_t definition_find(const struct table_definition *definition, const char *column)
 {
     size_t i = 0;
@@ -177,6 +192,12 @@ static bool same_type(const struct source_column *a, const struct source_column 
            (x->size > 1 || x->is_unsigned || (x->length == 1) == (y->length == 1));
 }
 
+bool source_column_same_type(const struct source_column *a, const struct source_column *b)
+{
+    return same_type(a, b) && definition_same_charset(a->charset, b->charset) &&
+           strings_equal(&a->labels, &b->labels);
+}
+
 bool definition_same_columns(const struct table_definition *a, const struct table_definition *b)
 {
     if (a->column_count != b->column_count)
@@ -184,9 +205,8 @@ bool definition_same_columns(const struct table_definition *a, const struct tabl
     for (size_t i = 0; i < a->column_count; i++) {
         const struct source_column *x = &a->columns[i], *y = &b->columns[i];
 
-        if (strcmp(x->name, y->name) != 0 || !same_type(x, y) || x->nullable != y->nullable ||
-            !definition_same_charset(x->charset, y->charset) ||
-            !strings_equal(&x->labels, &y->labels))
+        if (strcmp(x->name, y->name) != 0 || !source_column_same_type(x, y) ||
+            x->nullable != y->nullable)
             return false;
     }
     return true;
@@ -312,6 +332,18 @@ void definition_choose_key(struct table_definition *definition)
     source_index_free(&definition->key);
     if (best)
         source_index_copy(&definition->key, best);
+}
+
+static int compare_foreign_keys(const void *a, const void *b)
+{
+    return strcmp(((const struct foreign_key *)a)->name, ((const struct foreign_key *)b)->name);
+}
+
+void definition_sort_foreign_keys(struct table_definition *definition)
+{
+    if (definition->foreign_key_count > 1)
+        qsort(definition->foreign_keys, definition->foreign_key_count,
+              sizeof *definition->foreign_keys, compare_foreign_keys);
 }
 
 bool definition_check_key(const struct table_definition *definition, struct error *err)

@@ -54,6 +54,8 @@ struct source_index {
     size_t part_count;
     bool unique;
     enum index_kind kind;
+    /* Made for a foreign key, so it goes when another index serves that. Only DDL tells this. */
+    bool is_implicit;
 };
 
 enum referential_action {
@@ -87,7 +89,7 @@ struct table_definition {
     bool is_partial;
     struct source_index *indexes; /* In the server's order, the key among them. */
     size_t index_count;
-    struct foreign_key *foreign_keys;
+    struct foreign_key *foreign_keys; /* By name. */
     size_t foreign_key_count;
     char *collation;    /* The default for new columns; NULL if it is not known. */
     char *engine;       /* In lower case. */
@@ -106,6 +108,7 @@ MUST_CHECK bool definition_exists(struct connection *connection, const char *dat
 MUST_CHECK bool definition_check_key(const struct table_definition *definition, struct error *err);
 /* Sets the key and hidden_count from the indexes. */
 void definition_choose_key(struct table_definition *definition);
+void definition_sort_foreign_keys(struct table_definition *definition);
 /* Overwrites `to` without freeing it, as do the other copies. */
 void definition_copy(struct table_definition *to, const struct table_definition *from);
 void definition_free(struct table_definition *definition);
@@ -115,6 +118,8 @@ bool definition_complete(struct table_definition *stored, const struct table_def
 
 /* Whether the server takes two names of columns or indexes for the same. */
 bool definition_same_name(const char *a, const char *b);
+/* As a server that folds table names stores it. The caller frees it. */
+char *definition_lower_name(const char *name);
 /* Either may be NULL, for binary. */
 bool definition_same_charset(const char *a, const char *b);
 /* Gives column_count if there is none. */
@@ -124,6 +129,8 @@ bool definition_same_columns(const struct table_definition *a, const struct tabl
 /* Whether the keys are on the same columns, by position and in order. */
 bool definition_same_key(const struct table_definition *a, const struct table_definition *b);
 
+/* Compares types, character sets and labels. */
+bool source_column_same_type(const struct source_column *a, const struct source_column *b);
 void source_column_copy(struct source_column *to, const struct source_column *from);
 void source_column_free(struct source_column *column);
 void foreign_key_copy(struct foreign_key *to, const struct foreign_key *from);

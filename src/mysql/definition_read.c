@@ -345,6 +345,7 @@ bool definition_read(struct connection *connection, const char *database, const 
     if (ok) {
         read_printed(&reading);
         definition_choose_key(definition);
+        definition_sort_foreign_keys(definition);
     } else {
         definition_free(definition);
     }

@@ -44,8 +44,9 @@ json_t *source_index_to_json(const struct source_index *index)
                                         "descending", part->descending, "prefix", part->is_prefix,
                                         "length", number_or_absent(part->prefix_length)));
     }
-    return json_pack("{s:s, s:o, s:o*, s:o*}", "name", index->name, "parts", parts, "unique",
-                     true_or_absent(index->unique), "kind", number_or_absent(index->kind));
+    return json_pack("{s:s, s:o, s:o*, s:o*, s:o*}", "name", index->name, "parts", parts, "unique",
+                     true_or_absent(index->unique), "kind", number_or_absent(index->kind),
+                     "implicit", true_or_absent(index->is_implicit));
 }
 
 static json_t *foreign_key_to_json(const struct foreign_key *key)
@@ -133,15 +134,16 @@ bool source_index_from_json(json_t *json, struct source_index *index)
 {
     const char *name;
     json_t *parts, *part;
-    int unique = 0, kind = INDEX_SORTED;
+    int unique = 0, implicit = 0, kind = INDEX_SORTED;
     size_t i;
 
-    if (json_unpack(json, "{s:s, s:o, s?b, s?i}", "name", &name, "parts", &parts, "unique", &unique,
-                    "kind", &kind) != 0 ||
+    if (json_unpack(json, "{s:s, s:o, s?b, s?i, s?b}", "name", &name, "parts", &parts, "unique",
+                    &unique, "kind", &kind, "implicit", &implicit) != 0 ||
         kind < 0 || kind > INDEX_VECTOR)
         return false;
     index->unique = unique;
     index->kind = kind;
+    index->is_implicit = implicit;
     index->name = xstrdup(name);
     json_array_foreach (parts, i, part) {
         int column, descending, prefix, length = 0;

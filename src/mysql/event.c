@@ -9,6 +9,7 @@
 #define CHECKSUM_CRC32 1
 #define MARIADB_GTID_STANDALONE 1
 #define LOAD_QUERY_EXTRA_BYTES 13
+#define TOO_MANY_DATABASES 254
 #define SQL_MODE_ANSI_QUOTES (1 << 2)
 #define SQL_MODE_NO_BACKSLASH_ESCAPES (1 << 20)
 
@@ -17,7 +18,30 @@ enum status_variable {
     STATUS_SQL_MODE = 1,
     STATUS_AUTO_INCREMENT = 3,
     STATUS_CHARSET = 4,
+    STATUS_TIME_ZONE = 5,
     STATUS_CATALOG = 6,
+    STATUS_TIME_NAMES = 7,
+    STATUS_DATABASE_COLLATION = 8,
+    STATUS_UPDATED_TABLES = 9,
+    STATUS_RELAYED_SIZE = 10,
+    STATUS_INVOKER = 11,
+    STATUS_DATABASE_NAMES = 12,
+    STATUS_MICROS = 13,
+    STATUS_EXPLICIT_TIMESTAMPS = 16,
+    STATUS_XID = 17,
+    STATUS_UTF8MB4_COLLATION = 18,
+    STATUS_REQUIRES_KEY = 19,
+    STATUS_ENCRYPTION = 20,
+    STATUS_MARIADB_MICROS = 128,
+    STATUS_MARIADB_XID = 129,
+    STATUS_MARIADB_PHASE = 130,
+    STATUS_MARIADB_COLLATIONS = 131,
+};
+
+enum alter_phase {
+    PHASE_START = 2,
+    PHASE_COMMIT = 4,
+    PHASE_ROLLBACK = 8,
 };
 
 bool event_parse(struct span bytes, bool *has_checksums, struct event *event, struct error *err)
@@ -57,32 +81,94 @@ static bool is_utf8_collation(uint64_t id)
            (id >= 255 && id <= 323) || (id >= 2048 && id < 2560);
 }
 
-/* Those that we need come first, and the size of later ones depends on the server's version. */
+static struct span take_counted(struct cursor *cursor)
+{
+    return cursor_take(cursor, cursor_le(cursor, 1));
+}
+
+static void skip_database_names(struct cursor *cursor)
+{
+    uint64_t count = cursor_le(cursor, 1);
+
+    while (count > 0 && count != TOO_MANY_DATABASES && !cursor->overrun)
+        count -= cursor_le(cursor, 1) == 0;
+}
+
+/* Gives false for a variable whose size we do not know. */
+static bool skip_status_variable(struct cursor *cursor, uint64_t code)
+{
+    static const uint8_t sizes[] = {
+        [STATUS_AUTO_INCREMENT] = 4, [STATUS_TIME_NAMES] = 2,   [STATUS_DATABASE_COLLATION] = 2,
+        [STATUS_UPDATED_TABLES] = 8, [STATUS_RELAYED_SIZE] = 4, [STATUS_XID] = 8,
+        [STATUS_REQUIRES_KEY] = 1,   [STATUS_ENCRYPTION] = 1,   [STATUS_MARIADB_XID] = 8,
+    };
+
+    if (code == STATUS_INVOKER)
+        take_counted(cursor);
+    if (code == STATUS_INVOKER || code == STATUS_CATALOG)
+        take_counted(cursor);
+    else if (code == STATUS_DATABASE_NAMES)
+        skip_database_names(cursor);
+    else if (code < COUNT_OF(sizes) && sizes[code] > 0)
+        cursor_take(cursor, sizes[code]);
+    else
+        return false;
+    return true;
+}
+
+static bool read_status_variable(struct cursor *cursor, struct query *query)
+{
+    struct query_session *session = &query->session;
+    uint64_t code = cursor_le(cursor, 1), phase;
+
+    switch (code) {
+    case STATUS_FLAGS:
+        session->options = (uint32_t)cursor_le(cursor, 4);
+        return true;
+    case STATUS_SQL_MODE:
+        session->sql_mode = cursor_le(cursor, 8);
+        return true;
+    case STATUS_CHARSET:
+        session->client_collation = (uint16_t)cursor_le(cursor, 2);
+        session->connection_collation = (uint16_t)cursor_le(cursor, 2);
+        session->server_collation = (uint16_t)cursor_le(cursor, 2);
+        return true;
+    case STATUS_TIME_ZONE:
+        session->time_zone = take_counted(cursor);
+        return true;
+    case STATUS_MICROS:
+    case STATUS_MARIADB_MICROS:
+        session->has_micros = true;
+        session->micros = (uint32_t)cursor_le(cursor, 3);
+        return true;
+    case STATUS_EXPLICIT_TIMESTAMPS:
+        session->tells_explicit_timestamps = true;
+        session->explicit_timestamps = cursor_le(cursor, 1) != 0;
+        return true;
+    case STATUS_UTF8MB4_COLLATION:
+        session->utf8mb4_collation = (uint16_t)cursor_le(cursor, 2);
+        return true;
+    case STATUS_MARIADB_PHASE:
+        phase = cursor_le(cursor, 1);
+        query->is_tentative = phase & (PHASE_START | PHASE_ROLLBACK);
+        cursor_take(cursor, phase & (PHASE_COMMIT | PHASE_ROLLBACK) ? 8 : 0);
+        return true;
+    case STATUS_MARIADB_COLLATIONS:
+        session->default_collations = cursor_take(cursor, 4 * cursor_le(cursor, 1));
+        return true;
+    default:
+        return skip_status_variable(cursor, code);
+    }
+}
+
+/* Servers write newer variables last, so that a reader can stop at one that it does not know. */
 static void read_status_variables(struct cursor cursor, struct query *query)
 {
-    while (cursor.left > 0) {
-        uint64_t mode;
-
-        switch (cursor_le(&cursor, 1)) {
-        case STATUS_FLAGS:
-        case STATUS_AUTO_INCREMENT:
-            cursor_take(&cursor, 4);
-            break;
-        case STATUS_SQL_MODE:
-            mode = cursor_le(&cursor, 8);
-            query->ansi_quotes = mode & SQL_MODE_ANSI_QUOTES;
-            query->no_backslash_escapes = mode & SQL_MODE_NO_BACKSLASH_ESCAPES;
-            break;
-        case STATUS_CATALOG:
-            cursor_take(&cursor, cursor_le(&cursor, 1));
-            break;
-        case STATUS_CHARSET:
-            query->is_utf8 = is_utf8_collation(cursor_le(&cursor, 2));
-            return;
-        default:
-            return;
-        }
-    }
+    while (cursor.left > 0 && !cursor.overrun && read_status_variable(&cursor, query))
+        continue;
+    query->ansi_quotes = query->session.sql_mode & SQL_MODE_ANSI_QUOTES;
+    query->no_backslash_escapes = query->session.sql_mode & SQL_MODE_NO_BACKSLASH_ESCAPES;
+    query->is_utf8 = is_utf8_collation(query->session.client_collation);
 }
 
 bool event_parse_query(uint8_t type, struct span body, struct buf *scratch, struct query *query)
@@ -90,11 +176,12 @@ bool event_parse_query(uint8_t type, struct span body, struct buf *scratch, stru
     struct cursor cursor = cursor_of(body);
 
     *query = (struct query){0};
-    cursor_take(&cursor, 8); /* The thread and the time taken. */
+    query->session.thread = (uint32_t)cursor_le(&cursor, 4);
+    cursor_take(&cursor, 4); /* The time taken. */
 
     uint64_t database_len = cursor_le(&cursor, 1);
 
-    cursor_take(&cursor, 2); /* The error code. */
+    query->has_failed = cursor_le(&cursor, 2) != 0;
 
     uint64_t status_len = cursor_le(&cursor, 2);
 

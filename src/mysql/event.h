@@ -61,12 +61,46 @@ struct event {
     struct span body;
 };
 
+/* The bits of sql_mode that have a bearing on DDL. */
+#define MODE_REAL_AS_FLOAT (UINT64_C(1) << 0)
+#define MODE_ORACLE (UINT64_C(1) << 9)
+#define MODE_MSSQL (UINT64_C(1) << 10)
+#define MODE_MAXDB (UINT64_C(1) << 12)
+#define MODE_NO_AUTO_VALUE_ON_ZERO (UINT64_C(1) << 19)
+#define MODE_STRICT_TRANS_TABLES (UINT64_C(1) << 21)
+#define MODE_STRICT_ALL_TABLES (UINT64_C(1) << 22)
+#define MODE_PAD_CHAR_TO_FULL_LENGTH (UINT64_C(1) << 31)
+#define MODE_MARIADB_EMPTY_STRING_IS_NULL (UINT64_C(1) << 32)
+
+/* What a statement's event tells of the session that ran it. Zero stands for untold. */
+struct query_session {
+    uint32_t thread;
+    uint32_t options;
+    uint64_t sql_mode;
+    uint16_t client_collation;
+    uint16_t connection_collation;
+    uint16_t server_collation;
+    uint16_t utf8mb4_collation;
+    struct span default_collations; /* MariaDB's character_set_collations, as pairs of ids. */
+    struct span time_zone;
+    bool has_micros;
+    uint32_t micros; /* Of the statement's start. */
+    bool tells_explicit_timestamps;
+    bool explicit_timestamps;
+};
+
 struct query {
     struct span database; /* The session's default. */
     struct span text;
     bool ansi_quotes;
     bool no_backslash_escapes;
     bool is_utf8;
+    bool has_failed;   /* It was logged with an error, so it may have done part of its work. */
+    bool is_tentative; /* The start or the rollback of MariaDB's two-phase ALTER. */
+    /* The event does not tell these two; a reader that knows the server sets them. */
+    bool bracket_quotes;
+    bool skips_mariadb_comments;
+    struct query_session session;
 };
 
 /* Reads the header and verifies the checksum. A format description sets *has_checksums. */

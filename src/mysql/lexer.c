@@ -28,9 +28,10 @@ static void skip_past(struct lexer *lexer, const char *ending)
 
 static void skip_block_comment_start(struct lexer *lexer)
 {
-    size_t mark = peek(lexer, 2) == '!'                            ? 1
-                  : peek(lexer, 2) == 'M' && peek(lexer, 3) == '!' ? 2
-                                                                   : 0;
+    bool is_for_mariadb = peek(lexer, 2) == 'M' && peek(lexer, 3) == '!';
+    size_t mark =
+        is_for_mariadb && !lexer->query->skips_mariadb_comments ? 2 : peek(lexer, 2) == '!';
+    size_t digits = 0;
 
     lexer->next += 2 + mark;
     if (mark == 0) {
@@ -39,8 +40,9 @@ static void skip_block_comment_start(struct lexer *lexer)
     }
     /* The server disarms comments meant for a later version before it logs a statement. */
     lexer->in_versioned_comment = true;
-    for (int digits = 0; digits < 6 && isdigit(peek(lexer, 0)); digits++)
-        lexer->next++;
+    while (digits < 6 && isdigit(peek(lexer, digits)))
+        digits++;
+    lexer->next += digits >= 5 ? digits : 0;
 }
 
 static void skip_blanks_and_comments(struct lexer *lexer)
@@ -66,7 +68,7 @@ static void skip_blanks_and_comments(struct lexer *lexer)
 
 static void skip_quoted(struct lexer *lexer, bool has_escapes)
 {
-    uint8_t quote = peek(lexer, 0);
+    uint8_t quote = peek(lexer, 0) == '[' ? ']' : peek(lexer, 0);
 
     for (lexer->next++; !at_end(lexer); lexer->next++) {
         uint8_t byte = peek(lexer, 0);
@@ -96,7 +98,8 @@ void lexer_advance(struct lexer *lexer)
         lexer->text = (struct span){0};
         return;
     }
-    if (first == '`' || (first == '"' && lexer->query->ansi_quotes)) {
+    if (first == '`' || (first == '"' && lexer->query->ansi_quotes) ||
+        (first == '[' && lexer->query->bracket_quotes)) {
         lexer->kind = TOKEN_QUOTED_NAME;
         skip_quoted(lexer, false);
     } else if (first == '\'' || first == '"') {
@@ -148,6 +151,22 @@ bool lexer_accept(struct lexer *lexer, const char *words)
     return true;
 }
 
+bool lexer_accept_any(struct lexer *lexer, const char *const *choices)
+{
+    while (*choices && !lexer_accept(lexer, *choices))
+        choices++;
+    return *choices;
+}
+
+bool lexer_skip_past(struct lexer *lexer, const char *words)
+{
+    for (; lexer->kind != TOKEN_END; lexer_advance(lexer)) {
+        if (lexer_accept(lexer, words))
+            return true;
+    }
+    return false;
+}
+
 char *lexer_take_name(struct lexer *lexer)
 {
     struct span text = lexer->text;
@@ -156,7 +175,7 @@ char *lexer_take_name(struct lexer *lexer)
     if (lexer->kind == TOKEN_WORD) {
         buf_append(&name, text.data, text.len);
     } else if (lexer->kind == TOKEN_QUOTED_NAME) {
-        for (size_t i = 1; i + 1 < text.len; i += 1 + (text.data[i] == text.data[0]))
+        for (size_t i = 1; i + 1 < text.len; i += 1 + (text.data[i] == text.data[text.len - 1]))
             buf_append_byte(&name, text.data[i]);
     } else {
         return NULL;

@@ -28,6 +28,12 @@ void lexer_advance(struct lexer *lexer);
 bool lexer_at(const struct lexer *lexer, const char *word);
 /* Moves past the words, which blanks separate, if they all come next. */
 bool lexer_accept(struct lexer *lexer, const char *words);
+/* The same for the first of several choices that comes next. They end with NULL. */
+bool lexer_accept_any(struct lexer *lexer, const char *const *choices);
+#define LEXER_ACCEPT_ANY(lexer, ...)                                                               \
+    lexer_accept_any(lexer, (const char *const[]){__VA_ARGS__, NULL})
+/* Moves past the words wherever they come, or else to the end. */
+bool lexer_skip_past(struct lexer *lexer, const char *words);
 /* Moves past a name and gives it without quotes, or else gives NULL. The caller frees it. */
 char *lexer_take_name(struct lexer *lexer);
 /* Moves past `table` or `database`.`table`. The caller frees both. */
