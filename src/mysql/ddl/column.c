@@ -83,8 +83,8 @@ static void print_plain(const struct dialect *dialect, const struct type_spec *t
     buf_append_text(out, type->is_zerofill ? " zerofill" : "");
 }
 
-static void print_string(const struct type_spec *type, const struct collation *collation,
-                         struct buf *out)
+static void print_string(const struct dialect *dialect, const struct type_spec *type,
+                         const struct collation *collation, struct buf *out)
 {
     static const char *const sizes[] = {NULL, "tiny", "", "medium", "long"};
     uint64_t length = type->has_length ? type->length : type->kind == COLUMN_CHAR;
@@ -92,9 +92,10 @@ static void print_string(const struct type_spec *type, const struct collation *c
     unsigned size = type->size;
 
     if (type->kind == COLUMN_BLOB || bytes > MAX_VARCHAR_BYTES) {
-        if (bytes > 0)
+        if (bytes > 0 || (type->has_length && dialect_since(dialect, 80000, NEVER))) {
             for (size = 1; size < 4 && bytes > blob_bytes(size);)
                 size++;
+        }
         buf_printf(out, "%s%s", sizes[size], collation->charset ? "text" : "blob");
     } else {
         buf_printf(out, "%s%s(%" PRIu64 ")", type->kind == COLUMN_VARCHAR ? "var" : "",
@@ -203,7 +204,7 @@ static bool define_type(struct edit *edit, const struct type_spec *type,
     set_collation(column, collation);
     if (type->name)
         return define_labels(edit, type, collation, column, out);
-    print_string(type, collation, out);
+    print_string(edit->dialect, type, collation, out);
     return true;
 }
 
@@ -278,7 +279,7 @@ bool column_convert(struct edit *edit, struct source_column *column)
     /* A TEXT grows so as to hold as many characters. */
     if (old->kind == COLUMN_BLOB)
         spec.length = blob_bytes(old->size) / column_character_bytes(edit->dialect, column);
-    print_string(&spec, edit->conversion, &type);
+    print_string(edit->dialect, &spec, edit->conversion, &type);
     set_collation(column, edit->conversion);
     return set_type(edit, column, &type);
 }

@@ -138,8 +138,7 @@ static bool refuses_any_cut(const struct change *change)
     if (!old->charset)
         return true;
     return strcmp(old->collation, now->collation) == 0 &&
-           (dialect_since(change->dialect, 80000, NEVER) ||
-            (old->parsed.length * width > UINT8_MAX) == (now->parsed.length * width > UINT8_MAX));
+           (old->parsed.length * width > UINT8_MAX) == (now->parsed.length * width > UINT8_MAX);
 }
 
 static bool keeps_string(const struct change *change)

@@ -93,35 +93,24 @@ static bool finish(struct edit *edit, bool ok)
     return ok;
 }
 
-static bool copy_table(const struct ddl_step *step, const struct table_definition *like,
-                       struct table_definition *created, struct error *err)
-{
-    *created = (struct table_definition){0};
-    if (!like || like->is_partial)
-        return error_set(err, ERROR_TABLE, "it is a copy of a table whose definition is not known");
-
-    struct table_definition model = *like;
-
-    model.database = step->table.database;
-    model.name = step->table.name;
-    model.foreign_key_count = 0;
-    definition_copy(created, &model);
-    return true;
-}
-
 bool ddl_create(struct dialect *dialect, const struct ddl_step *step,
                 const struct table_definition *like, struct table_definition *created,
                 struct error *err)
 {
-    struct table_definition nothing = {.database = step->table.database, .name = step->table.name};
+    struct table_definition model = like && step->other.name ? *like : (struct table_definition){0};
     struct edit edit = {.dialect = dialect,
                         .detail = step->detail,
-                        .before = &nothing,
+                        .before = &model,
                         .after = created,
+                        .creates = true,
                         .err = err};
 
-    if (step->other.name)
-        return copy_table(step, like, created, err);
+    *created = (struct table_definition){0};
+    if (step->other.name && !like)
+        return edit_fail(&edit, "it is a copy of a table whose definition is not known");
+    model.database = step->table.database;
+    model.name = step->table.name;
+    model.foreign_key_count = 0;
     return finish(&edit, apply(&edit, &step->table));
 }
 

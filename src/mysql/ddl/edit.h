@@ -1,6 +1,6 @@
 /* mysql/ddl/edit.h - applies a parsed statement to a definition, in the order that the server does.
  *
- * CREATE TABLE is an edit of a table that has nothing.
+ * CREATE TABLE is an edit of a table that has nothing, or of the one after LIKE.
  */
 #ifndef CDCLAKE_MYSQL_DDL_EDIT_H
 #define CDCLAKE_MYSQL_DDL_EDIT_H
@@ -18,6 +18,7 @@ struct edit {
     const struct ddl_detail *detail;
     const struct table_definition *before;
     struct table_definition *after;
+    bool creates;
     struct provenance *sources;         /* One for each column of `after`. */
     const struct collation *collation;  /* The table's new default. */
     const struct collation *conversion; /* That all text is converted to, or NULL. */

@@ -67,8 +67,13 @@ static void carry_over(struct edit *edit, const struct source_index *old)
 
         if (part.column != PART_EXPRESSION)
             part.column = edit_follow_column(edit, part.column);
-        if (part.column != after->column_count)
-            index->parts[index->part_count++] = part;
+        if (part.column == after->column_count)
+            continue;
+        /* On a column that was dropped and added, the part stays as long as it was. */
+        if (part.column != PART_EXPRESSION && edit->sources[part.column].origin == ORIGIN_NONE &&
+            part.prefix_length == 0)
+            part.prefix_length = edit->before->columns[old->parts[i].column].parsed.length;
+        index->parts[index->part_count++] = part;
     }
     for (size_t i = 0; i < detail->old_index_names.count; i++) {
         if (definition_same_name(detail->old_index_names.items[i], old->name)) {
@@ -91,8 +96,7 @@ static bool is_skipped(const struct edit *edit, const struct index_spec *spec)
     if (spec->is_foreign && edit_skips_foreign_key(edit, spec))
         return true;
     return spec->is_conditional && name &&
-           (has_index(edit->after, name) ||
-            (has_index(edit->before, name) && !edit_drops(edit, DROP_INDEX, name)));
+           (has_index(edit->after, name) || has_index(edit->before, name));
 }
 
 static enum index_kind kind_of(const struct edit *edit, const struct index_spec *spec)
@@ -264,7 +268,7 @@ static unsigned rank(const struct edit *edit, const struct source_index *index)
     if (!source_index_is_required(index, edit->after))
         place |= HAS_NULLS;
     if (index->kind == INDEX_HASH && !edit_has_engine(edit, "memory"))
-        return place | IS_LONG;
+        return IS_LONG;
     for (size_t i = 0; i < index->part_count; i++)
         place |= index->parts[i].prefix_length > 0 ? HAS_PREFIX : 0;
     return place;
@@ -284,6 +288,23 @@ static void sort_indexes(struct edit *edit)
     }
 }
 
+/* Whether the first index served as the primary key, and no longer can. */
+static bool loses_first_key(const struct edit *edit)
+{
+    const struct source_index *first = edit->before->indexes;
+
+    if (edit->before->index_count == 0 || !first->unique ||
+        !source_index_is_required(first, edit->before))
+        return false;
+    for (size_t i = 0; i < first->part_count; i++) {
+        size_t column = edit_follow_column(edit, first->parts[i].column);
+
+        if (column == edit->after->column_count || edit->after->columns[column].nullable)
+            return true;
+    }
+    return is_dropped(edit, first);
+}
+
 bool edit_indexes(struct edit *edit)
 {
     const struct ddl_detail *detail = edit->detail;
@@ -299,16 +320,24 @@ bool edit_indexes(struct edit *edit)
         if (!is_dropped(edit, &edit->before->indexes[i]))
             carry_over(edit, &edit->before->indexes[i]);
     }
+
+    size_t carried = edit->after->index_count;
+
     for (size_t i = 0; i < detail->index_count; i++) {
         if (!is_skipped(edit, &detail->indexes[i]) && !add_index(edit, &detail->indexes[i]))
             return false;
     }
+
+    bool adds = edit->after->index_count > carried;
+
     remove_needless(edit->after);
     if (!name_indexes(edit))
         return false;
     for (size_t i = 0; i < edit->after->index_count; i++)
         settle(edit, &edit->after->indexes[i]);
-    sort_indexes(edit);
+    if (adds || edit->creates || !dialect_since(edit->dialect, NEVER, 100513) ||
+        loses_first_key(edit))
+        sort_indexes(edit);
     definition_choose_key(edit->after);
     return true;
 }

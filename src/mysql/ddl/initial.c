@@ -397,6 +397,7 @@ static bool gets_another_default(const struct edit *edit, const char *name)
 
 static enum old_values fill(struct filling *filling)
 {
+    const struct column_type *type = &filling->column->parsed;
     bool is_nullable = filling->column->nullable;
 
     switch (filling->literal.kind) {
@@ -406,6 +407,10 @@ static enum old_values fill(struct filling *filling)
         return is_nullable ? VALUES_NULL : VALUES_UNKNOWN;
     case LITERAL_NOW:
         return constant_if(fill_now(filling));
+    case LITERAL_MOMENT:
+        filling->literal.kind = LITERAL_TEXT;
+        return column_type_is_date(type) || type->kind == COLUMN_TIME ? fill_moment(filling)
+                                                                      : VALUES_UNKNOWN;
     case LITERAL_UNKNOWN:
         return VALUES_UNKNOWN;
     default:

@@ -200,8 +200,12 @@ static bool take_constant(struct parser *parser, struct literal *literal)
         buf_append_byte(&literal->text, '-');
     if (literal->text.len > 0 || lexer_accept(lexer, "+"))
         return take_number(lexer, literal);
-    if (LEXER_ACCEPT_ANY(&ahead, "DATE", "TIME", "TIMESTAMP") && ahead.kind == TOKEN_STRING)
+    if (LEXER_ACCEPT_ANY(&ahead, "DATE", "TIME", "TIMESTAMP") && ahead.kind == TOKEN_STRING) {
         *lexer = ahead;
+        take_strings(lexer, &literal->text);
+        literal->kind = LITERAL_MOMENT;
+        return true;
+    }
     if (lexer->kind != TOKEN_STRING)
         return take_keyword(lexer, literal) || take_now(parser, literal) ||
                take_bits(parser, literal) || take_number(lexer, literal) ||

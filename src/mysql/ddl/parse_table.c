@@ -36,8 +36,6 @@ static bool take_option(struct parser *parser)
     struct ddl_detail *detail = parser->detail;
     uint64_t size;
 
-    if (lexer_accept(lexer, "COMMENT"))
-        return skip_value(parser);
     detail->does_more = true;
     if (LEXER_ACCEPT_ANY(lexer, "ENGINE =", "ENGINE", "STORAGE ENGINE =", "STORAGE ENGINE"))
         return parse_word(parser, &detail->engine);
@@ -50,12 +48,12 @@ static bool take_option(struct parser *parser)
         return ok;
     }
     if (LEXER_ACCEPT_ANY(lexer, "AUTO_INCREMENT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM",
-                         "COMPRESSION", "CONNECTION", "DATA DIRECTORY", "DELAY_KEY_WRITE",
-                         "ENCRYPTION", "ENGINE_ATTRIBUTE", "INDEX DIRECTORY", "INSERT_METHOD",
-                         "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM", "PASSWORD",
-                         "SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC",
-                         "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "STORAGE", "TABLESPACE",
-                         "TABLE_CHECKSUM", "TRANSACTIONAL"))
+                         "COMMENT", "COMPRESSION", "CONNECTION", "DATA DIRECTORY",
+                         "DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE_ATTRIBUTE", "INDEX DIRECTORY",
+                         "INSERT_METHOD", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM",
+                         "PASSWORD", "SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE",
+                         "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "STORAGE",
+                         "TABLESPACE", "TABLE_CHECKSUM", "TRANSACTIONAL"))
         return skip_value(parser);
     return lexer_accept(lexer, "START TRANSACTION") || parse_text_option(parser, &detail->text) ||
            (!lexer_at(lexer, "SEQUENCE") && !lexer_at(lexer, "UNION") &&

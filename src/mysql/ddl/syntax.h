@@ -20,9 +20,10 @@ enum literal_kind {
     LITERAL_ABSENT,
     LITERAL_NULL,
     LITERAL_NUMBER,
-    LITERAL_TEXT,  /* In UTF-8. */
-    LITERAL_BYTES, /* In no character set. */
-    LITERAL_BITS,  /* Bytes that also stand for a number. */
+    LITERAL_TEXT,   /* In UTF-8. */
+    LITERAL_BYTES,  /* In no character set. */
+    LITERAL_BITS,   /* Bytes that also stand for a number. */
+    LITERAL_MOMENT, /* Such as DATE '2024-02-29'. */
     LITERAL_NOW,
     LITERAL_UNKNOWN,
 };

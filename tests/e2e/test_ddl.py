@@ -1,0 +1,181 @@
+"""The DDL parser against real servers: definitions, what old rows hold, and needless reloads."""
+
+import contextlib
+import os
+import re
+
+import pymysql
+import pytest
+
+import ddl_cases
+from harness.database import Session
+from harness.ddl_follower import Follower
+from harness.ddl_generator import DdlGenerator
+from harness.servers import DEFAULT_FLAVOUR, FLAVOURS
+
+SERVERS = [
+    pytest.param(flavour, marks=() if flavour in (DEFAULT_FLAVOUR, "mariadb") else pytest.mark.slow)
+    for flavour in FLAVOURS
+]
+pytestmark = pytest.mark.parametrize("server", SERVERS, indirect=True)
+
+TRAITS = {
+    "mysql-5.7": {"mysql", "5.7"},
+    "mysql-8.0": {"mysql", "8.0+"},
+    "mysql-8.4": {"mysql", "8.0+", "8.4+"},
+    "mysql-9": {"mysql", "8.0+", "8.4+", "9+"},
+    "mariadb": {"mariadb"},
+}
+SEEDS = int(os.environ.get("CDCLAKE_TEST_ROUNDS", 1))
+MODES = {"strict": "STRICT_TRANS_TABLES", "lax": ""}
+
+
+@pytest.fixture
+def follower(server, db):
+    with Follower(server) as made:
+        yield made
+
+
+def lines_for(server, script):
+    """The (sign, text) of each line that this server takes."""
+    for line in script.strip().splitlines():
+        servers, sign, text = re.fullmatch(r"(?:\[(.*?)\] )?(?:([?!]) )?(.*)", line).groups()
+        if not servers or TRAITS[server.flavour] & set(servers.split()):
+            yield sign, text
+
+
+def check(follower, session, sign, statement):
+    try:
+        outcome = follower.run(session, statement)
+    except pymysql.MySQLError:
+        if sign != "?":
+            raise
+        return
+    assert sign == "?" or outcome.reloads == (sign == "!"), f"{statement}: {outcome.steps}"
+
+
+def make_table(follower, db, columns=""):
+    follower.run(db, "DROP TABLE IF EXISTS t")
+    follower.run(db, f"CREATE TABLE t (id INT PRIMARY KEY{columns})")
+
+
+@pytest.mark.parametrize("name", ddl_cases.SCRIPTS)
+def test_script(server, db, follower, name):
+    for sign, statement in lines_for(server, ddl_cases.SCRIPTS[name]):
+        check(follower, db, sign, statement)
+
+
+@pytest.mark.parametrize("attribute", ["NULL", "NOT NULL"])
+def test_every_type_is_added_with_no_reload(db, follower, attribute):
+    types = re.split(r"; |\n", ddl_cases.TYPES.strip())
+    db.sql("SET sql_mode = ''")
+    make_table(follower, db)
+    db.sql("INSERT INTO t VALUES (1)")
+    clauses = [f"ADD c{i} {name} {attribute}" for i, name in enumerate(types)]
+    check(follower, db, None, f"ALTER TABLE t {', '.join(clauses)}")
+
+
+@pytest.mark.parametrize("algorithm", ["DEFAULT", pytest.param("COPY", marks=pytest.mark.slow)])
+def test_defaults_reach_old_rows(server, db, follower, algorithm):
+    db.sql("SET sql_mode = '', time_zone = '+05:45'")
+    make_table(follower, db)
+    db.sql("INSERT INTO t VALUES (1)")
+    for i, (sign, column) in enumerate(lines_for(server, ddl_cases.ADDITIONS)):
+        if i % 20 == 19:
+            make_table(follower, db)
+            db.sql("INSERT INTO t VALUES (1)")
+        check(follower, db, sign, f"ALTER TABLE t ADD c{i} {column}, ALGORITHM={algorithm}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", MODES)
+def test_values_that_are_said_to_be_kept_are(db, follower, mode):
+    db.sql("SET sql_mode = %s", MODES[mode])
+    for old, new, values, free_modes in ddl_cases.CONVERSIONS:
+        for i, value in enumerate(re.split(r", (?![^(]*\))", values)):
+            make_table(follower, db, f", c {old}")
+            db.sql(f"INSERT INTO t VALUES (1, {value})")
+            # Values after the first may not fit.
+            sign = None if i == 0 and mode in free_modes else "?"
+            check(follower, db, sign, f"ALTER TABLE t MODIFY c {new} /* from {old} */")
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "word"), [("latin1", "cp1252", "é€"), ("sjis", "shift_jis", "表ソ")]
+)
+def test_client_character_sets(server, db, follower, charset, codec, word):
+    """The second bytes of the Japanese word are backslashes."""
+    with Session(server.port, db.name) as client:
+        client.sql(f"SET NAMES {charset}")
+
+        def run(statement):
+            outcome = follower.run(client, statement.encode(codec))
+            assert not outcome.reloads
+            return outcome.actions
+
+        run(f"CREATE TABLE `{word}` (id INT PRIMARY KEY, `{word}` ENUM('{word}', 'x'))")
+        run(f"INSERT INTO `{word}` VALUES (1, 'x')")
+        run(f"ALTER TABLE `{word}` ADD v VARCHAR(5) DEFAULT '{word}', ADD w INT")
+        assert run(f"TRUNCATE `{word}`") == [("truncate", word)]
+        if server.flavour != "mysql-5.7":
+            run(f"CREATE TABLE `{word}2` SELECT * FROM `{word}`")
+        assert run(f"DROP TABLE `{word}`") == [("drop", word)]
+
+
+def test_other_statements_give_no_steps(server, db, follower):
+    make_table(follower, db)
+    for statement in [
+        f"CREATE USER {db.name} IDENTIFIED BY 'DROP TABLE t'",
+        f"GRANT ALTER ON TABLE t TO {db.name}",
+        f"DROP USER {db.name}",
+        "FLUSH TABLES t",
+        "OPTIMIZE TABLE t",
+        "ANALYZE TABLE t",
+        "CREATE VIEW v AS SELECT * FROM t",
+        "DROP VIEW v",
+        "CREATE PROCEDURE p() DROP TABLE t",
+        "CREATE TRIGGER quiet BEFORE INSERT ON t FOR EACH ROW SET NEW.id = REPLACE(NEW.id, 1, 2)",
+        "DROP TRIGGER quiet",
+        "CREATE TEMPORARY TABLE t (a INT)",
+        "ALTER TABLE t ADD b INT",
+        "DROP TABLE t",
+    ]:
+        assert follower.run(db, statement).steps == [], statement
+
+
+def test_a_temporary_table_in_the_binlog_is_not_taken_for_the_real_one(db, follower):
+    make_table(follower, db)
+    db.sql("SET binlog_format = STATEMENT")
+    for statement in [
+        "CREATE TEMPORARY TABLE t (id INT)",
+        "ALTER TABLE t ADD b INT",
+        "DROP TABLE t",
+    ]:
+        assert follower.run(db, statement).actions in ([], [("opaque", "t")])
+
+
+def test_a_default_of_the_database_that_came_too_late_is_noticed(server, db, follower):
+    """The follower meets the CREATE only after the ALTER DATABASE has run."""
+    db.sql("CREATE TABLE t (id INT, a TEXT)")
+    outcome = follower.run(db, f"ALTER DATABASE {db.name} CHARACTER SET latin1")
+    assert outcome.actions == [("create", "t"), ("opaque", "t")]
+
+
+def alter_instantly_if_possible(follower, db, statement):
+    """Gives the outcome, and whether the server took ALGORITHM=INSTANT."""
+    if statement.startswith("ALTER"):
+        with contextlib.suppress(pymysql.MySQLError):
+            return follower.run(db, f"{statement}, ALGORITHM=INSTANT"), True
+    return follower.run(db, statement), False
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_changes(server, db, follower, seed):
+    generator = DdlGenerator(seed, server.flavour)
+    follower.run(db, generator.create().sql)
+    for _ in range(40):
+        db.script(generator.dml().sql, generator.dml().sql)
+        statement = generator.ddl()
+        outcome, was_instant = alter_instantly_if_possible(follower, db, statement.sql)
+        assert outcome.reloads == statement.reloads, f"{statement}: {outcome.steps}"
+        assert was_instant or not outcome.steps[0].get("could_be_instant"), statement
