@@ -20,6 +20,7 @@ struct errand {
     struct requests *folder;
     struct request *requests;
     size_t count;
+    int64_t began_ms;
 };
 
 bool control_engine_runs(const struct control *control)
@@ -55,6 +56,9 @@ static bool await_answer(const struct errand *errand, int64_t id, int64_t handov
             return true;
         if (!control_goes_on(errand->control, err))
             return false;
+        if (errand->control->patience_ms > 0 &&
+            now - errand->began_ms > errand->control->patience_ms)
+            return error_set(err, ERROR_FAILED, "the engine has not answered yet; see its log");
         if (runs)
             seen_ms = now;
         else if (now - seen_ms >= handover_ms)
@@ -129,7 +133,8 @@ static bool run_engine(const struct errand *errand, struct buf *answer, struct e
 bool control_ask(const struct control *control, struct request *requests, size_t count,
                  struct buf *answer, struct error *err)
 {
-    struct errand errand = {.control = control, .requests = requests};
+    struct errand errand = {
+        .control = control, .requests = requests, .began_ms = clock_steady_ms()};
     bool is_repair = requests->kind == REQUEST_RESYNC || requests->kind == REQUEST_REREAD;
     bool runs = control_engine_runs(control);
 

@@ -20,6 +20,7 @@ struct control {
     const struct pipeline *pipeline;
     /* May be NULL. Once it is set, calls soon fail; work that the engine has begun goes on. */
     const atomic_bool *cancelled;
+    int64_t patience_ms; /* The same after so long a wait for the engine, unless it is 0. */
     /* For the main thread of a command: with no engine running, one in this process repairs. */
     bool may_run_engine;
 };

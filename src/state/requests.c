@@ -216,7 +216,7 @@ bool requests_take(struct requests *requests, struct request *request)
     sqlite3_reset(row);
     found = found && claim(requests, "UPDATE requests SET state = 1 WHERE id = ? AND state = 0",
                            request->id);
-    if (found && request->kind > REQUEST_REREAD) {
+    if (found && request->kind > REQUEST_COMMIT) {
         requests_answer(requests, request->id, false,
                         "the running engine does not know this request; upgrade it");
         found = false;

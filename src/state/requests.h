@@ -14,6 +14,7 @@ enum request_kind {
     REQUEST_COMPACT,
     REQUEST_RESYNC,
     REQUEST_REREAD, /* `keys` is as engine/reread_keys.h writes it. */
+    REQUEST_COMMIT, /* Of one table, now, at the stream's position, even if it has no changes. */
 };
 
 /* Starts as {0}. */

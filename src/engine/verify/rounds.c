@@ -6,8 +6,8 @@
 #define MAX_FAILURES 4
 #define MAX_SWEEPS 3
 #define MAX_ROUNDS 12
-/* For the engine to get as far as the source was read. */
-#define CATCH_UP_MS 60000
+/* For the engine to get as far as the source was read, and to its next checkpoint. */
+#define CATCH_UP_MS 90000
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS 5000
 
@@ -36,7 +36,8 @@ static void judge(struct trial *trial)
     }
     trial->wanted = trial->round.high;
     trial->wants_commit =
-        counts[VERDICT_UNSETTLED] > 0 && trial->is_worth_waiting && engine_runs(trial);
+        counts[VERDICT_UNSETTLED] > (trial->is_focused ? trial->beyond[VERDICT_UNSETTLED] : 0) &&
+        trial->is_worth_waiting && engine_runs(trial);
     trial->is_due = trial->suspects.count > 0 &&
                     (!trial->is_focused || (trial->wants_commit && ++trial->rounds < MAX_ROUNDS));
     /* As after a TRUNCATE in mid-sweep. */
@@ -81,6 +82,35 @@ static bool has_committed(const struct trial *trial)
     return has;
 }
 
+static bool ask_for_commits(struct trial *const *trials, size_t count)
+{
+    struct control control = *trials[0]->verifier->options->control;
+    struct request requests[MAX_OPEN_TRIALS];
+    struct buf answer = {0};
+    struct error ignored;
+
+    control.patience_ms = CATCH_UP_MS;
+    for (size_t i = 0; i < count; i++)
+        requests[i] = (struct request){.kind = REQUEST_COMMIT,
+                                       .database = (char *)trials[i]->database,
+                                       .table = (char *)trials[i]->name};
+
+    bool ok = control_ask(&control, requests, count, &answer, &ignored);
+
+    buf_free(&answer);
+    return ok;
+}
+
+/* Gives how many still wait. */
+static size_t drop_committed(struct trial **waiting, size_t count)
+{
+    for (size_t i = count; i-- > 0;) {
+        if (has_committed(waiting[i]))
+            waiting[i] = waiting[--count];
+    }
+    return count;
+}
+
 static bool await_commits(struct trial *const *trials, size_t count, struct error *err)
 {
     const struct verifier *verifier = trials[0]->verifier;
@@ -99,10 +129,10 @@ static bool await_commits(struct trial *const *trials, size_t count, struct erro
         clock_sleep_ms(pause_ms);
         if (!control_goes_on(control, err))
             return false;
-        for (size_t i = left; i-- > 0;) {
-            if (has_committed(waiting[i]))
-                waiting[i] = waiting[--left];
-        }
+        left = drop_committed(waiting, left);
+        /* If the engine cannot be asked, its next checkpoint will do. */
+        if (left > 0 && ask_for_commits(waiting, left))
+            left = drop_committed(waiting, left);
     }
     for (size_t i = 0; i < left; i++) {
         waiting[i]->is_worth_waiting = false;

@@ -10,6 +10,8 @@
 MUST_CHECK bool rounds_begin(struct trial *trial, struct error *err);
 /* Finishes them all. */
 MUST_CHECK bool rounds_finish(struct trial *const *trials, size_t count, struct error *err);
+/* For trials that are finished: has their suspects mended, and finishes them again. */
+MUST_CHECK bool trials_repair(struct trial *const *trials, size_t count, struct error *err);
 
 static inline bool trial_is_open(const struct trial *trial)
 {

@@ -1,4 +1,4 @@
-/* Chooses the tables, takes them in groups, and repairs them. */
+/* Chooses the tables, and takes them in groups. */
 #include "engine/verify/verify.h"
 
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "engine/verify/rounds.h"
-#include "row/keys_decode.h"
 
 /* A group that took this long is finished, before the binlog that it needs grows or is purged. */
 #define GROUP_MS 30000
@@ -125,59 +124,6 @@ static bool check_choice(const struct strings *wanted, const struct verification
                      "GRANT SELECT on the tables to this user");
 }
 
-/* Past what memory can hold, a load is also far cheaper than reading key by key. */
-static bool needs_resync(const struct trial *trial)
-{
-    for (size_t i = 0; i < VERDICT_COUNT; i++) {
-        if (i != VERDICT_UNSETTLED && trial->beyond[i] > 0)
-            return true;
-    }
-    return false;
-}
-
-static struct request request_repair(const struct trial *trial)
-{
-    return (struct request){.kind = REQUEST_RESYNC,
-                            .database = xstrdup(trial->database),
-                            .table = xstrdup(trial->name)};
-}
-
-static bool repair(struct trial *const *trials, size_t count, struct error *err)
-{
-    const struct control *control = trials[0]->verifier->options->control;
-    struct request requests[MAX_OPEN_TRIALS];
-    struct trial *broken[MAX_OPEN_TRIALS];
-    size_t broken_count = 0;
-    struct buf answer = {0};
-    struct error why;
-
-    for (size_t i = 0; i < count; i++) {
-        if (!trials[i]->result->failure && differences_total(&trials[i]->result->differences) > 0) {
-            requests[broken_count] = request_repair(trials[i]);
-            broken[broken_count++] = trials[i];
-        }
-    }
-
-    bool is_done = broken_count == 0 || control_ask(control, requests, broken_count, &answer, &why);
-
-    for (size_t i = 0; i < broken_count; i++) {
-        struct trial *trial = broken[i];
-        struct verified_table *result = trial->result;
-
-        result->repair_failure = is_done ? NULL : xstrdup(why.message);
-        result->before_repair = result->differences;
-        result->differences = (struct differences){0};
-        if (needs_resync(trial) || trial->beyond[VERDICT_UNSETTLED] > 0)
-            trial_forget_suspects(trial);
-        trial->rounds = trial->sweeps = trial->failures = 0;
-        trial->is_due = trial->is_worth_waiting = true;
-        trial->wants_commit = false;
-        request_free(&requests[i]);
-    }
-    buf_free(&answer);
-    return broken_count == 0 || rounds_finish(broken, broken_count, err);
-}
-
 static void close_trial(struct trial *trial)
 {
     trial_end_round(trial);
@@ -210,8 +156,9 @@ static bool run_trials(struct verifier *verifier, const struct names *names,
         if (ok && count < MAX_OPEN_TRIALS && i + 1 < names->count &&
             clock_steady_ms() - opened_ms < GROUP_MS)
             continue;
-        ok = ok && (count == 0 || (rounds_finish(group, count, err) &&
-                                   (!verifier->options->repair || repair(group, count, err))));
+        ok = ok &&
+             (count == 0 || (rounds_finish(group, count, err) &&
+                             (!verifier->options->repair || trials_repair(group, count, err))));
         while (count > 0)
             close_trial(group[--count]);
     }
