@@ -71,9 +71,9 @@ static int32_t recommend_buckets(int32_t in_use, const struct partition_layout *
 
     uint64_t mean_bytes = largest->bytes / (uint64_t)in_use;
 
-    return mean_bytes >= BUCKET_MIN_BYTES && mean_bytes <= BUCKET_MAX_BYTES
-               ? in_use
-               : buckets_for_bytes(largest->bytes);
+    if (largest->largest_bytes > BUCKET_MAX_BYTES)
+        return MAX(buckets_for_bytes(largest->bytes), 2 * MIN(in_use, INT32_MAX / 2));
+    return mean_bytes >= BUCKET_MIN_BYTES ? in_use : buckets_for_bytes(largest->bytes);
 }
 
 void lake_layout_sum_up(const struct inspection *inspection, struct lake_layout *layout)
