@@ -41,6 +41,7 @@ void decoder_free(struct decoder *decoder)
     logged_table_free(&decoder->logged);
     for (size_t i = 0; i < COUNT_OF(decoder->sides); i++) {
         row_image_free(&decoder->images[i]);
+        row_image_free(&decoder->picked_images[i]);
         free(decoder->sides[i].fields);
     }
     free(decoder);

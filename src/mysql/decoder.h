@@ -41,5 +41,22 @@ MUST_CHECK bool decoder_use_table_map(struct decoder *decoder, const struct tabl
  * as long as the decoder, which remembers how it matched their fields. */
 MUST_CHECK bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
                                   struct changes *changes, uint64_t *row_count, struct error *err);
+/* Whether the last such call failed only because the event lacks columns, or parts of JSON. */
+bool decoder_lacked_values(const struct decoder *decoder);
+
+/* Some columns of an event's rows, before and after. */
+struct picked_rows {
+    struct batch before; /* Empty for an insert. */
+    struct batch after;  /* Empty for a delete. */
+    struct buf changed;  /* For an update, a byte for each field of each row: 1 if it may differ. */
+};
+
+/* Borrows the schema, whose fields are some of the decoder's, under their ids, and no JSON. */
+void picked_rows_init(struct picked_rows *rows, const struct schema *schema);
+void picked_rows_free(struct picked_rows *rows);
+/* Replaces `rows`, even if the images are partial. A column that an update leaves out of its after
+ * image has its value from before. Any other that is left out is NULL, if its field may be. */
+MUST_CHECK bool decoder_pick_columns(struct decoder *decoder, const struct rows_event *event,
+                                     struct picked_rows *rows, struct error *err);
 
 #endif

@@ -8,11 +8,6 @@
 #define SMALL_EVENT_BYTES 1024
 #define SMALL_EVENT_CELLS 192
 
-enum {
-    BEFORE,
-    AFTER
-};
-
 struct block {
     const uint8_t *next_row;
     size_t max_rows;
@@ -37,7 +32,10 @@ bool decoder_use_table_map(struct decoder *decoder, const struct table_map *map,
     if (is_map_in_use(decoder, parts))
         return true;
     decoder->map.len = 0;
-    decoder->sides[BEFORE].schema = decoder->sides[AFTER].schema = NULL;
+    for (size_t i = 0; i < COUNT_OF(decoder->sides); i++) {
+        decoder->sides[i].schema = NULL;
+        row_image_free(&decoder->picked_images[i]);
+    }
     if (!logged_table_read(&decoder->logged, map, err) ||
         !map_check(&decoder->logged, map->optional_metadata, decoder->definition, decoder->charsets,
                    err))
@@ -63,6 +61,7 @@ static bool match_fields(struct decoder *decoder, size_t which, struct span bitm
             schema == decoder->schema ? i : schema_find_id(decoder->schema, schema->fields[i].id);
         size_t cell = row_image_find(image, column);
 
+        decoder->lacked_values = cell == image->count;
         if (column == decoder->schema->field_count || cell == image->count)
             return error_set(err, ERROR_TABLE,
                              "a row in the binlog lacks column %s; set binlog_row_image to FULL on "
@@ -107,8 +106,8 @@ static inline bool convert_side(const struct decoder *decoder, size_t which,
     return decoder_convert_block(decoder, decoder->sides[which].fields, job, batch);
 }
 
-static bool add_block(const struct decoder *decoder, const struct rows_event *event,
-                      struct block *block, struct changes *changes, struct conversion *job)
+static bool add_block(struct decoder *decoder, const struct rows_event *event, struct block *block,
+                      struct changes *changes, struct conversion *job)
 {
     struct span *before = block->cells, *after = before + block->max_rows * decoder->logged.count;
     const struct row_image *images = decoder->images;
@@ -123,6 +122,7 @@ static bool add_block(const struct decoder *decoder, const struct rows_event *ev
                                  after + count * images[AFTER].count, &has_diffs);
     if (!next)
         return row_image_refuse(job->err);
+    decoder->lacked_values = has_diffs;
     if (has_diffs)
         return error_set(job->err, ERROR_TABLE,
                          "the binlog holds only the changed part of a JSON value; set "
@@ -136,7 +136,7 @@ static bool add_block(const struct decoder *decoder, const struct rows_event *ev
     return event->kind == ROWS_DELETE || convert_side(decoder, AFTER, after, job, &changes->added);
 }
 
-static bool add_rows(const struct decoder *decoder, const struct rows_event *event,
+static bool add_rows(struct decoder *decoder, const struct rows_event *event,
                      struct changes *changes, struct conversion *job, size_t *count)
 {
     struct span few_cells[SMALL_EVENT_CELLS];
@@ -163,6 +163,7 @@ bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
     struct conversion job = {.err = err};
     size_t added = changes->added.count, removed = changes->removed.count, count = 0;
 
+    decoder->lacked_values = false;
     if (decoder->map.len == 0 || event->column_count != decoder->logged.count)
         return row_image_refuse(err);
     if ((event->kind != ROWS_INSERT &&
@@ -179,4 +180,9 @@ bool decoder_add_event(struct decoder *decoder, const struct rows_event *event,
     decoder->zero_dates += job.zero_dates;
     *row_count += count;
     return true;
+}
+
+bool decoder_lacked_values(const struct decoder *decoder)
+{
+    return decoder->lacked_values;
 }

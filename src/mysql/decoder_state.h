@@ -41,6 +41,13 @@ struct decoder {
     struct logged_table logged;
     struct row_image images[2]; /* Before and after. */
     struct side sides[2];
+    bool lacked_values;
+    struct row_image picked_images[2]; /* Apart, since `sides` rely on theirs. */
+};
+
+enum {
+    BEFORE,
+    AFTER
 };
 
 converter *decoder_pick_converter(const struct column_plan *plan, enum origin origin, uint8_t wire);

@@ -260,6 +260,52 @@ static void images_need_only_the_fields_that_are_kept(void **state)
     assert_fails(add_rows(&t, ROWS_INSERT, 0, 1, bytes_set(&t.bytes, "00 01000000")),
                  "lacks column c1; set binlog_row_image");
     assert_fails(add_rows(&t, ROWS_DELETE, 2, 0, bytes_set(&t.bytes, "00 01")), "lacks column c0");
+    assert_true(decoder_lacked_values(t.decoder));
+    assert_fails(insert(&t, "00 01"), "not fit");
+    assert_false(decoder_lacked_values(t.decoder));
+    close_table(&t);
+}
+
+static bool pick(struct table *t, uint8_t before, uint8_t after, struct span rows,
+                 struct picked_rows *picked)
+{
+    struct rows_event event = {.kind = ROWS_UPDATE,
+                               .column_count = 2,
+                               .before_columns = {&before, 1},
+                               .after_columns = {&after, 1},
+                               .rows = rows};
+
+    return decoder_pick_columns(t->decoder, &event, picked, &err);
+}
+
+static void columns_are_picked_from_partial_images(void **state)
+{
+    struct table t;
+    struct picked_rows picked;
+    struct buf copy = {0};
+    uint64_t seed = 3;
+
+    (void)state;
+    open_table(&t, "int", "tinyint", NULL);
+    picked_rows_init(&picked, &t.schema);
+    assert_ok(use_map(&t, "0301", 2, 0));
+    assert_ok(pick(&t, 1, 2, bytes_set(&t.bytes, "00 07000000  00 05"), &picked));
+    assert_true(column_is_null(&picked.before.columns[1], 0));
+    assert_int_equal(*(int32_t *)picked.after.columns[0].values, 7);
+    assert_int_equal(*(int32_t *)picked.after.columns[1].values, 5);
+    assert_memory_equal(picked.changed.data, "\0\1", 2);
+    assert_fails(pick(&t, 2, 3, bytes_set(&t.bytes, "00 05  00 07000000 05"), &picked),
+                 "lacks column c0");
+    bytes_set(&t.bytes, "00 07000000 05  00 08000000 05    00 09000000 00  02 09000000");
+    assert_ok(pick(&t, 3, 3, buf_span(&t.bytes), &picked));
+    assert_memory_equal(picked.changed.data, "\1\0\0\1", 4);
+    for (int i = 0; i < 2000; i++) {
+        if (pick(&t, (uint8_t)test_random(&seed), (uint8_t)test_random(&seed),
+                 damage_into(&copy, buf_span(&t.bytes), &seed), &picked))
+            assert_int_equal(picked.changed.len, picked.before.count + picked.after.count);
+    }
+    buf_free(&copy);
+    picked_rows_free(&picked);
     close_table(&t);
 }
 
@@ -327,6 +373,7 @@ int main(void)
         cmocka_unit_test(damaged_rows_add_valid_values_or_nothing),
         cmocka_unit_test(a_long_event_keeps_its_order_or_leaves_no_trace),
         cmocka_unit_test(images_need_only_the_fields_that_are_kept),
+        cmocka_unit_test(columns_are_picked_from_partial_images),
         cmocka_unit_test(table_maps_must_agree_with_the_definition),
         cmocka_unit_test(zero_dates_are_counted_or_refused),
         cmocka_unit_test(fills_the_types_of_an_existing_table),
