@@ -1,15 +1,13 @@
-#include <locale.h>
-#include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/console.h"
 #include "base/replace_file.h"
 #include "observe/check/checkup.h"
 
 static int print(const char *text, int code)
 {
-    bool is_written = fputs(text, stdout) != EOF && fflush(stdout) == 0;
+    bool is_written = console_print(text, EXIT_DONE) == EXIT_DONE;
 
     return is_written || code != 0 ? code : plugin_code(SEVERITY_UNKNOWN);
 }
@@ -74,8 +72,7 @@ int main(int argc, char **argv)
     struct error err;
     int code;
 
-    setlocale(LC_CTYPE, "C.UTF-8");
-    signal(SIGPIPE, SIG_IGN);
+    console_set_up("cdclake-check");
     if (!check_options_read(argc, argv, &options, &err)) {
         checkup_add_failure(&checkup, &err);
         code = deliver(&checkup);

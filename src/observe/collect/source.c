@@ -60,15 +60,6 @@ bool collect_source(const struct round *round, void **collected, struct error *e
     return ok;
 }
 
-/* Declared weak so that programs link until it is implemented. */
-__attribute__((weak)) void alteration_free(struct alteration *alteration)
-{
-    for (size_t i = 0; i < alteration->column_count; i++)
-        buf_free(&alteration->columns[i].constant);
-    free(alteration->columns);
-    *alteration = (struct alteration){0};
-}
-
 static void empty_advice(void *advice)
 {
     advice_free(advice);
