@@ -7,8 +7,6 @@
 
 #define HOUR_MS 3600000.0
 #define DAY_MS (24 * HOUR_MS)
-/* A smaller difference between the clocks may be no more than the time that the answer took. */
-#define CLOCK_TOLERANCE_MS 2000
 
 /* NULL if this version lacks it. */
 static const char *variable(const struct result *variables, const char *name)
@@ -75,6 +73,7 @@ static bool read_rds_setting(struct connection *connection, struct source_facts 
     return true;
 }
 
+/* The least difference between the clocks that explains the answer. */
 static bool read_clock(struct connection *connection, int64_t *offset_ms, struct error *err)
 {
     struct result result = {0};
@@ -86,8 +85,6 @@ static bool read_clock(struct connection *connection, int64_t *offset_ms, struct
     int64_t theirs_ms = llround(strtod(result_value(&result, 0, 0), NULL) * 1000);
 
     *offset_ms = MAX(asked_at_ms, MIN(theirs_ms, clock_wall_ms())) - theirs_ms;
-    if (llabs(*offset_ms) < CLOCK_TOLERANCE_MS)
-        *offset_ms = 0;
     result_free(&result);
     return true;
 }

@@ -131,34 +131,29 @@ static void report_loss(struct judge *judge, const struct facts *facts,
 
 static void judge_loss(struct judge *judge, const struct facts *facts)
 {
-    const struct table_facts *worst = NULL;
+    const struct table_facts *worst = facts->furthest_back;
 
     if (is_one_off(facts)) {
         judge_pass_over(judge);
         return;
     }
-    if (!has_binlog(judge, facts->source))
+    if (!has_binlog(judge, facts->source) || !worst)
         return;
-    for (size_t i = 0; i < facts->table_count; i++) {
-        const struct table_facts *table = &facts->tables[i];
 
-        if (!table_follows_source(table) || table->standing.kind == STANDING_UNKNOWN)
-            continue;
-        if (table->standing.kind == STANDING_LOST)
-            judge_measure(judge, 0); /* binlog-purged tells of it. */
-        else if (!worst || table->standing.bytes_behind > worst->standing.bytes_behind)
-            worst = table;
-    }
-    if (!worst)
-        return;
-    if (worst->standing.loss_in_ms == TIME_UNKNOWN) {
+    bool is_lost = worst->standing.kind == STANDING_LOST;
+
+    if (!is_lost && worst->standing.loss_in_ms == TIME_UNKNOWN) {
         cannot_tell_time(judge, facts->source);
         return;
     }
 
-    enum severity severity = judge_measure(judge, in_seconds(worst->standing.loss_in_ms));
+    enum severity severity =
+        judge_measure(judge, is_lost ? 0 : in_seconds(worst->standing.loss_in_ms));
 
-    if (severity)
+    if (severity && is_lost)
+        judge_find(judge, severity, xasprintf("what %s needs is gone already", worst->label),
+                   xstrdup("see binlog-purged"));
+    else if (severity)
         report_loss(judge, facts, worst, severity);
 }
 
@@ -181,7 +176,9 @@ static void judge_purged(struct judge *judge, const struct facts *facts,
     judge_find(judge, SEVERITY_CRITICAL,
                xasprintf("it stands at %s:%llu, and %s", table->position->place.file,
                          (unsigned long long)table->position->place.offset, table->lost_because),
-               xasprintf("`%s` reloads the table", command));
+               facts->condition >= ENGINE_LOADING
+                   ? xstrdup("leave the engine running: its next commit stores a later position")
+                   : xasprintf("`%s` reloads the table", command));
     free(command);
 }
 
