@@ -4,10 +4,16 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "engine/carry.h"
 #include "engine/loader.h"
 #include "engine/memory.h"
 #include "engine/meter.h"
+#include "engine/orders.h"
 #include "engine/process.h"
+#include "engine/publish.h"
+#include "engine/roster.h"
+#include "engine/segment.h"
+#include "engine/shadows.h"
 #include "engine/stream.h"
 #include "engine/table.h"
 
@@ -25,48 +31,18 @@ struct conductor {
     const struct conductor_options *options;
     struct session session;
     struct loaders *loaders;
+    struct orders *orders;
     struct meter meter;
     int64_t checkpoint_at_ms;
     int64_t upkeep_at_ms;
     int64_t saved_at_ms;
     int64_t saved_lag_ms;
     bool save_has_failed;
+    bool has_new_pipeline;
     int64_t wind_down_until_ms;
 };
 
 /* All but conduct_session need the session's lock. */
-
-static void start_tables(struct session *session)
-{
-    struct plan *plan = session->plan;
-
-    session->tables = xcalloc(plan->table_count, sizeof *session->tables);
-    for (size_t i = 0; i < plan->table_count; i++) {
-        struct planned_table *planned = &plan->tables[i];
-
-        table_start(session, &session->tables[i], planned);
-        if (table_is_blocked(&session->tables[i]))
-            continue;
-
-        if (session->active_tables == 1)
-            position_copy(&session->position, &planned->progress.position);
-        else
-            position_take_earlier(&session->position, &planned->progress.position);
-    }
-}
-
-/* A table with nothing to load must have its start on record before a crash can lose it. */
-static void commit_new_starts(struct session *session)
-{
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        struct table *table = &session->tables[i];
-
-        if (!table->has_commit && TAILQ_EMPTY(&table->segments)) {
-            table->needs_commit = true;
-            table_checkpoint(session, table);
-        }
-    }
-}
 
 static void take_failures(struct session *session)
 {
@@ -74,24 +50,21 @@ static void take_failures(struct session *session)
     struct error err;
 
     while (writer_take_failure(session->writer, &lane, &err)) {
-        struct table *table = session->tables;
+        struct table **table = session->tables;
 
-        while (table->lane != lane)
+        while ((*table)->lane != lane)
             table++;
-        if (err.kind == ERROR_TABLE) {
-            table_block_for_now(session, table, err.message);
-        } else {
-            error_prefix(&err, "%s", table->planned->label);
-            session_fail(session, &err);
-        }
+        table_fail(session, *table, &err);
     }
 }
 
 static void checkpoint(struct session *session, bool is_last)
 {
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        struct table *table = &session->tables[i];
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct table *table = session->tables[i];
 
+        if (!is_last)
+            shadows_forget_old(session, table);
         /* A slow lake gets fewer commits, not a queue of them. */
         if (is_last || (table->lane && !writer_has_commit_waiting(table->lane)))
             table_checkpoint(session, table);
@@ -101,16 +74,20 @@ static void checkpoint(struct session *session, bool is_last)
 static void save_state(struct conductor *conductor, bool is_last)
 {
     struct session *session = &conductor->session;
-    struct state_snapshot snapshot = {.saved_at_ms = clock_wall_ms(), .lag_ms = session->lag_ms};
+    struct state_snapshot snapshot = session->departed;
     int64_t since_ms = clock_steady_ms() - conductor->saved_at_ms;
     struct error err;
 
     if (!is_last && since_ms < SAVE_MS)
         return;
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        struct table *table = &session->tables[i];
-        char *text =
-            table->needs_saving ? table_progress_text(table, table_live_tally(table)) : NULL;
+    session->departed = (struct state_snapshot){0};
+    snapshot.saved_at_ms = clock_wall_ms();
+    snapshot.lag_ms = session->lag_ms;
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct table *table = session->tables[i];
+        char *text = table->needs_saving && !roster_is_newcomer(table)
+                         ? table_progress_text(table, table_live_tally(table))
+                         : NULL;
 
         if (text)
             state_snapshot_add(&snapshot, table->planned->database, table->planned->name, text);
@@ -131,27 +108,37 @@ static void save_state(struct conductor *conductor, bool is_last)
     state_snapshot_free(&snapshot);
 }
 
-static bool is_caught_up(const struct session *session)
+/* Until the stream is open, a place from the lake has not been checked against the binlog. */
+static bool has_reached_goal(const struct session *session)
 {
-    const struct place *goal = &session->plan->server.end;
+    return session->is_finite && session->has_checked_file &&
+           place_compare(&session->position.place, &session->plan->server.end) >= 0;
+}
 
-    /* Until the stream is open, a place from the lake has not been checked against the binlog. */
-    return session->segment_count == 0 && session->has_checked_file &&
+static bool is_all_blocked(const struct session *session)
+{
+    for (size_t i = 0; i < session->table_count; i++) {
+        const struct table *table = session->tables[i];
 
-           place_compare(&session->position.place, goal) >= 0;
+        if (table->state != TABLE_BLOCKED || table->needs_standing_stored ||
+            table->may_be_unblocked)
+            return false;
+    }
+    return session->table_count > 0;
 }
 
 static bool is_over(struct conductor *conductor)
 {
     struct session *session = &conductor->session;
 
-    if (session->has_failed || session->wants_restart || session->active_tables == 0 ||
-        (session->is_finite && is_caught_up(session)))
+    if (session->has_failed || session->wants_restart || is_all_blocked(session) ||
+        (has_reached_goal(session) && session->segment_count == 0 && !session->needs_tending))
         return true;
-    if (!process_is_asked_to_stop())
+    if (!process_is_asked_to_stop() && !conductor->has_new_pipeline)
         return false;
     if (session->phase == SESSION_RUNNING) {
-        log_info("stopping: committing what has been read");
+        if (!conductor->has_new_pipeline)
+            log_info("stopping: committing what has been read");
         session->phase = SESSION_WINDING_DOWN;
         conductor->wind_down_until_ms = clock_steady_ms() + WIND_DOWN_MS;
         pthread_cond_broadcast(&session->changed);
@@ -168,8 +155,17 @@ static void tick(struct conductor *conductor)
     take_failures(session);
     if (session->has_failed) /* The tables may hold half a transaction. */
         return;
-    for (size_t i = 0; session->segments_read > 0 && i < session->plan->table_count; i++)
-        table_publish_segments(session, &session->tables[i]);
+    for (size_t i = 0; session->segments_read > 0 && i < session->table_count; i++)
+        publish_segments(session, session->tables[i]);
+    /* A run that is about to end cannot wait and see whether a new table is a shadow. */
+    for (size_t i = 0;
+         !TAILQ_EMPTY(&session->urgent) && has_reached_goal(session) && i < session->table_count;
+         i++) {
+        if (roster_is_newcomer(session->tables[i]))
+            roster_hasten(session, session->tables[i], 0);
+    }
+    if (session->needs_tending)
+        roster_tend(session);
     if (now >= conductor->checkpoint_at_ms) {
         checkpoint(session, false);
         conductor->checkpoint_at_ms =
@@ -180,6 +176,7 @@ static void tick(struct conductor *conductor)
         conductor->upkeep_at_ms = now + UPKEEP_ROUND_MS;
     }
     meter_update(&conductor->meter, session);
+    orders_serve(conductor->orders);
     save_state(conductor, false);
 }
 
@@ -193,11 +190,18 @@ static void cancel_upkeep_on_stop(struct session *session)
 static void pause_until_next_tick(struct conductor *conductor)
 {
     struct session *session = &conductor->session;
-    bool is_busy = session->is_finite || session->segment_count > 0;
+    int64_t wait_ms = IDLE_TICK_MS;
+    bool is_busy =
+        !session->controls->is_paused &&
+        (session->is_finite || session->segments_read > 0 ||
+         loaders_are_reading(conductor->loaders) || segment_find_ready(session, false, &wait_ms));
     int64_t until_checkpoint = MAX(conductor->checkpoint_at_ms - clock_steady_ms(), 1);
 
     pthread_mutex_unlock(&session->lock);
     clock_sleep_ms(MIN(is_busy ? BUSY_TICK_MS : IDLE_TICK_MS, until_checkpoint));
+    if (!conductor->has_new_pipeline)
+        conductor->has_new_pipeline =
+            conductor->options->has_new_pipeline(conductor->options->context);
     do
         cancel_upkeep_on_stop(session);
     while (!thread_lock_within(&session->lock, IDLE_TICK_MS));
@@ -210,12 +214,19 @@ static void close_session(struct conductor *conductor)
     session->phase = SESSION_CLOSED;
     pthread_cond_broadcast(&session->changed);
     /* A short run must finish its upkeep, or a table that only cron writes would never get any. */
-    if (session->is_finite && !session->has_failed && !session->wants_restart)
+    if (session->is_finite && !session->has_failed && !session->wants_restart &&
+        !conductor->has_new_pipeline)
         keeper_wind_down(session->keeper);
     else
         keeper_cancel(session->keeper);
-    if (!session->has_failed)
+    if (!session->has_failed || session->is_at_boundary)
         checkpoint(session, true);
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct segment *carry = segment_first_of(session->tables[i], SEGMENT_CARRY);
+
+        if (carry)
+            carry_cancel(carry->carry);
+    }
     while (!writer_wait_until_idle(session->writer, IDLE_TICK_MS) ||
            !keeper_wait_until_idle(session->keeper, IDLE_TICK_MS)) {
         cancel_upkeep_on_stop(session);
@@ -223,17 +234,37 @@ static void close_session(struct conductor *conductor)
     }
     take_failures(session);
     meter_stop(&conductor->meter);
+    orders_finish(conductor->orders);
     save_state(conductor, true);
 }
 
-static void free_session(struct session *session)
+static bool check_none_blocked(const struct session *session, struct error *err)
 {
+    size_t count = roster_count(session, TABLE_BLOCKED);
+    struct table **first = session->tables;
+
+    if (count == 0)
+        return true;
+    while ((*first)->state != TABLE_BLOCKED)
+        first++;
+    if (count > 1)
+        return error_set(err, ERROR_FAILED,
+                         "%s and %zu more of %zu tables are blocked; `cdclake status` says why",
+                         (*first)->planned->label, count - 1, session->table_count);
+    return error_set(err, ERROR_FAILED, "%s is blocked: %s", (*first)->planned->label,
+                     (*first)->planned->progress.blocked_reason);
+}
+
+static void free_conductor(struct conductor *conductor)
+{
+    struct session *session = &conductor->session;
+
+    orders_free(conductor->orders);
+    roster_free(session);
     keeper_free(session->keeper);
     writer_stop(session->writer);
-    for (size_t i = 0; i < session->plan->table_count; i++)
-        table_free(session, &session->tables[i]);
-    free(session->tables);
     position_free(&session->position);
+    free(conductor);
 }
 
 bool conduct_session(const struct conductor_options *options, struct plan *plan,
@@ -256,33 +287,36 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
                                (size_t)pipeline->parallelism),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .controls = options->controls,
+        .step_number = 1,
         .lag_ms = -1};
+    TAILQ_INIT(&session->urgent);
+    TAILQ_INIT(&session->unread);
+    conductor->orders = orders_new(session, options->requests);
     pthread_mutex_lock(&session->lock);
-    start_tables(session);
-    commit_new_starts(session);
+    roster_start(session);
     meter_start(&conductor->meter, session);
 
-    struct stream *stream = session->active_tables > 0 ? stream_start(session) : NULL;
+    struct stream *stream = is_all_blocked(session) ? NULL : stream_start(session);
 
     conductor->loaders = loaders_start(session);
     for (tick(conductor); !is_over(conductor); tick(conductor))
         pause_until_next_tick(conductor);
     close_session(conductor);
     *err = session->reason;
-    *outcome =
-        (struct session_outcome){.wants_restart = session->wants_restart && !session->has_failed &&
-                                                  !process_is_asked_to_stop(),
-                                 .has_streamed = session->has_streamed};
+    *outcome = (struct session_outcome){
+        .wants_restart = (session->wants_restart || conductor->has_new_pipeline) &&
+                         !session->has_failed && !process_is_asked_to_stop(),
+        .renewed_file = session->renewed_file,
+        .has_streamed = session->has_streamed};
 
-    bool ok = !session->has_failed;
+    bool ok = !session->has_failed && (outcome->wants_restart || check_none_blocked(session, err));
     int64_t patience_ms = outcome->wants_restart ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
 
     pthread_mutex_unlock(&session->lock);
     outcome->is_stuck = (stream && !stream_stop(stream, patience_ms)) ||
                         !loaders_stop(conductor->loaders, patience_ms);
-    if (!outcome->is_stuck) {
-        free_session(session);
-        free(conductor);
-    }
+    if (!outcome->is_stuck)
+        free_conductor(conductor);
     return ok;
 }

@@ -1,28 +1,71 @@
 #include "engine/engine.h"
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/conductor.h"
 #include "engine/process.h"
-#include "engine/session.h"
 
-static bool check_none_blocked(const struct plan *plan, struct error *err)
+#define STANDBY_POLL_MS 100
+
+struct engine {
+    const struct engine_options *options;
+    struct conductor_options conductor;
+    struct plan_options planning;
+    struct controls controls;
+    struct pipeline *current; /* NULL while it is the caller's. */
+    struct pipeline *next;    /* Read after a SIGHUP, and not yet known to work. */
+};
+
+static void discard(struct pipeline **pipeline)
 {
-    const struct planned_table *first = NULL;
-    size_t count = 0;
+    if (*pipeline)
+        pipeline_free(*pipeline);
+    free(*pipeline);
+    *pipeline = NULL;
+}
 
-    for (size_t i = plan->table_count; i-- > 0;) {
-        if (plan->tables[i].progress.blocked_reason) {
-            first = &plan->tables[i];
-            count++;
-        }
+static bool has_new_pipeline(void *context)
+{
+    struct engine *engine = context;
+    struct pipeline read;
+    struct error err;
+
+    if (!process_take_hang_up())
+        return engine->next != NULL;
+    discard(&engine->next);
+    if (!pipeline_read(&read, engine->options->pipeline_path, &err)) {
+        log_warning("going on as before: %s", err.message);
+    } else if (strcmp(read.state_dir, engine->conductor.pipeline->state_dir) != 0) {
+        log_warning("going on as before: the state folder would change to %s; restart for that",
+                    read.state_dir);
+        pipeline_free(&read);
+    } else {
+        log_info("read %s again", engine->options->pipeline_path);
+        engine->next = memcpy(xmalloc(sizeof read), &read, sizeof read);
     }
-    if (count > 1)
-        return error_set(err, ERROR_FAILED,
-                         "%s and %zu more of %zu tables are blocked; `cdclake status` says why",
-                         first->label, count - 1, plan->table_count);
-    return !first || error_set(err, ERROR_FAILED, "%s is blocked: %s", first->label,
-                               first->progress.blocked_reason);
+    return engine->next != NULL;
+}
+
+/* A new pipeline that the source or the lake refuses must not end the old one. */
+static bool make_plan(struct engine *engine, struct plan *plan, struct error *err)
+{
+    const struct pipeline *before = engine->conductor.pipeline;
+
+    if (has_new_pipeline(engine)) {
+        if (plan_make(engine->next, &engine->planning, plan, err)) {
+            if (engine->next->source.rows_per_second != before->source.rows_per_second)
+                engine->controls.rows_per_second = engine->next->source.rows_per_second;
+            discard(&engine->current);
+            engine->conductor.pipeline = engine->current = engine->next;
+            engine->next = NULL;
+            return true;
+        }
+        log_warning("going on as before: %s", err->message);
+        plan_free(plan);
+        discard(&engine->next);
+    }
+    return plan_make(before, &engine->planning, plan, err);
 }
 
 static void log_source(const struct pipeline *pipeline, const struct plan *plan)
@@ -34,26 +77,29 @@ static void log_source(const struct pipeline *pipeline, const struct plan *plan)
              plan->cipher ? "TLS" : "no TLS", pipeline->sink.warehouse);
     for (size_t i = 0; i < plan->unused_settings.count; i++)
         log_warning("%s", plan->unused_settings.items[i]);
+    for (size_t i = 0; i < plan->left_out.count; i++)
+        log_info("%s is left out, as part of an online schema change", plan->left_out.items[i]);
 }
 
-static bool run_sessions(const struct conductor_options *options, struct error *err)
+/* A stuck thread may use the plan and the engine until the process ends, so sets *is_stuck. */
+static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *err)
 {
+    const struct conductor_options *options = &engine->conductor;
     bool was_up = false;
 
     for (int failures = 0;;) {
         struct session_outcome outcome = {0};
-        /* Static, so that a stuck thread can use it until the process ends. */
         static struct plan plan;
-        bool is_planned = plan_make(options->pipeline, false, &plan, err);
+        bool is_planned = make_plan(engine, &plan, err);
         bool ok = is_planned;
 
         if (is_planned) {
             log_source(options->pipeline, &plan);
             was_up = true;
             process_delay_stops(true);
-            ok = conduct_session(options, &plan, &outcome, err) &&
-                 (outcome.wants_restart || check_none_blocked(&plan, err));
+            ok = conduct_session(options, &plan, &outcome, err);
         }
+        *is_stuck = outcome.is_stuck;
         if (outcome.is_stuck)
             return ok;
         plan_free(&plan);
@@ -62,6 +108,10 @@ static bool run_sessions(const struct conductor_options *options, struct error *
         process_delay_stops(false);
         if (process_is_asked_to_stop())
             return true;
+        if (outcome.renewed_file.server[0])
+            engine->planning.renewed_file = outcome.renewed_file;
+        if (engine->next)
+            continue;
 
         /* A service waits for ever for a server that it once reached, but not on one that is up
          * and will not send. */
@@ -75,17 +125,50 @@ static bool run_sessions(const struct conductor_options *options, struct error *
     }
 }
 
-bool engine_run(const struct pipeline *pipeline, const struct engine_options *wishes,
+static bool take_state_folder(struct engine *engine, struct error *err)
+{
+    const char *folder = engine->conductor.pipeline->state_dir;
+    bool is_standby = engine->options->standby;
+
+    if (is_standby && state_is_locked(folder))
+        log_info("standing by until the running engine ends");
+    /* Another standby may be quicker. */
+    for (;; clock_sleep_ms(STANDBY_POLL_MS)) {
+        if (is_standby && state_is_locked(folder))
+            continue;
+        if (state_open(folder, &engine->conductor.state, err))
+            return requests_open(folder, &engine->conductor.requests, err);
+        if (!is_standby || !state_is_locked(folder))
+            return false;
+    }
+}
+
+bool engine_run(const struct pipeline *pipeline, const struct engine_options *options,
                 struct error *err)
 {
-    struct conductor_options options = {
-        .pipeline = pipeline,
-        .is_finite = wishes->until_caught_up || pipeline->source.startup.mode == STARTUP_SNAPSHOT};
+    static struct engine engine;
+    bool is_stuck = false;
 
+    engine = (struct engine){
+        .options = options,
+        .conductor = {.pipeline = pipeline,
+                      .controls = &engine.controls,
+                      .is_finite = options->until_caught_up ||
+                                   pipeline->source.startup.mode == STARTUP_SNAPSHOT,
+                      .has_new_pipeline = has_new_pipeline,
+                      .context = &engine},
+        .planning.only_tables = options->only_tables,
+        .controls.rows_per_second = pipeline->source.rows_per_second};
     process_set_up(0);
+    if (options->pipeline_path)
+        process_catch_hang_ups();
 
-    bool ok = state_open(pipeline->state_dir, &options.state, err) && run_sessions(&options, err);
+    bool ok = take_state_folder(&engine, err) && run_sessions(&engine, &is_stuck, err);
 
-    state_free(options.state);
+    requests_free(engine.conductor.requests);
+    state_free(engine.conductor.state);
+    discard(&engine.next);
+    if (!is_stuck)
+        discard(&engine.current);
     return ok;
 }

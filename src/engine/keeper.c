@@ -26,18 +26,23 @@ struct ward {
     int lost_races;
     int64_t rests_until_ms;
     struct ward_record record;
+    enum upkeep_goal goal;
+    size_t workers; /* That are giving it a turn. */
+    bool is_removed;
 };
 
 struct worker {
     struct keeper *keeper;
     pthread_t thread;
     struct task_control control;
+    struct ward *ward;
     uint64_t input_bytes; /* Of the task that it runs. */
 };
 
 /* The writer's lock may be held when ours is taken, so never call the writer with ours. */
 struct keeper {
     struct upkeep_request request;
+    pthread_mutex_t wards_lock; /* Comes before both, and keeps the list of wards as it is. */
     pthread_mutex_t lock;
     pthread_cond_t work_came;
     pthread_cond_t turn_ended;
@@ -57,7 +62,7 @@ static bool enqueue(struct ward *ward)
 {
     struct keeper *keeper = ward->keeper;
 
-    if (keeper->is_cancelled || clock_steady_ms() < ward->rests_until_ms)
+    if (keeper->is_cancelled || ward->is_removed || clock_steady_ms() < ward->rests_until_ms)
         return false;
     if (!ward->is_queued)
         STAILQ_INSERT_TAIL(&keeper->queue, ward, link);
@@ -87,7 +92,7 @@ static void note_failure(struct ward *ward, const struct error *err)
     struct keeper *keeper = ward->keeper;
     bool is_routine = keeper->request.goal == UPKEEP_ROUTINE;
 
-    if (keeper->is_cancelled ||
+    if (keeper->is_cancelled || ward->is_removed ||
         (err->kind == ERROR_TRANSIENT && ++ward->lost_races < LOST_RACES_IN_A_ROW))
         return;
     if (is_routine &&
@@ -96,6 +101,7 @@ static void note_failure(struct ward *ward, const struct error *err)
     if (!ward->record.failure)
         ward->record.failure = xmalloc(sizeof *err);
     *ward->record.failure = *err;
+    ward->goal = keeper->request.goal;
     ward->rests_until_ms = is_routine ? clock_steady_ms() + REST_AFTER_FAILURE_MS : INT64_MAX;
 }
 
@@ -115,6 +121,9 @@ static struct task *plan(struct worker *worker, struct ward *ward)
     struct error err;
     bool is_lent = writer_borrow(ward->lane, BORROW_IF_COMMITTED) != NULL;
 
+    pthread_mutex_lock(&keeper->lock);
+    request.goal = ward->goal;
+    pthread_mutex_unlock(&keeper->lock);
     request.is_loading = is_lent && progress_is_loading(sink_facts(ward->sink).committed.progress);
 
     bool ok = !is_lent || sink_plan_task(ward->sink, &request, &task, &err);
@@ -125,6 +134,8 @@ static struct task *plan(struct worker *worker, struct ward *ward)
     worker->input_bytes = task ? task_summary(task).input_bytes : 0;
     if (!ok)
         note_failure(ward, &err);
+    if (is_lent && ward->open_tasks == 0 && request.goal == ward->goal)
+        ward->goal = keeper->request.goal;
 
     /* Another thread may find a second task, as in another bucket. */
     bool has_more_coming = ((task || !ok) && enqueue(ward)) || ward->open_tasks > 0;
@@ -151,7 +162,7 @@ static void carry_out(struct worker *worker, struct ward *ward, struct task *tas
         note_failure(ward, &err);
     } else if (can_commit) {
         ward->lost_races = 0;
-        if (keeper->request.goal != UPKEEP_ROUTINE)
+        if (ward->goal != UPKEEP_ROUTINE)
             strings_add(&ward->record.tasks, task_summary(task).description);
     }
     keeper->bytes_finished += worker->input_bytes;
@@ -184,6 +195,9 @@ static void *work(void *argument)
         }
         STAILQ_REMOVE_HEAD(&keeper->queue, link);
         ward->is_queued = false;
+        ward->workers++;
+        worker->ward = ward;
+        atomic_store(&worker->control.cancelled, false);
         keeper->busy_workers++;
         pthread_mutex_unlock(&keeper->lock);
 
@@ -192,6 +206,8 @@ static void *work(void *argument)
         if (task)
             carry_out(worker, ward, task);
         pthread_mutex_lock(&keeper->lock);
+        ward->workers--;
+        worker->ward = NULL;
         keeper->busy_workers--;
         pthread_cond_broadcast(&keeper->turn_ended);
     }
@@ -205,6 +221,7 @@ struct keeper *keeper_start(struct upkeep_request request, size_t thread_count)
 
     request.memory_bytes /= thread_count;
     *keeper = (struct keeper){.request = request,
+                              .wards_lock = PTHREAD_MUTEX_INITIALIZER,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .work_came = PTHREAD_COND_INITIALIZER,
                               .turn_ended = PTHREAD_COND_INITIALIZER,
@@ -229,8 +246,24 @@ void keeper_cancel(struct keeper *keeper)
     pthread_mutex_unlock(&keeper->lock);
     for (size_t i = 0; i < keeper->worker_count; i++)
         atomic_store(&keeper->workers[i].control.cancelled, true);
+    pthread_mutex_lock(&keeper->wards_lock);
     for (size_t i = 0; !was_cancelled && i < keeper->ward_count; i++)
         writer_close_lane(keeper->wards[i]->lane);
+    pthread_mutex_unlock(&keeper->wards_lock);
+}
+
+static void clear_record(struct ward *ward)
+{
+    strings_free(&ward->record.tasks);
+    free(ward->record.failure);
+    ward->record.failure = NULL;
+}
+
+static void free_ward(struct ward *ward)
+{
+    writer_on_commit(ward->lane, NULL, NULL);
+    clear_record(ward);
+    free(ward);
 }
 
 void keeper_free(struct keeper *keeper)
@@ -238,12 +271,8 @@ void keeper_free(struct keeper *keeper)
     keeper_cancel(keeper);
     for (size_t i = 0; i < keeper->worker_count; i++)
         pthread_join(keeper->workers[i].thread, NULL);
-    for (size_t i = 0; i < keeper->ward_count; i++) {
-        writer_on_commit(keeper->wards[i]->lane, NULL, NULL);
-        strings_free(&keeper->wards[i]->record.tasks);
-        free(keeper->wards[i]->record.failure);
-        free(keeper->wards[i]);
-    }
+    for (size_t i = 0; i < keeper->ward_count; i++)
+        free_ward(keeper->wards[i]);
     free(keeper->wards);
     free(keeper->workers);
     free(keeper);
@@ -254,13 +283,68 @@ struct ward *keeper_add(struct keeper *keeper, struct lane *lane, struct sink *s
 {
     struct ward *ward = xmalloc(sizeof *ward);
 
-    *ward = (struct ward){.keeper = keeper, .lane = lane, .sink = sink, .label = label};
+    *ward = (struct ward){
+        .keeper = keeper, .lane = lane, .sink = sink, .label = label, .goal = keeper->request.goal};
     writer_on_commit(lane, on_commit, ward);
+    pthread_mutex_lock(&keeper->wards_lock);
     pthread_mutex_lock(&keeper->lock);
     *ARRAY_PUSH(keeper->wards, keeper->ward_count) = ward;
     enqueue(ward);
     pthread_mutex_unlock(&keeper->lock);
+    pthread_mutex_unlock(&keeper->wards_lock);
     return ward;
+}
+
+void keeper_remove(struct keeper *keeper, struct ward *ward)
+{
+    size_t at = 0;
+
+    writer_close_lane(ward->lane);
+    pthread_mutex_lock(&keeper->wards_lock);
+    pthread_mutex_lock(&keeper->lock);
+    while (keeper->wards[at] != ward)
+        at++;
+    keeper->wards[at] = keeper->wards[--keeper->ward_count];
+    pthread_mutex_unlock(&keeper->wards_lock);
+    ward->is_removed = true;
+    if (ward->is_queued)
+        STAILQ_REMOVE(&keeper->queue, ward, ward, link);
+    for (size_t i = 0; i < keeper->worker_count; i++) {
+        if (keeper->workers[i].ward == ward)
+            atomic_store(&keeper->workers[i].control.cancelled, true);
+    }
+    while (ward->workers > 0)
+        pthread_cond_wait(&keeper->turn_ended, &keeper->lock);
+    pthread_mutex_unlock(&keeper->lock);
+    free_ward(ward);
+}
+
+void keeper_aim(struct ward *ward, enum upkeep_goal goal)
+{
+    pthread_mutex_lock(&ward->keeper->lock);
+    clear_record(ward);
+    ward->goal = goal;
+    ward->rests_until_ms = 0;
+    enqueue(ward);
+    pthread_mutex_unlock(&ward->keeper->lock);
+}
+
+bool keeper_has_reached_aim(struct ward *ward, struct buf *outcome, bool *has_failed)
+{
+    const struct ward_record *record = &ward->record;
+
+    pthread_mutex_lock(&ward->keeper->lock);
+
+    bool has_reached = ward->goal == ward->keeper->request.goal;
+
+    if (has_reached && record->failure) {
+        buf_printf(outcome, "%s: %s; ", ward->label, record->failure->message);
+        *has_failed = true;
+    }
+    for (size_t i = 0; has_reached && i < record->tasks.count; i++)
+        buf_printf(outcome, "%s: %s; ", ward->label, record->tasks.items[i]);
+    pthread_mutex_unlock(&ward->keeper->lock);
+    return has_reached;
 }
 
 void keeper_look_again(struct keeper *keeper)

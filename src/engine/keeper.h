@@ -34,6 +34,13 @@ void keeper_free(struct keeper *keeper);
 /* Borrows the lane, its sink and the label. */
 struct ward *keeper_add(struct keeper *keeper, struct lane *lane, struct sink *sink,
                         const char *label);
+/* Cancels the table's tasks, waits for them to end, and closes its lane. */
+void keeper_remove(struct keeper *keeper, struct ward *ward);
+/* Has the table worked on with a higher goal, until nothing is left to do or a task fails. */
+void keeper_aim(struct ward *ward, enum upkeep_goal goal);
+/* False while that goes on. Afterwards it appends what was done, or why it failed, each with "; "
+ * after it. */
+bool keeper_has_reached_aim(struct ward *ward, struct buf *outcome, bool *has_failed);
 /* For work that only time brings about, such as expiry in an idle table. */
 void keeper_look_again(struct keeper *keeper);
 /* From now on a commit brings no new work, unless it leaves its table backlogged. */

@@ -1,10 +1,9 @@
-/* engine/loader.h - the threads that read the tables' unread segments into lake files.
+/* engine/loader.h - the threads that work through the tables' unread segments.
  *
- * A loader reads its segment chunk after chunk, and gives half of what is left to any loader that
- * is idle, so the work evens out whatever the keys look like. Two watermarks keep it exact beside
- * the stream. Low: it reads only once SELECTs see all that the stream had passed when its files
- * were begun; for keys touched later, the sink keeps the stream's row. High: its files join a
- * commit only after the stream has passed the end of the binlog as it was after the last chunk.
+ * Two watermarks keep what they read from the source exact beside the stream. Low: they read only
+ * once SELECTs see all that the stream had passed when their files were begun; for keys touched
+ * later, the sink keeps the stream's row. High: what they read is used only after the stream has
+ * passed the end of the binlog as it was afterwards.
  */
 #ifndef CDCLAKE_ENGINE_LOADER_H
 #define CDCLAKE_ENGINE_LOADER_H

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "base/utf8.h"
+#include "engine/roster.h"
 #include "engine/table.h"
 
 #define SAMPLE_MS 200
@@ -32,13 +33,13 @@ static struct totals add_up(const struct session *session)
 {
     struct totals totals = {0};
 
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        const struct table *table = &session->tables[i];
+    for (size_t i = 0; i < session->table_count; i++) {
+        const struct table *table = session->tables[i];
         struct tally tally = table_live_tally(table);
 
         totals.rows += tally.rows_loaded;
         totals.changes += tally.changes;
-        if (!TAILQ_EMPTY(&table->segments)) {
+        if (table_is_loading(table)) {
             totals.tables_loading++;
             totals.rows_left += rows_left(table, tally.rows_loaded);
         }
@@ -100,11 +101,11 @@ static void append_load(struct buf *out, const struct meter *meter, const struct
 
 static void append_stream(struct buf *out, const struct meter *meter, const struct session *session)
 {
-    size_t blocked = session->plan->table_count - session->active_tables;
+    size_t blocked = roster_count(session, TABLE_BLOCKED);
     size_t tasks = keeper_progress(session->keeper).running;
 
     if (session->lag_ms < 0) {
-        buf_append_text(out, "binlog: connecting");
+        buf_append_text(out, session->controls->is_paused ? "paused" : "binlog: connecting");
     } else {
         buf_append_text(out, "binlog: ");
         units_append_things(out, meter->changes.count, "change");
@@ -116,7 +117,7 @@ static void append_stream(struct buf *out, const struct meter *meter, const stru
     if (tasks > 0)
         buf_printf(out, ", %zu compaction%s running", tasks, tasks == 1 ? "" : "s");
     if (blocked > 0)
-        buf_printf(out, ", %zu of %zu tables blocked", blocked, session->plan->table_count);
+        buf_printf(out, ", %zu of %zu tables blocked", blocked, session->table_count);
 }
 
 static void draw(const struct meter *meter, const struct session *session,
@@ -125,11 +126,11 @@ static void draw(const struct meter *meter, const struct session *session,
     struct buf out = {0};
     size_t bars = 0;
 
-    for (size_t i = 0; i < session->plan->table_count && bars < TABLE_BARS; i++) {
-        const struct table *table = &session->tables[i];
+    for (size_t i = 0; i < session->table_count && bars < TABLE_BARS; i++) {
+        const struct table *table = session->tables[i];
         uint64_t rows = table_live_tally(table).rows_loaded;
 
-        if (TAILQ_EMPTY(&table->segments) || rows == 0)
+        if (!table_is_loading(table) || rows == 0)
             continue;
         append_share(&out, rows, rows_left(table, rows), true);
         buf_append_text(&out, "  ");
@@ -158,7 +159,7 @@ static void log_if_due(struct meter *meter, const struct session *session,
         return;
     if (is_loading) {
         buf_printf(&line, "loading %zu of %zu tables: ", totals->tables_loading,
-                   session->plan->table_count);
+                   session->table_count);
         append_load(&line, meter, totals);
         buf_append_text(&line, "; ");
     }

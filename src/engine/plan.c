@@ -2,46 +2,41 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "config/table_pattern.h"
+#include "engine/evolution.h"
 #include "engine/memory.h"
+#include "engine/shadow_names.h"
 #include "mysql/watermark.h"
 
 #define QUERY_TIMEOUT_MS 300000
 #define REPLICA_POLL_MS 500
-#define VISIBILITY_POLL_MS 5
 
 struct planner {
     const struct pipeline *pipeline;
-    bool dry_run;
     struct plan *plan;
     struct connection *connection;
     struct retained_binlog retained;
     int64_t replica_deadline_ms;
+    bool has_known_table;
+    bool has_dropped_table;
     bool has_start;
     struct position start; /* Of new tables. */
 };
 
-static void add_table(struct plan *plan, const char *database, const char *name)
+bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
+                  const char *name)
 {
-    struct planned_table *table = ARRAY_PUSH(plan->tables, plan->table_count);
+    const struct strings *only = plan->options.only_tables;
+    char *label = xasprintf("%s.%s", database, name);
+    bool is_meant = !only || only->count == 0 || strings_find(only, label) < only->count;
 
-    table->database = xstrdup(database);
-    table->name = xstrdup(name);
-    table->label = xasprintf("%s.%s", database, name);
+    free(label);
+    return is_meant && pipeline_selects(pipeline, database, name);
 }
 
-static void free_table(struct planned_table *table)
+static void add_table(struct plan *plan, const char *database, const char *name)
 {
-    sink_free(table->sink);
-    progress_free(&table->progress);
-    definition_free(&table->definition);
-    schema_free(&table->schema);
-    free(table->cascades);
-
-    free(table->database);
-    free(table->name);
-    free(table->label);
+    planned_table_init(ARRAY_PUSH(plan->tables, plan->table_count), database, name);
 }
 
 static int compare_tables(const void *a, const void *b)
@@ -71,7 +66,7 @@ static bool list_source_tables(struct planner *planner, struct error *err)
         const char *database = result_value(&found, row, 0);
         const char *name = result_value(&found, row, 1);
 
-        if (pipeline_selects(planner->pipeline, database, name))
+        if (plan_selects(planner->plan, planner->pipeline, database, name))
             add_table(planner->plan, database, name);
     }
     result_free(&found);
@@ -79,24 +74,27 @@ static bool list_source_tables(struct planner *planner, struct error *err)
     return true;
 }
 
-static bool was_written_by(struct lake *lake, const char *database, const char *name,
-                           const char *pipeline)
+/* A table that was dropped or renamed while we were stopped is still owed its last changes. So is
+ * one whose shadow may yet take its place. */
+static bool is_owed_changes(struct planner *planner, const char *database, const char *name)
 {
     struct sink *sink = NULL;
     struct progress progress = {0};
     struct error ignored;
-    const char *text = sink_open(lake, database, name, &sink, &ignored)
+    const char *text = sink_open(planner->plan->lake, database, name, &sink, &ignored)
                            ? sink_facts(sink).committed.progress
                            : NULL;
     bool ours = text && progress_from_text(text, &progress, &ignored) &&
-                strcmp(progress.pipeline, pipeline) == 0;
+                strcmp(progress.pipeline, planner->pipeline->name) == 0;
+    bool is_owed =
+        ours && (!progress.is_dropped || progress.reload_reason || progress.shadow_count > 0);
 
+    planner->has_dropped_table |= ours;
     progress_free(&progress);
     sink_free(sink);
-    return ours;
+    return is_owed;
 }
 
-/* A table that was dropped or renamed while we were stopped is still owed its last changes. */
 static bool list_vanished_tables(struct planner *planner, struct error *err)
 {
     struct plan *plan = planner->plan;
@@ -108,35 +106,16 @@ static bool list_vanished_tables(struct planner *planner, struct error *err)
     for (size_t i = 0; ok && i < names.count; i++) {
         struct planned_table key = {.database = databases.items[i], .name = names.items[i]};
 
-        if (pipeline_selects(planner->pipeline, key.database, key.name) &&
+        if (plan_selects(plan, planner->pipeline, key.database, key.name) &&
             !(source_count > 0 &&
               bsearch(&key, plan->tables, source_count, sizeof key, compare_tables)) &&
-            was_written_by(plan->lake, key.database, key.name, planner->pipeline->name))
+            is_owed_changes(planner, key.database, key.name))
             add_table(plan, key.database, key.name);
     }
     strings_free(&databases);
     strings_free(&names);
     sort_tables(plan);
     return ok;
-}
-
-/* The definitions that we read next must have in them all DDL before the start. */
-static bool start_now(struct planner *planner, struct error *err)
-{
-    const struct server *server = &planner->plan->server;
-    bool visible = planner->dry_run;
-
-    if (!watermark_take(planner->connection, server, &planner->start, err))
-        return false;
-    for (int polls = 0; !visible; polls++) {
-        if (polls > 0)
-            clock_sleep_ms(VISIBILITY_POLL_MS);
-        if (polls == 1000 / VISIBILITY_POLL_MS)
-            log_info("waiting for the source to finish a commit that it has logged");
-        if (!watermark_is_visible(planner->connection, server, &planner->start, &visible, err))
-            return false;
-    }
-    return true;
 }
 
 static bool starts_in_the_past(enum startup_mode mode)
@@ -148,80 +127,60 @@ static bool starts_in_the_past(enum startup_mode mode)
 static bool find_start(struct planner *planner, struct error *err)
 {
     const struct pipeline *pipeline = planner->pipeline;
+    struct plan *plan = planner->plan;
 
     if (planner->has_start)
         return true;
     planner->has_start = true;
-    if (!starts_in_the_past(pipeline->source.startup.mode))
-        return start_now(planner, err);
+    if (!starts_in_the_past(pipeline->source.startup.mode)) {
+        position_copy(&planner->start, &plan->now);
+        /* The definitions that we read next must have in them all DDL before the start. */
+        return plan->options.dry_run ||
+               watermark_wait(planner->connection, &plan->server, &plan->now, err);
+    }
 
     struct binlog *binlog = binlog_new(&(struct binlog_options){
         .source = &pipeline->source,
-        .server = &planner->plan->server,
-        .server_id = planner->dry_run ? 0 : (uint32_t)pipeline->source.server_id});
+        .server = &plan->server,
+        .server_id = plan->options.dry_run ? 0 : (uint32_t)pipeline->source.server_id});
     bool ok = binlog_locate(binlog, &planner->retained, &planner->start, err);
 
     binlog_free(binlog);
     return ok;
 }
 
-static bool estimate_size(struct planner *planner, struct planned_table *table, struct error *err)
+static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
 {
-    struct buf sql = {0};
-    struct result found = {0};
+    const struct source_config *source = &planner->pipeline->source;
+    struct plan *plan = planner->plan;
+    struct prober prober = {planner->connection, source, &plan->server, plan->charsets};
+    bool loads =
+        source->startup.mode == STARTUP_INITIAL || source->startup.mode == STARTUP_SNAPSHOT;
+    struct table_probe probe = {0};
+    bool ok = find_start(planner, err) &&
+              table_probe_take(&prober, table->database, table->name, &probe, err);
 
-    buf_append_text(&sql, "SELECT IFNULL(MAX(TABLE_ROWS), 0), IFNULL(MAX(DATA_LENGTH), 0) "
-                          "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ");
-    sql_append_text(&sql, table->database);
-    buf_append_text(&sql, " AND TABLE_NAME = ");
-    sql_append_text(&sql, table->name);
-
-    bool ok = connection_query(planner->connection, buf_text(&sql), &found, err);
-
-    if (ok)
-        table->size = (struct size_estimate){strtoull(result_value(&found, 0, 0), NULL, 10),
-                                             strtoull(result_value(&found, 0, 1), NULL, 10)};
-    result_free(&found);
-    buf_free(&sql);
+    table->is_deferred = ok && (!probe.exists || (loads && planner->has_known_table));
+    if (ok && probe.exists) {
+        if (loads && probe.unused_setting)
+            strings_add(&plan->unused_settings, probe.unused_setting);
+        planned_table_take_probe(table, &probe, loads);
+        position_copy(&table->progress.position, &planner->start);
+        ok = server_read_end(planner->connection, &table->progress.defined_at, err) &&
+             planned_table_start_new(table, source, err);
+    }
+    table_probe_free(&probe);
     return ok;
 }
 
-static bool plan_load(struct planner *planner, struct planned_table *table, struct error *err)
+/* A reset binlog starts again with the same file names and, in time, the same GTIDs. */
+static bool is_before_reset(const struct place *place, const struct place *renewed)
 {
-    const struct strings *chunk_key =
-        column_rules_find(&planner->pipeline->source.chunk_keys, table->database, table->name);
-    const char *column = chunk_key ? chunk_key->items[0] : NULL;
-    struct progress *progress = &table->progress;
-
-    if (!definition_read_order(planner->connection, &table->definition, column, &progress->order,
-                               err))
+    if (!place_same_server(place, renewed) || place->file_time == 0)
         return false;
-    if (column &&
-        strcasecmp(table->definition.columns[progress->order.parts[0].column].name, column) != 0)
-        strings_adopt(
-            &planner->plan->unused_settings,
-            xasprintf("%s has no index on NOT NULL columns that starts with the chunk key %s, so "
-                      "chunks follow its primary key; index that column, or drop the setting",
-                      table->label, column));
-    *ARRAY_PUSH(progress->ranges, progress->range_count) = (struct chunk_range){0};
-    progress->rows_expected = table->size.rows;
-    return true;
-}
-
-static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
-{
-    enum startup_mode mode = planner->pipeline->source.startup.mode;
-
-    table->is_new = true;
-    if (!find_start(planner, err) || !estimate_size(planner, table, err) ||
-        !definition_read(planner->connection, table->database, table->name, &table->definition,
-                         err) ||
-        !definition_check_key(&table->definition, err))
-        return false;
-    position_copy(&table->progress.position, &planner->start);
-    if (starts_in_the_past(mode))
-        table->progress.defined_at = planner->plan->server.end;
-    return (mode != STARTUP_INITIAL && mode != STARTUP_SNAPSHOT) || plan_load(planner, table, err);
+    return place_same_file(place, renewed)
+               ? place->file_time != renewed->file_time
+               : place_compare(place, renewed) > 0 && place->file_time < renewed->file_time;
 }
 
 /* After a failover, gives the new server some time to apply what we have already seen. */
@@ -229,9 +188,13 @@ static bool check_position(struct planner *planner, struct position *position, s
 {
     const struct server *server = &planner->plan->server;
 
+    if (is_before_reset(&position->place, &planner->plan->options.renewed_file))
+        return error_set(err, ERROR_TABLE, "the source's binlog was reset after its position");
     while (!retained_resume(&planner->retained, server, position, err)) {
-        if (err->kind != ERROR_TRANSIENT || clock_steady_ms() >= planner->replica_deadline_ms)
-            return error_set(err, ERROR_TABLE, "%s" RELOAD_REMEDY, err->message);
+        if (err->kind != ERROR_TRANSIENT || clock_steady_ms() >= planner->replica_deadline_ms) {
+            err->kind = ERROR_TABLE;
+            return false;
+        }
         clock_sleep_ms(REPLICA_POLL_MS);
         retained_free(&planner->retained);
         if (!retained_read(planner->connection, server, &planner->retained, err))
@@ -240,71 +203,175 @@ static bool check_position(struct planner *planner, struct position *position, s
     return true;
 }
 
-static bool plan_known_table(struct planner *planner, struct planned_table *table,
-                             struct sink_state stored, struct error *err)
+/* An ERROR_TABLE says why the binlog cannot take the table on from its last commit. */
+static bool check_tracked(struct planner *planner, struct planned_table *table, struct error *err)
 {
     struct progress *progress = &table->progress;
 
-    if (!progress_from_text(stored.progress, progress, err))
-        return false;
     if (progress->blocked_reason)
-        return true;
-    if (!definition_from_text(stored.definition ? stored.definition : "", &table->definition, err))
-        return false;
-    if (progress->range_count > 0 && !source_index_fits(&progress->order, &table->definition))
-        return error_set(err, ERROR_TABLE, "its stored progress is damaged" RELOAD_REMEDY);
+        return error_set(err, ERROR_TABLE, "it was blocked: %.*s",
+                         (int)strcspn(progress->blocked_reason, ";"), progress->blocked_reason);
+    if (progress->is_dropped && progress->shadow_count == 0)
+        return error_set(err, ERROR_TABLE, "it was dropped and created again");
+    if (!dossier_belongs_to(&table->dossier, sink_facts(table->sink).committed.definition,
+                            progress))
+        return error_set(err, ERROR_TABLE, "its lake table was rolled back past a schema change");
+    if (progress->range_count > 0 &&
+        !source_index_fits(&progress->order, &table->dossier.definition))
+        return error_set(err, ERROR_TABLE, "its stored progress is damaged");
     return check_position(planner, &progress->position, err);
 }
 
-static bool plan_table(struct planner *planner, struct planned_table *table, struct error *err)
+/* What cannot be completed stays partial, and DDL that needs the rest then reloads the table. */
+static bool complete_definition(struct planner *planner, struct planned_table *table,
+                                struct error *err)
+{
+    struct table_definition current;
+
+    if (!table->dossier.definition.is_partial)
+        return true;
+    if (!definition_read(planner->connection, table->database, table->name, &current, err))
+        return err->kind != ERROR_TRANSIENT;
+    definition_complete(&table->dossier.definition, &current);
+    definition_free(&current);
+    return true;
+}
+
+static bool learn_charsets(struct planner *planner, const struct dossier *dossier,
+                           struct error *err)
+{
+    struct charsets *charsets = planner->plan->charsets;
+    bool ok = charsets_learn(charsets, planner->connection, &dossier->definition, err);
+
+    for (size_t i = 0; ok && i < dossier->shadow_count; i++)
+        ok = charsets_learn(charsets, planner->connection, &dossier->shadows[i].definition, err);
+    return ok;
+}
+
+/* Another program, or another setting for schema changes, may have left the two apart. */
+static bool lake_has_all_columns(const struct pipeline *pipeline, const struct planned_table *table)
+{
+    const struct table_definition *definition = &table->dossier.definition;
+    struct evolution evolution;
+
+    evolution_plan_by_name(pipeline, definition, &table->next_schema, definition, &evolution);
+
+    bool has_all = !evolution.changes_fields;
+
+    evolution_free(&evolution);
+    return has_all;
+}
+
+static bool plan_known_table(struct planner *planner, struct planned_table *table,
+                             struct error *err)
+{
+    struct progress *progress = &table->progress;
+
+    if (!planned_table_read_stored(table, err))
+        return false;
+    table->is_tracked = check_tracked(planner, table, err);
+    if (!table->is_tracked && err->kind != ERROR_TABLE)
+        return false;
+    if (!table->is_tracked && !progress->reload_reason)
+        progress->reload_reason = xstrdup(err->message);
+    free(progress->blocked_reason);
+    progress->blocked_reason = NULL;
+    if (!progress->reload_reason && !lake_has_all_columns(planner->pipeline, table))
+        progress->reload_reason = xstrdup("its lake table has other columns than the source");
+    if (!table->is_tracked)
+        return true;
+    return complete_definition(planner, table, err) &&
+           learn_charsets(planner, &table->dossier, err) &&
+           (progress->reload_reason ||
+            planned_table_start(table, &planner->pipeline->source, &table->next_schema, err));
+}
+
+static bool is_known(const struct planned_table *table)
+{
+    return table->sink && sink_facts(table->sink).committed.progress;
+}
+
+static bool plan_if_known(struct planner *planner, struct planned_table *table, struct error *err)
 {
     struct plan *plan = planner->plan;
 
-    if (!server_logs_database(&plan->server, table->database))
-        return error_set(err, ERROR_CONFIG,
-                         "the source keeps its database out of the binlog; change binlog-do-db or "
-                         "binlog-ignore-db there, or add the table to source.tables.exclude");
-    if (!sink_open(plan->lake, table->database, table->name, &table->sink, err))
+    if (!table_probe_check_logged(&plan->server, table->database, err) ||
+        !sink_open(plan->lake, table->database, table->name, &table->sink, err))
         return false;
+    table->is_new = !is_known(table);
+    planner->has_known_table |= is_known(table);
+    return !is_known(table) || plan_known_table(planner, table, err);
+}
 
-    struct sink_state stored = sink_facts(table->sink).committed;
+static bool plan_if_new(struct planner *planner, struct planned_table *table, struct error *err)
+{
+    free(table->progress.pipeline);
+    table->progress.pipeline = xstrdup(planner->pipeline->name);
+    return !table->is_new || plan_new_table(planner, table, err);
+}
 
-    if (!(stored.progress ? plan_known_table(planner, table, stored, err)
-                          : plan_new_table(planner, table, err)))
-        return false;
-    if (table->progress.blocked_reason)
-        return true;
-    return definition_map(&table->definition, &planner->pipeline->source,
-                          sink_facts(table->sink).existing_schema, &table->schema, err) &&
-           sink_start(table->sink, &table->schema, table->size, err) &&
-           charsets_learn(plan->charsets, planner->connection, &table->definition, err) &&
-           (plan->server.logs_cascades ||
-            foreign_keys_into(plan->foreign_keys, table->database, table->name, &table->cascades,
-                              &table->cascade_count, err));
+static bool for_each_table(struct planner *planner,
+                           bool (*step)(struct planner *, struct planned_table *, struct error *),
+                           struct error *err)
+{
+    for (size_t i = 0; i < planner->plan->table_count; i++) {
+        struct planned_table *table = &planner->plan->tables[i];
+
+        if (step(planner, table, err))
+            continue;
+        if (err->kind != ERROR_TABLE) {
+            error_prefix(err, "%s", table->label);
+            return false;
+        }
+        free(table->progress.blocked_reason);
+        table->progress.blocked_reason = xstrdup(err->message);
+    }
+    return true;
+}
+
+static bool is_shadow(const struct planner *planner, const struct planned_table *table)
+{
+    const struct plan *plan = planner->plan;
+
+    for (size_t i = 0; i < plan->table_count; i++) {
+        const struct planned_table *owner = &plan->tables[i];
+
+        for (size_t j = 0; j < owner->dossier.shadow_count; j++) {
+            const struct shadow *shadow = &owner->dossier.shadows[j];
+
+            if (shadow->tool != TOOL_UNKNOWN && strcmp(shadow->name, table->name) == 0 &&
+                strcmp(owner->database, table->database) == 0)
+                return true;
+        }
+    }
+    return shadow_name_is_hidden(planner->pipeline, table->database, table->name);
+}
+
+static void leave_out_shadows(struct planner *planner)
+{
+    struct plan *plan = planner->plan;
+
+    for (size_t i = plan->table_count; i-- > 0;) {
+        struct planned_table *table = &plan->tables[i];
+
+        if (!table->is_new || !is_shadow(planner, table))
+            continue;
+        strings_add(&plan->left_out, table->label);
+        planned_table_free(table);
+        memmove(table, table + 1, (--plan->table_count - i) * sizeof *table);
+    }
 }
 
 static bool plan_tables(struct planner *planner, struct error *err)
 {
-    struct plan *plan = planner->plan;
-
-    if (plan->table_count == 0)
+    if (!for_each_table(planner, plan_if_known, err))
+        return false;
+    leave_out_shadows(planner);
+    if (planner->plan->table_count == 0 && !planner->has_dropped_table)
         return error_set(err, ERROR_CONFIG,
                          "no table matches source.tables; check the pattern and tables.exclude, "
                          "and GRANT SELECT on the tables to this user");
-    for (size_t i = 0; i < plan->table_count; i++) {
-        struct planned_table *table = &plan->tables[i];
-
-        if (!plan_table(planner, table, err)) {
-            if (err->kind != ERROR_TABLE) {
-                error_prefix(err, "%s", table->label);
-                return false;
-            }
-            table->progress.blocked_reason = xstrdup(err->message);
-        }
-        free(table->progress.pipeline);
-        table->progress.pipeline = xstrdup(planner->pipeline->name);
-    }
-    return true;
+    return for_each_table(planner, plan_if_new, err);
 }
 
 static void note_unused_rules(struct plan *plan, const char *option,
@@ -340,20 +407,22 @@ static bool read_source(struct planner *planner, struct error *err)
                          "leave it out");
     if (connection_cipher(planner->connection))
         plan->cipher = xstrdup(connection_cipher(planner->connection));
-    plan->foreign_keys = foreign_keys_new(planner->connection);
     planner->replica_deadline_ms = clock_steady_ms() + source->server.connect_timeout_ms;
     return retained_read(planner->connection, &plan->server, &planner->retained, err) &&
+           watermark_take(planner->connection, &plan->server, &plan->now, err) &&
            list_source_tables(planner, err);
 }
 
-bool plan_make(const struct pipeline *pipeline, bool dry_run, struct plan *plan, struct error *err)
+bool plan_make(const struct pipeline *pipeline, const struct plan_options *options,
+               struct plan *plan, struct error *err)
 {
-    struct planner planner = {.pipeline = pipeline, .dry_run = dry_run, .plan = plan};
+    struct planner planner = {.pipeline = pipeline, .plan = plan};
     struct lake_options lake = {.config = &pipeline->sink,
                                 .spill_folder = pipeline->state_dir,
                                 .cache_bytes = memory_for_lake_caches(pipeline),
-                                .read_only = dry_run};
+                                .read_only = options->dry_run};
 
+    plan->options = *options;
     plan->charsets = charsets_new();
 
     bool ok = read_source(&planner, err) && lake_open(&lake, &plan->lake, err) &&
@@ -373,9 +442,10 @@ bool plan_make(const struct pipeline *pipeline, bool dry_run, struct plan *plan,
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->table_count; i++)
-        free_table(&plan->tables[i]);
+        planned_table_free(&plan->tables[i]);
     free(plan->tables);
-    foreign_keys_free(plan->foreign_keys);
+    position_free(&plan->now);
+    strings_free(&plan->left_out);
     charsets_free(plan->charsets);
     lake_free(plan->lake);
     server_free(&plan->server);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t is_asked_to_stop;
+static volatile sig_atomic_t is_asked_to_reread;
 static volatile sig_atomic_t delays_stops;
 static volatile sig_atomic_t status_on_stop;
 
@@ -45,4 +46,23 @@ void process_delay_stops(bool delay)
 bool process_is_asked_to_stop(void)
 {
     return is_asked_to_stop;
+}
+
+static void on_hang_up(int number)
+{
+    (void)number;
+    is_asked_to_reread = 1;
+}
+
+void process_catch_hang_ups(void)
+{
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hang_up, .sa_flags = SA_RESTART}, NULL);
+}
+
+bool process_take_hang_up(void)
+{
+    if (!is_asked_to_reread)
+        return false;
+    is_asked_to_reread = 0;
+    return true;
 }

@@ -9,5 +9,8 @@ void process_set_up(int stop_status);
 /* While there is something to commit or to tidy, a first signal is only noted. */
 void process_delay_stops(bool delay);
 bool process_is_asked_to_stop(void);
+/* From now on SIGHUP is only noted, and the second function tells once of each. */
+void process_catch_hang_ups(void);
+bool process_take_hang_up(void);
 
 #endif

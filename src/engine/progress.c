@@ -266,10 +266,15 @@ bool progress_is_loading(const char *text)
     return is_loading;
 }
 
+void progress_drop_ranges(struct progress *progress)
+{
+    while (progress->range_count > 0)
+        chunk_range_free(&progress->ranges[--progress->range_count]);
+}
+
 void progress_free(struct progress *progress)
 {
-    for (size_t i = 0; i < progress->range_count; i++)
-        chunk_range_free(&progress->ranges[i]);
+    progress_drop_ranges(progress);
     free(progress->ranges);
     free(progress->pipeline);
     free(progress->blocked_reason);

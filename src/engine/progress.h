@@ -59,6 +59,7 @@ char *progress_to_text(const struct progress *progress);
 MUST_CHECK bool progress_from_text(const char *text, struct progress *progress, struct error *err);
 /* For stored text, which may be NULL. True if in doubt. */
 bool progress_is_loading(const char *text);
+void progress_drop_ranges(struct progress *progress);
 void progress_free(struct progress *progress);
 
 #endif

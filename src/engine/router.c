@@ -1,297 +1,220 @@
 #include "engine/router.h"
 
-#include <inttypes.h>
-#include <search.h>
-
 #include "base/alloc.h"
-#include "base/log.h"
+#include "engine/follower.h"
+#include "engine/reload.h"
+#include "engine/roster.h"
 #include "engine/table.h"
 #include "mysql/statement.h"
 
-/* A synced table that a change of some other table cascades into. */
-struct dependent {
-    struct table *table;
-    size_t column; /* As in struct cascade. */
-};
-
-/* What to do with the rows of one source table. Most have neither a table nor dependents. */
-struct route {
-    char *database;
-    char *name;
-    bool ignores_case;
-    struct table *table;
-    struct dependent *dependents;
-    size_t dependent_count;
-    struct buf table_map; /* The last one, if it has dependents. */
-};
-
 struct router {
     struct session *session;
-    void *tree; /* Of routes, for tsearch. */
-    struct route **parents;
-    size_t parent_count;
+    struct routes *routes;
+    struct dialect *dialect;
     struct buf scratch;
+
+    /* Of the transaction in hand: */
+    const struct transaction *transaction;
+    bool has_rows;
+    bool has_ddl;
 };
 
-static int compare_routes(const void *a, const void *b)
-{
-    const struct route *left = a, *right = b;
-    int (*compare)(const char *, const char *) = left->ignores_case ? strcasecmp : strcmp;
-    int order = compare(left->name, right->name);
-
-    return order != 0 ? order : compare(left->database, right->database);
-}
-
-static struct route *find_route(struct router *router, const char *database, const char *name,
-                                bool *is_new)
-{
-    struct route key = {.database = (char *)database,
-                        .name = (char *)name,
-                        .ignores_case = router->session->plan->server.names_ignore_case};
-    struct route **found = tfind(&key, &router->tree, compare_routes);
-
-    *is_new = !found;
-    if (found)
-        return *found;
-
-    struct route *route = xmalloc(sizeof *route);
-
-    *route = key;
-    route->database = xstrdup(database);
-    route->name = xstrdup(name);
-    tsearch(route, &router->tree, compare_routes);
-    return route;
-}
-
-static void free_route(void *node)
-{
-    struct route *route = node;
-
-    free(route->database);
-    free(route->name);
-    free(route->dependents);
-    buf_free(&route->table_map);
-    free(route);
-}
-
-struct router *router_new(struct session *session)
+struct router *router_new(struct session *session, struct routes *routes)
 {
     struct router *router = xcalloc(1, sizeof *router);
-    bool is_new;
 
     router->session = session;
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        struct table *table = &session->tables[i];
-        const struct planned_table *planned = table->planned;
-        struct route *route = find_route(router, planned->database, planned->name, &is_new);
-
-        if (table_is_blocked(table))
-            continue;
-        route->table = table;
-        for (size_t j = 0; j < planned->cascade_count; j++) {
-            const struct cascade *cascade = &planned->cascades[j];
-            struct route *parent = find_route(router, cascade->database, cascade->table, &is_new);
-
-            if (parent->dependent_count == 0)
-                *ARRAY_PUSH(router->parents, router->parent_count) = parent;
-            *ARRAY_PUSH(parent->dependents, parent->dependent_count) =
-                (struct dependent){table, cascade->column};
-        }
-    }
+    router->routes = routes;
+    router->dialect = dialect_new(&session->pipeline->source.server, &session->plan->server,
+                                  session->plan->charsets);
     return router;
 }
 
 void router_free(struct router *router)
 {
-    tdestroy(router->tree, free_route);
-    free(router->parents);
+    dialect_free(router->dialect);
     buf_free(&router->scratch);
     free(router);
 }
 
-void *router_find_table(void *context, const char *database, const char *name)
+static bool is_due(const struct router *router, const struct table *table)
 {
-    struct router *router = context;
-    bool is_new;
-    struct route *route = find_route(router, database, name, &is_new);
-
-    if (is_new && pipeline_selects(router->session->pipeline, database, name))
-        log_warning("%s.%s matches source.tables but was not there when this run began; the next "
-                    "run syncs it if it still exists",
-                    database, name);
-    return route->table || route->dependent_count > 0 ? route : NULL;
+    return table && table->state == TABLE_LIVE && table_is_due(table, &router->transaction->step);
 }
 
-static bool is_due(const struct table *table, const struct transaction *transaction)
+static void reload(struct router *router, struct table *table, const char *cause)
 {
-    return table && !table_is_blocked(table) &&
-           !position_has(&table->planned->progress.position, &transaction->step);
+    table_ask_reload_at(router->session, table, cause, router->transaction->step.end, RELOAD_PACED);
 }
 
-static void block(struct router *router, struct table *table, const struct transaction *transaction,
-                  const char *cause)
-{
-    const struct place *end = transaction->step.end;
-    char *reason = xasprintf("at %s:%" PRIu64 ", %s" RELOAD_REMEDY, end->file, end->offset, cause);
-
-    table_block_at_event(router->session, table, reason);
-    free(reason);
-}
-
-static bool may_cascade(const struct route *parent, const struct dependent *dependent,
-                        const struct rows_event *event)
-{
-    struct table_map map;
-    struct error ignored;
-
-    if (!event->foreign_key_checks || event->kind == ROWS_INSERT)
-        return false;
-    if (event->kind == ROWS_DELETE || dependent->column == CASCADE_ON_DELETE)
-        return event->kind == ROWS_DELETE && dependent->column == CASCADE_ON_DELETE;
-    return dependent->column == CASCADE_ON_ANY_UPDATE ||
-           !table_map_parse(buf_span(&parent->table_map), &map, &ignored) ||
-           rows_event_changes_column(&map, event, dependent->column);
-}
-
-/* With no event, any cascade may have happened. */
-static void block_dependents(struct router *router, const struct route *parent,
-                             const struct transaction *transaction, const struct rows_event *event)
+static void reload_dependents(struct router *router, const struct route *parent)
 {
     for (size_t i = 0; i < parent->dependent_count; i++) {
-        const struct dependent *dependent = &parent->dependents[i];
+        if (!is_due(router, parent->dependents[i]))
+            continue;
 
-        if (is_due(dependent->table, transaction) &&
-            (!event || may_cascade(parent, dependent, event))) {
-            char *cause = xasprintf("a change of %s.%s may have reached it by a foreign-key "
-                                    "cascade, which the binlog does not show",
-                                    parent->database, parent->name);
+        const struct planned_table *child = parent->dependents[i]->planned;
+        char *cause = xasprintf("a change of %s.%s may have reached it by a foreign-key cascade",
+                                parent->database, parent->name);
 
-            block(router, dependent->table, transaction, cause);
-            free(cause);
-        }
+        reload(router, parent->dependents[i], cause);
+        reload_dependents(router, routes_find_wanted(router->routes, child->database, child->name));
+        free(cause);
     }
 }
 
-static void take_table_map(struct router *router, const struct transaction *transaction,
-                           const struct transaction_event *event)
+/* A copy that gets rows and no triggers is soon synced as a table of its own. */
+static bool is_followed(struct router *router, const struct route *route, struct shadow_link link)
 {
+    struct session *session = router->session;
+    struct shadow *shadow = &link.owner->planned->dossier.shadows[link.index];
+
+    if (!is_due(router, link.owner))
+        return false;
+    if (route->table && roster_is_newcomer(route->table))
+        roster_hasten(session, route->table, shadows_copy_grace_ms(session));
+    else if (route->table && route->table->state == TABLE_LIVE)
+        shadows_unfollow(session, link.owner, shadow);
+    return shadow->is_followed;
+}
+
+static void take_table_map(struct router *router, const struct transaction_event *event)
+{
+    struct session *session = router->session;
     struct route *route = event->table;
     struct table_map map;
     struct error err;
+    bool parsed = table_map_parse(event->body, &map, &err);
 
-    if (route->dependent_count > 0) {
-        route->table_map.len = 0;
-        buf_append(&route->table_map, event->body.data, event->body.len);
+    for (size_t i = 0; i < route->shadow_count; i++) {
+        if (is_followed(router, route, route->shadows[i]))
+            shadows_take_table_map(session, route->shadows[i].owner, route->shadows[i].index,
+                                   parsed ? &map : NULL);
     }
-    if (is_due(route->table, transaction) &&
-        !(table_map_parse(event->body, &map, &err) &&
-          decoder_use_table_map(route->table->decoder, &map, &err)))
-        block(router, route->table, transaction, err.message);
+    if (!route->table && route->is_selected && !route->was_welcomed) {
+        /* It was made with sql_log_bin = 0, or we have only now been granted it. */
+        route->was_welcomed = true;
+        roster_welcome(session, route->database, route->name, "", 0);
+    }
+    if (!is_due(router, route->table))
+        return;
+    if (route->table->planned->progress.is_dropped)
+        reload(router, route->table, "it was dropped and created again");
+    else if (!parsed || !decoder_use_table_map(route->table->decoder, &map, &err))
+        reload(router, route->table, err.message);
 }
 
-static void take_rows(struct router *router, const struct transaction *transaction,
-                      const struct transaction_event *event)
+static void take_rows(struct router *router, const struct transaction_event *event)
 {
     const struct route *route = event->table;
     struct rows_event rows;
     struct error err;
+
+    if (route->shadow_count == 0 && route->dependent_count == 0 && !is_due(router, route->table))
+        return;
+
     bool parsed = rows_event_parse(event->type, event->body, &router->scratch, &rows, &err);
 
-    block_dependents(router, route, transaction, parsed ? &rows : NULL);
-    if (is_due(route->table, transaction) &&
+    router->has_rows = true;
+    if (!parsed || (rows.foreign_key_checks && rows.kind != ROWS_INSERT))
+        reload_dependents(router, route);
+    for (size_t i = 0; i < route->shadow_count; i++) {
+        if (is_followed(router, route, route->shadows[i]))
+            shadows_take_rows(router->session, route->shadows[i].owner, route->shadows[i].index,
+                              parsed ? &rows : NULL);
+    }
+    if (is_due(router, route->table) &&
         !(parsed && table_add_rows(router->session, route->table, &rows, &err)))
-        block(router, route->table, transaction, err.message);
+        reload(router, route->table, err.message);
 }
 
-static bool is_harmless_ddl(const struct table *table, const struct statement *statement,
-                            const struct place *place)
+static bool names(const struct router *router, const struct statement *statement,
+                  const char *database, const char *name)
 {
-    const struct progress *progress = &table->planned->progress;
-
-    if (statement->dropped_index)
-        return strcasecmp(statement->dropped_index, table->planned->definition.key.name) != 0 &&
-               (TAILQ_EMPTY(&table->segments) ||
-                strcasecmp(statement->dropped_index, progress->order.name) != 0);
-    /* History from before the first row, whose outcome is in the definition that we read. */
-    return progress->tally.changes == 0 && place_same_server(place, &progress->defined_at) &&
-           place_compare(place, &progress->defined_at) <= 0;
+    return statement_names(statement, database, name,
+                           router->session->plan->server.names_ignore_case);
 }
 
-static void block_named_tables(struct router *router, const struct transaction *transaction,
-                               const struct statement *statement)
+static bool names_synced_table(const struct router *router, const struct statement *statement)
 {
-    struct session *session = router->session;
-    bool is_ddl = statement->kind == STATEMENT_DDL;
-    char *cause = xasprintf(is_ddl ? "it was changed by %s, and this version follows no DDL"
-                                   : "it may have been changed by %s in statement format, which "
-                                     "logs no rows; keep binlog_format = ROW in every session",
-                            statement->verb);
+    for (size_t i = 0; i < router->session->table_count; i++) {
+        const struct planned_table *planned = router->session->tables[i]->planned;
 
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        struct table *table = &session->tables[i];
-
-        if (is_due(table, transaction) &&
-            statement_names(statement, table->planned->database, table->planned->name,
-                            session->plan->server.names_ignore_case) &&
-            !(is_ddl && is_harmless_ddl(table, statement, transaction->step.end)))
-            block(router, table, transaction, cause);
-    }
-    free(cause);
-}
-
-static void check_named_parents(struct router *router, const struct transaction *transaction,
-                                const struct statement *statement)
-{
-    struct session *session = router->session;
-    const struct server *server = &session->plan->server;
-
-    for (size_t i = 0; i < router->parent_count; i++) {
-        const struct route *parent = router->parents[i];
-        struct error why;
-
-        if (!statement_names(statement, parent->database, parent->name, server->names_ignore_case))
-            continue;
-        if (statement->kind == STATEMENT_WRITE) {
-            block_dependents(router, parent, transaction, NULL);
-        } else if (place_compare(transaction->step.end, &server->end) > 0) {
-            error_format(&why, ERROR_TRANSIENT, "the foreign keys around %s.%s may have changed",
-                         parent->database, parent->name);
-            session_restart(session, &why);
-        }
-    }
-}
-
-static bool names_synced_table(const struct plan *plan, const struct statement *statement)
-{
-    for (size_t i = 0; i < plan->table_count; i++) {
-        if (statement_names(statement, plan->tables[i].database, plan->tables[i].name,
-                            plan->server.names_ignore_case))
+        if (names(router, statement, planned->database, planned->name))
             return true;
     }
     return false;
 }
 
-static void take_statement(struct router *router, const struct transaction *transaction,
-                           const struct transaction_event *event)
+static bool may_write_to(const struct router *router, const struct statement *statement,
+                         const struct planned_table *planned)
+{
+    const struct table_definition *definition = &planned->dossier.definition;
+
+    for (size_t i = 0; i < definition->foreign_key_count; i++) {
+        const struct foreign_key *key = &definition->foreign_keys[i];
+
+        if ((key->on_delete != ACTION_RESTRICT || key->on_update != ACTION_RESTRICT) &&
+            names(router, statement, key->parent_database, key->parent_table))
+            return true;
+    }
+    return names(router, statement, planned->database, planned->name);
+}
+
+static void take_write(struct router *router, struct statement *statement)
+{
+    struct session *session = router->session;
+    char *cause = xasprintf("it may have been changed by %s in statement format, which logs no "
+                            "rows; keep binlog_format = ROW in every session",
+                            statement->verb);
+
+    /* Its target may be a view of ours, or have triggers, which our grants do not let us see. */
+    if (!names_synced_table(router, statement))
+        statement_widen_to_databases(statement);
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct table *table = session->tables[i];
+        struct dossier *dossier = &table->planned->dossier;
+
+        for (size_t j = 0; j < dossier->shadow_count && is_due(router, table); j++) {
+            if (names(router, statement, table->planned->database, dossier->shadows[j].name))
+                shadows_unfollow(session, table, &dossier->shadows[j]);
+        }
+        if (is_due(router, table) && !table->planned->progress.is_dropped &&
+            may_write_to(router, statement, table->planned))
+            reload(router, table, cause);
+    }
+    free(cause);
+}
+
+static bool take_statement(struct router *router, const struct transaction_event *event,
+                           struct error *err)
 {
     struct query query;
     struct statement statement;
+    struct ddl ddl = {0};
+    bool ok = true;
 
     if (!event_parse_query(event->type, event->body, &router->scratch, &query))
-        return; /* The assembler has parsed it before. */
+        return true; /* The assembler has parsed it before. */
     statement_read(&query, &statement);
-    /* Its target may be a view of ours, or have triggers, which our grants do not let us see. */
-    if (statement.kind == STATEMENT_WRITE && !names_synced_table(router->session->plan, &statement))
-        statement_widen_to_databases(&statement);
-    if (statement.kind != STATEMENT_HARMLESS) {
-        block_named_tables(router, transaction, &statement);
-        check_named_parents(router, transaction, &statement);
+    if (statement.kind == STATEMENT_WRITE)
+        take_write(router, &statement);
+    else
+        ok = ddl_parse(router->dialect, &query, router->transaction->timestamp, &ddl, err);
+    if (ok && ddl.step_count > 0) {
+        ok = follower_take(
+            &(struct ddl_event){router->session, router->dialect, &router->transaction->step, &ddl},
+            !router->has_rows && !router->has_ddl, err);
+        router->has_ddl = true;
     }
+    ddl_free(&ddl);
     statement_free(&statement);
+    return ok;
 }
 
-static void block_for_gap(struct router *router, const struct transaction *transaction)
+static void take_gap(struct router *router)
 {
+    const struct transaction *transaction = router->transaction;
     struct session *session = router->session;
     char *cause =
         transaction->gap == GAP_INCIDENT
@@ -302,24 +225,33 @@ static void block_for_gap(struct router *router, const struct transaction *trans
                         "know",
                         transaction->unknown_type);
 
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        if (is_due(&session->tables[i], transaction))
-            block(router, &session->tables[i], transaction, cause);
+    for (size_t i = 0; i < session->table_count; i++) {
+        if (is_due(router, session->tables[i]))
+            reload(router, session->tables[i], cause);
     }
     free(cause);
 }
 
-/* A reset binlog starts again with the same file names and, in time, the same GTIDs. */
-static void block_if_file_is_another(struct session *session, const struct place *file)
+/* A reset binlog starts again with the same file names and, in time, the same GTIDs. The next plan
+ * then knows whose positions are void. */
+static bool check_file(struct session *session, const struct place *file)
 {
-    for (size_t i = 0; i < session->plan->table_count; i++) {
-        const struct place *stored = &session->tables[i].planned->progress.position.place;
+    struct error why;
 
-        if (place_same_file(stored, file) && stored->file_time != 0 &&
-            stored->file_time != file->file_time)
-            table_block_for_now(session, &session->tables[i],
-                                "the source's binlog was reset after its position" RELOAD_REMEDY);
+    for (size_t i = 0; i < session->table_count; i++) {
+        const struct planned_table *planned = session->tables[i]->planned;
+        const struct place *stored = &planned->progress.position.place;
+
+        if (planned->is_tracked && place_same_file(stored, file) && stored->file_time != 0 &&
+            stored->file_time != file->file_time) {
+            error_format(&why, ERROR_TRANSIENT, "the source's binlog was reset");
+            session->renewed_file = *file;
+            session_restart(session, &why);
+            return false;
+        }
     }
+    session->has_checked_file = true;
+    return true;
 }
 
 static void advance(struct session *session, const struct transaction *transaction)
@@ -337,29 +269,50 @@ static void advance(struct session *session, const struct transaction *transacti
     }
 }
 
-bool router_apply(struct router *router, const struct transaction *transaction, struct error *err)
+static bool take_events(struct router *router, struct error *err)
 {
-    struct session *session = router->session;
+    const struct transaction *transaction = router->transaction;
 
-    session->step_number++;
-    if (transaction->opens_file) {
-        block_if_file_is_another(session, transaction->step.end);
-        session->has_checked_file = true;
-    }
-    if (transaction->gap != GAP_NONE)
-        block_for_gap(router, transaction);
-    for (uint64_t offset = 0; offset < spool_size(transaction->events);) {
+    for (uint64_t offset = 0;
+         offset < spool_size(transaction->events) && !router->session->has_failed;) {
         struct transaction_event event;
 
         if (!transaction_read(transaction, &offset, &event, err))
             return false;
-        if (!event.table)
-            take_statement(router, transaction, &event);
-        else if (event.type == EVENT_TABLE_MAP)
-            take_table_map(router, transaction, &event);
-        else if (!transaction->rolled_back)
-            take_rows(router, transaction, &event);
+        routes_refresh(router->routes);
+        if (!event.table && !take_statement(router, &event, err))
+            return false;
+        if (event.table && event.type == EVENT_TABLE_MAP)
+            take_table_map(router, &event);
+        else if (event.table && !transaction->rolled_back)
+            take_rows(router, &event);
     }
+    routes_refresh(router->routes);
+    return true;
+}
+
+bool router_apply(struct router *router, const struct transaction *transaction, struct error *err)
+{
+    struct session *session = router->session;
+
+    router->transaction = transaction;
+    router->has_rows = router->has_ddl = false;
+    if (transaction->opens_file && !check_file(session, transaction->step.end))
+        return true;
+    if (transaction->gap != GAP_NONE)
+        take_gap(router);
+    if (!take_events(router, err)) {
+        if (router->has_rows)
+            err->kind = ERROR_FAILED; /* The tables hold half of it. */
+        return false;
+    }
+    if (session->has_failed)
+        return true;
     advance(session, transaction);
+    session->step_number++;
+    for (size_t i = 0; router->has_ddl && i < session->table_count; i++) {
+        if (session->tables[i]->needs_commit_at_once)
+            table_checkpoint(session, session->tables[i]);
+    }
     return true;
 }

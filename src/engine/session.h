@@ -16,23 +16,42 @@
 
 #include "engine/keeper.h"
 #include "engine/plan.h"
+#include "state/state.h"
+
+#define MAX_SHADOWS 4
+
+enum segment_kind {
+    SEGMENT_ROWS,  /* A range of keys that no commit holds yet. */
+    SEGMENT_CARRY, /* Rows from the lake itself. The table's other segments wait for it. */
+    SEGMENT_PROBE, /* The definition that a load will start from. */
+};
 
 enum segment_state {
     SEGMENT_UNREAD,
     SEGMENT_READING,
-    SEGMENT_READ, /* Its rows are in `load`, and wait for the stream to pass `high`. */
+    SEGMENT_READ, /* What it gave waits for the stream to pass `high`. */
 };
 
-/* A range of keys that no commit holds yet. */
+/* One piece of work for a loader. */
 struct segment {
     TAILQ_ENTRY(segment) link;
+    TAILQ_ENTRY(segment) queue_link; /* While it is unread. */
     struct table *table;
+    enum segment_kind kind;
     enum segment_state state;
+    bool is_orphan; /* Its table let go of it while it was being read; the loader frees it. */
+    int64_t not_before_ms;
     struct chunk_range range;
     struct tally tally;
     struct sink_load *load;
+    struct carry *carry;
+    struct table_probe *probe;
+    /* DDL before `high` may explain it, so it counts only once the stream is there. */
+    struct error *failure;
     struct place high;
 };
+
+TAILQ_HEAD(segment_list, segment);
 
 /* Where a table's changes stood before the transaction in hand. */
 struct undo_mark {
@@ -44,19 +63,51 @@ struct undo_mark {
     struct tally tally;
 };
 
+enum table_state {
+    TABLE_WAITING, /* For a probe, and then a load from scratch. Its rows are passed over. */
+    TABLE_LIVE,
+    TABLE_BLOCKED,
+    TABLE_GONE, /* About to leave the session. */
+};
+
+/* How often it has been reloaded of late, beyond what its history says. */
+struct reload_pace {
+    int attempts; /* Since the last one that was finished. */
+    int64_t began_at_ms;
+    int64_t took_ms;
+};
+
 struct table {
     struct planned_table *planned; /* Its position is that of the last commit, or the start. */
+    enum table_state state;
+    struct segment_list segments;
+    size_t readers; /* Loaders that are using its shape and its sink. */
+
+    /* While it is attached to its sink: */
     struct lane *lane;
+    struct ward *ward;
     struct decoder *decoder;
     const struct schema *removed_schema;
-    struct changes *changes; /* NULL while there are none. */
+    struct schema removed_decoded;
+    struct fill *removed_fills;
+    struct changes *changes; /* As decoded. NULL while there are none. */
     size_t changes_bytes;
     struct undo_mark undo;
-    TAILQ_HEAD(, segment) segments;
+    struct kept_values *kept;
+    struct shadow_reader *shadow_readers[MAX_SHADOWS];
+
+    char *dossier_text; /* NULL after a change of the dossier. */
+    char *news;         /* For the log, once the next commit stands. */
+    struct reload_pace pace;
     bool has_commit;
+    bool holds_commits; /* Its sink has half of a swap, or of a change that is not proven yet. */
     bool needs_commit;
-    bool needs_saving; /* In the state folder. */
-    char *news;        /* For the log, once the next commit stands. */
+    bool needs_commit_at_once; /* When the transaction in hand ends. */
+    bool needs_saving;         /* In the state folder. */
+    bool needs_standing_stored;
+    bool is_as_probed;     /* No DDL has come since this session read its definition. */
+    bool may_be_unblocked; /* By DDL. */
+    bool was_a_shadow;     /* Its lake table is to be removed. */
 };
 
 enum session_phase {
@@ -65,38 +116,52 @@ enum session_phase {
     SESSION_CLOSED,       /* The other threads may touch nothing. */
 };
 
+/* What an operator has asked for. It outlasts a session. */
+struct controls {
+    bool is_paused;
+    int64_t rows_per_second;
+};
+
 struct session {
     const struct pipeline *pipeline;
     struct plan *plan;
     bool is_finite; /* It ends once caught up, and does not wait for ever for a server. */
     struct writer *writer;
     struct keeper *keeper;
-    struct table *tables; /* As in the plan. */
 
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* Segments, or the phase. */
+    pthread_cond_t changed; /* Segments, the controls, or the phase. */
+    struct controls *controls;
     enum session_phase phase;
     struct position position;
-    uint64_t step_number;
+    uint64_t step_number;  /* Of the transaction in hand, or else of the next. */
     int64_t lag_ms;        /* Negative while there is no binlog connection. */
     bool has_checked_file; /* The stream has seen which file it is in. */
     bool has_streamed;
     size_t changes_bytes;
-    size_t active_tables; /* Not blocked. */
+
+    struct table **tables; /* Sorted by name. */
+    size_t table_count;
+    /* These two may be read without the lock. The first counts changes of whose rows matter. */
+    atomic_uint_fast64_t roster_version;
+    atomic_size_t probes_begun;
+    struct state_snapshot departed; /* For the state folder to forget. */
+    bool needs_tending;             /* Some table may be ready for its next step. */
+
+    struct segment_list urgent; /* Unread probes and carries. */
+    struct segment_list unread;
     size_t segment_count;
     size_t segments_read;
+    bool holds_loads; /* The stream waits for loaders to leave a table. */
 
     bool wants_restart;
+    struct place renewed_file; /* As in struct plan_options. */
     bool has_failed;
-    struct error reason; /* For either. */
+    bool is_at_boundary; /* In spite of its failure, so all may be committed. */
+    struct error reason;
 };
 
 /* All of these need the lock. */
-
-static inline bool table_is_blocked(const struct table *table)
-{
-    return table->planned->progress.blocked_reason != NULL;
-}
 
 /* Ends the session with this error, or has another follow it. The first cause wins. */
 void session_fail(struct session *session, const struct error *err);

@@ -15,10 +15,13 @@ static bool add_column(struct shape *shape, size_t index, const struct source_co
     struct field field = definition_usual_field(&shape->definition, index, config);
     size_t found = schema_find(&shape->lake, column->name);
 
+    shape->is_plain &= found == index;
     if (found < shape->lake.field_count) {
         const struct field *stored = &shape->lake.fields[found];
+        bool fits = source_column_fits(column, stored);
 
-        if (source_column_fits(column, stored))
+        shape->is_plain &= fits;
+        if (fits)
             field = *stored;
         else if (field_is_foreign(stored) || !cast_exists(field.type, stored->type))
             return error_set(
@@ -55,6 +58,7 @@ bool shape_new(const struct table_definition *definition, const struct source_co
     struct shape *made = xcalloc(1, sizeof *made);
     bool ok = lake || definition_map(definition, config, NULL, &made->lake, err);
 
+    made->is_plain = true;
     definition_copy(&made->definition, definition);
     if (lake)
         schema_copy(&made->lake, lake);
@@ -66,6 +70,7 @@ bool shape_new(const struct table_definition *definition, const struct source_co
         return false;
     }
     shape_take_ids(made);
+    made->is_plain &= made->lake.field_count == definition->column_count;
     *shape = made;
     return true;
 }

@@ -14,6 +14,7 @@ struct shape {
     /* For the decoder: one field for each column, with the id of its lake field if it has one. */
     struct schema decoded;
     struct schema lake;
+    bool is_plain;      /* The two schemas are the same. */
     struct fill *fills; /* For each lake field, from `decoded`. */
 };
 

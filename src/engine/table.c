@@ -2,57 +2,66 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "engine/kept_values.h"
 #include "engine/memory.h"
+#include "engine/reload.h"
+#include "engine/segment.h"
+#include "engine/shadows.h"
 
 /* What sorting and looking up a change's key costs a sink, however narrow the row. */
 #define BYTES_PER_STEP 16
 
-struct segment *table_add_segment(struct session *session, struct table *table,
-                                  struct segment *previous, struct chunk_range range)
+static bool shape_before_images(struct table *table, struct error *err)
 {
-    struct segment *segment = xmalloc(sizeof *segment);
+    const struct shape *shape = table->planned->shape;
+    const struct schema *removed = sink_facts(table->planned->sink).removed_schema;
 
-    *segment = (struct segment){.table = table, .range = range};
-    if (previous)
-        TAILQ_INSERT_AFTER(&table->segments, previous, segment, link);
-    else
-        TAILQ_INSERT_TAIL(&table->segments, segment, link);
-    session->segment_count++;
-    pthread_cond_broadcast(&session->changed);
-    return segment;
+    table->removed_schema = removed;
+    table->removed_fills = xcalloc(removed->field_count, sizeof *table->removed_fills);
+    for (size_t i = 0; i < removed->field_count; i++) {
+        size_t column = schema_find_id(&shape->decoded, removed->fields[i].id);
+
+        if (column == shape->decoded.field_count)
+            return error_set(err, ERROR_TABLE,
+                             "its lake table is partitioned by %s, which the source no longer has; "
+                             "change sink.partition.key and move the lake table away",
+                             removed->fields[i].name);
+        schema_add_field(&table->removed_decoded, shape->decoded.fields[column]);
+        table->removed_fills[i] = (struct fill){.kind = FILL_FIELD, .field = i};
+    }
+    for (size_t i = 0; i < removed->key_count; i++)
+        schema_add_key(&table->removed_decoded, removed->key[i]);
+    return true;
 }
 
-void table_remove_segment(struct session *session, struct segment *segment)
+static void renew_decoder(struct session *session, struct table *table)
 {
-    TAILQ_REMOVE(&segment->table->segments, segment, link);
-    session->segment_count--;
-    session->segments_read -= segment->state == SEGMENT_READ;
-    pthread_cond_broadcast(&session->changed);
-    sink_load_free(segment->load);
-    chunk_range_free(&segment->range);
-    free(segment);
+    struct planned_table *planned = table->planned;
+
+    decoder_free(table->decoder);
+    table->decoder = decoder_new(&planned->dossier.definition, &planned->shape->decoded,
+                                 session->plan->charsets);
 }
 
-void table_start(struct session *session, struct table *table, struct planned_table *planned)
+bool table_attach(struct session *session, struct table *table, bool is_reshaped, struct error *err)
 {
+    struct planned_table *planned = table->planned;
     struct progress *progress = &planned->progress;
 
-    *table =
-        (struct table){.planned = planned, .has_commit = !planned->is_new, .needs_saving = true};
-    TAILQ_INIT(&table->segments);
-    if (table_is_blocked(table)) {
-        log_warning("%s is blocked: %s", planned->label, progress->blocked_reason);
-        return;
-    }
-    session->active_tables++;
+    shape_take_ids(planned->shape);
+    if (!shape_before_images(table, err))
+        return false;
+    renew_decoder(session, table);
     table->lane = writer_add_lane(session->writer, planned->sink, planned->label);
-    table->removed_schema = sink_facts(planned->sink).removed_schema;
-    keeper_add(session->keeper, table->lane, planned->sink, planned->label);
-    table->decoder = decoder_new(&planned->definition, &planned->schema, session->plan->charsets);
+    if (is_reshaped)
+        writer_expect_commit(table->lane);
+    table->ward = keeper_add(session->keeper, table->lane, planned->sink, planned->label);
+    table->state = TABLE_LIVE;
+    atomic_fetch_add(&session->roster_version, 1);
     for (size_t i = 0; i < progress->range_count; i++)
-        table_add_segment(session, table, NULL, progress->ranges[i]);
+        segment_add_rows(session, table, NULL, progress->ranges[i]);
     progress->range_count = 0;
+    return true;
 }
 
 static struct changes *take_changes(struct session *session, struct table *table)
@@ -65,43 +74,83 @@ static struct changes *take_changes(struct session *session, struct table *table
     return changes;
 }
 
-/* A loader removes the segment that it is reading itself. */
-static void drop_work(struct session *session, struct table *table)
+bool table_detach(struct session *session, struct table *table, struct error *err)
 {
+    struct lane *lane = table->lane;
+
     changes_free(take_changes(session, table));
-    for (struct segment *segment = TAILQ_FIRST(&table->segments), *next; segment; segment = next) {
-        next = TAILQ_NEXT(segment, link);
-        if (segment->state != SEGMENT_READING)
-            table_remove_segment(session, segment);
-    }
-}
-
-void table_free(struct session *session, struct table *table)
-{
-    drop_work(session, table);
     decoder_free(table->decoder);
-    free(table->news);
+    schema_free(&table->removed_decoded);
+    free(table->removed_fills);
+    kept_values_free(table->kept);
+    table->decoder = NULL;
+    table->removed_fills = NULL;
+    table->kept = NULL;
+    table->lane = NULL;
+    if (!lane)
+        return true;
+    keeper_remove(session->keeper, table->ward);
+    table->ward = NULL;
+    return writer_remove_lane(lane, err);
 }
 
+void table_note_dossier(struct session *session, struct table *table)
+{
+    free(table->dossier_text);
+    table->dossier_text = NULL;
+    table->needs_commit = table->needs_saving = true;
+    shadows_drop_readers(table);
+    atomic_fetch_add(&session->roster_version, 1);
+}
+
+void table_set_definition(struct session *session, struct table *table,
+                          struct table_definition *definition)
+{
+    definition_free(&table->planned->dossier.definition);
+    table->planned->dossier.definition = *definition;
+    *definition = (struct table_definition){0};
+    if (table->state == TABLE_LIVE && table->lane)
+        renew_decoder(session, table);
+    table_note_dossier(session, table);
+}
+
+/* A value that does not fit the lake is found only here, too late for an exact commit. */
 static void flush(struct session *session, struct table *table)
 {
     size_t bytes = table->changes_bytes;
+    struct changes *decoded = take_changes(session, table);
+    struct error err;
 
-    if (!table->changes)
+    if (!decoded)
         return;
+
+    const struct shape *shape = table->planned->shape;
+    struct changes *changes = changes_new(&shape->lake, table->removed_schema);
+
     table->undo.is_lost = true;
-    writer_apply(table->lane, take_changes(session, table), bytes);
+    changes->steps = decoded->steps;
+    decoded->steps = (struct buf){0};
+    if (projection_move(shape->fills, &decoded->added, &changes->added, &err) &&
+        projection_move(table->removed_fills, &decoded->removed, &changes->removed, &err)) {
+        changes_free(decoded);
+        writer_apply(table->lane, changes, bytes);
+        return;
+    }
+    changes_free(decoded);
+    changes_free(changes);
+    table->holds_commits = true;
+    table_ask_reload(session, table, err.message, RELOAD_PACED);
 }
 
 /* The largest first, since they make the largest files. */
 static void make_room(struct session *session)
 {
     while (session->changes_bytes > memory_for_changes(session->pipeline) / 2) {
-        struct table *largest = session->tables;
+        struct table *largest = session->tables[0];
 
-        for (size_t i = 1; i < session->plan->table_count; i++) {
-            if (session->tables[i].changes_bytes > largest->changes_bytes)
-                largest = &session->tables[i];
+        for (size_t i = 1; i < session->table_count; i++) {
+            if (session->tables[i]->changes_bytes > largest->changes_bytes)
+                largest = session->tables[i];
         }
         flush(session, largest);
     }
@@ -114,7 +163,7 @@ bool table_add_rows(struct session *session, struct table *table, const struct r
     struct tally *tally = &planned->progress.tally;
 
     if (!table->changes)
-        table->changes = changes_new(&planned->schema, table->removed_schema);
+        table->changes = changes_new(&planned->shape->decoded, &table->removed_decoded);
 
     struct changes *changes = table->changes;
 
@@ -148,34 +197,60 @@ struct tally table_live_tally(const struct table *table)
     return tally;
 }
 
+bool table_is_loading(const struct table *table)
+{
+    return !TAILQ_EMPTY(&table->segments) &&
+           TAILQ_LAST(&table->segments, segment_list)->kind == SEGMENT_ROWS;
+}
+
 char *table_progress_text(const struct table *table, struct tally tally)
 {
+    const struct dossier *dossier = &table->planned->dossier;
     struct progress view = table->planned->progress;
     const struct segment *segment;
 
     view.tally = tally;
     view.ranges = NULL;
     view.range_count = 0;
-    TAILQ_FOREACH (segment, &table->segments, link)
-        *ARRAY_PUSH(view.ranges, view.range_count) = segment->range;
+    TAILQ_FOREACH (segment, &table->segments, link) {
+        if (segment->kind == SEGMENT_ROWS)
+            *ARRAY_PUSH(view.ranges, view.range_count) = segment->range;
+    }
+    view.shadow_sums = NULL;
+    view.shadow_count = 0;
+    for (size_t i = 0; i < dossier->shadow_count; i++)
+        *ARRAY_PUSH(view.shadow_sums, view.shadow_count) =
+            (struct shadow_sum){dossier->shadows[i].rows, dossier->shadows[i].digest};
 
     char *text = progress_to_text(&view);
 
     free(view.ranges);
+    free(view.shadow_sums);
     return text;
 }
 
 static void commit(struct session *session, struct table *table)
 {
     struct planned_table *planned = table->planned;
+    struct progress *progress = &planned->progress;
 
     flush(session, table);
-    position_take_later(&planned->progress.position, &session->position);
-    writer_commit(table->lane, table_progress_text(table, planned->progress.tally),
-                  definition_to_text(&planned->definition), table->news);
+    if (table->holds_commits)
+        return;
+    if (!table->dossier_text) {
+        table->dossier_text = dossier_to_text(&planned->dossier);
+        progress->dossier_hash = dossier_hash(table->dossier_text);
+    }
+    position_take_later(&progress->position, &session->position);
+    if (place_same_server(&progress->defined_at, &progress->position.place) &&
+        place_compare(&progress->defined_at, &progress->position.place) <= 0)
+        progress->defined_at = (struct place){0};
+    writer_commit(table->lane, table_progress_text(table, progress->tally),
+                  xstrdup(table->dossier_text), table->news);
     table->news = NULL;
     table->has_commit = table->needs_saving = true;
-    table->needs_commit = false;
+    table->needs_commit = table->needs_commit_at_once = false;
+    session->needs_tending |= progress->is_dropped;
 }
 
 /* So that a purge of old files cannot reach the position of a table that nobody writes to. */
@@ -189,57 +264,9 @@ static bool is_in_earlier_file(const struct session *session, const struct table
 
 void table_checkpoint(struct session *session, struct table *table)
 {
-    if (!table_is_blocked(table) &&
+    if (table->state == TABLE_LIVE && !table->holds_commits &&
         (table->needs_commit || (table->has_commit && is_in_earlier_file(session, table))))
         commit(session, table);
-}
-
-static void announce_load(struct table *table)
-{
-    struct buf news = {0};
-
-    buf_append_text(&news, "loaded ");
-    units_append_things(&news, table->planned->progress.tally.rows_loaded, "row");
-    table->news = buf_take_text(&news);
-}
-
-void table_publish_segments(struct session *session, struct table *table)
-{
-    const struct place *now = &session->position.place;
-    bool published = false;
-
-    for (struct segment *segment = TAILQ_FIRST(&table->segments), *next; segment; segment = next) {
-        next = TAILQ_NEXT(segment, link);
-        if (segment->state != SEGMENT_READ || place_compare(&segment->high, now) > 0)
-            continue;
-        tally_add(&table->planned->progress.tally, &segment->tally);
-        writer_add_load(table->lane, segment->load);
-        segment->load = NULL;
-        table_remove_segment(session, segment);
-        published = table->needs_commit = true;
-    }
-    /* A finished load does not wait for the next checkpoint. */
-    if (published && TAILQ_EMPTY(&table->segments)) {
-        announce_load(table);
-        commit(session, table);
-    }
-}
-
-static void mark_blocked(struct session *session, struct table *table, const char *reason)
-{
-    log_warning("%s is blocked: %s", table->planned->label, reason);
-    table->planned->progress.blocked_reason = xstrdup(reason);
-    table->needs_saving = true;
-    session->active_tables--;
-    writer_close_lane(table->lane);
-}
-
-void table_block_for_now(struct session *session, struct table *table, const char *reason)
-{
-    if (table_is_blocked(table))
-        return;
-    mark_blocked(session, table, reason);
-    drop_work(session, table);
 }
 
 /* Takes back the table's part of the transaction in hand, unless the sink has some of it. */
@@ -258,13 +285,51 @@ static bool undo_transaction(const struct session *session, struct table *table)
     return true;
 }
 
-void table_block_at_event(struct session *session, struct table *table, const char *reason)
+static void drop_work(struct session *session, struct table *table)
 {
-    if (table_is_blocked(table))
-        return;
-    mark_blocked(session, table, reason);
-    /* Without this commit the lake keeps its last one, and the next run meets the event again. */
-    if (table->has_commit && undo_transaction(session, table))
+    struct planned_table *planned = table->planned;
+
+    if (table->state == TABLE_LIVE) {
+        schema_free(&planned->next_schema);
+        schema_copy(&planned->next_schema, &planned->shape->lake);
+    }
+    changes_free(take_changes(session, table));
+    segments_remove_all(session, table);
+    if (table->lane)
+        writer_close_lane(table->lane);
+    table->needs_saving = session->needs_tending = true;
+}
+
+void table_freeze(struct session *session, struct table *table)
+{
+    /* Without this commit the lake keeps its last one, and the next run meets the cause again. */
+    if (table->state == TABLE_LIVE && table->lane && table->has_commit && !table->holds_commits &&
+        undo_transaction(session, table))
         commit(session, table);
     drop_work(session, table);
+}
+
+void table_block(struct session *session, struct table *table, const char *reason)
+{
+    struct progress *progress = &table->planned->progress;
+
+    if (table->state == TABLE_BLOCKED || table->state == TABLE_GONE)
+        return;
+    log_warning("%s is blocked: %s", table->planned->label, reason);
+    drop_work(session, table);
+    progress->blocked_reason = xstrdup(reason);
+    table->planned->is_tracked = false;
+    table->state = TABLE_BLOCKED;
+}
+
+void table_fail(struct session *session, struct table *table, struct error *err)
+{
+    if (err->kind == ERROR_TABLE) {
+        table_block(session, table, err->message);
+        return;
+    }
+    error_prefix(err, "%s", table->planned->label);
+    session_fail(session, err);
+    drop_work(session, table);
+    table->state = TABLE_BLOCKED;
 }

@@ -1,4 +1,4 @@
-/* engine/table.h - moves one table's changes and loaded ranges into commits, or blocks it.
+/* engine/table.h - moves one table's changes into commits, or blocks it.
  *
  * All of these need the session's lock.
  */
@@ -7,30 +7,41 @@
 
 #include "engine/session.h"
 
-void table_start(struct session *session, struct table *table, struct planned_table *planned);
-void table_free(struct session *session, struct table *table);
+/* Whether the table has yet to see this step. One that is not tracked sees all. */
+static inline bool table_is_due(const struct table *table, const struct step *step)
+{
+    return !table->planned->is_tracked || !position_has(&table->planned->progress.position, step);
+}
 
-/* Adds an unread segment after `previous`, or last if that is NULL. Takes over the range. */
-struct segment *table_add_segment(struct session *session, struct table *table,
-                                  struct segment *previous, struct chunk_range range);
-void table_remove_segment(struct session *session, struct segment *segment);
-/* Hands the sink the segments whose high watermark the stream has passed. */
-void table_publish_segments(struct session *session, struct table *table);
+/* Gives its started sink to the writer and the keeper, makes it live, and turns the ranges of its
+ * progress into segments. A sink that has been reshaped gets no upkeep before its next commit. */
+MUST_CHECK bool table_attach(struct session *session, struct table *table, bool is_reshaped,
+                             struct error *err);
+/* Drops its changes, and waits for what the writer has. The sink is then the caller's, once the
+ * table has no readers. Fails if the writer did. */
+MUST_CHECK bool table_detach(struct session *session, struct table *table, struct error *err);
+/* After any change of its dossier. */
+void table_note_dossier(struct session *session, struct table *table);
+/* Takes over the definition, which must give the same shape if the table is attached. */
+void table_set_definition(struct session *session, struct table *table,
+                          struct table_definition *definition);
 
 /* Adds a row event of the transaction in hand. */
 MUST_CHECK bool table_add_rows(struct session *session, struct table *table,
                                const struct rows_event *event, struct error *err);
-/* Commits if there are new rows, or if the stream has moved to another file. */
+/* Commits if there is something new, or if the stream has moved to another file. */
 void table_checkpoint(struct session *session, struct table *table);
-
-/* For an event that we cannot follow. The lake table stays at the last transaction before it, and
- * keeps the reason, so that later runs need not come back for it. */
-void table_block_at_event(struct session *session, struct table *table, const char *reason);
-/* For trouble that may pass: nothing more is committed, and the next run tries again. */
-void table_block_for_now(struct session *session, struct table *table, const char *reason);
+/* Commits what came before the transaction in hand, if that is still possible, and drops the rest.
+ * The caller then gives the table another state. */
+void table_freeze(struct session *session, struct table *table);
+/* Nothing more is committed. DDL on it, a resync or the next run tries again. */
+void table_block(struct session *session, struct table *table, const char *reason);
+/* Blocks it for an ERROR_TABLE, and otherwise ends the session. */
+void table_fail(struct session *session, struct table *table, struct error *err);
 
 /* With the rows that have been read but are in no commit yet. */
 struct tally table_live_tally(const struct table *table);
+bool table_is_loading(const struct table *table);
 /* The table's progress as JSON, with this tally. The caller frees it. */
 char *table_progress_text(const struct table *table, struct tally tally);
 

@@ -34,6 +34,7 @@ struct lane {
     void *context;
     size_t commits_waiting;
     struct error *failure;
+    bool is_reported;
 };
 
 struct writer {
@@ -205,6 +206,37 @@ struct lane *writer_add_lane(struct writer *writer, struct sink *sink, const cha
     return lane;
 }
 
+void writer_wait_for_lane(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+    while (!STAILQ_EMPTY(&lane->jobs))
+        pthread_cond_wait(&lane->writer->job_ended, &lane->writer->lock);
+    pthread_mutex_unlock(&lane->writer->lock);
+}
+
+bool writer_remove_lane(struct lane *lane, struct error *err)
+{
+    struct writer *writer = lane->writer;
+    size_t i = 0;
+
+    writer_wait_for_lane(lane);
+    pthread_mutex_lock(&writer->lock);
+
+    bool ok = !lane->failure || lane->is_reported;
+
+    if (!ok) {
+        *err = *lane->failure;
+        STAILQ_REMOVE(&writer->failed, lane, lane, link);
+    }
+    while (writer->lanes[i] != lane)
+        i++;
+    writer->lanes[i] = writer->lanes[--writer->lane_count];
+    pthread_mutex_unlock(&writer->lock);
+    free(lane->failure);
+    free(lane);
+    return ok;
+}
+
 static void submit(struct lane *lane, struct job contents)
 {
     struct writer *writer = lane->writer;
@@ -251,6 +283,11 @@ void writer_resume(struct lane *lane)
 void writer_give_back(struct lane *lane)
 {
     set_flag(lane, &lane->is_busy, false);
+}
+
+void writer_expect_commit(struct lane *lane)
+{
+    set_flag(lane, &lane->is_uncommitted, true);
 }
 
 void writer_close_lane(struct lane *lane)
@@ -305,6 +342,16 @@ bool writer_has_commit_waiting(struct lane *lane)
     return waiting;
 }
 
+bool writer_has_failed(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+
+    bool has_failed = lane->failure != NULL;
+
+    pthread_mutex_unlock(&lane->writer->lock);
+    return has_failed;
+}
+
 bool writer_wait_until_idle(struct writer *writer, int64_t ms)
 {
     pthread_mutex_lock(&writer->lock);
@@ -324,6 +371,7 @@ bool writer_take_failure(struct writer *writer, struct lane **lane, struct error
     if (*lane) {
         STAILQ_REMOVE_HEAD(&writer->failed, link);
         *err = *(*lane)->failure;
+        (*lane)->is_reported = true;
     }
     pthread_mutex_unlock(&writer->lock);
     return *lane != NULL;

@@ -23,6 +23,11 @@ struct writer *writer_start(size_t thread_count, size_t backlog_bytes);
 void writer_stop(struct writer *writer);
 /* Borrows the sink and the label. */
 struct lane *writer_add_lane(struct writer *writer, struct sink *sink, const char *label);
+/* Waits for the jobs of a lane that the keeper has let go of, and frees it. Fails if one of them
+ * did, unless that has been reported. */
+MUST_CHECK bool writer_remove_lane(struct lane *lane, struct error *err);
+/* Says that the sink has uncommitted work that did not come through the lane. */
+void writer_expect_commit(struct lane *lane);
 
 /* Called after each commit, on a writer's thread. If it gives true, the lane's next job waits for
  * writer_resume. It may call nothing here. */
@@ -43,6 +48,9 @@ void writer_add_load(struct lane *lane, struct sink_load *load);
 void writer_commit(struct lane *lane, char *progress, char *definition, char *news);
 
 bool writer_has_commit_waiting(struct lane *lane);
+bool writer_has_failed(struct lane *lane);
+/* Until it has no jobs. */
+void writer_wait_for_lane(struct lane *lane);
 /* Gives false if it is not idle yet, having waited for at most so long. */
 bool writer_wait_until_idle(struct writer *writer, int64_t ms);
 /* Reports each lane's failure once. */

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "mysql/interrupter.h"
 
-#define MISSED_HEARTBEATS 3
 #define ERROR_CANNOT_SEND_BINLOG 1236
 #define ERROR_ACCESS_DENIED 1045
 
@@ -43,6 +42,11 @@ void binlog_free(struct binlog *binlog)
     free(binlog);
 }
 
+void binlog_close(struct binlog *binlog)
+{
+    interrupter_replace(&binlog->link, NULL);
+}
+
 void binlog_interrupt(struct binlog *binlog)
 {
     interrupter_fire(&binlog->link);
@@ -66,9 +70,8 @@ static bool reconnect(struct binlog *binlog, struct error *err)
     interrupter_replace(&binlog->link, connection);
     if (!server_read_end(connection, &end, err))
         return false;
-    binlog->lost_track = !place_same_server(&end, &binlog->options.server->end);
-    return !binlog->lost_track ||
-           error_set(err, ERROR_TRANSIENT, "another server now answers at the source's address");
+    binlog->lost_track = !server_check_same(binlog->options.server, &end, err);
+    return !binlog->lost_track;
 }
 
 /* Replaces the connection and the assembler. */

@@ -9,6 +9,8 @@
 #include "mysql/server.h"
 #include "mysql/transaction.h"
 
+#define MISSED_HEARTBEATS 3
+
 struct binlog;
 
 struct binlog_options {
@@ -20,6 +22,8 @@ struct binlog_options {
 
 struct binlog *binlog_new(const struct binlog_options *options);
 void binlog_free(struct binlog *binlog);
+/* Ends the connection, until it is opened again. */
+void binlog_close(struct binlog *binlog);
 void binlog_interrupt(struct binlog *binlog);
 
 /* Starts after `position`, by GTID where both sides have them. The position is borrowed, and the

@@ -48,6 +48,7 @@ struct ddl {
     struct ddl_step *steps; /* In the order in which they take effect. */
     size_t step_count;
     bool is_from_gh_ost; /* It has that tool's comment. */
+    bool is_from_pt_osc; /* It makes a trigger with that tool's name. */
 };
 
 #define ORIGIN_NONE ((size_t)-1)

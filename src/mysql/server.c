@@ -181,6 +181,12 @@ bool server_read_end(struct connection *connection, struct place *end, struct er
     return ok;
 }
 
+bool server_check_same(const struct server *server, const struct place *end, struct error *err)
+{
+    return place_same_server(end, &server->end) ||
+           error_set(err, ERROR_TRANSIENT, "another server now answers at the source's address");
+}
+
 bool server_read_gtids(struct connection *connection, const char *sql, struct gtid_set *set,
                        struct error *err)
 {

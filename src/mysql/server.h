@@ -37,6 +37,9 @@ bool server_logs_database(const struct server *server, const char *database);
 /* Where the binlog of the connection's server ends now. */
 MUST_CHECK bool server_read_end(struct connection *connection, struct place *end,
                                 struct error *err);
+/* An ERROR_TRANSIENT if that end is another server's. */
+MUST_CHECK bool server_check_same(const struct server *server, const struct place *end,
+                                  struct error *err);
 /* Adds the set that a query gives as its one value. */
 MUST_CHECK bool server_read_gtids(struct connection *connection, const char *sql,
                                   struct gtid_set *set, struct error *err);

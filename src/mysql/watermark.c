@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/log.h"
+
+#define VISIBILITY_POLL_MS 5
 /* Enough events to hold more commits than can be in flight, and a bound on the result's size. */
 #define EVENTS_TO_COUNT 20000
 
@@ -130,4 +134,20 @@ bool watermark_is_visible(struct connection *connection, const struct server *se
 
     position_free(&owned);
     return ok;
+}
+
+bool watermark_wait(struct connection *connection, const struct server *server,
+                    const struct position *position, struct error *err)
+{
+    bool visible = false;
+
+    for (int polls = 0; !visible; polls++) {
+        if (polls > 0)
+            clock_sleep_ms(VISIBILITY_POLL_MS);
+        if (polls == 1000 / VISIBILITY_POLL_MS)
+            log_info("waiting for the source to finish a commit that it has logged");
+        if (!watermark_is_visible(connection, server, position, &visible, err))
+            return false;
+    }
+    return true;
 }

@@ -15,5 +15,8 @@ MUST_CHECK bool watermark_take(struct connection *connection, const struct serve
 MUST_CHECK bool watermark_is_visible(struct connection *connection, const struct server *server,
                                      const struct position *position, bool *visible,
                                      struct error *err);
+/* Until it is visible, or the connection is interrupted. */
+MUST_CHECK bool watermark_wait(struct connection *connection, const struct server *server,
+                               const struct position *position, struct error *err);
 
 #endif

@@ -37,7 +37,7 @@ static void describe_ends(const struct pipeline *pipeline, const struct plan *pl
     if (!server->uses_gtids)
         report_add_finding(
             report, "no-gtids", SEVERITY_WARNING, NULL,
-            "without GTIDs, a failover blocks every table; set gtid_mode = ON at the "
+            "without GTIDs, a failover reloads every table; set gtid_mode = ON at the "
             "source");
 }
 
@@ -48,18 +48,13 @@ static void add_table(struct report *report, const struct planned_table *table)
         return;
     if (table->is_new)
         report->tables[report->table_count - 1].phase = "new";
-    if (table->cascade_count > 0)
-        report_add_finding(report, "cascading-foreign-key", SEVERITY_WARNING, table->label,
-                           "changes of %s.%s cascade into it, which the binlog does not show, so "
-                           "the first one blocks it; make the foreign key RESTRICT, or add the "
-                           "table to source.tables.exclude",
-                           table->cascades[0].database, table->cascades[0].table);
 }
 
 bool collect_validation(const struct pipeline *pipeline, struct report *report, struct error *err)
 {
     struct plan plan = {0};
-    bool ok = plan_make(pipeline, true, &plan, err) && check_binlog(pipeline, &plan.server, err);
+    bool ok = plan_make(pipeline, &(struct plan_options){.dry_run = true}, &plan, err) &&
+              check_binlog(pipeline, &plan.server, err);
 
     if (ok) {
         describe_ends(pipeline, &plan, report);

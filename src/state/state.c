@@ -127,7 +127,7 @@ static bool save_tables(sqlite3 *db, const struct state_snapshot *snapshot)
         sqlite3_reset(insert);
     }
     sqlite3_finalize(insert);
-    return ok;
+    return ok && run(db, "DELETE FROM progress WHERE json = ''");
 }
 
 bool state_save(struct state *state, const struct state_snapshot *snapshot, struct error *err)

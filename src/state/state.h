@@ -22,7 +22,8 @@ struct state_snapshot {
 /* Takes the lock, and starts the cache afresh. */
 MUST_CHECK bool state_open(const char *folder, struct state **state, struct error *err);
 void state_free(struct state *state);
-/* Stores the snapshot's figures, and its tables over those of the same name. */
+/* Stores the snapshot's figures, and its tables over those of the same name. One with an empty
+ * progress is forgotten. */
 MUST_CHECK bool state_save(struct state *state, const struct state_snapshot *snapshot,
                            struct error *err);
 

@@ -253,7 +253,10 @@ static bool read_trigger(struct reading *reading)
     struct table_name *target = &reading->other;
 
     lexer_accept(&parser->lexer, "IF NOT EXISTS");
-    if (!parse_table_name(parser, NULL, target) || !lexer_skip_past(&parser->lexer, "ON") ||
+    if (!parse_table_name(parser, NULL, target))
+        return true;
+    reading->ddl->is_from_pt_osc = strncmp(target->name, "pt_osc_", strlen("pt_osc_")) == 0;
+    if (!lexer_skip_past(&parser->lexer, "ON") ||
         !parse_table_name(parser, target->database, &reading->table))
         return true;
     while (find_write(&parser->lexer)) {

@@ -1,0 +1,36 @@
+/* engine/routes.h - who wants the rows of each source table. For the stream's thread alone. */
+#ifndef CDCLAKE_ENGINE_ROUTES_H
+#define CDCLAKE_ENGINE_ROUTES_H
+
+#include "engine/session.h"
+
+struct routes;
+
+struct shadow_link {
+    struct table *owner;
+    size_t index;
+};
+
+/* The pointers hold while the roster's version does. Most routes have none. */
+struct route {
+    char *database;
+    char *name;
+    bool ignores_case;
+    bool is_selected;
+    bool was_welcomed;
+    uint64_t passed_over_at_step; /* The last transaction whose rows of it were not gathered. */
+    struct table *table;
+    struct shadow_link *shadows; /* The followed ones that it is. */
+    size_t shadow_count;
+    struct table **dependents; /* Those that its changes cascade into. */
+    size_t dependent_count;
+};
+
+struct routes *routes_new(struct session *session);
+void routes_free(struct routes *routes);
+/* The assembler's find_table, with the routes as its context. Needs no lock. */
+void *routes_find_wanted(void *context, const char *database, const char *name);
+/* Needs the session's lock. Cheap unless the roster has changed. */
+void routes_refresh(struct routes *routes);
+
+#endif
