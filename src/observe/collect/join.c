@@ -267,6 +267,10 @@ void facts_join(struct facts *facts, json_t *waits)
     if (engine)
         describe_engine(facts);
     for (struct table_facts table; take_next(facts, at, &table);) {
+        /* The advice is older than the source's list, and takes a tool's copy for a table. */
+        if (!table.source && !table.lake && !table.live && source &&
+            !source->facts.tables_unknown_because)
+            continue;
         table.label = xasprintf("%s.%s", table.database, table.name);
         table.standing.loss_in_ms = TIME_UNKNOWN;
         describe_progress(facts, &table);
