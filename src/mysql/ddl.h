@@ -53,7 +53,8 @@ struct ddl {
 
 #define ORIGIN_NONE ((size_t)-1)
 
-/* What the rows that were there before an ALTER hold in a column after it. */
+/* What the rows that were there before an ALTER hold in a column after it. It speaks of the usual
+ * lake types: a TINYINT(1) kept as a boolean, or a date kept as a string, may fare otherwise. */
 enum old_values {
     VALUES_KEPT, /* Those of its origin, converted as row/cast.h converts between lake types. */
     VALUES_NULL, /* As the lake sees them, so zero dates too. */

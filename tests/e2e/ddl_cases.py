@@ -28,6 +28,44 @@ ENUM(0x41,x'42',b'1000011'); ENUM('é','ü') CHARSET latin1; ENUM('a') CHARSET b
 SET('仓','库') CHARSET gbk; ENUM('p','q') CHARSET ucs2
 """
 
+VALUES = r"""
+NULL; 0; 1; -1; 2; 127; 255; 2024; -99999; 4294967295; 9223372036854775807; 18446744073709551615
+0.5; -1.25; 1.1; 16777217; 1e30; ''; ' '; 'a'; 'a  '; 'b'; 'a,b'; 'Y'; 'é'; '仓'; '😀'; 0xff00; '[1]'
+'abcd      '; REPEAT('é', 200); '2024-02-29 01:02:03.456789'; '2023-00-31'; '-12:34:56.7'
+"""
+
+# $c stands for a column, and $n for the name of an index or constraint.
+KEY_CLAUSES = r"""
+ADD KEY ($c)
+ADD KEY $n ($c, $c)
+ADD UNIQUE ($c)
+ADD UNIQUE $n ($c, $c DESC)
+ADD CONSTRAINT $n UNIQUE ($c(3))
+ADD PRIMARY KEY ($c)
+DROP PRIMARY KEY
+DROP KEY $n
+RENAME KEY $n TO $n
+ADD FOREIGN KEY ($c) REFERENCES p (id)
+ADD FOREIGN KEY $n ($c) REFERENCES p (id) ON DELETE CASCADE
+ADD CONSTRAINT $n FOREIGN KEY ($c, $c) REFERENCES p (id, k)
+DROP FOREIGN KEY $n
+DROP $c
+ADD $c INT NOT NULL UNIQUE
+ADD $c VARCHAR(9) FIRST
+CHANGE $c $c INT
+MODIFY $c INT NOT NULL AFTER $c
+MODIFY $c VARCHAR(3) NOT NULL
+MODIFY $c VARCHAR(9)
+FORCE
+[8.0+ mariadb] DROP CONSTRAINT $n
+[8.0+ mariadb] RENAME COLUMN $c TO $c
+[mariadb] ADD UNIQUE IF NOT EXISTS ($c)
+[mariadb] ADD PRIMARY KEY IF NOT EXISTS ($c)
+[mariadb] ADD FOREIGN KEY IF NOT EXISTS $n ($c) REFERENCES p (id)
+[mariadb] DROP KEY IF EXISTS $n
+[mariadb] MODIFY IF EXISTS $c INT UNIQUE
+"""
+
 # A column that is added to a table with rows.
 ADDITIONS = r"""
 INT DEFAULT 7
@@ -106,6 +144,9 @@ GEOMETRYCOLLECTION
 POINT
 ! INT AS (id * 10) VIRTUAL
 ! INT GENERATED ALWAYS AS (id * 10) STORED
+? DATETIME(3) DEFAULT NOW(0)
+? DATETIME(3) DEFAULT (NOW())
+? DATETIME(3) DEFAULT NOW(6)
 ? INT DEFAULT 2.5e0
 ? VARCHAR(9) DEFAULT 007
 ? VARCHAR(9) CHARSET latin1 DEFAULT '仓'
@@ -186,14 +227,17 @@ CONVERSIONS = [
     ("VARBINARY(300)", "VARBINARY(2)", "'ab', 'ab ', 'ab\\0'", "strict"),
     ("VARBINARY(9)", "BLOB", "'a\\0 '", "strict lax"),
     ("ENUM('a','b')", "ENUM('a','b','c')", "'b'", "strict lax"),
-    ("ENUM('a','b')", "ENUM('c','b','a')", "'a', 'b'", "strict"),
+    ("ENUM('a','b')", "ENUM('c','b','a')", "'a', 'b'", "strict lax"),
+    ("ENUM('a','A') BINARY", "ENUM('a','A') ASCII", "'A'", ""),
+    ("ENUM('a','b') ASCII", "ENUM('a','b')", "'b'", "strict lax"),
+    ("INT AUTO_INCREMENT UNIQUE", "BIGINT AUTO_INCREMENT", "0", "strict lax"),
     ("ENUM('a','b')", "ENUM('b','c')", "'b', 'a'", "strict"),
     ("ENUM('a','b')", "ENUM('A','b')", "'a'", ""),
     ("ENUM('a','1')", "ENUM('a','b')", "'1'", ""),
     ("ENUM('é','b') ASCII", "ENUM('é','b','c')", "'é'", "strict"),
     ("ENUM('é','bb')", "VARCHAR(9)", "'é'", "strict lax"),
     ("SET('a','b')", "SET('a','b','c')", "'a,b'", "strict lax"),
-    ("SET('a','b')", "SET('a','c','b')", "'a,b'", "strict"),
+    ("SET('a','b')", "SET('a','c','b')", "'a,b'", "strict lax"),
     ("SET('a','b')", "SET('b','a')", "'a,b'", ""),
     ("SET('a','b')", "SET('b','c')", "'b', 'a,b'", "strict"),
     ("INT", "INT NOT NULL", "1, NULL", "strict"),
@@ -218,7 +262,8 @@ ALTER TABLE t ALTER q SET DEFAULT 9, ALTER COLUMN p DROP DEFAULT
 [8.0+ mariadb] ALTER TABLE t RENAME COLUMN p TO q, RENAME COLUMN q TO p
 [8.0+] ALTER TABLE t ALTER p SET INVISIBLE
 ALTER TABLE t DROP p
-ALTER TABLE t DROP q, ADD q INT UNSIGNED, ADD s VARCHAR(3), ADD KEY (s)
+[8.0+ mariadb] ALTER TABLE t DROP q, ADD q INT
+ALTER TABLE t ADD s VARCHAR(3), ADD KEY (s)
 ALTER TABLE t DROP s, ADD s VARCHAR(9)
 /* first */ ALTER /*!40000 TABLE*/ t /*!99999 DROP a, */ ADD c1 INT -- , DROP a
 ALTER TABLE t ADD c2 INT /*M!100100 NOT NULL */ # , DROP a
@@ -381,6 +426,16 @@ CREATE TABLE g4 LIKE g3
 ALTER TABLE g ADD v INT
 ! REPAIR TABLE g3
 REPAIR TABLE g
+""",
+    "online tools": r"""
+CREATE TABLE t (id INT PRIMARY KEY, v INT)
+create /* gh-ost */ table `_t_ghc` (id bigint unsigned auto_increment, last_update timestamp not null DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, hint varchar(64) charset ascii not null, value varchar(4096) charset ascii not null, primary key(id), unique key hint_uidx(hint)) auto_increment=256 comment='gh-ost changelog'
+create /* gh-ost */ table `_t_gho` like `t`
+alter /* gh-ost */ table `_t_gho` add column w int not null default 3
+alter /* gh-ost */ table `_t_gho` AUTO_INCREMENT=9
+create /* gh-ost */ table `_t_del` (id int auto_increment primary key) engine=InnoDB comment='ghost-cut-over-sentry'
+drop /* gh-ost */ table if exists `_t_del`
+rename /* gh-ost */ table `t` to `_t_del`, `_t_gho` to `t`
 """,
     "partitions": r"""
 CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (5))

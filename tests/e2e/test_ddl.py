@@ -2,7 +2,10 @@
 
 import contextlib
 import os
+import random
 import re
+import shutil
+import subprocess
 
 import pymysql
 import pytest
@@ -11,13 +14,13 @@ import ddl_cases
 from harness.database import Session
 from harness.ddl_follower import Follower
 from harness.ddl_generator import DdlGenerator
+from harness.environment import LOOPBACK, Unavailable
 from harness.servers import DEFAULT_FLAVOUR, FLAVOURS
 
 SERVERS = [
     pytest.param(flavour, marks=() if flavour in (DEFAULT_FLAVOUR, "mariadb") else pytest.mark.slow)
     for flavour in FLAVOURS
 ]
-pytestmark = pytest.mark.parametrize("server", SERVERS, indirect=True)
 
 TRAITS = {
     "mysql-5.7": {"mysql", "5.7"},
@@ -27,7 +30,13 @@ TRAITS = {
     "mariadb": {"mariadb"},
 }
 SEEDS = int(os.environ.get("CDCLAKE_TEST_ROUNDS", 1))
+TYPES, VALUES = (re.split(r"; |\n", text.strip()) for text in (ddl_cases.TYPES, ddl_cases.VALUES))
 MODES = {"strict": "STRICT_TRANS_TABLES", "lax": ""}
+
+
+@pytest.fixture(params=SERVERS)
+def server(request, servers):
+    return servers.shared(request.param)
 
 
 @pytest.fixture
@@ -67,11 +76,10 @@ def test_script(server, db, follower, name):
 
 @pytest.mark.parametrize("attribute", ["NULL", "NOT NULL"])
 def test_every_type_is_added_with_no_reload(db, follower, attribute):
-    types = re.split(r"; |\n", ddl_cases.TYPES.strip())
     db.sql("SET sql_mode = ''")
     make_table(follower, db)
     db.sql("INSERT INTO t VALUES (1)")
-    clauses = [f"ADD c{i} {name} {attribute}" for i, name in enumerate(types)]
+    clauses = [f"ADD c{i} {name} {attribute}" for i, name in enumerate(TYPES)]
     check(follower, db, None, f"ALTER TABLE t {', '.join(clauses)}")
 
 
@@ -90,11 +98,12 @@ def test_defaults_reach_old_rows(server, db, follower, algorithm):
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_values_that_are_said_to_be_kept_are(db, follower, mode):
-    db.sql("SET sql_mode = %s", MODES[mode])
     for old, new, values, free_modes in ddl_cases.CONVERSIONS:
         for i, value in enumerate(re.split(r", (?![^(]*\))", values)):
             make_table(follower, db, f", c {old}")
+            db.sql("SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")
             db.sql(f"INSERT INTO t VALUES (1, {value})")
+            db.sql("SET sql_mode = %s", MODES[mode])
             # Values after the first may not fit.
             sign = None if i == 0 and mode in free_modes else "?"
             check(follower, db, sign, f"ALTER TABLE t MODIFY c {new} /* from {old} */")
@@ -110,7 +119,7 @@ def test_client_character_sets(server, db, follower, charset, codec, word):
 
         def run(statement):
             outcome = follower.run(client, statement.encode(codec))
-            assert not outcome.reloads
+            assert not outcome.reloads, outcome.steps
             return outcome.actions
 
         run(f"CREATE TABLE `{word}` (id INT PRIMARY KEY, `{word}` ENUM('{word}', 'x'))")
@@ -118,7 +127,7 @@ def test_client_character_sets(server, db, follower, charset, codec, word):
         run(f"ALTER TABLE `{word}` ADD v VARCHAR(5) DEFAULT '{word}', ADD w INT")
         assert run(f"TRUNCATE `{word}`") == [("truncate", word)]
         if server.flavour != "mysql-5.7":
-            run(f"CREATE TABLE `{word}2` SELECT * FROM `{word}`")
+            run(f"CREATE TABLE `{word}2` SELECT id, v AS `{word}` FROM `{word}`")
         assert run(f"DROP TABLE `{word}`") == [("drop", word)]
 
 
@@ -179,3 +188,71 @@ def test_random_changes(server, db, follower, seed):
         outcome, was_instant = alter_instantly_if_possible(follower, db, statement.sql)
         assert outcome.reloads == statement.reloads, f"{statement}: {outcome.steps}"
         assert was_instant or not outcome.steps[0].get("could_be_instant"), statement
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_conversions(db, follower, seed):
+    """Between any two types, and of values that suit them or not."""
+    rng = random.Random(seed)
+    for _ in range(30):
+        at = rng.randrange(len(TYPES))
+        db.sql("SET sql_mode = ''")
+        make_table(follower, db, f", c {TYPES[at]}")
+        for key, value in enumerate(rng.sample(VALUES, rng.choice([1, 2, 9]))):
+            with contextlib.suppress(pymysql.MySQLError):
+                db.sql(f"INSERT INTO t VALUES ({key}, {value})")
+        for _ in range(3):
+            at = (at + rng.randint(*rng.choice([(-9, 9), (0, len(TYPES))]))) % len(TYPES)
+            db.sql("SET sql_mode = %s", rng.choice(list(MODES.values())))
+            check(follower, db, "?", f"ALTER TABLE t MODIFY c {TYPES[at]}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_keys(server, db, follower, seed):
+    """Clauses at random, of which the server refuses many."""
+    rng = random.Random(seed)
+    clauses = [text for _, text in lines_for(server, ddl_cases.KEY_CLAUSES)]
+    words = {"c": "abcd", "n": ["a", "b", "a_2", "i", "j", "t_ibfk_1"]}
+    follower.run(db, "CREATE TABLE p (id INT PRIMARY KEY, k INT, UNIQUE (id, k))")
+    for _ in range(5):
+        make_table(follower, db, ", a INT, b INT NOT NULL, c INT, d VARCHAR(9) NOT NULL")
+        for _ in range(25):
+            text = ", ".join(rng.choices(clauses, k=rng.randint(1, 2)))
+            text = re.sub(r"\$(.)", lambda match: rng.choice(words[match[1]]), text)
+            check(follower, db, "?", f"ALTER TABLE t {text}")
+
+
+@pytest.mark.slow
+def test_pt_online_schema_change(server, db, follower):
+    if not shutil.which("pt-online-schema-change"):
+        raise Unavailable("needs percona-toolkit")
+    make_table(follower, db, ", v INT")
+    db.fill("t", 10)
+    source = f"h={LOOPBACK},P={server.port},u=root,D={db.name},t=t"
+    options = ["--execute", "--no-version-check", "--recursion-method=none", "--charset=utf8mb4"]
+    subprocess.run(["pt-online-schema-change", "--alter=ADD w INT", *options, source], check=True)
+    outcome = follower.run(db, "DO 0")
+    assert not any(step.get("error") for step in outcome.steps)
+    assert [(step["action"], step["table"], step["other"]) for step in outcome.steps] == [
+        ("create", "_t_new", None),
+        ("alter", "_t_new", None),
+        *[("trigger", "t", "_t_new")] * 3,
+        ("rename", "t", "_t_old"),
+        ("rename", "_t_new", "t"),
+        ("drop", "_t_old", None),
+    ]
+
+
+@pytest.mark.slow
+def test_lower_case_table_names(own_server):
+    server = own_server("mariadb", options=["--lower-case-table-names=1"])
+    with Follower(server) as follower, server.session() as session:
+        follower.run(session, "CREATE DATABASE Shop CHARSET latin1")
+        follower.run(session, "CREATE TABLE SHOP.Äpfel (Id INT PRIMARY KEY, Name TEXT)")
+        follower.run(session, "CREATE TABLE shop.C (p INT REFERENCES Shop.ÄPFEL (Id))")
+        outcome = follower.run(session, "ALTER TABLE Shop.ÄPFEL ADD v INT, RENAME sHop.Pears")
+        assert outcome.actions == [("alter", "äpfel"), ("rename", "äpfel")]
+        assert not outcome.reloads
+        assert follower.run(session, "DROP DATABASE SHOP").actions == [("drop", None)]

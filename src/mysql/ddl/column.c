@@ -17,10 +17,17 @@ unsigned column_character_bytes(const struct dialect *dialect, const struct sour
     return collation ? collation->max_bytes : column->charset ? UTF8_MAX_BYTES : 1;
 }
 
-bool column_is_alike(const struct source_column *a, const struct source_column *b)
+bool column_same_collation(const struct source_column *a, const struct source_column *b)
 {
-    return source_column_same_type(a, b) &&
-           (!a->collation || strcmp(a->collation, b->collation) == 0);
+    return a->collation && b->collation ? strcmp(a->collation, b->collation) == 0
+                                        : a->collation == b->collation;
+}
+
+bool column_extends_labels(const struct source_column *old, const struct source_column *now)
+{
+    struct strings start = {now->labels.items, MIN(now->labels.count, old->labels.count)};
+
+    return strings_equal(&old->labels, &start);
 }
 
 static void print_integer(const struct dialect *dialect, const struct type_spec *type,

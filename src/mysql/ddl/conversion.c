@@ -135,10 +135,10 @@ static bool refuses_any_cut(const struct change *change)
     if (old->parsed.kind != COLUMN_VARCHAR || now->parsed.kind != COLUMN_VARCHAR ||
         old->parsed.is_compressed || now->parsed.is_compressed)
         return false;
-    if (!old->charset)
-        return true;
-    return strcmp(old->collation, now->collation) == 0 &&
-           (old->parsed.length * width > UINT8_MAX) == (now->parsed.length * width > UINT8_MAX);
+    /* It does where the bytes are copied as they are, which needs length fields of one size. */
+    return !old->charset ||
+           (column_same_collation(old, now) &&
+            (old->parsed.length * width > UINT8_MAX) == (now->parsed.length * width > UINT8_MAX));
 }
 
 static bool keeps_string(const struct change *change)
@@ -192,54 +192,74 @@ static int compare_labels(const void *a, const void *b)
     return strcasecmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* The new labels, in an order that ignores case. */
+struct sorted_labels {
+    char **items;
+    size_t count;
+    bool is_plain; /* They compare as their ASCII letters do, and no two are equal. */
+};
+
+static struct sorted_labels sort_labels(const struct source_column *column)
+{
+    struct sorted_labels sorted = {xcalloc(column->labels.count, sizeof *sorted.items),
+                                   column->labels.count, is_plain_collation(column->collation)};
+
+    memcpy(sorted.items, column->labels.items, sorted.count * sizeof *sorted.items);
+    qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_labels);
+    for (size_t i = 0; i < sorted.count; i++)
+        sorted.is_plain &= is_plain_label(sorted.items[i]) &&
+                           (i == 0 || strcasecmp(sorted.items[i - 1], sorted.items[i]) != 0);
+    return sorted;
+}
+
 /* The server looks each value up by its text, under the new collation, and then as a number. */
-static bool finds_or_refuses_labels(const struct change *change)
+static bool finds_or_refuses_labels(const struct change *change, const struct sorted_labels *sorted)
 {
     const struct strings *old = &change->old->labels, *now = &change->now->labels;
-    char **sorted = xcalloc(now->count, sizeof *sorted);
-    bool is_plain = is_plain_collation(change->now->collation), is_kept = true;
-    size_t next = 0;
+    size_t last = 0;
 
-    for (size_t i = 0; i < now->count; i++) {
-        sorted[i] = now->items[i];
-        is_plain &= is_plain_label(sorted[i]);
-    }
-    qsort(sorted, now->count, sizeof *sorted, compare_labels);
-    for (size_t i = 0; is_kept && i < old->count; i++) {
+    for (size_t i = 0; i < old->count; i++) {
         const char *label = old->items[i];
-        char **found = bsearch(&label, sorted, now->count, sizeof *sorted, compare_labels);
+        char **found =
+            bsearch(&label, sorted->items, sorted->count, sizeof *sorted->items, compare_labels);
+        bool is_refused = change->is_strict && sorted->is_plain && is_plain_label(label) &&
+                          isalpha((uint8_t)*label);
 
-        is_kept = found ? strcmp(*found, label) == 0
-                        : is_plain && is_plain_label(label) && isalpha((uint8_t)*label);
+        if (found ? strcmp(*found, label) != 0 : !is_refused)
+            return false;
         /* A SET is printed in the order of its labels. */
-        if (is_kept && found && change->now->parsed.kind == COLUMN_SET) {
-            is_kept = strings_find(now, label) >= next;
-            next = strings_find(now, label);
+        if (found && change->now->parsed.kind == COLUMN_SET) {
+            if (strings_find(now, label) < last)
+                return false;
+            last = strings_find(now, label);
         }
     }
-    free(sorted);
-    return is_kept;
+    return true;
 }
 
 static bool keeps_labels(const struct change *change)
 {
     const struct source_column *old = change->old, *now = change->now;
-    struct strings start = {now->labels.items, MIN(now->labels.count, old->labels.count)};
 
     if (old->parsed.kind != now->parsed.kind || !old->charset != !now->charset)
         return false;
     /* Only strict mode refuses two labels that compare equal. */
-    if (strings_equal(&old->labels, &start))
-        return change->is_strict || !old->charset || strcmp(old->collation, now->collation) == 0 ||
-               strings_equal(&old->labels, &now->labels);
-    return change->is_strict && finds_or_refuses_labels(change);
+    if (column_extends_labels(old, now) && (change->is_strict || column_same_collation(old, now)))
+        return true;
+
+    struct sorted_labels sorted = sort_labels(now);
+    bool is_kept =
+        (change->is_strict || sorted.is_plain) && finds_or_refuses_labels(change, &sorted);
+
+    free(sorted.items);
+    return is_kept;
 }
 
 static bool keeps_type(const struct change *change)
 {
     const struct column_type *old = &change->old->parsed, *now = &change->now->parsed;
 
-    if (source_column_same_type(change->old, change->now))
+    if (!column_type_has_labels(now) && source_column_same_type(change->old, change->now))
         return true;
     switch (now->kind) {
     case COLUMN_INTEGER:

@@ -72,5 +72,9 @@ bool parser_decode(struct parser *parser, struct query *query, struct buf *conve
         parser->garbles_text |= client->max_bytes < 4 && has_four_byte_character(query->text);
         return true;
     }
-    return is_server_text(dialect, query->text) || convert(parser, client, query, converted, err);
+    if (!is_server_text(dialect, query->text))
+        return convert(parser, client, query, converted, err);
+    /* A client could have sent the same bytes and meant other characters. */
+    parser->garbles_text = true;
+    return true;
 }

@@ -2,19 +2,12 @@
 
 #include "base/alloc.h"
 
-static bool is_one_of(const char *text, const char *const *choices, size_t count)
-{
-    while (count > 0 && strcmp(text, choices[count - 1]) != 0)
-        count--;
-    return count > 0;
-}
-
 /* Other engines may show rows from elsewhere, lose them, or index them in ways of their own. */
 static bool is_ordinary_engine(const char *engine)
 {
-    static const char *const engines[] = {"innodb", "myisam", "aria", "rocksdb", "tokudb"};
+    static char *engines[] = {"innodb", "myisam", "aria", "rocksdb", "tokudb"};
 
-    return is_one_of(engine, engines, COUNT_OF(engines));
+    return strings_find(&(struct strings){engines, COUNT_OF(engines)}, engine) < COUNT_OF(engines);
 }
 
 static bool choose_engine(struct edit *edit)
@@ -122,9 +115,9 @@ static bool is_same_operand(const struct source_column *old, const struct source
     if (x->kind == COLUMN_INTEGER && y->kind == COLUMN_INTEGER && !x->is_zerofill &&
         !y->is_zerofill)
         return x->is_unsigned == y->is_unsigned;
-    if (x->kind == COLUMN_VARCHAR && y->kind == COLUMN_VARCHAR && old->collation && now->collation)
-        return strcmp(old->collation, now->collation) == 0;
-    return column_is_alike(old, now);
+    return column_same_collation(old, now) &&
+           ((x->kind == COLUMN_VARCHAR && y->kind == COLUMN_VARCHAR) ||
+            source_column_same_type(old, now));
 }
 
 /* The server computes a generated column again, from the new values of its operands. */
@@ -134,7 +127,7 @@ static bool generates_same(const struct edit *edit, const struct lineage *lineag
     const struct source_column *old = &edit->before->columns[lineages[at].origin];
 
     if (old->generation == GENERATED_NEVER || old->expression.count == 0 ||
-        !column_is_alike(old, now) || old->expression.count != now->expression.count)
+        !source_column_same_type(old, now) || old->expression.count != now->expression.count)
         return false;
     for (size_t i = 0; i < now->expression.count; i++) {
         size_t was = definition_find(edit->before, old->expression.items[i]);

@@ -49,13 +49,15 @@ MUST_CHECK bool column_define(struct edit *edit, const struct column_spec *spec,
                               struct source_column *column);
 /* Applies CONVERT TO CHARACTER SET to a column that the statement does not define. */
 MUST_CHECK bool column_convert(struct edit *edit, struct source_column *column);
-/* Whether the types, labels and collations are the same. */
-bool column_is_alike(const struct source_column *a, const struct source_column *b);
+bool column_same_collation(const struct source_column *a, const struct source_column *b);
+/* Whether the old labels are the first of the new ones. */
+bool column_extends_labels(const struct source_column *old, const struct source_column *now);
 /* The most bytes that one of its characters takes. */
 unsigned column_character_bytes(const struct dialect *dialect, const struct source_column *column);
 
 MUST_CHECK bool edit_indexes(struct edit *edit);
 MUST_CHECK bool edit_foreign_keys(struct edit *edit);
+bool edit_had_foreign_key(const struct edit *edit, const char *name);
 /* Whether IF NOT EXISTS makes the server pass over a foreign key. */
 bool edit_skips_foreign_key(const struct edit *edit, const struct index_spec *spec);
 

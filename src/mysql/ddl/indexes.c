@@ -33,25 +33,11 @@ static void remove_index(struct table_definition *table, size_t at)
             (--table->index_count - at) * sizeof *table->indexes);
 }
 
-static bool had_foreign_key(const struct edit *edit, const char *name)
-{
-    for (size_t i = 0; i < edit->before->foreign_key_count; i++) {
-        if (definition_same_name(edit->before->foreign_keys[i].name, name))
-            return true;
-    }
-    return false;
-}
-
-bool edit_skips_foreign_key(const struct edit *edit, const struct index_spec *spec)
-{
-    return spec->is_conditional && spec->foreign.name && had_foreign_key(edit, spec->foreign.name);
-}
-
 static bool is_dropped(const struct edit *edit, const struct source_index *index)
 {
     return edit_drops(edit, DROP_INDEX, index->name) ||
            (index->unique && edit_drops(edit, DROP_CONSTRAINT, index->name) &&
-            !had_foreign_key(edit, index->name));
+            !edit_had_foreign_key(edit, index->name));
 }
 
 static void carry_over(struct edit *edit, const struct source_index *old)
@@ -215,10 +201,11 @@ static uint64_t settle_part(const struct edit *edit, const struct source_index *
                       : is_blob               ? blob_bytes(column->parsed.size)
                                               : column->parsed.length;
 
-    if (!index->unique && (length * width > limit || (is_blob && part->prefix_length == 0)))
-        part->prefix_length = (uint32_t)(MIN(limit, length) / width);
-    if (!index->unique && !is_blob && length * width > limit)
+    /* A key that need not be unique is cut to what the engine can hold. */
+    if (!index->unique && length * width > limit)
         part->prefix_length = (uint32_t)(limit / width);
+    else if (!index->unique && is_blob && part->prefix_length == 0)
+        part->prefix_length = (uint32_t)(length / width);
     return is_blob && part->prefix_length == 0 ? limit + 1 : length * width;
 }
 

@@ -282,8 +282,8 @@ static bool fill_now(struct filling *filling)
                          .minute = seconds / 60 % 60,
                          .second = seconds % 60,
                          .micros = cut_micros(detail->session.micros, type->length)};
-    /* MariaDB takes it to mean the column's own precision. */
-    bool is_bare = filling->literal.digits == 0 && dialect_is_mariadb(filling->edit->dialect);
+    /* MariaDB takes no digits to mean the column's own precision. */
+    bool is_bare = !filling->literal.has_digits && dialect_is_mariadb(filling->edit->dialect);
 
     if ((type->kind != COLUMN_DATETIME && type->kind != COLUMN_TIMESTAMP) ||
         (filling->literal.digits != type->length && !is_bare) ||

@@ -35,7 +35,6 @@ static bool is_instant_change(const struct edit *edit, size_t at)
 {
     const struct source_column *old = &edit->before->columns[edit->sources[at].origin];
     const struct source_column *now = &edit->after->columns[at];
-    struct strings start = {now->labels.items, MIN(now->labels.count, old->labels.count)};
 
     if (strcmp(old->name, now->name) != 0 &&
         (!dialect_since(edit->dialect, 80028, 100400) || is_indexed(edit->after, at)))
@@ -44,12 +43,11 @@ static bool is_instant_change(const struct edit *edit, size_t at)
         return true;
     if (old->nullable != now->nullable || old->auto_increment != now->auto_increment ||
         old->generation != GENERATED_NEVER || now->generation != GENERATED_NEVER ||
-        old->parsed.kind != now->parsed.kind || !old->collation != !now->collation ||
-        (old->collation && strcmp(old->collation, now->collation) != 0) ||
+        old->parsed.kind != now->parsed.kind || !column_same_collation(old, now) ||
         is_indexed(edit->after, at))
         return false;
     if (column_type_has_labels(&now->parsed))
-        return strings_equal(&old->labels, &start) && label_bytes(old) == label_bytes(now);
+        return column_extends_labels(old, now) && label_bytes(old) == label_bytes(now);
     if (now->parsed.kind == COLUMN_VARCHAR && dialect_since(edit->dialect, NEVER, 100400)) {
         unsigned width = column_character_bytes(edit->dialect, now);
 

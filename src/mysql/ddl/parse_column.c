@@ -142,8 +142,8 @@ bool parse_column(struct parser *parser, struct column_spec *column)
         index->unique = true;
         index->name = xstrdup("PRIMARY");
     }
-    /* Only MySQL 8 makes both. */
-    if (wishes.unique && (!wishes.primary || dialect_since(parser->dialect, 80000, NEVER)))
+    /* Only MySQL makes both. */
+    if (wishes.unique && (!wishes.primary || !dialect_is_mariadb(parser->dialect)))
         add_column_index(parser, column)->unique = true;
     if (at_reference(*lexer) && !take_reference(parser, column))
         return false;

@@ -129,7 +129,7 @@ static void set_name(char **name, const char *value)
 static void name_foreign_key(const struct dialect *dialect, struct index_spec *index,
                              const char *constraint)
 {
-    bool borrows_name = !constraint && !dialect_since(dialect, 80016, NEVER);
+    bool borrows_name = !constraint && dialect_is_mariadb(dialect);
 
     set_name(&index->foreign.name, borrows_name ? index->name : constraint);
     if (constraint)

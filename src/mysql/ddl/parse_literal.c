@@ -155,12 +155,14 @@ static bool take_now(struct parser *parser, struct literal *literal)
 {
     struct lexer *lexer = &parser->lexer;
     uint64_t digits = 0;
+    bool is_word = LEXER_ACCEPT_ANY(lexer, "CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "LOCALTIME");
 
-    if (!LEXER_ACCEPT_ANY(lexer, "CURRENT_TIMESTAMP", "NOW", "LOCALTIMESTAMP", "LOCALTIME"))
+    if (!is_word && !lexer_accept(lexer, "NOW ("))
         return false;
     literal->kind = LITERAL_NOW;
-    if (lexer_accept(lexer, "( )") || !lexer_accept(lexer, "("))
+    if ((is_word && !lexer_accept(lexer, "(")) || lexer_accept(lexer, ")"))
         return true;
+    literal->has_digits = true;
     if (!parse_count(parser, &digits) || !lexer_accept(lexer, ")"))
         literal->kind = LITERAL_UNKNOWN;
     literal->digits = (unsigned)MIN(digits, MAX_FRACTION_DIGITS);

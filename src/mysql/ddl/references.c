@@ -39,6 +39,21 @@ static unsigned long last_generated_number(const struct dialect *dialect,
     return last;
 }
 
+bool edit_had_foreign_key(const struct edit *edit, const char *name)
+{
+    for (size_t i = 0; i < edit->before->foreign_key_count; i++) {
+        if (definition_same_name(edit->before->foreign_keys[i].name, name))
+            return true;
+    }
+    return false;
+}
+
+bool edit_skips_foreign_key(const struct edit *edit, const struct index_spec *spec)
+{
+    return spec->is_conditional && spec->foreign.name &&
+           edit_had_foreign_key(edit, spec->foreign.name);
+}
+
 static bool rename_columns(const struct ddl_detail *detail, struct strings *names)
 {
     bool is_changed = false;
@@ -102,6 +117,13 @@ bool edit_foreign_keys(struct edit *edit)
 
     if (!edit_has_engine(edit, "innodb"))
         return true;
+    for (size_t i = 0; i < detail->drop_count; i++) {
+        const struct drop_spec *drop = &detail->drops[i];
+
+        if (drop->kind == DROP_FOREIGN_KEY && !drop->is_conditional &&
+            !edit_had_foreign_key(edit, drop->name))
+            return edit_fail(edit, "the dropped foreign key %s is not known", drop->name);
+    }
     for (size_t i = 0; i < edit->before->foreign_key_count; i++) {
         const struct foreign_key *old = &edit->before->foreign_keys[i];
 

@@ -298,7 +298,11 @@ static bool read_drop_database(struct reading *reading)
     lexer_accept(&reading->parser.lexer, "IF EXISTS");
     if (!take_database(reading))
         return false;
-    set_database_collation(reading, NULL);
+
+    struct database *database = dialect_database(reading->parser.dialect, reading->table.database);
+
+    strings_free(&database->presumed_tables);
+    database->collation = NULL;
     return add_step(reading, DDL_DROP, &reading->table, NULL);
 }
 
@@ -341,7 +345,8 @@ static bool read_alter_database(struct reading *reading)
     struct lexer ahead = reading->parser.lexer;
     struct span current = ahead.query->database;
 
-    if (LEXER_ACCEPT_ANY(&ahead, "DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE") &&
+    if (LEXER_ACCEPT_ANY(&ahead, "DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "ENCRYPTION",
+                         "READ") &&
         current.len > 0)
         reading->table.database = xstrndup((const char *)current.data, current.len);
     else if (!take_database(reading))

@@ -11,7 +11,7 @@
 
 /* All are above what any server allows. */
 #define MAX_CLAUSES (3 * MAX_COLUMNS)
-#define MAX_INDEXES 1024
+#define MAX_INDEXES 512
 #define MAX_INDEX_PARTS 64
 #define MAX_LABELS 65535
 #define MAX_NAME_BYTES 256
@@ -31,6 +31,7 @@ enum literal_kind {
 struct literal {
     enum literal_kind kind;
     struct buf text;
+    bool has_digits;
     unsigned digits;    /* Of a second, for LITERAL_NOW. */
     bool was_converted; /* The client sent other bytes for this text. */
     bool is_expression; /* It is in brackets. */

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "mysql/binlog.h"
 #include "mysql/ddl.h"
+#include "row/cast.h"
 
 struct follower {
     struct connection *connection;
@@ -92,6 +93,32 @@ static json_t *lineage_to_json(const struct table_definition *before,
     return columns;
 }
 
+/* The engine must be able to do what the lineage says. */
+static void check_casts(const struct table_definition *before, const struct table_definition *after,
+                        const struct alteration *alteration)
+{
+    static const struct source_config defaults;
+    struct schema old, now;
+    struct batch rows;
+
+    must(definition_map(before, &defaults, NULL, &old, &err) &&
+         definition_map(after, &defaults, NULL, &now, &err));
+    batch_init(&rows, &now);
+    batch_reserve(&rows, 1);
+    for (size_t i = 0; i < alteration->column_count; i++) {
+        const struct lineage *lineage = &alteration->columns[i];
+
+        if (lineage->values == VALUES_CONSTANT)
+            must(cast_text(buf_span(&lineage->constant), 1, &rows, i, &err));
+        if (lineage->values == VALUES_KEPT)
+            must(cast_exists(old.fields[lineage->origin].type, now.fields[i].type) ||
+                 error_set(&err, ERROR_FAILED, "no cast gives a %s", after->columns[i].type));
+    }
+    batch_free(&rows);
+    schema_free(&old);
+    schema_free(&now);
+}
+
 static bool alter(struct follower *follower, const struct ddl_step *step, json_t *report)
 {
     const struct table_definition *before = find(follower, &step->table);
@@ -104,6 +131,7 @@ static bool alter(struct follower *follower, const struct ddl_step *step, json_t
         return error_set(&err, ERROR_TABLE, "it is not tracked");
     if (!ddl_alter(follower->dialect, step, before, &after, &alteration, &err))
         return false;
+    check_casts(before, &after, &alteration);
     json_object_update_new(report, json_pack("{s:o, s:s?, s:b}", "lineage",
                                              lineage_to_json(before, &alteration),
                                              "rows_changed_by", alteration.rows_changed_by,

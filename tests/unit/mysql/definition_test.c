@@ -41,6 +41,37 @@ static void refuses_types_that_cannot_be_followed(void **state)
     assert_ok(column_type_parse("time /* mariadb-5.3 */", &type, &err));
 }
 
+static void text_of_the_first_release_reads_as_partial(void **state)
+{
+    static const char text[] =
+        "{\"database\":\"shop\",\"name\":\"t\",\"columns\":[{\"name\":\"id\",\"type\":\"int\","
+        "\"nullable\":false},{\"name\":\"e\",\"type\":\"enum('a')\",\"charset\":\"utf8\","
+        "\"collation\":\"utf8_bin\",\"nullable\":true,\"labels\":[\"a\"]}],\"hidden\":1,"
+        "\"key\":{\"name\":\"PRIMARY\",\"parts\":[{\"column\":0,\"descending\":true,"
+        "\"prefix\":false}]}}";
+    struct table_definition table, current;
+    struct error err;
+
+    (void)state;
+    assert_ok(definition_from_text(text, &table, &err));
+    assert_true(table.is_partial && table.hidden_count == 1 && table.key.parts[0].descending);
+
+    char *again = definition_to_text(&table);
+
+    assert_string_equal(again, text);
+    definition_copy(&current, &table);
+    current.is_partial = false;
+    current.engine = xstrdup("innodb");
+    current.columns[1].nullable = false;
+    assert_false(definition_complete(&table, &current));
+    current.columns[1].nullable = true;
+    assert_true(definition_complete(&table, &current) && !table.is_partial);
+    assert_string_equal(table.engine, "innodb");
+    free(again);
+    definition_free(&table);
+    definition_free(&current);
+}
+
 static void text_form_survives_a_round_trip_and_damage(void **state)
 {
     struct table_definition table, read;
@@ -258,6 +289,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_labels_with_quotes_escapes_and_commas),
         cmocka_unit_test(refuses_types_that_cannot_be_followed),
+        cmocka_unit_test(text_of_the_first_release_reads_as_partial),
         cmocka_unit_test(text_form_survives_a_round_trip_and_damage),
         cmocka_unit_test(an_existing_type_wins_only_if_it_loses_nothing),
         cmocka_unit_test(widths_lengths_and_precisions_are_declared),
