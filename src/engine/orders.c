@@ -99,12 +99,28 @@ static void begin_repair(struct session *session, struct order *order)
         roster_welcome(session, request->database, request->table, "", 0);
 }
 
+static void begin_commit(struct session *session, struct order *order)
+{
+    const struct request *request = &order->request;
+    struct table *table =
+        request->table ? roster_find(session, request->database, request->table) : NULL;
+
+    if (session->controls->is_paused) {
+        settle(order, false, "the pipeline is paused; resume it first");
+    } else if (table && table->state == TABLE_LIVE && table->has_commit) {
+        table->needs_commit = true;
+        table_checkpoint(session, table);
+    }
+}
+
 static void begin(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
 
     if (request->kind == REQUEST_RESYNC || request->kind == REQUEST_REREAD)
         begin_repair(session, order);
+    else if (request->kind == REQUEST_COMMIT)
+        begin_commit(session, order);
     else if (request->kind != REQUEST_COMPACT)
         set_controls(session, order);
     /* Upkeep, too, needs a table with nothing uncommitted. */
@@ -180,9 +196,9 @@ static void answer_settled(struct orders *orders)
         enum request_kind kind = order->request.kind;
 
         if (!order->is_settled && !session->has_failed)
-            (kind == REQUEST_PAUSE     ? check_pause
-             : kind == REQUEST_COMPACT ? check_compaction
-                                       : check_repair)(session, order);
+            (kind == REQUEST_PAUSE || kind == REQUEST_COMMIT ? check_pause
+             : kind == REQUEST_COMPACT                       ? check_compaction
+                                                             : check_repair)(session, order);
         if (!order->is_settled)
             continue;
         pthread_mutex_unlock(&session->lock);
