@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "config/paths.h"
+#include "engine/control.h"
 #include "engine/keeper.h"
 #include "engine/meter.h"
 #include "engine/process.h"
@@ -22,6 +23,9 @@
 struct target {
     struct sink *sink;
     struct ward *ward;
+    struct lake *lake;
+    char *database;
+    char *name;
 };
 
 /* A bare warehouse may hold Paimon tables, and Iceberg tables in either catalog. */
@@ -82,7 +86,8 @@ static void add_table(struct compactor *compactor, struct lake *lake, enum sink_
     if (sink)
         table.before = table.after = sink_facts(sink).stats;
     *ARRAY_PUSH(compactor->result->tables, compactor->result->table_count) = table;
-    *ARRAY_PUSH(compactor->targets, compactor->target_count) = (struct target){.sink = sink};
+    *ARRAY_PUSH(compactor->targets, compactor->target_count) = (struct target){
+        .sink = sink, .lake = lake, .database = xstrdup(database), .name = xstrdup(name)};
 }
 
 static bool add_lake(struct compactor *compactor, struct sink_config config, struct error *err)
@@ -263,6 +268,58 @@ static void run_tasks(struct compactor *compactor)
     writer_stop(writer);
 }
 
+/* The engine answers with "label: task" for each task, and "; " between them. */
+static void read_answer(const char *answer, struct compacted_table *table)
+{
+    char *mark = xasprintf("; %s: ", table->label);
+    char *text = xasprintf("; %s", answer);
+
+    for (const char *at = strstr(text, mark); at;) {
+        const char *task = at + strlen(mark);
+
+        at = strstr(task, mark);
+        strings_adopt(&table->tasks, at ? xstrndup(task, (size_t)(at - task)) : xstrdup(task));
+    }
+    free(text);
+    free(mark);
+}
+
+/* A running engine does the work without racing its own commits. What it leaves, as in a table that
+ * it has blocked, is done here. */
+static void ask_engine(struct compactor *compactor)
+{
+    struct control control = {.pipeline = compactor->options->pipeline};
+    struct request *requests = xcalloc(compactor->target_count, sizeof *requests);
+    struct strings answers = {0};
+    struct error err;
+
+    for (size_t i = 0; i < compactor->target_count; i++)
+        requests[i] = (struct request){.kind = REQUEST_COMPACT,
+                                       .database = compactor->targets[i].database,
+                                       .table = compactor->targets[i].name};
+    if (control_engine_runs(&control) &&
+        !control_ask(&control, requests, compactor->target_count, &answers, &err))
+        log_warning("%s; going on without the engine", err.message);
+    for (size_t i = 0; i < answers.count; i++) {
+        struct target *target = &compactor->targets[i];
+        struct compacted_table *table = &compactor->result->tables[i];
+
+        read_answer(answers.items[i], table);
+        if (table->tasks.count == 0 || !target->sink)
+            continue;
+        sink_free(target->sink);
+        target->sink = NULL;
+        if (sink_open(target->lake, target->database, target->name, &target->sink, &err))
+            table->after = sink_facts(target->sink).stats;
+        else
+            table->failure = xstrdup(err.message);
+        sink_free(target->sink);
+        target->sink = NULL;
+    }
+    strings_free(&answers);
+    free(requests);
+}
+
 /* A running engine would go on writing to the old buckets. */
 static bool keep_engine_out(const struct compact_options *options, struct state **state,
                             struct error *err)
@@ -284,12 +341,16 @@ bool compact_run(const struct compact_options *options, struct compaction *resul
         (options->pipeline ? add_pipeline(&compactor, err) : add_warehouse(&compactor, err)) &&
         check_choice(&compactor, err);
 
+    if (ok && options->pipeline && options->goal == UPKEEP_TIDY && !options->dry_run)
+        ask_engine(&compactor);
     if (ok && !options->dry_run)
         run_tasks(&compactor);
     for (size_t i = 0; i < compactor.target_count; i++) {
         if (ok && options->dry_run && compactor.targets[i].sink)
             list_tasks(&compactor, compactor.targets[i].sink, &result->tables[i]);
         sink_free(compactor.targets[i].sink);
+        free(compactor.targets[i].database);
+        free(compactor.targets[i].name);
     }
     for (size_t i = 0; i < compactor.lake_count; i++)
         lake_free(compactor.lakes[i]);

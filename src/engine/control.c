@@ -20,6 +20,7 @@ struct errand {
     struct requests *folder;
     struct request *requests;
     size_t count;
+    struct strings *answers;
     int64_t began_ms;
 };
 
@@ -73,23 +74,8 @@ static bool await_answer(const struct errand *errand, int64_t id, int64_t handov
     }
 }
 
-static void append_answer(struct buf *out, const struct request *request, const char *text)
-{
-    if (out->len > 0)
-        buf_append_byte(out, '\n');
-    if (request->table) {
-        char *label = label_of(request);
-
-        utf8_append_printable(out, span_of_text(label));
-        buf_append_text(out, ": ");
-        free(label);
-    }
-    utf8_append_printable(out, span_of_text(text[0] ? text : "done"));
-}
-
 /* One that fails does not end the wait for the others. */
-static bool await_answers(const struct errand *errand, int64_t handover_ms, struct buf *answer,
-                          struct error *err)
+static bool await_answers(const struct errand *errand, int64_t handover_ms, struct error *err)
 {
     struct buf text = {0};
     bool is_heard = true;
@@ -100,9 +86,9 @@ static bool await_answers(const struct errand *errand, int64_t handover_ms, stru
         enum request_state state;
 
         is_heard = await_answer(errand, request->id, handover_ms, &state, &text, err);
-        if (is_heard && state == REQUEST_DONE) {
-            append_answer(answer, request, buf_text(&text));
-        } else if (is_heard && is_done) {
+        if (is_heard && errand->answers)
+            strings_add(errand->answers, state == REQUEST_DONE ? buf_text(&text) : "");
+        if (is_heard && is_done && state == REQUEST_FAILED) {
             is_done = error_set(err, ERROR_FAILED, "%s", buf_text(&text));
             if (request->table)
                 error_prefix(err, "%s.%s", request->database, request->table);
@@ -112,7 +98,7 @@ static bool await_answers(const struct errand *errand, int64_t handover_ms, stru
     return is_heard && is_done;
 }
 
-static bool run_engine(const struct errand *errand, struct buf *answer, struct error *err)
+static bool run_engine(const struct errand *errand, struct error *err)
 {
     struct strings tables = {0};
 
@@ -127,14 +113,16 @@ static bool run_engine(const struct errand *errand, struct buf *answer, struct e
     process_delay_stops(false);
     strings_free(&tables);
     /* Another engine may have started just before ours. */
-    return (ok || control_engine_runs(errand->control)) && await_answers(errand, 0, answer, err);
+    return (ok || control_engine_runs(errand->control)) && await_answers(errand, 0, err);
 }
 
 bool control_ask(const struct control *control, struct request *requests, size_t count,
-                 struct buf *answer, struct error *err)
+                 struct strings *answers, struct error *err)
 {
-    struct errand errand = {
-        .control = control, .requests = requests, .began_ms = clock_steady_ms()};
+    struct errand errand = {.control = control,
+                            .requests = requests,
+                            .answers = answers,
+                            .began_ms = clock_steady_ms()};
     bool is_repair = requests->kind == REQUEST_RESYNC || requests->kind == REQUEST_REREAD;
     bool runs = control_engine_runs(control);
 
@@ -150,29 +138,51 @@ bool control_ask(const struct control *control, struct request *requests, size_t
         ok = requests_send(errand.folder, &requests[errand.count], err);
         errand.count += ok;
     }
-    ok = ok && (runs ? await_answers(&errand, HANDOVER_MS, answer, err)
-                     : run_engine(&errand, answer, err));
+    ok = ok && (runs ? await_answers(&errand, HANDOVER_MS, err) : run_engine(&errand, err));
     for (size_t i = 0; !ok && i < errand.count; i++)
         requests_withdraw(errand.folder, requests[i].id);
     requests_free(errand.folder);
     return ok;
 }
 
+static bool ask(const struct control *control, struct request *requests, size_t count,
+                struct buf *answer, struct error *err)
+{
+    struct strings answers = {0};
+    bool ok = control_ask(control, requests, count, &answers, err);
+
+    for (size_t i = 0; i < answers.count; i++) {
+        const char *text = answers.items[i];
+        char *label = requests[i].table ? label_of(&requests[i]) : xstrdup("");
+        char *line = strncmp(text, label, strlen(label)) == 0 ? xstrdup(text)
+                                                              : xasprintf("%s: %s", label, text);
+
+        if (text[0]) {
+            buf_append_text(answer, answer->len > 0 ? "\n" : "");
+            utf8_append_printable(answer, span_of_text(line));
+        }
+        free(line);
+        free(label);
+    }
+    strings_free(&answers);
+    return ok;
+}
+
 bool control_pause(const struct control *control, struct buf *answer, struct error *err)
 {
-    return control_ask(control, &(struct request){.kind = REQUEST_PAUSE}, 1, answer, err);
+    return ask(control, &(struct request){.kind = REQUEST_PAUSE}, 1, answer, err);
 }
 
 bool control_resume(const struct control *control, struct buf *answer, struct error *err)
 {
-    return control_ask(control, &(struct request){.kind = REQUEST_RESUME}, 1, answer, err);
+    return ask(control, &(struct request){.kind = REQUEST_RESUME}, 1, answer, err);
 }
 
 bool control_limit(const struct control *control, int64_t rows_per_second, struct buf *answer,
                    struct error *err)
 {
-    return control_ask(control, &(struct request){.kind = REQUEST_LIMIT, .number = rows_per_second},
-                       1, answer, err);
+    return ask(control, &(struct request){.kind = REQUEST_LIMIT, .number = rows_per_second}, 1,
+               answer, err);
 }
 
 /* Either name may hold a dot, so a label is looked up, not split. */
@@ -218,7 +228,7 @@ static bool ask_for_tables(const struct control *control, enum request_kind kind
         requests[count].kind = kind;
         ok = find_table(pipeline, &known, tables->items[i], &requests[count++], err);
     }
-    ok = ok && control_ask(control, requests, count, answer, err);
+    ok = ok && ask(control, requests, count, answer, err);
     for (size_t i = 0; i < count; i++)
         request_free(&requests[i]);
     free(requests);
@@ -231,7 +241,7 @@ bool control_compact(const struct control *control, const struct strings *tables
 {
     if (tables && tables->count > 0)
         return ask_for_tables(control, REQUEST_COMPACT, tables, answer, err);
-    return control_ask(control, &(struct request){.kind = REQUEST_COMPACT}, 1, answer, err);
+    return ask(control, &(struct request){.kind = REQUEST_COMPACT}, 1, answer, err);
 }
 
 bool control_resync(const struct control *control, const struct strings *tables, struct buf *answer,

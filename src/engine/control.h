@@ -45,8 +45,10 @@ MUST_CHECK bool control_resync(const struct control *control, const struct strin
 MUST_CHECK bool control_verify(const struct control *control, const struct strings *tables,
                                struct buf *answer, struct error *err);
 
-/* Sends them all, then waits for them all. ERROR_TRANSIENT means that no engine took them. */
+/* Sends them all, then waits for them all. `answers` may be NULL; it gets the engine's words on
+ * each, as far as any came, and "" for one that failed. ERROR_TRANSIENT means that no engine took a
+ * request. */
 MUST_CHECK bool control_ask(const struct control *control, struct request *requests, size_t count,
-                            struct buf *answer, struct error *err);
+                            struct strings *answers, struct error *err);
 
 #endif

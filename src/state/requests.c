@@ -141,7 +141,7 @@ bool requests_send(struct requests *requests, struct request *request, struct er
     sqlite3_bind_text(insert, 3, request->table, -1, SQLITE_STATIC);
     sqlite3_bind_int64(insert, 4, request->number);
     if (request->kind == REQUEST_PAUSE || request->kind == REQUEST_RESUME ||
-        request->kind == REQUEST_LIMIT)
+        request->kind == REQUEST_LIMIT || request->kind == REQUEST_COMMIT)
         sqlite3_bind_int64(insert, 5, now + SETTING_LIFE_MS);
 
     bool is_bound = sqlite3_bind_blob64(insert, 6, request->keys.data, request->keys.len,

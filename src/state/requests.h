@@ -49,7 +49,7 @@ MUST_CHECK bool requests_look_up(struct requests *requests, int64_t id, enum req
 bool requests_withdraw(struct requests *requests, int64_t id);
 
 /* The engine's side. Takes the oldest that waits; cheap when none does. The caller frees
- * it. A pause, resume or limit that has waited for minutes is never given. */
+ * it. A pause, resume, limit or commit that has waited for minutes is never given. */
 bool requests_take(struct requests *requests, struct request *request);
 void requests_answer(struct requests *requests, int64_t id, bool is_done, const char *answer);
 /* Makes those that were taken and never answered wait again, as after a restart. */

@@ -62,7 +62,6 @@ bool trials_repair(struct trial *const *trials, size_t count, struct error *err)
     struct trial *broken[MAX_OPEN_TRIALS];
     size_t broken_count = 0;
     struct orders orders = {0};
-    struct buf answer = {0};
     struct error why;
 
     for (size_t i = 0; i < count; i++) {
@@ -80,12 +79,11 @@ bool trials_repair(struct trial *const *trials, size_t count, struct error *err)
         return true;
 
     bool is_done = control_ask(trials[0]->verifier->options->control, orders.requests, orders.count,
-                               &answer, &why);
+                               NULL, &why);
 
     for (size_t i = 0; i < orders.count; i++)
         request_free(&orders.requests[i]);
     free(orders.requests);
-    buf_free(&answer);
     for (size_t i = 0; i < broken_count; i++) {
         broken[i]->result->repair_failure = is_done ? NULL : xstrdup(why.message);
         reopen(broken[i]);

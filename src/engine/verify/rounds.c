@@ -82,12 +82,12 @@ static bool has_committed(const struct trial *trial)
     return has;
 }
 
+/* Gives false if the engine refuses, as it does while it is paused. */
 static bool ask_for_commits(struct trial *const *trials, size_t count)
 {
     struct control control = *trials[0]->verifier->options->control;
     struct request requests[MAX_OPEN_TRIALS];
-    struct buf answer = {0};
-    struct error ignored;
+    struct error why;
 
     control.patience_ms = CATCH_UP_MS;
     for (size_t i = 0; i < count; i++)
@@ -95,10 +95,7 @@ static bool ask_for_commits(struct trial *const *trials, size_t count)
                                        .database = (char *)trials[i]->database,
                                        .table = (char *)trials[i]->name};
 
-    bool ok = control_ask(&control, requests, count, &answer, &ignored);
-
-    buf_free(&answer);
-    return ok;
+    return control_ask(&control, requests, count, NULL, &why) || why.kind == ERROR_TRANSIENT;
 }
 
 /* Gives how many still wait. */
@@ -130,9 +127,12 @@ static bool await_commits(struct trial *const *trials, size_t count, struct erro
         if (!control_goes_on(control, err))
             return false;
         left = drop_committed(waiting, left);
-        /* If the engine cannot be asked, its next checkpoint will do. */
-        if (left > 0 && ask_for_commits(waiting, left))
-            left = drop_committed(waiting, left);
+        /* If we may not write in the engine's folder, its next checkpoint will do. */
+        if (left == 0 || verifier->spill_folder != verifier->pipeline->state_dir)
+            continue;
+        if (!ask_for_commits(waiting, left))
+            break;
+        left = drop_committed(waiting, left);
     }
     for (size_t i = 0; i < left; i++) {
         waiting[i]->is_worth_waiting = false;

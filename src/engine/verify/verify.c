@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "engine/shadow_names.h"
 #include "engine/verify/rounds.h"
 
 /* A group that took this long is finished, before the binlog that it needs grows or is purged. */
@@ -172,11 +173,13 @@ static void leave_out_shadows(const struct verifier *verifier, const struct name
     const struct strings *wanted = verifier->options->tables;
     size_t count = 0;
 
-    for (size_t i = 0; i < result->table_count; i++) {
+    for (size_t i = 0; i < result->table_count && i < names->count; i++) {
+        const struct name *name = &names->items[i];
         struct verified_table *table = &result->tables[i];
 
-        if (!names->items[i].is_in_lake && !(wanted && wanted->count > 0) &&
-            strings_find(&verifier->shadows, table->label) < verifier->shadows.count) {
+        if (!name->is_in_lake && !(wanted && wanted->count > 0) &&
+            (strings_find(&verifier->shadows, table->label) < verifier->shadows.count ||
+             shadow_name_is_hidden(verifier->pipeline, name->database, name->table))) {
             free(table->label);
             free(table->failure);
         } else {
