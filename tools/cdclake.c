@@ -51,7 +51,7 @@ static bool make_report(const struct command_line *line, const struct control *c
         return verify(line, control, report, err);
     return line->command == COMMAND_STATUS
                ? collect_status(control->pipeline, line->pipeline, report, err)
-               : collect_validation(control->pipeline, report, err);
+               : collect_validation(control->pipeline, line->pipeline, report, err);
 }
 
 static int show_report(const struct command_line *line, const struct control *control)

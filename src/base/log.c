@@ -11,6 +11,14 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buf footer;
+static log_listener *listener;
+static void *listener_context;
+
+enum level {
+    LEVEL_PROGRESS,
+    LEVEL_INFO,
+    LEVEL_WARNING
+};
 
 /* Replaces the footer on the screen with `line` and the footer `lines`, in one write. */
 static void redraw(struct span line, const char *lines)
@@ -35,7 +43,7 @@ static void redraw(struct span line, const char *lines)
     buf_free(&out);
 }
 
-static void write_line(const char *level, const char *format, va_list args)
+static void write_line(enum level level, const char *format, va_list args)
 {
     char message[2048];
     char stamp[32];
@@ -45,11 +53,32 @@ static void write_line(const char *level, const char *format, va_list args)
 
     vsnprintf(message, sizeof message, format, args);
     strftime(stamp, sizeof stamp, "%FT%TZ", gmtime_r(&now, &utc));
-    buf_printf(&line, "%s %s ", stamp, level);
+    buf_printf(&line, "%s %s ", stamp, level == LEVEL_WARNING ? "warning" : "info");
     utf8_append_printable(&line, span_of_text(message));
     buf_append_byte(&line, '\n');
     redraw(buf_span(&line), NULL);
     buf_free(&line);
+    pthread_mutex_lock(&lock);
+    if (listener && level != LEVEL_PROGRESS)
+        listener(listener_context, level == LEVEL_WARNING, message);
+    pthread_mutex_unlock(&lock);
+}
+
+void log_set_listener(log_listener *new_listener, void *context)
+{
+    pthread_mutex_lock(&lock);
+    listener = new_listener;
+    listener_context = context;
+    pthread_mutex_unlock(&lock);
+}
+
+void log_progress(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    write_line(LEVEL_PROGRESS, format, args);
+    va_end(args);
 }
 
 void log_info(const char *format, ...)
@@ -57,7 +86,7 @@ void log_info(const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    write_line("info", format, args);
+    write_line(LEVEL_INFO, format, args);
     va_end(args);
 }
 
@@ -66,7 +95,7 @@ void log_warning(const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    write_line("warning", format, args);
+    write_line(LEVEL_WARNING, format, args);
     va_end(args);
 }
 

@@ -12,6 +12,7 @@
 #include "engine/process.h"
 #include "engine/publish.h"
 #include "engine/roster.h"
+#include "engine/sampler.h"
 #include "engine/segment.h"
 #include "engine/shadows.h"
 #include "engine/stream.h"
@@ -20,8 +21,6 @@
 #define BUSY_TICK_MS 4
 #define IDLE_TICK_MS 100
 #define UPKEEP_ROUND_MS 60000
-#define SAVE_MS 500
-#define IDLE_SAVE_MS 5000
 /* How long a stop waits for chunks that are being read, and then for threads to leave. */
 #define WIND_DOWN_MS 5000
 #define STOP_PATIENCE_MS 1000
@@ -33,11 +32,9 @@ struct conductor {
     struct loaders *loaders;
     struct orders *orders;
     struct meter meter;
+    struct sampler sampler;
     int64_t checkpoint_at_ms;
     int64_t upkeep_at_ms;
-    int64_t saved_at_ms;
-    int64_t saved_lag_ms;
-    bool save_has_failed;
     bool has_new_pipeline;
     int64_t wind_down_until_ms;
 };
@@ -69,43 +66,6 @@ static void checkpoint(struct session *session, bool is_last)
         if (is_last || (table->lane && !writer_has_commit_waiting(table->lane)))
             table_checkpoint(session, table);
     }
-}
-
-static void save_state(struct conductor *conductor, bool is_last)
-{
-    struct session *session = &conductor->session;
-    struct state_snapshot snapshot = session->departed;
-    int64_t since_ms = clock_steady_ms() - conductor->saved_at_ms;
-    struct error err;
-
-    if (!is_last && since_ms < SAVE_MS)
-        return;
-    session->departed = (struct state_snapshot){0};
-    snapshot.saved_at_ms = clock_wall_ms();
-    snapshot.lag_ms = session->lag_ms;
-    for (size_t i = 0; i < session->table_count; i++) {
-        struct table *table = session->tables[i];
-        char *text = table->needs_saving && !roster_is_newcomer(table)
-                         ? table_progress_text(table, table_live_tally(table))
-                         : NULL;
-
-        if (text)
-            state_snapshot_add(&snapshot, table->planned->database, table->planned->name, text);
-        table->needs_saving = false;
-        free(text);
-    }
-    if (snapshot.tables.count == 0 && snapshot.lag_ms == conductor->saved_lag_ms &&
-        since_ms < IDLE_SAVE_MS)
-        return;
-    pthread_mutex_unlock(&session->lock);
-    if (!state_save(conductor->options->state, &snapshot, &err) && !conductor->save_has_failed) {
-        log_warning("`cdclake status` will show only what is committed: %s", err.message);
-        conductor->save_has_failed = true;
-    }
-    pthread_mutex_lock(&session->lock);
-    conductor->saved_at_ms = clock_steady_ms();
-    conductor->saved_lag_ms = snapshot.lag_ms;
-    state_snapshot_free(&snapshot);
 }
 
 /* Until the stream is open, a place from the lake has not been checked against the binlog. */
@@ -177,7 +137,7 @@ static void tick(struct conductor *conductor)
     }
     meter_update(&conductor->meter, session);
     orders_serve(conductor->orders);
-    save_state(conductor, false);
+    sampler_update(&conductor->sampler, session);
 }
 
 /* The stream may hold the lock while it waits for a backlogged table, so do this without it. */
@@ -231,11 +191,12 @@ static void close_session(struct conductor *conductor)
            !keeper_wait_until_idle(session->keeper, IDLE_TICK_MS)) {
         cancel_upkeep_on_stop(session);
         meter_update(&conductor->meter, session);
+        sampler_update(&conductor->sampler, session);
     }
     take_failures(session);
     meter_stop(&conductor->meter);
     orders_finish(conductor->orders);
-    save_state(conductor, true);
+    sampler_stop(&conductor->sampler, session);
 }
 
 static bool check_none_blocked(const struct session *session, struct error *err)
@@ -296,6 +257,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     pthread_mutex_lock(&session->lock);
     roster_start(session);
     meter_start(&conductor->meter, session);
+    sampler_start(&conductor->sampler, options->recorder, session);
 
     struct stream *stream = is_all_blocked(session) ? NULL : stream_start(session);
 

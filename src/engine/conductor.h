@@ -3,12 +3,13 @@
 #ifndef CDCLAKE_ENGINE_CONDUCTOR_H
 #define CDCLAKE_ENGINE_CONDUCTOR_H
 
+#include "engine/recorder.h"
 #include "engine/session.h"
 #include "state/requests.h"
 
 struct conductor_options {
     const struct pipeline *pipeline;
-    struct state *state;
+    struct recorder *recorder;
     struct requests *requests;
     struct controls *controls;
     bool is_finite;

@@ -186,12 +186,13 @@ bool control_limit(const struct control *control, int64_t rows_per_second, struc
 }
 
 /* Either name may hold a dot, so a label is looked up, not split. */
-static bool find_table(const struct pipeline *pipeline, const struct state_snapshot *known,
-                       const char *label, struct request *request, struct error *err)
+static bool find_table(const struct pipeline *pipeline, const struct strings *databases,
+                       const struct strings *names, const char *label, struct request *request,
+                       struct error *err)
 {
-    for (size_t i = 0; i < known->tables.count; i++) {
-        const char *database = known->databases.items[i];
-        const char *table = known->tables.items[i];
+    for (size_t i = 0; i < names->count; i++) {
+        const char *database = databases->items[i];
+        const char *table = names->items[i];
         size_t len = strlen(database);
 
         if (strncmp(label, database, len) == 0 && label[len] == '.' &&
@@ -204,6 +205,20 @@ static bool find_table(const struct pipeline *pipeline, const struct state_snaps
     return error_set(err, ERROR_CONFIG, NO_SUCH_TABLE, label);
 }
 
+/* A table that was blocked before its first commit is known only to the engine. */
+static void list_saved_tables(const struct pipeline *pipeline, struct strings *databases,
+                              struct strings *names)
+{
+    struct saved_state saved;
+    bool is_read = saved_state_read(pipeline->state_dir, NULL, &saved, &(struct error){0});
+
+    for (size_t i = 0; is_read && i < saved.table_count; i++) {
+        strings_add(databases, saved.tables[i].database);
+        strings_add(names, saved.tables[i].name);
+    }
+    saved_state_free(&saved);
+}
+
 static bool ask_for_tables(const struct control *control, enum request_kind kind,
                            const struct strings *tables, struct buf *answer, struct error *err)
 {
@@ -211,28 +226,27 @@ static bool ask_for_tables(const struct control *control, enum request_kind kind
     struct lake_options options = {
         .config = &pipeline->sink, .spill_folder = pipeline->state_dir, .read_only = true};
     struct request *requests = xcalloc(tables->count, sizeof *requests);
-    struct state_snapshot known;
+    struct strings databases = {0}, names = {0};
     struct lake *lake = NULL;
     size_t count = 0;
 
-    /* A table that was blocked before its first commit is known only to the engine. */
-    state_read(pipeline->state_dir, &known);
+    list_saved_tables(pipeline, &databases, &names);
 
-    bool ok =
-        lake_open(&options, &lake, err) && lake_list(lake, &known.databases, &known.tables, err);
+    bool ok = lake_open(&options, &lake, err) && lake_list(lake, &databases, &names, err);
 
     lake_free(lake);
     for (size_t i = 0; ok && i < tables->count; i++) {
         if (strings_find(tables, tables->items[i]) < i)
             continue;
         requests[count].kind = kind;
-        ok = find_table(pipeline, &known, tables->items[i], &requests[count++], err);
+        ok = find_table(pipeline, &databases, &names, tables->items[i], &requests[count++], err);
     }
     ok = ok && ask(control, requests, count, answer, err);
     for (size_t i = 0; i < count; i++)
         request_free(&requests[i]);
     free(requests);
-    state_snapshot_free(&known);
+    strings_free(&databases);
+    strings_free(&names);
     return ok;
 }
 

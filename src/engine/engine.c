@@ -13,6 +13,7 @@ struct engine {
     struct conductor_options conductor;
     struct plan_options planning;
     struct controls controls;
+    struct state *state;
     struct pipeline *current; /* NULL while it is the caller's. */
     struct pipeline *next;    /* Read after a SIGHUP, and not yet known to work. */
 };
@@ -125,6 +126,18 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
     }
 }
 
+static bool run_recorded(struct engine *engine, bool *is_stuck, struct error *err)
+{
+    engine->conductor.recorder = recorder_start(engine->state);
+
+    bool ok = run_sessions(engine, is_stuck, err);
+
+    recorder_stop(engine->conductor.recorder,
+                  ok && engine->conductor.is_finite && !process_is_asked_to_stop(),
+                  ok ? NULL : err);
+    return ok;
+}
+
 static bool take_state_folder(struct engine *engine, struct error *err)
 {
     const char *folder = engine->conductor.pipeline->state_dir;
@@ -136,7 +149,7 @@ static bool take_state_folder(struct engine *engine, struct error *err)
     for (;; clock_sleep_ms(STANDBY_POLL_MS)) {
         if (is_standby && state_is_locked(folder))
             continue;
-        if (state_open(folder, &engine->conductor.state, err))
+        if (state_open(folder, &engine->state, err))
             return requests_open(folder, &engine->conductor.requests, err);
         if (!is_standby || !state_is_locked(folder))
             return false;
@@ -163,10 +176,10 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
     if (options->pipeline_path)
         process_catch_hang_ups();
 
-    bool ok = take_state_folder(&engine, err) && run_sessions(&engine, &is_stuck, err);
+    bool ok = take_state_folder(&engine, err) && run_recorded(&engine, &is_stuck, err);
 
     requests_free(engine.conductor.requests);
-    state_free(engine.conductor.state);
+    state_free(engine.state);
     discard(&engine.next);
     if (!is_stuck)
         discard(&engine.current);

@@ -26,6 +26,7 @@ struct ward {
     int lost_races;
     int64_t rests_until_ms;
     struct ward_record record;
+    struct ward_figures figures;
     enum upkeep_goal goal;
     size_t workers; /* That are giving it a turn. */
     bool is_removed;
@@ -36,7 +37,9 @@ struct worker {
     pthread_t thread;
     struct task_control control;
     struct ward *ward;
-    uint64_t input_bytes; /* Of the task that it runs. */
+    uint64_t input_bytes; /* Of the task that it runs, like the next two. */
+    const char *description;
+    int64_t started_at_ms;
 };
 
 /* The writer's lock may be held when ours is taken, so never call the writer with ours. */
@@ -72,11 +75,23 @@ static bool enqueue(struct ward *ward)
     return true;
 }
 
+/* For whoever has the sink. Gives whether it is backlogged. */
+static bool note_figures(struct ward *ward, uint64_t new_commits)
+{
+    struct sink_facts facts = sink_facts(ward->sink);
+
+    pthread_mutex_lock(&ward->keeper->lock);
+    ward->figures = (struct ward_figures){ward->figures.commits + new_commits, facts.stats,
+                                          facts.is_backlogged};
+    pthread_mutex_unlock(&ward->keeper->lock);
+    return facts.is_backlogged;
+}
+
 static bool on_commit(void *context)
 {
     struct ward *ward = context;
     struct keeper *keeper = ward->keeper;
-    bool is_backlogged = sink_facts(ward->sink).is_backlogged;
+    bool is_backlogged = note_figures(ward, 1);
 
     pthread_mutex_lock(&keeper->lock);
 
@@ -108,7 +123,7 @@ static void note_failure(struct ward *ward, const struct error *err)
 /* The lane stays paused only while there is a backlog and a task to end it. */
 static void give_back(struct ward *ward, bool has_more_coming)
 {
-    if (!has_more_coming || !sink_facts(ward->sink).is_backlogged)
+    if (!note_figures(ward, 0) || !has_more_coming)
         writer_resume(ward->lane);
     writer_give_back(ward->lane);
 }
@@ -132,6 +147,8 @@ static struct task *plan(struct worker *worker, struct ward *ward)
     ward->is_owed |= !is_lent;
     ward->open_tasks += task != NULL;
     worker->input_bytes = task ? task_summary(task).input_bytes : 0;
+    worker->description = task ? task_summary(task).description : NULL;
+    worker->started_at_ms = clock_wall_ms();
     if (!ok)
         note_failure(ward, &err);
     if (is_lent && ward->open_tasks == 0 && request.goal == ward->goal)
@@ -167,6 +184,7 @@ static void carry_out(struct worker *worker, struct ward *ward, struct task *tas
     }
     keeper->bytes_finished += worker->input_bytes;
     worker->input_bytes = 0;
+    worker->description = NULL;
     atomic_store(&worker->control.bytes_done, 0);
     ward->open_tasks--;
 
@@ -396,6 +414,33 @@ struct keeper_progress keeper_progress(struct keeper *keeper)
     }
     pthread_mutex_unlock(&keeper->lock);
     return progress;
+}
+
+void keeper_list_jobs(struct keeper *keeper, struct job **jobs, size_t *count)
+{
+    pthread_mutex_lock(&keeper->lock);
+    for (size_t i = 0; i < keeper->worker_count; i++) {
+        struct worker *worker = &keeper->workers[i];
+        uint64_t done = atomic_load(&worker->control.bytes_done);
+
+        if (worker->description)
+            *ARRAY_PUSH(*jobs, *count) = (struct job){.table = xstrdup(worker->ward->label),
+                                                      .description = xstrdup(worker->description),
+                                                      .started_at_ms = worker->started_at_ms,
+                                                      .bytes_done = MIN(done, worker->input_bytes),
+                                                      .bytes_total = worker->input_bytes};
+    }
+    pthread_mutex_unlock(&keeper->lock);
+}
+
+struct ward_figures ward_figures(struct ward *ward)
+{
+    pthread_mutex_lock(&ward->keeper->lock);
+
+    struct ward_figures figures = ward->figures;
+
+    pthread_mutex_unlock(&ward->keeper->lock);
+    return figures;
 }
 
 const struct ward_record *ward_record(const struct ward *ward)

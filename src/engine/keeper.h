@@ -8,6 +8,7 @@
 
 #include "engine/writer.h"
 #include "lake/upkeep.h"
+#include "state/activity.h"
 
 struct keeper;
 struct ward;
@@ -16,6 +17,13 @@ struct keeper_progress {
     size_t running;
     uint64_t bytes_done; /* Of the tasks that were begun. */
     uint64_t bytes_total;
+};
+
+/* A table as its last commit or task left it. */
+struct ward_figures {
+    uint64_t commits; /* The writer's, since the table was added. */
+    struct sink_stats stats;
+    bool is_backlogged;
 };
 
 /* What was done for one table. */
@@ -48,6 +56,9 @@ void keeper_wind_down(struct keeper *keeper);
 /* As writer_wait_until_idle. */
 bool keeper_wait_until_idle(struct keeper *keeper, int64_t ms);
 struct keeper_progress keeper_progress(struct keeper *keeper);
+/* Appends the tasks that are running. */
+void keeper_list_jobs(struct keeper *keeper, struct job **jobs, size_t *count);
+struct ward_figures ward_figures(struct ward *ward);
 /* Once the keeper is idle. */
 const struct ward_record *ward_record(const struct ward *ward);
 

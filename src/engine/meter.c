@@ -8,7 +8,6 @@
 #include "engine/table.h"
 
 #define SAMPLE_MS 200
-#define SMOOTHING_MS 3000
 #define LOG_LOAD_MS 10000
 #define LOG_STREAM_MS 60000
 #define BAR_WIDTH 20
@@ -21,12 +20,9 @@ struct totals {
     size_t tables_loading;
 };
 
-/* The server's figure is only an estimate. */
 static uint64_t rows_left(const struct table *table, uint64_t rows)
 {
-    uint64_t expected = table->planned->progress.rows_expected;
-
-    return MAX(expected, rows + rows / 100 + 1) - rows;
+    return load_rows_left(rows, table->planned->progress.rows_expected);
 }
 
 static struct totals add_up(const struct session *session)
@@ -45,16 +41,6 @@ static struct totals add_up(const struct session *session)
         }
     }
     return totals;
-}
-
-static void sample(struct rate *rate, uint64_t count, int64_t elapsed_ms)
-{
-    double now = (double)(count - MIN(count, rate->count)) * 1000 / (double)elapsed_ms;
-    double weight = rate->is_known ? MIN((double)elapsed_ms / SMOOTHING_MS, 1) : 1;
-
-    rate->per_second += (now - rate->per_second) * weight;
-    rate->is_known |= now > 0;
-    rate->count = count;
 }
 
 static void append_percent(struct buf *out, uint64_t done, uint64_t total, bool with_bar)
@@ -164,7 +150,7 @@ static void log_if_due(struct meter *meter, const struct session *session,
         buf_append_text(&line, "; ");
     }
     append_stream(&line, meter, session);
-    log_info("%s", buf_text(&line));
+    log_progress("%s", buf_text(&line));
     buf_free(&line);
     meter->logged_at_ms = meter->sampled_at_ms;
     meter->logged_changes = totals->changes;
@@ -192,8 +178,8 @@ void meter_update(struct meter *meter, const struct session *session)
     struct totals totals = add_up(session);
 
     meter->sampled_at_ms += elapsed_ms;
-    sample(&meter->rows, totals.rows, elapsed_ms);
-    sample(&meter->changes, totals.changes, elapsed_ms);
+    rate_update(&meter->rows, totals.rows, elapsed_ms);
+    rate_update(&meter->changes, totals.changes, elapsed_ms);
     if (meter->on_terminal)
         draw(meter, session, &totals);
     else

@@ -4,13 +4,6 @@
 
 #include "engine/session.h"
 
-/* A smoothed rate of a growing count. */
-struct rate {
-    uint64_t count;
-    double per_second;
-    bool is_known;
-};
-
 struct meter {
     bool on_terminal;
     int64_t sampled_at_ms;

@@ -155,7 +155,6 @@ void roster_free(struct session *session)
     for (size_t i = 0; i < session->table_count; i++)
         release(session, session->tables[i]);
     free((void *)session->tables);
-    state_snapshot_free(&session->departed);
 }
 
 bool roster_is_newcomer(const struct table *table)
@@ -253,7 +252,7 @@ void roster_tend(struct session *session)
 
         if (tend(session, table))
             continue;
-        state_snapshot_add(&session->departed, table->planned->database, table->planned->name, "");
+        session->has_lost_tables = true;
         release(session, table);
         session->table_count--;
         for (size_t j = i; j < session->table_count; j++)

@@ -259,8 +259,10 @@ static void advance(struct session *session, const struct transaction *transacti
     const struct server *server = &session->plan->server;
     const struct place *end = transaction->step.end;
     struct position *position = &session->position;
+    uint64_t offset = position->place.offset;
 
     position_advance(position, &transaction->step);
+    session->binlog_bytes += position->place.offset - MIN(offset, position->place.offset);
     /* A position from before GTIDs were turned on gets them at the first file begun since. */
     if (transaction->earlier_gtids && server->uses_gtids && !position->has_gtids &&
         place_compare(end, &server->end) > 0) {

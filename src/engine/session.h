@@ -14,9 +14,9 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "base/rate.h"
 #include "engine/keeper.h"
 #include "engine/plan.h"
-#include "state/state.h"
 
 #define MAX_SHADOWS 4
 
@@ -77,6 +77,15 @@ struct reload_pace {
     int64_t took_ms;
 };
 
+/* What the sampler remembers of a table. */
+struct table_trace {
+    struct rate rows;
+    struct rate changes;
+    struct ward_figures lake;
+    uint64_t commits; /* Since the last sample. */
+    int64_t waiting_since_ms;
+};
+
 struct table {
     struct planned_table *planned; /* Its position is that of the last commit, or the start. */
     enum table_state state;
@@ -99,6 +108,7 @@ struct table {
     char *dossier_text; /* NULL after a change of the dossier. */
     char *news;         /* For the log, once the next commit stands. */
     struct reload_pace pace;
+    struct table_trace trace;
     bool has_commit;
     bool holds_commits; /* Its sink has half of a swap, or of a change that is not proven yet. */
     bool needs_commit;
@@ -136,6 +146,7 @@ struct session {
     struct position position;
     uint64_t step_number;  /* Of the transaction in hand, or else of the next. */
     int64_t lag_ms;        /* Negative while there is no binlog connection. */
+    uint64_t binlog_bytes; /* That the position has moved over. */
     bool has_checked_file; /* The stream has seen which file it is in. */
     bool has_streamed;
     size_t changes_bytes;
@@ -145,8 +156,8 @@ struct session {
     /* These two may be read without the lock. The first counts changes of whose rows matter. */
     atomic_uint_fast64_t roster_version;
     atomic_size_t probes_begun;
-    struct state_snapshot departed; /* For the state folder to forget. */
-    bool needs_tending;             /* Some table may be ready for its next step. */
+    bool has_lost_tables; /* The state folder is to forget them. */
+    bool needs_tending;   /* Some table may be ready for its next step. */
 
     struct segment_list urgent; /* Unread probes and carries. */
     struct segment_list unread;

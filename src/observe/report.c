@@ -1,6 +1,5 @@
 #include "observe/report.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -36,7 +35,7 @@ static json_t *happenings_to_json(const struct table_facts *table)
                      table->lake ? history_to_json(&table->lake->dossier.history) : json_array());
 }
 
-void report_add_facts(struct report *report, const struct table_facts *facts)
+void report_add_table(struct report *report, const struct table_facts *facts)
 {
     struct reported_table *table = ARRAY_PUSH(report->tables, report->table_count);
 
@@ -67,35 +66,6 @@ void report_add_assessment(struct report *report, const struct facts *facts)
         *ARRAY_PUSH(report->findings.items, report->findings.count) = assessment.findings.items[i];
     assessment.findings.count = 0;
     assessment_free(&assessment);
-}
-
-void report_add_table(struct report *report, const char *name, const struct progress *progress,
-                      const struct sink *sink)
-{
-    struct reported_table *table = ARRAY_PUSH(report->tables, report->table_count);
-
-    *table =
-        (struct reported_table){.name = xstrdup(name),
-                                .phase = progress_phase(progress),
-                                .reason = copy_or_null(progress->blocked_reason),
-                                .location = copy_or_null(sink ? sink_facts(sink).location : NULL),
-                                .rows_expected = progress->rows_expected,
-                                .tally = progress->tally};
-    if (sink && sink_facts(sink).committed.progress) {
-        struct buf position = {0};
-
-        position_append_text(&progress->position, &position);
-        table->position = buf_take_text(&position);
-        table->lake = sink_facts(sink).stats;
-    }
-    if (table->reason)
-        report_add_finding(report, "table-blocked", SEVERITY_CRITICAL, name, "%s", table->reason);
-    if (table->tally.zero_dates > 0)
-        report_add_finding(report, "zero-dates", SEVERITY_WARNING, name,
-                           "%" PRIu64 " zero or impossible dates were written as NULL; to keep "
-                           "them, name the columns in source.dates-as-string.columns and load the "
-                           "table afresh",
-                           table->tally.zero_dates);
 }
 
 bool report_has_critical(const struct report *report)

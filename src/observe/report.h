@@ -26,12 +26,9 @@ struct report {
     struct findings findings;
 };
 
-void report_add_facts(struct report *report, const struct table_facts *table);
+void report_add_table(struct report *report, const struct table_facts *table);
 /* Adds the findings of the rules that are FOR_STATUS. */
 void report_add_assessment(struct report *report, const struct facts *facts);
-/* Also adds the findings that follow from the facts. The sink may be NULL. */
-void report_add_table(struct report *report, const char *name, const struct progress *progress,
-                      const struct sink *sink);
 /* The message is "evidence; fix", as errors are. */
 void report_add_finding(struct report *report, const char *id, enum severity severity,
                         const char *table, const char *format, ...) PRINTF_LIKE(5, 6);

@@ -1,5 +1,6 @@
 /* `cdclake validate`. */
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/json_text.h"
 #include "engine/plan.h"
 #include "observe/collect.h"
@@ -41,16 +42,45 @@ static void describe_ends(const struct pipeline *pipeline, const struct plan *pl
             "source");
 }
 
-static void add_table(struct report *report, const struct planned_table *table)
+/* The tables as a run would find them, which may differ from what the lake last stored. */
+static void add_tables(const struct pipeline *pipeline, const char *path, const struct plan *plan,
+                       struct report *report)
 {
-    report_add_table(report, table->label, &table->progress, table->sink);
-    if (table->progress.blocked_reason)
-        return;
-    if (table->is_new)
-        report->tables[report->table_count - 1].phase = "new";
+    struct lake_table *in_lake = xcalloc(plan->table_count, sizeof *in_lake);
+    struct facts facts = {.now_ms = clock_wall_ms(),
+                          .pipeline = pipeline,
+                          .pipeline_path = path,
+                          .parts[PART_LAKE].is_wanted = true,
+                          .tables = xcalloc(plan->table_count, sizeof *facts.tables),
+                          .table_count = plan->table_count};
+
+    for (size_t i = 0; i < plan->table_count; i++) {
+        const struct planned_table *planned = &plan->tables[i];
+        struct sink_facts stored =
+            planned->sink ? sink_facts(planned->sink) : (struct sink_facts){0};
+        struct table_facts *table = &facts.tables[i];
+
+        in_lake[i] = (struct lake_table){.location = (char *)stored.location,
+                                         .stats = stored.stats,
+                                         .dossier = planned->dossier};
+        *table = (struct table_facts){
+            .database = planned->database,
+            .name = planned->name,
+            .label = planned->label,
+            .lake = &in_lake[i],
+            .position = stored.committed.progress ? &planned->progress.position : NULL};
+        table_facts_take_progress(table, &planned->progress);
+        if (planned->is_new && !table->reason)
+            table->phase = "new";
+        report_add_table(report, table);
+    }
+    report_add_assessment(report, &facts);
+    free(facts.tables);
+    free(in_lake);
 }
 
-bool collect_validation(const struct pipeline *pipeline, struct report *report, struct error *err)
+bool collect_validation(const struct pipeline *pipeline, const char *path, struct report *report,
+                        struct error *err)
 {
     struct plan plan = {0};
     bool ok = plan_make(pipeline, &(struct plan_options){.dry_run = true}, &plan, err) &&
@@ -58,8 +88,7 @@ bool collect_validation(const struct pipeline *pipeline, struct report *report, 
 
     if (ok) {
         describe_ends(pipeline, &plan, report);
-        for (size_t i = 0; i < plan.table_count; i++)
-            add_table(report, &plan.tables[i]);
+        add_tables(pipeline, path, &plan, report);
         for (size_t i = 0; i < plan.unused_settings.count; i++)
             report_add_finding(report, "unused-setting", SEVERITY_WARNING, NULL, "%s",
                                plan.unused_settings.items[i]);

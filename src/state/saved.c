@@ -33,6 +33,14 @@ static bool probe_lock(const char *folder, bool *is_locked, struct error *err)
     return ok;
 }
 
+bool state_is_locked(const char *folder)
+{
+    bool is_locked;
+
+    probe_lock(folder, &is_locked, &(struct error){0});
+    return is_locked;
+}
+
 /* NULL if its tables are absent, as most are from the files of the first release. */
 static sqlite3_stmt *prepare(sqlite3 *db, const char *sql)
 {
@@ -140,15 +148,15 @@ static void read_events(sqlite3 *db, struct saved_state *saved)
                                   .text = xstrdup(text_at(row, 2))};
 }
 
-static void read_series(sqlite3 *db, int64_t step_ms, int64_t after_ms,
+static void read_series(sqlite3 *db, int64_t step_ms, int64_t span_ms,
                         const struct metric_series *earlier, struct metric_series *series)
 {
+    int64_t now_ms = clock_wall_ms(), after_ms = now_ms - span_ms;
     sqlite3_stmt *row = prepare(db, "SELECT at_ms, figures FROM metrics "
                                     "WHERE step_ms = ? AND at_ms > ? ORDER BY at_ms");
 
-    /* The last may since have been replaced by a fuller one. */
-    for (size_t i = 0; i + 1 < earlier->count; i++) {
-        if (earlier->samples[i].at_ms > after_ms) {
+    for (size_t i = 0; i < earlier->count; i++) {
+        if (earlier->samples[i].at_ms > after_ms && earlier->samples[i].at_ms <= now_ms) {
             *ARRAY_PUSH(series->samples, series->count) = earlier->samples[i];
             after_ms = earlier->samples[i].at_ms;
         }
@@ -173,7 +181,6 @@ static void read_series(sqlite3 *db, int64_t step_ms, int64_t after_ms,
 static void read_database(const char *path, const struct stat *info,
                           const struct saved_state *earlier, struct saved_state *saved)
 {
-    int64_t now_ms = clock_wall_ms();
     sqlite3 *db = NULL;
     int status = sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
 
@@ -185,9 +192,8 @@ static void read_database(const char *path, const struct stat *info,
         read_tables(db, saved);
         read_jobs(db, saved);
         read_events(db, saved);
-        read_series(db, RECENT_STEP_MS, now_ms - RECENT_SPAN_MS, &earlier->recent, &saved->recent);
-        read_series(db, HISTORY_STEP_MS, now_ms - HISTORY_SPAN_MS, &earlier->history,
-                    &saved->history);
+        read_series(db, RECENT_STEP_MS, RECENT_SPAN_MS, &earlier->recent, &saved->recent);
+        read_series(db, HISTORY_STEP_MS, HISTORY_SPAN_MS, &earlier->history, &saved->history);
     }
     /* An engine that froze or died while it saved shows at least when that was. */
     if (saved->activity.saved_at_ms == 0)

@@ -31,6 +31,8 @@ struct saved_state {
     struct metric_series history;
 };
 
+/* Whether an engine holds the folder. */
+bool state_is_locked(const char *folder);
 /* Writes nothing. What is missing or damaged reads as empty, but a folder that we may not read is
  * an error. `earlier`, which may be NULL, saves reading its samples again. The caller frees the
  * result even if this fails. */

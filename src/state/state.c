@@ -2,49 +2,82 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sqlite3.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 #include "base/files.h"
 
-#define LOCK_FILE "engine.lock"
-#define DATABASE_FILE "state.db"
-#define BUSY_TIMEOUT_MS 2000
+#define FORGET_TABLES "DELETE FROM progress; DELETE FROM activity;"
 
 /* Without a write-ahead log, a reader needs no right to write in the folder. */
 static const char schema[] =
     "PRAGMA synchronous = OFF;"
     "PRAGMA journal_mode = TRUNCATE;"
     "BEGIN;"
-    "PRAGMA user_version = 1;"
+    "PRAGMA user_version = 2;"
     "CREATE TABLE IF NOT EXISTS engine (id INTEGER PRIMARY KEY, saved_at_ms, lag_ms);"
     "CREATE TABLE IF NOT EXISTS progress (database_name TEXT, table_name TEXT, json TEXT,"
     "  PRIMARY KEY (database_name, table_name));"
-    "DELETE FROM engine;"
-    "DELETE FROM progress;"
-    "COMMIT;";
+    "CREATE TABLE IF NOT EXISTS run (id INTEGER PRIMARY KEY, pid, started_at_ms, is_paused,"
+    "  has_finished, rows_per_second, binlog_file, binlog_offset, moved_at_ms);"
+    "CREATE TABLE IF NOT EXISTS activity (database_name TEXT, table_name TEXT, rows_per_second,"
+    "  changes_per_second, waiting_since_ms, load_map, PRIMARY KEY (database_name, table_name))"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS jobs (label, description, started_at_ms, bytes_done, bytes_total);"
+    "CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, at_ms, is_warning, text);"
+    "CREATE TABLE IF NOT EXISTS metrics (step_ms INTEGER, at_ms INTEGER, figures BLOB,"
+    "  PRIMARY KEY (step_ms, at_ms)) WITHOUT ROWID;"
+    "DELETE FROM engine; DELETE FROM run; DELETE FROM jobs;" FORGET_TABLES "COMMIT;";
+
+enum statement {
+    SAVE_ENGINE,
+    SAVE_RUN,
+    SAVE_PROGRESS,
+    SAVE_ACTIVITY,
+    ADD_JOB,
+    ADD_EVENT,
+    DROP_EVENTS,
+    ADD_SAMPLE,
+    DROP_OLD_SAMPLES,
+    DROP_LATER_SAMPLES,
+    STATEMENT_COUNT,
+};
+
+/* Each letter of `types` is a parameter: an int64_t, a double, text, or a span of bytes. */
+static const struct {
+    const char *sql;
+    const char *types;
+} statements[STATEMENT_COUNT] = {
+    [SAVE_ENGINE] = {"REPLACE INTO engine VALUES (1, ?, ?)", "ii"},
+    [SAVE_RUN] = {"REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?)", "iiiiitii"},
+    [SAVE_PROGRESS] = {"REPLACE INTO progress VALUES (?, ?, ?)", "ttt"},
+    [SAVE_ACTIVITY] = {"REPLACE INTO activity VALUES (?, ?, ?, ?, ?, ?)", "ttddit"},
+    [ADD_JOB] = {"INSERT INTO jobs VALUES (?, ?, ?, ?, ?)", "ttiii"},
+    [ADD_EVENT] = {"INSERT INTO events VALUES (NULL, ?, ?, ?)", "iit"},
+    [DROP_EVENTS] = {"DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?", "i"},
+    [ADD_SAMPLE] = {"REPLACE INTO metrics VALUES (?, ?, ?)", "iis"},
+    [DROP_OLD_SAMPLES] = {"DELETE FROM metrics WHERE step_ms = ? AND at_ms <= ?", "ii"},
+    [DROP_LATER_SAMPLES] = {"DELETE FROM metrics WHERE step_ms = ? AND at_ms > ?", "ii"},
+};
 
 struct state {
     int lock;
     char *path;
     sqlite3 *db;
+    sqlite3_stmt *prepared[STATEMENT_COUNT];
 };
-
-static int open_lock(const char *folder, int flags)
-{
-    char *path = xasprintf("%s/" LOCK_FILE, folder);
-    int fd = open(path, flags | O_CLOEXEC, 0666);
-
-    free(path);
-    return fd;
-}
 
 static bool take_lock(struct state *state, const char *folder, struct error *err)
 {
     struct flock whole = {.l_type = F_WRLCK};
+    char *path = xasprintf("%s/" STATE_LOCK_FILE, folder);
 
-    state->lock = open_lock(folder, O_RDWR | O_CREAT);
+    state->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    free(path);
     if (state->lock < 0)
         return error_errno(err, "cannot write in the state folder %s", folder);
     if (fcntl(state->lock, F_OFD_SETLK, &whole) == 0)
@@ -62,7 +95,7 @@ static int open_database(struct state *state)
 {
     int status = sqlite3_open(state->path, &state->db);
 
-    sqlite3_busy_timeout(state->db, BUSY_TIMEOUT_MS);
+    sqlite3_busy_timeout(state->db, STATE_BUSY_TIMEOUT_MS);
     return status == SQLITE_OK ? sqlite3_exec(state->db, schema, NULL, NULL, NULL) : status;
 }
 
@@ -78,7 +111,7 @@ bool state_open(const char *folder, struct state **state, struct error *err)
     struct state *opened = xcalloc(1, sizeof *opened);
 
     opened->lock = -1;
-    opened->path = xasprintf("%s/" DATABASE_FILE, folder);
+    opened->path = xasprintf("%s/" STATE_DATABASE_FILE, folder);
 
     bool ok = files_make_folder(folder, err) && take_lock(opened, folder, err);
     int status = ok ? open_database(opened) : SQLITE_OK;
@@ -101,6 +134,8 @@ void state_free(struct state *state)
 {
     if (!state)
         return;
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(state->prepared[i]);
     sqlite3_close(state->db);
     if (state->lock >= 0)
         close(state->lock);
@@ -113,90 +148,112 @@ static bool run(sqlite3 *db, const char *sql)
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
-static bool save_tables(sqlite3 *db, const struct state_snapshot *snapshot)
+static void bind_argument(sqlite3_stmt *statement, int index, char type, va_list *args)
 {
-    sqlite3_stmt *insert = NULL;
-    bool ok = sqlite3_prepare_v2(db, "REPLACE INTO progress VALUES (?, ?, ?)", -1, &insert, NULL) ==
-              SQLITE_OK;
+    if (type == 'i') {
+        sqlite3_bind_int64(statement, index, va_arg(*args, int64_t));
+    } else if (type == 'd') {
+        sqlite3_bind_double(statement, index, va_arg(*args, double));
+    } else if (type == 't') {
+        sqlite3_bind_text(statement, index, va_arg(*args, const char *), -1, SQLITE_STATIC);
+    } else {
+        struct span bytes = va_arg(*args, struct span);
 
-    for (size_t i = 0; ok && i < snapshot->tables.count; i++) {
-        sqlite3_bind_text(insert, 1, snapshot->databases.items[i], -1, SQLITE_STATIC);
-        sqlite3_bind_text(insert, 2, snapshot->tables.items[i], -1, SQLITE_STATIC);
-        sqlite3_bind_text(insert, 3, snapshot->progress.items[i], -1, SQLITE_STATIC);
-        ok = sqlite3_step(insert) == SQLITE_DONE;
-        sqlite3_reset(insert);
+        sqlite3_bind_blob(statement, index, bytes.data, (int)bytes.len, SQLITE_STATIC);
     }
-    sqlite3_finalize(insert);
-    return ok && run(db, "DELETE FROM progress WHERE json = ''");
 }
 
-bool state_save(struct state *state, const struct state_snapshot *snapshot, struct error *err)
+static bool execute(struct state *state, enum statement which, ...)
 {
-    char *figures = xasprintf("REPLACE INTO engine VALUES (1, %lld, %lld)",
-                              (long long)snapshot->saved_at_ms, (long long)snapshot->lag_ms);
-    bool ok = (run(state->db, "BEGIN IMMEDIATE") && run(state->db, figures) &&
-               save_tables(state->db, snapshot) && run(state->db, "COMMIT")) ||
-              fail(state, err);
+    sqlite3_stmt **statement = &state->prepared[which];
+    va_list args;
 
-    if (!ok)
-        run(state->db, "ROLLBACK");
-    free(figures);
+    if (!*statement &&
+        sqlite3_prepare_v2(state->db, statements[which].sql, -1, statement, NULL) != SQLITE_OK)
+        return false;
+    va_start(args, which);
+    for (int i = 0; statements[which].types[i]; i++)
+        bind_argument(*statement, i + 1, statements[which].types[i], &args);
+    va_end(args);
+    sqlite3_step(*statement);
+    return sqlite3_reset(*statement) == SQLITE_OK;
+}
+
+static bool save_activity(struct state *state, const struct engine_activity *activity)
+{
+    return execute(state, SAVE_ENGINE, activity->saved_at_ms, activity->lag_ms) &&
+           execute(state, SAVE_RUN, activity->pid, activity->started_at_ms,
+                   (int64_t)activity->is_paused, (int64_t)activity->has_finished,
+                   activity->rows_per_second, activity->binlog_file,
+                   (int64_t)activity->binlog_offset, activity->moved_at_ms);
+}
+
+static bool save_table(struct state *state, const struct saved_table *table)
+{
+    const struct table_activity *activity = &table->activity;
+    struct buf map = {0};
+
+    for (size_t i = 0; i < activity->stretch_count; i++)
+        buf_printf(&map, " %d %" PRIu64, (int)activity->load_map[i].state,
+                   activity->load_map[i].rows);
+
+    bool ok = execute(state, SAVE_PROGRESS, table->database, table->name, table->progress) &&
+              execute(state, SAVE_ACTIVITY, table->database, table->name, activity->rows_per_second,
+                      activity->changes_per_second, activity->waiting_since_ms, buf_text(&map));
+
+    buf_free(&map);
     return ok;
 }
 
-bool state_is_locked(const char *folder)
+static bool save_lists(struct state *state, const struct saved_state *news)
 {
-    struct flock probe = {.l_type = F_RDLCK};
-    int fd = open_lock(folder, O_RDONLY);
-    bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+    bool ok = run(state->db, "DELETE FROM jobs WHERE 1");
 
-    if (fd >= 0)
-        close(fd);
-    return locked;
-}
+    for (size_t i = 0; ok && i < news->table_count; i++)
+        ok = save_table(state, &news->tables[i]);
+    for (size_t i = 0; ok && i < news->job_count; i++) {
+        const struct job *job = &news->jobs[i];
 
-static const char *text_at(sqlite3_stmt *row, int column)
-{
-    const char *text = (const char *)sqlite3_column_text(row, column);
-
-    return text ? text : "";
-}
-
-void state_read(const char *folder, struct state_snapshot *snapshot)
-{
-    char *path = xasprintf("%s/" DATABASE_FILE, folder);
-    sqlite3 *db = NULL;
-    sqlite3_stmt *row = NULL;
-
-    *snapshot = (struct state_snapshot){.running = state_is_locked(folder), .lag_ms = -1};
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
-        sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
-        sqlite3_prepare_v2(db,
-                           "SELECT saved_at_ms, lag_ms, database_name, table_name, json "
-                           "FROM engine, progress",
-                           -1, &row, NULL);
+        ok = execute(state, ADD_JOB, job->table, job->description, job->started_at_ms,
+                     (int64_t)job->bytes_done, (int64_t)job->bytes_total);
     }
-    while (row && sqlite3_step(row) == SQLITE_ROW) {
-        snapshot->saved_at_ms = sqlite3_column_int64(row, 0);
-        snapshot->lag_ms = sqlite3_column_int64(row, 1);
-        state_snapshot_add(snapshot, text_at(row, 2), text_at(row, 3), text_at(row, 4));
+    for (size_t i = 0; ok && i < news->event_count; i++) {
+        const struct engine_event *event = &news->events[i];
+
+        ok = execute(state, ADD_EVENT, event->at_ms, (int64_t)event->is_warning, event->text);
     }
-    sqlite3_finalize(row);
-    sqlite3_close(db);
-    free(path);
+    return ok && (news->event_count == 0 || execute(state, DROP_EVENTS, (int64_t)KEPT_EVENTS));
 }
 
-void state_snapshot_add(struct state_snapshot *snapshot, const char *database, const char *table,
-                        const char *progress)
+/* Later samples are left by a clock that was set back. */
+static bool save_series(struct state *state, const struct metric_series *series, int64_t step_ms,
+                        int64_t span_ms)
 {
-    strings_add(&snapshot->databases, database);
-    strings_add(&snapshot->tables, table);
-    strings_add(&snapshot->progress, progress);
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < series->count; i++) {
+        const struct metric_sample *sample = &series->samples[i];
+
+        ok = execute(state, ADD_SAMPLE, step_ms, sample->at_ms,
+                     (struct span){(const uint8_t *)sample->values, sizeof sample->values}) &&
+             execute(state, DROP_OLD_SAMPLES, step_ms, sample->at_ms - span_ms) &&
+             execute(state, DROP_LATER_SAMPLES, step_ms, sample->at_ms);
+    }
+    return ok;
 }
 
-void state_snapshot_free(struct state_snapshot *snapshot)
+bool state_save(struct state *state, const struct saved_state *news, bool has_all_tables,
+                struct error *err)
 {
-    strings_free(&snapshot->databases);
-    strings_free(&snapshot->tables);
-    strings_free(&snapshot->progress);
+    bool ok =
+        (run(state->db, "BEGIN IMMEDIATE") && (!has_all_tables || run(state->db, FORGET_TABLES)) &&
+         save_activity(state, &news->activity) && save_lists(state, news) &&
+         save_series(state, &news->recent, RECENT_STEP_MS, RECENT_SPAN_MS) &&
+         save_series(state, &news->history, HISTORY_STEP_MS, HISTORY_SPAN_MS) &&
+         run(state->db, "COMMIT")) ||
+        fail(state, err);
+
+    if (!ok)
+        run(state->db, "ROLLBACK");
+    return ok;
 }

@@ -10,7 +10,7 @@
 #define HEADER_BUDGET_MS 2000
 #define ERROR_CANNOT_SEND_BINLOG 1236
 #define ERROR_ACCESS_DENIED 1045
-#define RATE_SMOOTHING_MS 5000
+#define WRITE_SMOOTHING_MS 5000
 #define FIRST_RATE_SPAN_MS 60000
 
 /* Server id 0 is no replica's, so the server drops no other reader to make room for us. */
@@ -174,7 +174,7 @@ static double smoothed_rate(const struct source_part *earlier, uint64_t bytes, i
     double rate = (double)bytes * 1000 / elapsed_ms;
     double before = earlier->facts.write_bytes_per_second;
 
-    rate = before < 0 ? rate : before + (rate - before) * MIN(elapsed_ms / RATE_SMOOTHING_MS, 1);
+    rate = before < 0 ? rate : before + (rate - before) * MIN(elapsed_ms / WRITE_SMOOTHING_MS, 1);
     return rate < 1 ? 0 : rate;
 }
 

@@ -1,6 +1,7 @@
 /* The source's tables: when each last changed, and the copies that online schema changes make. */
 #include "base/alloc.h"
 #include "base/shared.h"
+#include "engine/shadow_names.h"
 #include "observe/collect/parts.h"
 
 /* The server opens each table to answer. */
@@ -15,12 +16,6 @@ enum {
     AT_UPDATED,
     AT_CREATED
 };
-
-/* Both tools put an underscore before the table's name, and this after it. */
-static const struct {
-    const char *suffix;
-    enum shadow_tool tool;
-} shadow_names[] = {{"_new", TOOL_PT_OSC}, {"_gho", TOOL_GH_OST}};
 
 static void empty_tables(void *object)
 {
@@ -146,50 +141,23 @@ static enum instant_verdict judge_instant(struct connection *connection,
     return would_serve ? INSTANT_WOULD_SERVE : INSTANT_UNKNOWN;
 }
 
-/* The table that this one is a tool's copy of, or NULL. */
+/* The table that this one is a tool's copy of, or NULL. The tools also leave other tables. */
 static struct source_table *find_original(const struct source_tables *tables, const char *database,
-                                          const char *name, enum shadow_tool *tool)
+                                          const char *name)
 {
-    size_t len = strlen(name);
+    const char *suffix = strrchr(name, '_');
 
-    for (size_t i = 0; name[0] == '_' && tables->count > 0 && i < COUNT_OF(shadow_names); i++) {
-        size_t suffix_len = strlen(shadow_names[i].suffix);
+    if (tables->count == 0 || shadow_name_tool(name) == TOOL_UNKNOWN ||
+        (strcmp(suffix, "_new") != 0 && strcmp(suffix, "_gho") != 0))
+        return NULL;
 
-        if (len <= suffix_len + 1 || strcmp(name + len - suffix_len, shadow_names[i].suffix) != 0)
-            continue;
+    struct source_table key = {.database = (char *)database,
+                               .name = xstrndup(name + 1, (size_t)(suffix - name) - 1)};
+    struct source_table *original =
+        bsearch(&key, tables->items, tables->count, sizeof key, compare_tables);
 
-        struct source_table key = {.database = (char *)database,
-                                   .name = xstrndup(name + 1, len - suffix_len - 1)};
-        struct source_table *original =
-            bsearch(&key, tables->items, tables->count, sizeof key, compare_tables);
-
-        free(key.name);
-        *tool = shadow_names[i].tool;
-        return original;
-    }
-    return NULL;
-}
-
-/* A copy is no table of its own, even where the pattern takes it. */
-static void drop_shadows(struct source_tables *tables)
-{
-    bool *is_shadow = xcalloc(tables->count, sizeof *is_shadow);
-    enum shadow_tool tool;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < tables->count; i++)
-        is_shadow[i] =
-            find_original(tables, tables->items[i].database, tables->items[i].name, &tool);
-    for (size_t i = 0; i < tables->count; i++) {
-        if (is_shadow[i]) {
-            free(tables->items[i].database);
-            free(tables->items[i].name);
-        } else {
-            tables->items[kept++] = tables->items[i];
-        }
-    }
-    tables->count = kept;
-    free(is_shadow);
+    free(key.name);
+    return original;
 }
 
 static void take_tables(const struct pipeline *pipeline, const struct result *rows,
@@ -201,7 +169,8 @@ static void take_tables(const struct pipeline *pipeline, const struct result *ro
         const char *database = result_value(rows, row, AT_DATABASE);
         const char *name = result_value(rows, row, AT_NAME);
 
-        if (pipeline_selects(pipeline, database, name))
+        if (pipeline_selects(pipeline, database, name) &&
+            !shadow_name_is_hidden(pipeline, database, name))
             *ARRAY_PUSH(tables->items, tables->count) =
                 (struct source_table){.database = xstrdup(database),
                                       .name = xstrdup(name),
@@ -210,7 +179,6 @@ static void take_tables(const struct pipeline *pipeline, const struct result *ro
     }
     if (tables->count > 0)
         qsort(tables->items, tables->count, sizeof *tables->items, compare_tables);
-    drop_shadows(tables);
 }
 
 static void take_shadows(struct connection *connection, const struct result *rows,
@@ -218,15 +186,14 @@ static void take_shadows(struct connection *connection, const struct result *row
 {
     for (size_t row = 0; row < rows->row_count; row++) {
         const char *name = result_value(rows, row, AT_NAME);
-        enum shadow_tool tool;
         struct source_table *table =
-            find_original(part->tables, result_value(rows, row, AT_DATABASE), name, &tool);
+            find_original(part->tables, result_value(rows, row, AT_DATABASE), name);
 
         if (!table || table->change.shadow)
             continue;
         table->change =
             (struct online_change){.shadow = xstrdup(name),
-                                   .tool = tool,
+                                   .tool = shadow_name_tool(name),
                                    .started_at_ms = time_at(part, rows, row, AT_CREATED),
                                    .rows_copied = number_at(rows, row, AT_ROWS)};
         table->change.instant = judge_instant(connection, table);
