@@ -6,6 +6,7 @@
 #include "engine/carry.h"
 #include "engine/evolution.h"
 #include "engine/memory.h"
+#include "engine/mender.h"
 #include "engine/reload.h"
 #include "engine/segment.h"
 #include "engine/table.h"
@@ -52,11 +53,13 @@ bool alter_tag(const struct planned_table *planned, const char *occasion, char *
     return sink_tag(planned->sink, *tag, TAG_KEEP_MS, err);
 }
 
-/* Leaves the sink to us, with all before the statement committed. */
+/* Leaves the sink to us, with all before the statement committed, or else to be read again. */
 static bool settle(struct session *session, struct table *table, struct error *err)
 {
     table->needs_commit |= !table->has_commit;
     table_checkpoint(session, table);
+    if (table->doubts && !mender_prepare_reshaping(session, table, err))
+        return false;
     if (table->state != TABLE_LIVE)
         return error_set(err, ERROR_TABLE, "its changes did not fit the lake table");
     return table_detach(session, table, err);
@@ -203,6 +206,8 @@ static bool follow_live(struct change *change, bool *is_reshaped, struct error *
                          change->evolution.unknown_column);
     if (change->after->key.part_count == 0)
         return error_set(err, ERROR_TABLE, "its key was dropped");
+    if (change->swapped && table->doubts)
+        return error_set(err, ERROR_TABLE, "it was swapped while rows waited to be read again");
     *is_reshaped = !leaves_shape_alone(change);
     if (is_loading)
         source_index_copy(&order, &progress->order);
@@ -295,6 +300,7 @@ void alter_truncate(struct session *session, struct table *table, const struct p
     } else if (settle(session, table, &err) && alter_tag(planned, "truncate", &tag, &err) &&
                sink_replace(planned->sink, &planned->shape->lake, planned->size, &err) &&
                table_attach(session, table, true, &err)) {
+        mender_forget(session, table);
         if (table_is_loading(table))
             reload_finish(table);
         segments_remove_all(session, table);

@@ -7,6 +7,8 @@
 #include "engine/carry.h"
 #include "engine/loader.h"
 #include "engine/memory.h"
+#include "engine/mender.h"
+#include "engine/mender/cascades.h"
 #include "engine/meter.h"
 #include "engine/orders.h"
 #include "engine/process.h"
@@ -30,6 +32,7 @@ struct conductor {
     const struct conductor_options *options;
     struct session session;
     struct loaders *loaders;
+    struct mender *mender;
     struct orders *orders;
     struct meter meter;
     struct sampler sampler;
@@ -92,7 +95,8 @@ static bool is_over(struct conductor *conductor)
     struct session *session = &conductor->session;
 
     if (session->has_failed || session->wants_restart || is_all_blocked(session) ||
-        (has_reached_goal(session) && session->segment_count == 0 && !session->needs_tending))
+        (has_reached_goal(session) && session->segment_count == 0 && !session->needs_tending &&
+         mender_finish(session)))
         return true;
     if (!process_is_asked_to_stop() && !conductor->has_new_pipeline)
         return false;
@@ -103,7 +107,8 @@ static bool is_over(struct conductor *conductor)
         conductor->wind_down_until_ms = clock_steady_ms() + WIND_DOWN_MS;
         pthread_cond_broadcast(&session->changed);
     }
-    return (!loaders_are_reading(conductor->loaders) && session->segments_read == 0) ||
+    return (!loaders_are_reading(conductor->loaders) && session->segments_read == 0 &&
+            mender_finish(session)) ||
            clock_steady_ms() >= conductor->wind_down_until_ms;
 }
 
@@ -222,6 +227,7 @@ static void free_conductor(struct conductor *conductor)
 
     orders_free(conductor->orders);
     roster_free(session);
+    cascades_free(session->cascades);
     keeper_free(session->keeper);
     writer_stop(session->writer);
     position_free(&session->position);
@@ -248,11 +254,13 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
                                (size_t)pipeline->parallelism),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .has_doubts = PTHREAD_COND_INITIALIZER,
         .controls = options->controls,
         .step_number = 1,
         .lag_ms = -1};
     TAILQ_INIT(&session->urgent);
     TAILQ_INIT(&session->unread);
+    session->cascades = cascades_new(session);
     conductor->orders = orders_new(session, options->requests);
     pthread_mutex_lock(&session->lock);
     roster_start(session);
@@ -262,6 +270,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     struct stream *stream = is_all_blocked(session) ? NULL : stream_start(session);
 
     conductor->loaders = loaders_start(session);
+    conductor->mender = mender_start(session);
     for (tick(conductor); !is_over(conductor); tick(conductor))
         pause_until_next_tick(conductor);
     close_session(conductor);
@@ -277,7 +286,8 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
 
     pthread_mutex_unlock(&session->lock);
     outcome->is_stuck = (stream && !stream_stop(stream, patience_ms)) ||
-                        !loaders_stop(conductor->loaders, patience_ms);
+                        !loaders_stop(conductor->loaders, patience_ms) ||
+                        !mender_stop(conductor->mender, patience_ms);
     if (!outcome->is_stuck)
         free_conductor(conductor);
     return ok;

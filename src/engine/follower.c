@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/alter.h"
+#include "engine/mender.h"
 #include "engine/publish.h"
 #include "engine/reload.h"
 #include "engine/roster.h"
@@ -26,6 +27,7 @@ static bool clear_way(const struct ddl_event *event, const struct ddl_step *step
 
     if (!table || table->state != TABLE_LIVE || !table_is_due(table, event->step))
         return false;
+    mender_let_go(table);
     publish_segments(event->session, table);
     segments_read_again(event->session, table);
     return table->state == TABLE_LIVE &&

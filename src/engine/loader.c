@@ -10,38 +10,6 @@
 #define IDLE_CONNECTION_MS 1000
 #define LONGEST_WAIT_MS 60000
 
-static bool read_end(struct loader *loader, struct place *end, struct error *err)
-{
-    struct session *session = loader->session;
-
-    if (!server_read_end(loader->link.connection, end, err))
-        return false;
-    if (server_check_same(&session->plan->server, end, err))
-        return true;
-    pthread_mutex_lock(&session->lock);
-    session_restart(session, err);
-    pthread_mutex_unlock(&session->lock);
-    return false;
-}
-
-static bool connect_if_needed(struct loader *loader, struct error *err)
-{
-    const struct source_config *source = &loader->session->pipeline->source;
-    /* A silent link and a slow query look alike, so wait longer each time. */
-    int64_t timeout_ms =
-        MAX(source->server.connect_timeout_ms, MISSED_HEARTBEATS * source->heartbeat_ms)
-        << MIN(loader->failures, 6);
-    struct connection *connection;
-    struct place end;
-
-    if (loader->link.connection)
-        return true;
-    if (!connection_open(&source->server, timeout_ms, &connection, err))
-        return false;
-    interrupter_replace(&loader->link, connection);
-    return read_end(loader, &end, err);
-}
-
 bool loader_wait_for_low_watermark(struct loader *loader, struct error *err)
 {
     struct session *session = loader->session;
@@ -83,7 +51,7 @@ static bool read_segment(struct loader *loader, struct error **failure, struct p
     const struct segment *segment = loader->segment;
     bool is_carry = segment->kind == SEGMENT_CARRY;
 
-    if (!is_carry && !connect_if_needed(loader, err))
+    if (!is_carry && !session_connect(loader->session, &loader->link, loader->failures, err))
         return false;
     if (!(is_carry                         ? carry_run(segment->carry, err)
           : segment->kind == SEGMENT_PROBE ? probe(loader, err)
@@ -94,7 +62,8 @@ static bool read_segment(struct loader *loader, struct error **failure, struct p
         /* The connection may be in the middle of a result. */
         interrupter_replace(&loader->link, NULL);
     }
-    return is_carry || (connect_if_needed(loader, err) && read_end(loader, high, err));
+    return is_carry || (session_connect(loader->session, &loader->link, loader->failures, err) &&
+                        session_read_end(loader->session, loader->link.connection, high, err));
 }
 
 /* The rest need the lock. */

@@ -3,6 +3,7 @@
 #include "engine/kept_values.h"
 #include "engine/loader_state.h"
 #include "engine/memory.h"
+#include "engine/mender.h"
 #include "engine/segment.h"
 
 struct reading {
@@ -51,7 +52,7 @@ static bool is_wanted(const struct reading *reading)
     const struct session *session = reading->session;
 
     return session->phase == SESSION_RUNNING && !reading->segment->is_orphan &&
-           !session->controls->is_paused;
+           !session->controls->is_paused && !mender_holds_loads(reading->segment->table);
 }
 
 static bool has_other_work(const struct reading *reading, bool only_urgent)

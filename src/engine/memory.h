@@ -28,6 +28,11 @@ static inline size_t memory_for_upkeep(const struct pipeline *pipeline)
     return (size_t)pipeline->memory_limit / 4;
 }
 
+static inline size_t memory_for_mending(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 32;
+}
+
 static inline size_t memory_for_open_transaction(const struct pipeline *pipeline)
 {
     return (size_t)pipeline->memory_limit / 64;

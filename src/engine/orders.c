@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "engine/mender.h"
 #include "engine/reload.h"
 #include "engine/roster.h"
 #include "engine/table.h"
@@ -85,6 +86,16 @@ static void set_controls(struct session *session, struct order *order)
     order->is_settled = request->kind != REQUEST_PAUSE;
 }
 
+/* A table that is not live is reloaded anyway, or else blocked. */
+static void begin_reread(struct session *session, struct table *table, struct order *order)
+{
+    struct error err;
+
+    if (table->state == TABLE_LIVE &&
+        !mender_take_request(session, table, buf_span(&order->request.keys), &err))
+        settle(order, false, err.message);
+}
+
 static void begin_repair(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
@@ -93,6 +104,8 @@ static void begin_repair(struct session *session, struct order *order)
 
     if (session->controls->is_paused)
         settle(order, false, "the pipeline is paused; resume it first");
+    else if (table && request->kind == REQUEST_REREAD)
+        begin_reread(session, table, order);
     else if (table)
         table_ask_reload(session, table, "a resync was asked for", RELOAD_AT_ONCE);
     else if (request->table)
@@ -181,9 +194,10 @@ static void check_repair(const struct session *session, struct order *order)
     } else if (progress->blocked_reason) {
         settle(order, false, progress->blocked_reason);
     } else if (table->state == TABLE_LIVE && TAILQ_EMPTY(&table->segments) &&
-               !has_commit_waiting(table)) {
-        settle(order, true, "reloaded ");
-        units_append_things(&order->answer, progress->tally.rows_loaded, "row");
+               !mender_owes_commit(table) && !has_commit_waiting(table)) {
+        settle(order, true, request->kind == REQUEST_REREAD ? "read again" : "reloaded ");
+        if (request->kind == REQUEST_RESYNC)
+            units_append_things(&order->answer, progress->tally.rows_loaded, "row");
     }
 }
 

@@ -219,7 +219,8 @@ static bool check_tracked(struct planner *planner, struct planned_table *table, 
     if (progress->range_count > 0 &&
         !source_index_fits(&progress->order, &table->dossier.definition))
         return error_set(err, ERROR_TABLE, "its stored progress is damaged");
-    return check_position(planner, &progress->position, err);
+    return check_position(planner, &progress->position, err) &&
+           (!progress_is_ahead(progress) || check_position(planner, &progress->ahead, err));
 }
 
 /* What cannot be completed stays partial, and DDL that needs the rest then reloads the table. */

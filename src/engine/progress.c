@@ -87,6 +87,14 @@ static json_t *hash_to_json(uint64_t hash)
     return json_sprintf("%016" PRIx64, hash);
 }
 
+static json_t *ahead_to_json(const struct progress *progress)
+{
+    if (!progress_is_ahead(progress))
+        return NULL;
+    return json_pack("{s:o, s:o*}", "binlog", place_to_json(&progress->ahead.place), "gtids",
+                     gtids_to_json(&progress->ahead));
+}
+
 /* The members that are left out while they have nothing to say. */
 static json_t *details_to_json(const struct progress *progress)
 {
@@ -96,9 +104,10 @@ static json_t *details_to_json(const struct progress *progress)
         json_array_append_new(sums, json_pack("[I, o]", (json_int_t)progress->shadow_sums[i].rows,
                                               hash_to_json(progress->shadow_sums[i].digest)));
     return json_pack(
-        "{s:o*, s:o*, s:o*, s:o*, s:o*}", "reload", json_of_text(progress->reload_reason),
-        "dropped", progress->is_dropped ? json_true() : NULL, "repairs",
-        repairs_to_json(&progress->repairs), "dossier",
+        "{s:o*, s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "ahead", ahead_to_json(progress),
+        "owes_search", progress->owes_search ? json_true() : NULL, "reload",
+        json_of_text(progress->reload_reason), "dropped", progress->is_dropped ? json_true() : NULL,
+        "repairs", repairs_to_json(&progress->repairs), "dossier",
         progress->dossier_hash != 0 ? hash_to_json(progress->dossier_hash) : NULL, "shadows", sums);
 }
 
@@ -189,6 +198,18 @@ static bool repairs_from_json(json_t *json, struct repairs *repairs)
     return true;
 }
 
+static bool position_from_json(json_t *json, struct position *position)
+{
+    const char *gtids = NULL;
+    json_t *binlog = NULL;
+
+    if (json && json_unpack(json, "{s?o, s?s}", "binlog", &binlog, "gtids", &gtids) != 0)
+        return false;
+    position->has_gtids = gtids != NULL;
+    return (!gtids || gtid_set_parse(&position->gtids, gtids)) &&
+           place_from_json(binlog, &position->place);
+}
+
 static bool details_from_json(json_t *root, struct progress *progress)
 {
     const char *reload = NULL, *hash = "0";
@@ -201,6 +222,7 @@ static bool details_from_json(json_t *root, struct progress *progress)
         return false;
     progress->reload_reason = reload ? xstrdup(reload) : NULL;
     progress->is_dropped = dropped;
+    progress->owes_search = json_is_true(json_object_get(root, "owes_search"));
     progress->dossier_hash = strtoull(hash, NULL, 16);
     json_array_foreach (sums, i, item) {
         json_int_t rows;
@@ -210,30 +232,28 @@ static bool details_from_json(json_t *root, struct progress *progress)
         *ARRAY_PUSH(progress->shadow_sums, progress->shadow_count) =
             (struct shadow_sum){rows, strtoull(hash, NULL, 16)};
     }
-    return repairs_from_json(repairs, &progress->repairs);
+    return repairs_from_json(repairs, &progress->repairs) &&
+           position_from_json(json_object_get(root, "ahead"), &progress->ahead);
 }
 
 static bool from_json(json_t *root, struct progress *progress)
 {
-    const char *pipeline, *reason = NULL, *gtids = NULL;
-    json_t *binlog = NULL, *defined_at = NULL, *load = NULL;
+    const char *pipeline, *reason = NULL;
+    json_t *defined_at = NULL, *load = NULL;
     json_int_t rows, chunks, largest, changes, zero_dates;
     int version;
 
-    if (json_unpack(root, "{s:i, s:s, s?s, s?o, s?s, s?o, s?o, s:I, s:I, s:I, s:I, s:I}", "version",
-                    &version, "pipeline", &pipeline, "reason", &reason, "binlog", &binlog, "gtids",
-                    &gtids, "defined_at", &defined_at, "to_load", &load, "rows_loaded", &rows,
-                    "chunks", &chunks, "largest_chunk", &largest, "changes", &changes, "zero_dates",
-                    &zero_dates) != 0 ||
+    if (json_unpack(root, "{s:i, s:s, s?s, s?o, s?o, s:I, s:I, s:I, s:I, s:I}", "version", &version,
+                    "pipeline", &pipeline, "reason", &reason, "defined_at", &defined_at, "to_load",
+                    &load, "rows_loaded", &rows, "chunks", &chunks, "largest_chunk", &largest,
+                    "changes", &changes, "zero_dates", &zero_dates) != 0 ||
         version != FORMAT_VERSION)
         return false;
     progress->pipeline = xstrdup(pipeline);
     progress->blocked_reason = reason ? xstrdup(reason) : NULL;
-    progress->position.has_gtids = gtids != NULL;
     progress->tally = (struct tally){(uint64_t)rows, (uint64_t)chunks, (uint64_t)largest,
                                      (uint64_t)changes, (uint64_t)zero_dates};
-    return (!gtids || gtid_set_parse(&progress->position.gtids, gtids)) &&
-           place_from_json(binlog, &progress->position.place) &&
+    return position_from_json(root, &progress->position) &&
            place_from_json(defined_at, &progress->defined_at) && load_from_json(load, progress) &&
            details_from_json(root, progress);
 }
@@ -282,6 +302,7 @@ void progress_free(struct progress *progress)
     free(progress->repairs.reread_reason);
     free(progress->shadow_sums);
     position_free(&progress->position);
+    position_free(&progress->ahead);
     source_index_free(&progress->order);
     *progress = (struct progress){0};
 }

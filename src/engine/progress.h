@@ -37,6 +37,9 @@ struct progress {
     char *reload_reason; /* A reload is due or under way; the lake has the last exact rows. */
     bool is_dropped;     /* The source table is gone. */
     struct position position;
+    /* If it has a place: the rows are those of a boundary between the two positions. */
+    struct position ahead;
+    bool owes_search; /* Cascades that could not be traced have come during its load. */
     /* For a start in the past: the definition was read here, so it has all earlier DDL in it. */
     struct place defined_at;
     struct source_index order;  /* That of the ranges. */
@@ -49,6 +52,11 @@ struct progress {
     struct shadow_sum *shadow_sums; /* One for each of the dossier's shadows. */
     size_t shadow_count;
 };
+
+static inline bool progress_is_ahead(const struct progress *progress)
+{
+    return progress->ahead.place.server[0] != '\0';
+}
 
 void tally_add(struct tally *sum, const struct tally *part);
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/kept_values.h"
+#include "engine/mender.h"
 #include "engine/reload.h"
 #include "engine/segment.h"
 #include "engine/shadows.h"
@@ -139,6 +140,7 @@ static void release(struct session *session, struct table *table)
 {
     struct error err;
 
+    mender_forget(session, table);
     segments_remove_all(session, table);
     if (!table_detach(session, table, &err))
         table_fail(session, table, &err);
@@ -224,7 +226,7 @@ static bool has_ended(const struct table *table)
 {
     return table->state == TABLE_GONE ||
            (table->state == TABLE_LIVE && table->planned->progress.is_dropped &&
-            table->planned->dossier.shadow_count == 0 && !table->needs_commit &&
+            table->planned->dossier.shadow_count == 0 && !table->needs_commit && !table->doubts &&
             !table->holds_commits);
 }
 

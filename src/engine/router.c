@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/follower.h"
+#include "engine/mender/cascades.h"
 #include "engine/reload.h"
 #include "engine/roster.h"
 #include "engine/table.h"
@@ -47,22 +48,6 @@ static void reload(struct router *router, struct table *table, const char *cause
     table_ask_reload_at(router->session, table, cause, router->transaction->step.end, RELOAD_PACED);
 }
 
-static void reload_dependents(struct router *router, const struct route *parent)
-{
-    for (size_t i = 0; i < parent->dependent_count; i++) {
-        if (!is_due(router, parent->dependents[i]))
-            continue;
-
-        const struct planned_table *child = parent->dependents[i]->planned;
-        char *cause = xasprintf("a change of %s.%s may have reached it by a foreign-key cascade",
-                                parent->database, parent->name);
-
-        reload(router, parent->dependents[i], cause);
-        reload_dependents(router, routes_find_wanted(router->routes, child->database, child->name));
-        free(cause);
-    }
-}
-
 /* A copy that gets rows and no triggers is soon synced as a table of its own. */
 static bool is_followed(struct router *router, const struct route *route, struct shadow_link link)
 {
@@ -85,7 +70,10 @@ static void take_table_map(struct router *router, const struct transaction_event
     struct table_map map;
     struct error err;
     bool parsed = table_map_parse(event->body, &map, &err);
+    struct parent *parent = routes_parent_of(router->routes, route);
 
+    if (parent)
+        cascades_take_table_map(parent, parsed ? &map : NULL);
     for (size_t i = 0; i < route->shadow_count; i++) {
         if (is_followed(router, route, route->shadows[i]))
             shadows_take_table_map(session, route->shadows[i].owner, route->shadows[i].index,
@@ -106,18 +94,20 @@ static void take_table_map(struct router *router, const struct transaction_event
 
 static void take_rows(struct router *router, const struct transaction_event *event)
 {
-    const struct route *route = event->table;
+    struct route *route = event->table;
+    struct parent *parent = routes_parent_of(router->routes, route);
     struct rows_event rows;
     struct error err;
 
-    if (route->shadow_count == 0 && route->dependent_count == 0 && !is_due(router, route->table))
+    if (route->shadow_count == 0 && !parent && !is_due(router, route->table))
         return;
 
     bool parsed = rows_event_parse(event->type, event->body, &router->scratch, &rows, &err);
 
     router->has_rows = true;
-    if (!parsed || (rows.foreign_key_checks && rows.kind != ROWS_INSERT))
-        reload_dependents(router, route);
+    if (parent)
+        cascades_take_rows(router->session->cascades, parent, &router->transaction->step,
+                           parsed ? &rows : NULL);
     for (size_t i = 0; i < route->shadow_count; i++) {
         if (is_followed(router, route, route->shadows[i]))
             shadows_take_rows(router->session, route->shadows[i].owner, route->shadows[i].index,
@@ -146,21 +136,6 @@ static bool names_synced_table(const struct router *router, const struct stateme
     return false;
 }
 
-static bool may_write_to(const struct router *router, const struct statement *statement,
-                         const struct planned_table *planned)
-{
-    const struct table_definition *definition = &planned->dossier.definition;
-
-    for (size_t i = 0; i < definition->foreign_key_count; i++) {
-        const struct foreign_key *key = &definition->foreign_keys[i];
-
-        if ((key->on_delete != ACTION_RESTRICT || key->on_update != ACTION_RESTRICT) &&
-            names(router, statement, key->parent_database, key->parent_table))
-            return true;
-    }
-    return names(router, statement, planned->database, planned->name);
-}
-
 static void take_write(struct router *router, struct statement *statement)
 {
     struct session *session = router->session;
@@ -180,7 +155,7 @@ static void take_write(struct router *router, struct statement *statement)
                 shadows_unfollow(session, table, &dossier->shadows[j]);
         }
         if (is_due(router, table) && !table->planned->progress.is_dropped &&
-            may_write_to(router, statement, table->planned))
+            names(router, statement, table->planned->database, table->planned->name))
             reload(router, table, cause);
     }
     free(cause);
@@ -201,6 +176,8 @@ static bool take_statement(struct router *router, const struct transaction_event
         take_write(router, &statement);
     else
         ok = ddl_parse(router->dialect, &query, router->transaction->timestamp, &ddl, err);
+    if (ok && statement.kind != STATEMENT_HARMLESS)
+        cascades_take_statement(router->session->cascades, &router->transaction->step, &statement);
     if (ok && ddl.step_count > 0) {
         ok = follower_take(
             &(struct ddl_event){router->session, router->dialect, &router->transaction->step, &ddl},
@@ -297,6 +274,8 @@ bool router_apply(struct router *router, const struct transaction *transaction, 
 {
     struct session *session = router->session;
 
+    if (!cascades_refresh(session->cascades, err))
+        return false;
     router->transaction = transaction;
     router->has_rows = router->has_ddl = false;
     if (transaction->opens_file && !check_file(session, transaction->step.end))
@@ -316,5 +295,5 @@ bool router_apply(struct router *router, const struct transaction *transaction, 
         if (session->tables[i]->needs_commit_at_once)
             table_checkpoint(session, session->tables[i]);
     }
-    return true;
+    return cascades_refresh(session->cascades, err);
 }

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "base/alloc.h"
+#include "engine/mender/cascades.h"
 #include "engine/shadows.h"
 
 struct routes {
@@ -50,7 +51,6 @@ static void free_route(void *node)
     free(route->database);
     free(route->name);
     free(route->shadows);
-    free((void *)route->dependents);
     free(route);
 }
 
@@ -69,6 +69,16 @@ void routes_free(struct routes *routes)
     free(routes);
 }
 
+struct parent *routes_parent_of(const struct routes *routes, struct route *route)
+{
+    const struct cascades *cascades = routes->session->cascades;
+
+    if (route->parent_version != cascades_version(cascades))
+        route->parent = cascades_find(cascades, route->database, route->name);
+    route->parent_version = cascades_version(cascades);
+    return route->parent;
+}
+
 /* A transaction is gathered before the lock is taken, and by then a probed table may have joined,
  * with parents of its own. So all rows are gathered until the routes know of it. */
 void *routes_find_wanted(void *context, const char *database, const char *name)
@@ -77,8 +87,8 @@ void *routes_find_wanted(void *context, const char *database, const char *name)
     struct session *session = routes->session;
     struct route *route = find(routes, database, name);
 
-    if (route->is_selected || route->shadow_count > 0 || route->dependent_count > 0 ||
-        atomic_load(&session->probes_begun) > 0 ||
+    if (route->is_selected || route->shadow_count > 0 || routes_parent_of(routes, route) ||
+        cascades_may_change(session->cascades) || atomic_load(&session->probes_begun) > 0 ||
         atomic_load(&session->roster_version) != routes->version)
         return route;
     route->passed_over_at_step = session->step_number; /* Only this thread changes it. */
@@ -105,14 +115,6 @@ static void wire_table(struct routes *routes, struct table *table)
         if (dossier->shadows[i].is_followed)
             *ARRAY_PUSH(route->shadows, route->shadow_count) = (struct shadow_link){table, i};
     }
-    for (size_t i = 0;
-         !session->plan->server.logs_cascades && i < dossier->definition.foreign_key_count; i++) {
-        const struct foreign_key *key = &dossier->definition.foreign_keys[i];
-        struct route *parent = wire(routes, key->parent_database, key->parent_table);
-
-        if (key->on_delete != ACTION_RESTRICT || key->on_update != ACTION_RESTRICT)
-            *ARRAY_PUSH(parent->dependents, parent->dependent_count) = table;
-    }
 }
 
 void routes_refresh(struct routes *routes)
@@ -125,7 +127,7 @@ void routes_refresh(struct routes *routes)
         struct route *route = routes->wired[--routes->wired_count];
 
         route->table = NULL;
-        route->shadow_count = route->dependent_count = 0;
+        route->shadow_count = 0;
     }
     for (size_t i = 0; i < session->table_count; i++)
         wire_table(routes, session->tables[i]);

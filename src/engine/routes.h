@@ -22,14 +22,16 @@ struct route {
     struct table *table;
     struct shadow_link *shadows; /* The followed ones that it is. */
     size_t shadow_count;
-    struct table **dependents; /* Those that its changes cascade into. */
-    size_t dependent_count;
+    struct parent *parent; /* Use routes_parent_of. */
+    uint64_t parent_version;
 };
 
 struct routes *routes_new(struct session *session);
 void routes_free(struct routes *routes);
 /* The assembler's find_table, with the routes as its context. Needs no lock. */
 void *routes_find_wanted(void *context, const char *database, const char *name);
+/* NULL unless its changes cascade into synced tables. Needs no lock. */
+struct parent *routes_parent_of(const struct routes *routes, struct route *route);
 /* Needs the session's lock. Cheap unless the roster has changed. */
 void routes_refresh(struct routes *routes);
 

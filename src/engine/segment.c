@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/carry.h"
+#include "engine/mender.h"
 
 static struct segment_list *queue_of(struct session *session, const struct segment *segment)
 {
@@ -135,7 +136,7 @@ struct segment *segment_find_ready(struct session *session, bool only_urgent, in
     if (only_urgent || !may_ask_source || session->holds_loads)
         return NULL;
     TAILQ_FOREACH (segment, &session->unread, queue_link) {
-        if (!segment_first_of(segment->table, SEGMENT_CARRY))
+        if (!segment_first_of(segment->table, SEGMENT_CARRY) && !mender_holds_loads(segment->table))
             return segment;
     }
     return NULL;

@@ -6,6 +6,38 @@
 #define FIRST_BACK_OFF_MS 250
 #define LONGEST_BACK_OFF_MS 15000
 
+bool session_read_end(struct session *session, struct connection *connection, struct place *end,
+                      struct error *err)
+{
+    if (!server_read_end(connection, end, err))
+        return false;
+    if (server_check_same(&session->plan->server, end, err))
+        return true;
+    pthread_mutex_lock(&session->lock);
+    session_restart(session, err);
+    pthread_mutex_unlock(&session->lock);
+    return false;
+}
+
+bool session_connect(struct session *session, struct interrupter *link, int failures,
+                     struct error *err)
+{
+    const struct source_config *source = &session->pipeline->source;
+    /* A silent link and a slow query look alike, so wait longer each time. */
+    int64_t timeout_ms =
+        MAX(source->server.connect_timeout_ms, MISSED_HEARTBEATS * source->heartbeat_ms)
+        << MIN(failures, 6);
+    struct connection *connection;
+    struct place end;
+
+    if (link->connection)
+        return true;
+    if (!connection_open(&source->server, timeout_ms, &connection, err))
+        return false;
+    interrupter_replace(link, connection);
+    return session_read_end(session, connection, &end, err);
+}
+
 void session_fail(struct session *session, const struct error *err)
 {
     if (!session->has_failed)

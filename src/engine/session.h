@@ -17,6 +17,7 @@
 #include "base/rate.h"
 #include "engine/keeper.h"
 #include "engine/plan.h"
+#include "mysql/interrupter.h"
 
 #define MAX_SHADOWS 4
 
@@ -90,7 +91,7 @@ struct table {
     struct planned_table *planned; /* Its position is that of the last commit, or the start. */
     enum table_state state;
     struct segment_list segments;
-    size_t readers; /* Loaders that are using its shape and its sink. */
+    size_t readers; /* Loaders and menders that are using its shape and its sink. */
 
     /* While it is attached to its sink: */
     struct lane *lane;
@@ -102,6 +103,7 @@ struct table {
     struct changes *changes; /* As decoded. NULL while there are none. */
     size_t changes_bytes;
     struct undo_mark undo;
+    struct doubts *doubts; /* NULL unless it holds its changes back for the mender. */
     struct kept_values *kept;
     struct shadow_reader *shadow_readers[MAX_SHADOWS];
 
@@ -109,6 +111,8 @@ struct table {
     char *news;         /* For the log, once the next commit stands. */
     struct reload_pace pace;
     struct table_trace trace;
+    int64_t mend_not_before_ms;
+    unsigned mended_in_phase; /* One more than the session's phase at its last round, or 0. */
     bool has_commit;
     bool holds_commits; /* Its sink has half of a swap, or of a change that is not proven yet. */
     bool needs_commit;
@@ -138,9 +142,11 @@ struct session {
     bool is_finite; /* It ends once caught up, and does not wait for ever for a server. */
     struct writer *writer;
     struct keeper *keeper;
+    struct cascades *cascades;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* Segments, the controls, or the phase. */
+    pthread_cond_t changed;    /* Segments, the controls, or the phase. */
+    pthread_cond_t has_doubts; /* A table wants the mender. */
     struct controls *controls;
     enum session_phase phase;
     struct position position;
@@ -172,7 +178,15 @@ struct session {
     struct error reason;
 };
 
-/* All of these need the lock. */
+/* These two are called without the lock, and restart the session if another server answers. */
+
+/* Does nothing if the link has a connection. `failures` is how many came before, in a row. */
+MUST_CHECK bool session_connect(struct session *session, struct interrupter *link, int failures,
+                                struct error *err);
+MUST_CHECK bool session_read_end(struct session *session, struct connection *connection,
+                                 struct place *end, struct error *err);
+
+/* The rest need the lock. */
 
 /* Ends the session with this error, or has another follow it. The first cause wins. */
 void session_fail(struct session *session, const struct error *err);

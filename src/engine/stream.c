@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/memory.h"
+#include "engine/mender/cascades.h"
 #include "engine/router.h"
 
 struct stream {
@@ -132,6 +133,7 @@ struct stream *stream_start(struct session *session)
 bool stream_stop(struct stream *stream, int64_t patience_ms)
 {
     binlog_interrupt(stream->binlog);
+    cascades_interrupt(stream->session->cascades);
     if (!thread_join_within(stream->thread, patience_ms))
         return false;
     binlog_free(stream->binlog);

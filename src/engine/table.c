@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "engine/kept_values.h"
 #include "engine/memory.h"
+#include "engine/mender.h"
+#include "engine/mender/doubts.h"
 #include "engine/reload.h"
 #include "engine/segment.h"
 #include "engine/shadows.h"
@@ -61,7 +63,20 @@ bool table_attach(struct session *session, struct table *table, bool is_reshaped
     for (size_t i = 0; i < progress->range_count; i++)
         segment_add_rows(session, table, NULL, progress->ranges[i]);
     progress->range_count = 0;
+    mender_attach(session, table);
     return true;
+}
+
+struct shape *table_copy_shape(const struct session *session, const struct table *table)
+{
+    const struct planned_table *planned = table->planned;
+    struct shape *shape;
+    struct error ignored;
+
+    if (!shape_new(&planned->dossier.definition, &session->pipeline->source, &planned->shape->lake,
+                   &shape, &ignored))
+        abort(); /* Its own shape was made of the same. */
+    return shape;
 }
 
 static struct changes *take_changes(struct session *session, struct table *table)
@@ -109,13 +124,15 @@ void table_set_definition(struct session *session, struct table *table,
     definition_free(&table->planned->dossier.definition);
     table->planned->dossier.definition = *definition;
     *definition = (struct table_definition){0};
-    if (table->state == TABLE_LIVE && table->lane)
+    if (table->state == TABLE_LIVE && table->lane) {
         renew_decoder(session, table);
+        mender_attach(session, table);
+    }
     table_note_dossier(session, table);
 }
 
 /* A value that does not fit the lake is found only here, too late for an exact commit. */
-static void flush(struct session *session, struct table *table)
+void table_flush(struct session *session, struct table *table)
 {
     size_t bytes = table->changes_bytes;
     struct changes *decoded = take_changes(session, table);
@@ -133,7 +150,10 @@ static void flush(struct session *session, struct table *table)
     if (projection_move(shape->fills, &decoded->added, &changes->added, &err) &&
         projection_move(table->removed_fills, &decoded->removed, &changes->removed, &err)) {
         changes_free(decoded);
-        writer_apply(table->lane, changes, bytes);
+        if (table->doubts)
+            doubts_hold(table->doubts, changes, bytes);
+        else
+            writer_apply(table->lane, changes, bytes);
         return;
     }
     changes_free(decoded);
@@ -152,7 +172,7 @@ static void make_room(struct session *session)
             if (session->tables[i]->changes_bytes > largest->changes_bytes)
                 largest = session->tables[i];
         }
-        flush(session, largest);
+        table_flush(session, largest);
     }
 }
 
@@ -174,7 +194,8 @@ bool table_add_rows(struct session *session, struct table *table, const struct r
                                          .steps = changes->steps.len,
                                          .tally = *tally};
     if (!decoder_add_event(table->decoder, event, changes, &tally->changes, err))
-        return false;
+        return decoder_lacked_values(table->decoder) &&
+               mender_take_partial_rows(session, table, event, err);
     tally->zero_dates += decoder_take_zero_dates(table->decoder);
     table->needs_commit = table->needs_saving = true;
 
@@ -203,13 +224,11 @@ bool table_is_loading(const struct table *table)
            TAILQ_LAST(&table->segments, segment_list)->kind == SEGMENT_ROWS;
 }
 
-char *table_progress_text(const struct table *table, struct tally tally)
+static char *text_of_progress(const struct table *table, struct progress view)
 {
     const struct dossier *dossier = &table->planned->dossier;
-    struct progress view = table->planned->progress;
     const struct segment *segment;
 
-    view.tally = tally;
     view.ranges = NULL;
     view.range_count = 0;
     TAILQ_FOREACH (segment, &table->segments, link) {
@@ -229,28 +248,76 @@ char *table_progress_text(const struct table *table, struct tally tally)
     return text;
 }
 
-static void commit(struct session *session, struct table *table)
+char *table_progress_text(const struct table *table, struct tally tally)
+{
+    struct progress view = table->planned->progress;
+
+    view.tally = tally;
+    return text_of_progress(table, view);
+}
+
+static void forget_past_definition(struct progress *progress)
+{
+    if (place_same_server(&progress->defined_at, &progress->position.place) &&
+        place_compare(&progress->defined_at, &progress->position.place) <= 0)
+        progress->defined_at = (struct place){0};
+}
+
+void table_cut(struct session *session, struct table *table, struct cut *cut)
 {
     struct planned_table *planned = table->planned;
-    struct progress *progress = &planned->progress;
 
-    flush(session, table);
+    table_flush(session, table);
     if (table->holds_commits)
         return;
     if (!table->dossier_text) {
         table->dossier_text = dossier_to_text(&planned->dossier);
-        progress->dossier_hash = dossier_hash(table->dossier_text);
+        planned->progress.dossier_hash = dossier_hash(table->dossier_text);
     }
-    position_take_later(&progress->position, &session->position);
-    if (place_same_server(&progress->defined_at, &progress->position.place) &&
-        place_compare(&progress->defined_at, &progress->position.place) <= 0)
-        progress->defined_at = (struct place){0};
-    writer_commit(table->lane, table_progress_text(table, progress->tally),
-                  xstrdup(table->dossier_text), table->news);
-    table->news = NULL;
-    table->has_commit = table->needs_saving = true;
+    position_copy(&cut->position, &planned->progress.position);
+    position_take_later(&cut->position, &session->position);
+
+    struct progress view = planned->progress;
+
+    view.position = cut->position;
+    view.ahead = (struct position){0};
+    forget_past_definition(&view);
+    cut->progress = text_of_progress(table, view);
+    cut->dossier = xstrdup(table->dossier_text);
     table->needs_commit = table->needs_commit_at_once = false;
+}
+
+void table_commit_cut(struct session *session, struct table *table, struct cut *cut)
+{
+    struct progress *progress = &table->planned->progress;
+
+    position_take_later(&progress->position, &cut->position);
+    position_free(&progress->ahead);
+    progress->ahead = (struct position){0};
+    forget_past_definition(progress);
+    writer_commit(table->lane, cut->progress, cut->dossier, table->news);
+    cut->progress = cut->dossier = table->news = NULL;
+    table->has_commit = table->needs_saving = true;
     session->needs_tending |= progress->is_dropped;
+}
+
+void cut_free(struct cut *cut)
+{
+    position_free(&cut->position);
+    free(cut->progress);
+    free(cut->dossier);
+}
+
+static void commit(struct session *session, struct table *table)
+{
+    struct cut cut = {0};
+
+    if (mender_takes_commit(session, table))
+        return;
+    table_cut(session, table, &cut);
+    if (cut.progress)
+        table_commit_cut(session, table, &cut);
+    cut_free(&cut);
 }
 
 /* So that a purge of old files cannot reach the position of a table that nobody writes to. */
@@ -264,8 +331,12 @@ static bool is_in_earlier_file(const struct session *session, const struct table
 
 void table_checkpoint(struct session *session, struct table *table)
 {
-    if (table->state == TABLE_LIVE && !table->holds_commits &&
-        (table->needs_commit || (table->has_commit && is_in_earlier_file(session, table))))
+    if (table->state != TABLE_LIVE)
+        return;
+    /* Doubts are settled even while nothing can be committed, so that they do not pile up. */
+    if (table->doubts ||
+        (!table->holds_commits &&
+         (table->needs_commit || (table->has_commit && is_in_earlier_file(session, table)))))
         commit(session, table);
 }
 
@@ -293,6 +364,7 @@ static void drop_work(struct session *session, struct table *table)
         schema_free(&planned->next_schema);
         schema_copy(&planned->next_schema, &planned->shape->lake);
     }
+    mender_forget(session, table);
     changes_free(take_changes(session, table));
     segments_remove_all(session, table);
     if (table->lane)

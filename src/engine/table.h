@@ -7,6 +7,13 @@
 
 #include "engine/session.h"
 
+/* Starts as {0}, and stays so if the table may not commit. */
+struct cut {
+    struct position position;
+    char *progress;
+    char *dossier;
+};
+
 /* Whether the table has yet to see this step. One that is not tracked sees all. */
 static inline bool table_is_due(const struct table *table, const struct step *step)
 {
@@ -20,6 +27,8 @@ MUST_CHECK bool table_attach(struct session *session, struct table *table, bool 
 /* Drops its changes, and waits for what the writer has. The sink is then the caller's, once the
  * table has no readers. Fails if the writer did. */
 MUST_CHECK bool table_detach(struct session *session, struct table *table, struct error *err);
+/* For a live table, with its definition as it is now. The caller frees it. */
+struct shape *table_copy_shape(const struct session *session, const struct table *table);
 /* After any change of its dossier. */
 void table_note_dossier(struct session *session, struct table *table);
 /* Takes over the definition, which must give the same shape if the table is attached. */
@@ -29,6 +38,13 @@ void table_set_definition(struct session *session, struct table *table,
 /* Adds a row event of the transaction in hand. */
 MUST_CHECK bool table_add_rows(struct session *session, struct table *table,
                                const struct rows_event *event, struct error *err);
+/* Hands its changes to its lane. */
+void table_flush(struct session *session, struct table *table);
+/* Flushes, and notes what a commit at this boundary stores. The table no longer needs one. */
+void table_cut(struct session *session, struct table *table, struct cut *cut);
+/* Once its lane has the rows that belong to the cut, and no others. */
+void table_commit_cut(struct session *session, struct table *table, struct cut *cut);
+void cut_free(struct cut *cut);
 /* Commits if there is something new, or if the stream has moved to another file. */
 void table_checkpoint(struct session *session, struct table *table);
 /* Commits what came before the transaction in hand, if that is still possible, and drops the rest.

@@ -8,10 +8,11 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-/* Just one of changes, load and progress is set. */
+/* Just one of changes, errand, load and progress is set. */
 struct job {
     STAILQ_ENTRY(job) link;
     struct changes *changes;
+    struct errand errand;
     size_t bytes;
     struct sink_load *load;
     char *progress;
@@ -56,6 +57,8 @@ struct writer {
 static void release(struct job *job)
 {
     changes_free(job->changes);
+    if (job->errand.free)
+        job->errand.free(job->errand.context);
     sink_load_free(job->load);
     free(job->definition);
     free(job->news);
@@ -71,6 +74,8 @@ static bool run(const struct lane *lane, const struct job *job, struct error *er
 {
     if (job->changes)
         return sink_apply(lane->sink, job->changes, err);
+    if (job->errand.run)
+        return job->errand.run(job->errand.context, lane->sink, err);
     if (job->load)
         return sink_load_add(job->load, err);
     if (!sink_commit(lane->sink, (struct sink_state){job->progress, job->definition}, err))
@@ -127,7 +132,8 @@ static void run_first(struct lane *lane)
     release(job);
     pthread_mutex_lock(&writer->lock);
     lane->is_busy = false;
-    lane->is_uncommitted = !job->progress;
+    if (!job->errand.run || job->errand.writes)
+        lane->is_uncommitted = !job->progress;
     if (ok && job->progress && lane->committed)
         lane->is_paused = lane->committed(lane->context);
     retire_first(lane);
@@ -322,6 +328,11 @@ void writer_apply(struct lane *lane, struct changes *changes, size_t bytes)
     submit(lane, (struct job){.changes = changes, .bytes = bytes});
 }
 
+void writer_run(struct lane *lane, struct errand errand, size_t bytes)
+{
+    submit(lane, (struct job){.errand = errand, .bytes = bytes});
+}
+
 void writer_add_load(struct lane *lane, struct sink_load *load)
 {
     submit(lane, (struct job){.load = load});
@@ -340,6 +351,16 @@ bool writer_has_commit_waiting(struct lane *lane)
 
     pthread_mutex_unlock(&lane->writer->lock);
     return waiting;
+}
+
+bool writer_is_uncommitted(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->writer->lock);
+
+    bool is_uncommitted = lane->is_uncommitted;
+
+    pthread_mutex_unlock(&lane->writer->lock);
+    return is_uncommitted;
 }
 
 bool writer_has_failed(struct lane *lane)

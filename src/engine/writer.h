@@ -11,6 +11,14 @@
 struct writer;
 struct lane;
 
+/* Other work that must keep its place among a lane's jobs. */
+struct errand {
+    bool (*run)(void *context, struct sink *sink, struct error *err);
+    void (*free)(void *context); /* Called whether or not it ran. It may call nothing here. */
+    void *context;
+    bool writes; /* It leaves the sink with uncommitted work. */
+};
+
 enum borrowing {
     BORROW_IF_COMMITTED,   /* Refused if the sink has uncommitted work. */
     BORROW_ONCE_COMMITTED, /* Waits for the commit. */
@@ -41,13 +49,15 @@ void writer_give_back(struct lane *lane);
  * never paused. */
 void writer_close_lane(struct lane *lane);
 
-/* Each takes over what it is given. This one waits for room in the backlog. */
+/* Each takes over what it is given. These two wait for room in the backlog. */
 void writer_apply(struct lane *lane, struct changes *changes, size_t bytes);
+void writer_run(struct lane *lane, struct errand errand, size_t bytes);
 void writer_add_load(struct lane *lane, struct sink_load *load);
 /* `news`, which may be NULL, is logged once the commit stands. */
 void writer_commit(struct lane *lane, char *progress, char *definition, char *news);
 
 bool writer_has_commit_waiting(struct lane *lane);
+bool writer_is_uncommitted(struct lane *lane);
 bool writer_has_failed(struct lane *lane);
 /* Until it has no jobs. */
 void writer_wait_for_lane(struct lane *lane);

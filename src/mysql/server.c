@@ -22,14 +22,6 @@ static const struct {
      .needed = "ROW",
      .why = "so its binlog lacks the changed rows",
      .remedy = "run SET GLOBAL binlog_format = 'ROW' and put the same in its configuration"},
-    {.variable = "binlog_row_image",
-     .needed = "FULL",
-     .why = "so its binlog lacks some columns",
-     .remedy = "run SET GLOBAL binlog_row_image = 'FULL' and put the same in its configuration"},
-    {.variable = "binlog_row_value_options",
-     .needed = "",
-     .why = "so its binlog lacks whole JSON values",
-     .remedy = "run SET PERSIST binlog_row_value_options = ''"},
 };
 
 /* `otherwise` stands in for a variable that this version lacks. */
@@ -122,8 +114,8 @@ bool server_read(struct connection *connection, struct server *server, struct er
 
     if (!connection_query(connection,
                           "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', "
-                          "'log_bin', 'binlog_format', 'binlog_row_image', "
-                          "'binlog_row_value_options', 'binlog_order_commits', 'gtid_mode', "
+                          "'log_bin', 'binlog_format', "
+                          "'binlog_order_commits', 'gtid_mode', "
                           "'lower_case_table_names', 'log_replica_updates', 'log_slave_updates', "
                           "'innodb_native_foreign_keys')",
                           &result, err))

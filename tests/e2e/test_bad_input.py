@@ -67,7 +67,6 @@ def test_server_settings(own_server, make_pipeline):
     for name, wrong, right in (
         ("binlog_format", "STATEMENT", "ROW"),
         ("binlog_format", "MIXED", "ROW"),
-        ("binlog_row_image", "MINIMAL", "FULL"),
     ):
         db.sql(f"SET GLOBAL {name} = {wrong}")
         for command in ("run", "validate"):

@@ -1,0 +1,407 @@
+"""What the binlog tells only in part is read again from the source, with no reload."""
+
+import random
+import shutil
+import time
+from collections import Counter
+
+import pymysql
+import pytest
+from pymysql.constants import ER
+
+from harness.lakes import both_lakes, lakes
+from harness.servers import DEFAULT_FLAVOUR
+from harness.workload import SEEDS, Bank, Writers
+from test_load import CHUNK_SIZE, KEYS, RATE
+
+CASCADE = "ON DELETE CASCADE ON UPDATE CASCADE"
+MINIMAL = "SET binlog_row_image = MINIMAL"
+FULL = "SET binlog_row_image = FULL"
+slow = pytest.mark.slow
+
+
+def on(*slow_kinds):
+    """Runs a test on the default server, and under --all on these too."""
+    others = (pytest.param(kind, marks=slow) for kind in slow_kinds if kind != DEFAULT_FLAVOUR)
+    return pytest.mark.parametrize("server", [DEFAULT_FLAVOUR, *others], indirect=True)
+
+
+def repairs(pipeline):
+    """Each table's status, with the repairs that its last commit stored."""
+    shutil.rmtree(pipeline.state_folder, ignore_errors=True)
+    return {t["name"].partition(".")[2]: t for t in pipeline.report()["tables"]}
+
+
+def assert_mended(pipeline, *tables):
+    """Returns the repairs."""
+    pipeline.assert_exact(*tables)
+    found = repairs(pipeline)
+    assert {table: found[table]["history"] for table in found if found[table]["reloads"]} == {}
+    return found
+
+
+def child_of(db, name, parent, rule=CASCADE, rows=0, up="n"):
+    db.sql(
+        f"CREATE TABLE {name} (id INT PRIMARY KEY, up INT, v INT,"
+        f" FOREIGN KEY (up) REFERENCES {parent} (id) {rule})"
+    )
+    if rows:
+        db.fill(name, rows, f"n, {up}, 0")
+
+
+def exclude(pipeline, *tables):
+    names = ", ".join(f"{pipeline.database.name}.{table}" for table in tables)
+    pipeline.configure(source={"tables.exclude": names})
+
+
+@both_lakes
+@on("mariadb", "mysql-5.7", "mysql-9")
+def test_partial_images(db, pipeline):
+    images = {"minimal": "MINIMAL", "noblob": "NOBLOB", "parted": "MINIMAL"}
+    for table in images:
+        db.sql(f"CREATE TABLE {table} (v INT DEFAULT 7, id VARCHAR(9) PRIMARY KEY, note TEXT)")
+        db.fill(table, 20, "n, CONCAT('k', n), CONCAT('note ', n)")
+    db.sql("CREATE TABLE documents (id INT PRIMARY KEY, doc JSON)")
+    db.fill("documents", 5, "n, JSON_OBJECT('a', 1, 'padding', REPEAT('x', 500))")
+    # Removing a row then takes its partition, which a partial image lacks.
+    pipeline.configure(sink={"partition.key": f"{db.name}.parted:v"})
+    if pipeline.lake.SETTINGS["type"] == "iceberg":
+        pipeline.configure(sink={"delete-mode": "equality"})
+    pipeline.sync()
+    for table, image in images.items():
+        db.script(
+            f"SET binlog_row_image = {image}",
+            f"UPDATE {table} SET v = 0 WHERE v <= 3",
+            f"INSERT INTO {table} (id) VALUES ('defaults'), ('brief')",
+            f"DELETE FROM {table} WHERE id IN ('k3', 'k4', 'brief')",
+            f"UPDATE {table} SET id = 'moved' WHERE id = 'k5'",
+            f"UPDATE {table} SET id = 'K6' WHERE id = 'k6'",
+            FULL,
+            f"UPDATE {table} SET v = 50 WHERE id IN ('k1', 'k7')",
+        )
+    logs_diffs = bool(db.sql("SHOW VARIABLES LIKE 'binlog_row_value_options'"))
+    if logs_diffs:
+        db.sql("SET binlog_row_value_options = PARTIAL_JSON")
+    db.sql("UPDATE documents SET doc = JSON_SET(doc, '$.a', 2) WHERE id < 4")
+    pipeline.sync()
+    found = assert_mended(pipeline, *images, "documents")
+    assert 8 <= found["minimal"]["reread_keys"] <= 10
+    assert "binlog_row_image" in found["minimal"]["reread_reason"]
+    assert found["documents"]["reread_keys"] == (3 if logs_diffs else 0)
+
+
+@on("mariadb", "mysql-5.7", "mysql-9")
+def test_keys_of_every_type_are_found_by_their_index(db, pipeline):
+    shapes = KEYS | {
+        "decimal": ("id DECIMAL(30,3) PRIMARY KEY", "(n - 100) / 1000"),
+        "full set": (
+            f"s SET({', '.join(repr(f'm{n}') for n in range(64))}), id INT, PRIMARY KEY (s, id)",
+            "IF(n % 2, 'm0,m63', 'm62'), n",
+        ),
+    }
+    if db.server.is_mariadb:
+        shapes["point"] = ("id POINT NOT NULL, PRIMARY KEY (id(25))", "POINT(n, -n)")
+        shapes["uuid"] = ("id UUID PRIMARY KEY", "UUID()")
+        shapes["address"] = ("id INET6 PRIMARY KEY", "CONCAT('2001:db8::', n)")
+    tables = [f"t{number}" for number in range(len(shapes))]
+    for table, (columns, key) in zip(tables, shapes.values(), strict=True):
+        db.sql(f"CREATE TABLE {table} (v INT, w INT, {columns})")
+        db.fill(table, 200, f"n, n, {key}")
+
+    def rows_read_by_a_run():
+        before = db.server.counter("Handler_read%")
+        pipeline.sync()
+        return db.server.counter("Handler_read%") - before
+
+    pipeline.sync()
+    idle = rows_read_by_a_run()
+    db.script(MINIMAL, *(f"UPDATE {table} SET v = -v WHERE v % 47 < 2" for table in tables))
+    assert rows_read_by_a_run() - idle < 3 * 9 * len(tables), "some tables were scanned"
+    for table, shape in zip(tables, shapes, strict=True):
+        assert sorted(pipeline.table(table).rows().column("v")) == sorted(
+            pipeline.source(table).column("v")
+        ), shape
+    assert {(r["reloads"], r["reread_keys"]) for r in repairs(pipeline).values()} == {(0, 9)}
+
+
+@both_lakes
+@on("mariadb", "mysql-5.7")
+def test_cascades(db, pipeline):
+    db.create("top", 20)
+    child_of(db, "deleted", "top", rows=40, up="1 + n % 20")
+    child_of(db, "nulled", "top", "ON DELETE SET NULL ON UPDATE SET NULL", 40, "1 + n % 20")
+    child_of(db, "below", "deleted", rows=80, up="1 + n % 40")
+    child_of(db, "bottom", "below", "ON DELETE SET NULL", 80)
+    child_of(db, "tree", "tree", rows=63, up="GREATEST(n DIV 2, 1)")
+    exclude(pipeline, "top")
+    pipeline.sync()
+    db.script(
+        "DELETE FROM top WHERE id IN (1, 2)",
+        "UPDATE top SET id = id + 100 WHERE id IN (3, 4)",
+        "DELETE FROM top WHERE id = 103",
+        # Rows that the lake never had, and one that comes back just as it was.
+        "INSERT INTO deleted VALUES (50, 5, 0)",
+        "INSERT INTO below VALUES (100, 50, 0)",
+        "DELETE FROM top WHERE id = 5",
+        "INSERT INTO top VALUES (5, 0)",
+        "INSERT INTO deleted VALUES (4, 5, 0)",
+        "DELETE FROM tree WHERE id = 2",
+        # A row that goes to another parent unseen, and then goes with it.
+        MINIMAL,
+        "UPDATE deleted SET up = 6 WHERE id = 10",
+        "DELETE FROM top WHERE id = 6",
+        FULL,
+        "SET foreign_key_checks = 0",
+        "DELETE FROM top WHERE id = 7",
+    )
+    pipeline.sync()
+    found = assert_mended(pipeline, "deleted", "nulled", "below", "bottom", "tree")
+    assert found["tree"]["reread_keys"] == 30
+    assert found["nulled"]["reread_keys"] == 12
+    assert f"{db.name}.top" in found["nulled"]["reread_reason"]
+
+
+@lakes("iceberg", slow=["paimon"])
+@on("mariadb", "mysql-5.7")
+def test_cascades_that_change_keys_or_ignore_case(db, pipeline):
+    code = "code VARCHAR(9) COLLATE utf8mb4_general_ci"
+    db.script(
+        f"CREATE TABLE countries ({code} PRIMARY KEY)",
+        f"CREATE TABLE regions ({code}, r INT, PRIMARY KEY (code, r),"
+        f" FOREIGN KEY (code) REFERENCES countries (code) {CASCADE})",
+        f"CREATE TABLE cities ({code}, r INT, c INT, PRIMARY KEY (code, r, c),"
+        f" FOREIGN KEY (code, r) REFERENCES regions (code, r) {CASCADE})",
+        "INSERT INTO countries VALUES ('de'), ('fr'), ('es'), ('it'), ('pé'), ('nl')",
+        "INSERT INTO regions SELECT code, 1 FROM countries",
+        "INSERT INTO regions VALUES ('DE', 2), ('dé', 3), ('Fr ', 2), ('ÉS', 2), ('PE', 2)",
+        "INSERT INTO cities SELECT UPPER(code), r, 1 FROM regions",
+    )
+    pipeline.sync()
+    for statements in (
+        ["DELETE FROM countries WHERE code = 'de'", "UPDATE countries SET code = 'FR'"
+         " WHERE code = 'fr'", "UPDATE countries SET code = 'x' WHERE code = 'es'",
+         "UPDATE countries SET code = 'y' WHERE code = 'x'",
+         "UPDATE countries SET code = 'z' WHERE code = 'it'",
+         "INSERT INTO cities VALUES ('z', 1, 2)", "DELETE FROM countries WHERE code = 'z'"],
+        ["UPDATE countries SET code = 'ü' WHERE code = 'pe'"],
+    ):  # fmt: skip
+        db.script(*statements)
+        pipeline.sync()
+        assert_mended(pipeline, "regions", "cities")
+
+
+@on("mariadb")
+def test_cascades_that_cannot_be_traced_are_found_by_comparing_keys(db, pipeline):
+    db.create("top", 10)
+    child_of(db, "middle", "top", rows=10)
+    child_of(db, "past_unsynced", "middle", rows=10)
+    db.sql("CREATE TABLE coded (code INT PRIMARY KEY, id INT UNIQUE)")
+    db.fill("coded", 10, "-n, n")
+    child_of(db, "past_minimal", "coded", rows=10)
+    db.create("secret", 10)
+    child_of(db, "past_ungranted", "secret", rows=10)
+    children = ["past_unsynced", "past_minimal", "past_ungranted"]
+    db.server.create_user(db.name, "REPLICATION SLAVE, REPLICATION CLIENT")
+    for table in ["top", "middle", "coded", *children]:
+        db.sql(f"GRANT SELECT ON {table} TO %s", db.name)
+    pipeline.configure(source={"username": db.name})
+    exclude(pipeline, "top", "middle")
+    pipeline.sync()
+    db.script("DELETE FROM top WHERE id = 1", "UPDATE secret SET id = 11 WHERE id = 2")
+    db.script(MINIMAL, "DELETE FROM coded WHERE code = -3")
+    assert f"{db.name}.secret cascade into synced tables" in pipeline.sync().log
+    found = assert_mended(pipeline, *children)
+    assert [found[table]["reread_keys"] for table in children] == [1, 1, 1]
+
+
+def test_foreign_keys_follow_ddl(db, pipeline):
+    db.sql("CREATE TABLE parent (a INT, id INT PRIMARY KEY)")
+    db.fill("parent", 20, "-n, n")
+    db.create("t", 20)
+    exclude(pipeline, "parent", "renamed")
+    engine = pipeline.start(loaded=["t"])
+    db.script(
+        f"ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES parent (id) {CASCADE}",
+        "DELETE FROM parent WHERE id = 1",
+    )
+    pipeline.await_exact(engine, "t")
+    engine.stop()
+    # The parent's columns are no longer where the binlog has them, nor is it under that name.
+    db.script(
+        "UPDATE parent SET id = 30 WHERE id = 2",
+        "ALTER TABLE parent MODIFY a INT AFTER id",
+        "DELETE FROM parent WHERE id = 3",
+        "RENAME TABLE parent TO renamed",
+        "DELETE FROM renamed WHERE id = 4",
+    )
+    pipeline.sync()
+    assert_mended(pipeline, "t")
+
+
+@both_lakes
+def test_ddl_while_keys_are_in_doubt(db, pipeline):
+    changes = {
+        "indexed": "ALTER TABLE indexed ADD INDEX (v)",
+        "added": "ALTER TABLE added ADD w INT",
+        "renamed": "ALTER TABLE renamed CHANGE v w BIGINT",
+        "emptied": "TRUNCATE emptied",
+    }
+    db.create("top", 10)
+    for table in changes:
+        child_of(db, table, "top", rows=10)
+    pipeline.sync()
+    db.script(*(f"INSERT INTO {table} VALUES (20, 1, 0), (21, 2, 0)" for table in changes))
+    db.script(MINIMAL, "DELETE FROM top WHERE id = 1")
+    for table, statement in changes.items():
+        db.script(f"UPDATE {table} SET v = 1 WHERE id = 2", statement)
+        db.script(f"INSERT INTO {table} (id, up) VALUES (30, 3)")
+    pipeline.sync()
+    assert_mended(pipeline, *changes)
+
+
+@on("mysql-8.4 no-gtid", "mariadb")
+@lakes("iceberg", slow=["paimon"])
+def test_hot_keys_do_not_hold_up_commits(own_server, make_pipeline, server):
+    db = own_server(server.flavour, options=["--binlog-row-image=MINIMAL"]).create_database()
+    pipeline = make_pipeline(db)
+    bank = Bank(db, accounts=2)
+    db.sql("ALTER TABLE accounts ADD note VARCHAR(9) DEFAULT 'kept'")
+    table = pipeline.table("accounts")
+
+    def step(session, chance):
+        amount = chance.randint(1, 9)
+        session.sql("UPDATE accounts SET balance = balance - %s WHERE id = 50", amount)
+        session.sql("UPDATE accounts SET balance = balance + %s WHERE id = 100", amount)
+
+    pipeline.configure(pipeline={"checkpoint.interval": "50ms"})
+    with Writers(db, step, pause=0):
+        engine = pipeline.start(loaded=["accounts"])
+        engine.wait_until(lambda: len(table.commits()) >= 6, "commits among the writes")
+        engine.stop()
+        pipeline.sync()
+    pipeline.sync()
+    assert_mended(pipeline, "accounts")
+    bank.assert_balanced(table)
+
+
+class Ledger:
+    """Tables in which cascades and partial images meet, over few keys that often come back.
+
+    After each transaction, an owner has two accounts and an account two entries, and the amounts
+    of each pair add up to 0. A folder's parent exists. An owner has both of its tags.
+    """
+
+    TABLES = ("owners", "accounts", "entries", "folders", "tags")
+    _SPAN = 120
+
+    def __init__(self, db):
+        db.create("owners")
+        child_of(db, "accounts", "owners")
+        child_of(db, "entries", "accounts")
+        child_of(db, "folders", "folders")
+        db.sql(
+            "CREATE TABLE tags (up INT, id INT, v INT, PRIMARY KEY (up, id),"
+            f" FOREIGN KEY (up) REFERENCES owners (id) {CASCADE})"
+        )
+        with db.transaction():
+            for number in range(0, self._SPAN, 2):
+                self._open(db, number, number)
+        db.fill("folders", self._SPAN, "n, NULLIF(n DIV 2, 0), 0")
+
+    def step(self, session, chance):
+        session.sql(f"SET binlog_row_image = {chance.choice(['FULL', 'FULL', 'MINIMAL'])}")
+        try:
+            self._change(session, chance)
+        except pymysql.MySQLError as error:
+            if error.args[0] not in (ER.NO_REFERENCED_ROW_2, 1761, 1762, 3008, 1296):
+                raise
+            session.connection.rollback()
+
+    def _open(self, session, owner, first):
+        session.sql("INSERT INTO owners VALUES (%s, 0)", owner)
+        session.sql("INSERT INTO tags VALUES (%s, 1, 1), (%s, 2, -1)", owner, owner)
+        for account, amount in ((2 * first, 5), (2 * first + 1, -5)):
+            session.sql("INSERT INTO accounts VALUES (%s, %s, %s)", account, owner, amount)
+            session.insert("entries", [(2 * account, account, 3), (2 * account + 1, account, -3)])
+
+    def _change(self, session, chance):
+        one, other = chance.randrange(self._SPAN), chance.randrange(self._SPAN)
+        match chance.choice(["open", "open", "close", "reopen", "renumber", "pay", "file", "drop"]):
+            case "open":
+                self._open(session, one, other)
+            case "close":
+                session.sql("DELETE FROM owners WHERE id = %s", one)
+            case "reopen":
+                session.sql("DELETE FROM owners WHERE id = %s", one)
+                self._open(session, one, one)
+            case "renumber":
+                session.sql("UPDATE owners SET id = %s WHERE id = %s", other, one)
+            case "pay":
+                for table in ("accounts", "entries", "tags"):
+                    session.sql(f"UPDATE {table} SET v = v + SIGN(v) WHERE up = %s", one)
+            case "file":
+                rows = [(n, n // 2 or None) for n in range(1, self._SPAN)]
+                session.sql("INSERT IGNORE INTO folders (id, up) VALUES " + "(%s, %s), " * 118
+                            + "(%s, %s)", *(value for row in rows for value in row))  # fmt: skip
+            case "drop":
+                session.sql("DELETE FROM folders WHERE id = %s", 2 + one // 4)
+
+    def assert_consistent(self, pipeline, most):
+        """Checks the last snapshots of each table, from the end of its load on."""
+        for name in self.TABLES[1:]:
+            table = pipeline.table(name)
+            snapshots = [s for s in table.commits() if s.phase == "streaming"]
+            assert len(snapshots) >= 2, name
+            for snapshot in snapshots[-most:]:
+                rows = table.rows(snapshot)
+                ups, where = rows.column("up"), f"{name} at {snapshot}"
+                if name == "folders":
+                    assert set(ups) <= {None, *rows.column("id")}, where
+                    continue
+                assert set(Counter(ups).values()) <= {2}, where
+                sums = Counter()
+                for up, amount in zip(ups, rows.column("v"), strict=True):
+                    sums[up] += amount
+                assert set(sums.values()) <= {0}, where
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    ("server", "lake_kind", "kills"),
+    [
+        (DEFAULT_FLAVOUR, "iceberg", 3),
+        pytest.param("mariadb", "paimon fixed", 12, marks=slow),
+        pytest.param("mysql-8.4 no-gtid", "paimon dynamic", 12, marks=slow),
+        pytest.param(DEFAULT_FLAVOUR, "iceberg equality", 12, marks=slow),
+    ],
+    indirect=["server"],
+)
+def test_random_changes_and_kills(db, pipeline, kills, seed):
+    chance = random.Random(seed)
+    ledger = Ledger(db)
+    pipeline.configure(
+        source={CHUNK_SIZE: 20, RATE: 600}, pipeline={"checkpoint.interval": "100ms"}
+    )
+
+    def commits():
+        return [len(pipeline.table(table).commits()) for table in ledger.TABLES]
+
+    def is_loaded():
+        last = [pipeline.table(table).snapshots()[-1:] for table in ledger.TABLES]
+        return all(snapshots and snapshots[0].phase == "streaming" for snapshots in last)
+
+    with Writers(db, ledger.step, seed, pause=0.01):
+        for run in range(kills):
+            before = commits()
+            engine = pipeline.launch("run")
+            if run == 1:
+                engine.wait_until(is_loaded, "the load to end among the writes")
+                before = commits()
+            engine.wait_until(
+                lambda before=before: sum(commits()) >= sum(before) + 8, "commits", interval=0.2
+            )
+            time.sleep(chance.uniform(0, 0.2))
+            engine.kill()
+    pipeline.sync()
+    assert_mended(pipeline, *ledger.TABLES)
+    ledger.assert_consistent(pipeline, most=3 * kills)
