@@ -73,7 +73,7 @@ struct parquet_summary {
 void column_bounds_free(struct column_bounds *bounds);
 
 /* Borrows the schema. Between calls a writer holds only its footer, so many can be open. A
- * timestamp of over 6 digits is an ERROR_TABLE. */
+ * timestamp of over 6 digits is an ERROR_TABLE. With no store, the file is only measured. */
 MUST_CHECK bool parquet_writer_open(struct store *store, const char *location,
                                     const struct schema *schema,
                                     const struct parquet_options *options,

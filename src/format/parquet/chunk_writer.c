@@ -155,7 +155,7 @@ static bool emit_page(struct chunk *chunk, int type, size_t count, enum encoding
     writer->offset += writer->pending.len - header_at + writer->compressed.len;
     chunk->written->raw_bytes += writer->pending.len - header_at + writer->page.len;
     chunk->written->encodings |= 1U << encoding;
-    if (writer->pending.len + writer->compressed.len < UPLOAD_BYTES) {
+    if (!writer->upload || writer->pending.len + writer->compressed.len < UPLOAD_BYTES) {
         buf_append(&writer->pending, writer->compressed.data, writer->compressed.len);
         return true;
     }
@@ -320,7 +320,7 @@ bool chunk_writer_flush(struct chunk_writer *writer, struct error *err)
     struct span pages = buf_span(&writer->pending);
 
     writer->pending.len = 0;
-    return pages.len == 0 || upload_write(writer->upload, pages, err);
+    return pages.len == 0 || !writer->upload || upload_write(writer->upload, pages, err);
 }
 
 void chunk_writer_free(struct chunk_writer *writer)

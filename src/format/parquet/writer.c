@@ -19,7 +19,7 @@ struct parquet_writer {
 static bool write_bytes(struct parquet_writer *writer, struct span bytes, struct error *err)
 {
     writer->summary.bytes += bytes.len;
-    return upload_write(writer->upload, bytes, err);
+    return !writer->upload || upload_write(writer->upload, bytes, err);
 }
 
 static bool check_precisions(const struct schema *schema, struct error *err)
@@ -50,7 +50,7 @@ bool parquet_writer_open(struct store *store, const char *location, const struct
 
     *opened = (struct parquet_writer){.schema = schema, .options = *options};
     opened->summary.columns = xcalloc(schema->field_count, sizeof *opened->summary.columns);
-    if (!upload_begin(store, location, &opened->upload, err) ||
+    if ((store && !upload_begin(store, location, &opened->upload, err)) ||
         !write_bytes(opened, span_of_text(PARQUET_MAGIC), err)) {
         parquet_writer_free(opened);
         return false;
@@ -146,7 +146,8 @@ bool parquet_writer_finish(struct parquet_writer *writer, struct error *err)
     footer_put(&footer, writer->schema, writer->options.layout, &writer->summary,
                buf_span(&writer->row_groups));
 
-    bool ok = write_bytes(writer, buf_span(&footer), err) && upload_finish(writer->upload, err);
+    bool ok = write_bytes(writer, buf_span(&footer), err) &&
+              (!writer->upload || upload_finish(writer->upload, err));
 
     buf_free(&footer);
     buf_free(&writer->row_groups);
