@@ -14,6 +14,7 @@ struct draft {
     struct pipeline *pipeline;
     const char *folder;  /* What relative paths start from. */
     struct given *given; /* One for each row of the option table. */
+    bool source_only;    /* What is wrong outside the source is passed over. */
 };
 
 /* Stores the defaults and then each setting, which must outlive the draft. */

@@ -182,7 +182,8 @@ static bool apply_settings(struct draft *draft, const struct settings *settings,
     for (size_t i = 0; i < settings->count; i++) {
         const struct setting *setting = &settings->items[i];
 
-        if (is_connector_type(setting) == types && !apply_setting(draft, settings, setting, err)) {
+        if (is_connector_type(setting) == types && !apply_setting(draft, settings, setting, err) &&
+            (!draft->source_only || text_after(setting->key, "source"))) {
             error_prefix(err, "line %zu", setting->line);
             return false;
         }
@@ -195,7 +196,8 @@ static bool check_required(const struct draft *draft, struct error *err)
     for (size_t i = 0; i < option_count; i++) {
         const struct option *option = &option_table[i];
 
-        if (option->required && !draft->given[i].setting)
+        if (option->required && !draft->given[i].setting &&
+            (!draft->source_only || strcmp(option->section, "source") == 0))
             return error_set(err, ERROR_CONFIG,
                              "%s.%s is missing; add %s under %s:", option->section, option->key,
                              option->key, option->section);

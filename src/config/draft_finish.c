@@ -230,13 +230,15 @@ bool draft_finish(struct draft *draft, struct error *err)
 {
     struct pipeline *pipeline = draft->pipeline;
 
+    if (pipeline->parallelism == 0)
+        pipeline->parallelism = pipeline_default_parallelism();
+    if (draft->source_only)
+        return settle_tls(draft, err);
     if (!check_startup(draft, err) || !settle_tls(draft, err) ||
         !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))
         return false;
-    if (pipeline->parallelism == 0)
-        pipeline->parallelism = pipeline_default_parallelism();
 
     note_differences(draft);
     return true;

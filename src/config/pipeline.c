@@ -62,19 +62,21 @@ static bool check_not_sql(const char *path, struct error *err)
                      "file, as in cdclake.yaml(5)");
 }
 
-static bool build(struct pipeline *pipeline, const struct settings *settings, const char *folder,
+static bool build(struct pipeline *pipeline, bool source_only, const char *folder,
                   struct error *err)
 {
     struct draft draft = {.pipeline = pipeline,
                           .folder = folder,
+                          .source_only = source_only,
                           .given = xcalloc(option_count, sizeof *draft.given)};
-    bool ok = draft_fill(&draft, settings, err) && draft_finish(&draft, err);
+    bool ok = draft_fill(&draft, &pipeline->written, err) && draft_finish(&draft, err);
 
     free(draft.given);
     return ok;
 }
 
-bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err)
+static bool read_pipeline(struct pipeline *pipeline, const char *path, bool source_only,
+                          struct error *err)
 {
     struct buf text = {0};
     char *folder = NULL;
@@ -84,7 +86,7 @@ bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *er
     bool ok = check_not_sql(path, err) && read_file(path, &text, err) &&
               find_folder(path, &folder, err) &&
               settings_from_yaml(buf_span(&text), &pipeline->written, err) &&
-              build(pipeline, &pipeline->written, folder, err);
+              build(pipeline, source_only, folder, err);
 
     if (!ok) {
         error_prefix(err, "%s", path);
@@ -93,6 +95,16 @@ bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *er
     free(folder);
     buf_free(&text);
     return ok;
+}
+
+bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err)
+{
+    return read_pipeline(pipeline, path, false, err);
+}
+
+bool pipeline_read_source(struct pipeline *pipeline, const char *path, struct error *err)
+{
+    return read_pipeline(pipeline, path, true, err);
 }
 
 void pipeline_free(struct pipeline *pipeline)

@@ -137,6 +137,9 @@ struct pipeline {
 
 /* Errors are ERROR_CONFIG and name the file and line. On failure there is nothing to free. */
 MUST_CHECK bool pipeline_read(struct pipeline *pipeline, const char *path, struct error *err);
+/* For a Flink CDC job that we could not run: only the source is sure to be filled in. */
+MUST_CHECK bool pipeline_read_source(struct pipeline *pipeline, const char *path,
+                                     struct error *err);
 void pipeline_free(struct pipeline *pipeline);
 int64_t pipeline_default_parallelism(void);
 

@@ -1,6 +1,7 @@
 #include "config/table_pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
 
 #include "base/alloc.h"
@@ -263,6 +264,24 @@ bool table_pattern_matches(const struct table_pattern *pattern, const char *data
                 matches_whole(&matcher, pattern->items[i].table, table);
     matcher_free(&matcher);
     return found;
+}
+
+/* Flink CDC splits at dots, commas and colons even after a backslash, so signs go in hex. */
+void table_pattern_append_name(struct buf *out, const char *name)
+{
+    for (const uint8_t *at = (const uint8_t *)name; *at; at++) {
+        if (*at >= 0x80 || isalnum(*at) || *at == '_' || *at == '-')
+            buf_append_byte(out, *at);
+        else
+            buf_printf(out, "\\x%02x", *at);
+    }
+}
+
+void table_pattern_append_table(struct buf *out, const char *database, const char *table)
+{
+    table_pattern_append_name(out, database);
+    buf_append_text(out, table ? "." : ".\\.*");
+    table_pattern_append_name(out, table ? table : "");
 }
 
 void table_pattern_free(struct table_pattern *pattern)

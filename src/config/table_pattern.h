@@ -7,6 +7,7 @@
 #ifndef CDCLAKE_CONFIG_TABLE_PATTERN_H
 #define CDCLAKE_CONFIG_TABLE_PATTERN_H
 
+#include "base/buf.h"
 #include "base/error.h"
 
 struct table_pattern;
@@ -20,6 +21,10 @@ MUST_CHECK bool table_pattern_exact(const char *name, struct table_pattern **out
 /* A name too costly to decide counts as a match, and a warning says so. */
 bool table_pattern_matches(const struct table_pattern *pattern, const char *database,
                            const char *table);
+/* Appends a pattern for this table or, given NULL, the whole database. Flink CDC reads it too. */
+void table_pattern_append_table(struct buf *out, const char *database, const char *table);
+/* The same for one part, which is also a Java regular expression. */
+void table_pattern_append_name(struct buf *out, const char *name);
 void table_pattern_free(struct table_pattern *pattern); /* Accepts NULL. */
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "config/client_options.h"
 #include "config/option_value.h"
@@ -61,13 +62,7 @@ static bool add_database(void *own, const char *name, struct error *err)
 
     (void)err;
     buf_append_byte(tables, ',');
-    for (; *name; name++) {
-        if (ispunct((uint8_t)*name) || *name == ' ')
-            buf_printf(tables, "\\x%02x", *name);
-        else
-            buf_append_byte(tables, (uint8_t)*name);
-    }
-    buf_append_text(tables, ".*");
+    table_pattern_append_table(tables, name, NULL);
     return true;
 }
 
@@ -357,6 +352,22 @@ static bool hide_words(const struct shared *shared, const struct words *words, s
     return false;
 }
 
+static bool read_pipeline(const struct tool_syntax *syntax, struct tool_options *options,
+                          struct error *err)
+{
+    struct error of_source;
+
+    if (!options->pipeline_path)
+        return store_defaults(&options->pipeline, err);
+    if ((options->has_engine = pipeline_read(&options->pipeline, options->pipeline_path, err)))
+        return true;
+    if (!syntax->source_suffices ||
+        !pipeline_read_source(&options->pipeline, options->pipeline_path, &of_source))
+        return false;
+    log_warning("only the source is looked at, since cdclake could not run %s", err->message);
+    return true;
+}
+
 static bool settle(struct reader *reader, const struct words *words, struct tool_options *options,
                    struct error *err)
 {
@@ -364,10 +375,7 @@ static bool settle(struct reader *reader, const struct words *words, struct tool
 
     if (!assign_words(words, shared, options, err))
         return false;
-    options->has_engine = options->pipeline_path;
-    if (!(options->pipeline_path ? pipeline_read(&options->pipeline, options->pipeline_path, err)
-                                 : store_defaults(&options->pipeline, err)) ||
-        !choose_tables(shared, options, err))
+    if (!read_pipeline(reader->syntax, options, err) || !choose_tables(shared, options, err))
         return hide_words(shared, words, err);
     return choose_lake(shared, options, err) &&
            choose_source(shared, reader->syntax->program, options, err);

@@ -35,6 +35,8 @@ struct tool_syntax {
     const char *help; /* Usage and the tool's own options; the shared ones are added. */
     const struct tool_option *options;
     size_t option_count;
+    /* A file with a sink or a route that we lack is still taken, with a warning, for its source. */
+    bool source_suffices;
 };
 
 struct tool_options {
@@ -46,7 +48,7 @@ struct tool_options {
     char *tables;              /* Patterns that replace the file's; NULL if none were given. */
     bool has_source;           /* pipeline.source.server is set. */
     bool has_lake;             /* `catalogs` is set. */
-    bool has_engine; /* A file was given, so pipeline.state_dir and pipeline.sink are set. */
+    bool has_engine; /* We could run the file, so pipeline.state_dir and pipeline.sink are set. */
     struct catalog_list catalogs; /* The file's one, or --warehouse's. */
 };
 
