@@ -1,13 +1,11 @@
 #include "observe/rules.h"
 
 #include "base/alloc.h"
+#include "observe/advice/advice_rules.h"
 #include "observe/health/health.h"
 
 static const struct rule_set *const rule_sets[] = {
-    &binlog_rules,
-    &engine_rules,
-    &table_rules,
-    &file_rules,
+    &binlog_rules, &engine_rules, &table_rules, &file_rules, &advice_rules,
 };
 
 struct judge {

@@ -24,8 +24,8 @@ static const size_t table_texts[] = {
     AT(shard_overlap),
 };
 
-static const size_t table_lists[] = {AT(key_columns), AT(column_names), AT(flink_types),
-                                     AT(cascades)};
+static const size_t table_lists[] = {AT(key_columns), AT(column_names), AT(column_types),
+                                     AT(flink_types), AT(cascades)};
 
 static void *member_at(struct table_advice *table, size_t offset)
 {
@@ -70,6 +70,7 @@ void advice_copy(struct advice *to, const struct advice *from)
 {
     *to = *from;
     own_text(&to->server_version);
+    own_text(&to->time_zone);
     to->tables = copy_items(from->tables, from->table_count, sizeof *to->tables);
     for (size_t i = 0; i < to->table_count; i++)
         own_table(&to->tables[i]);
@@ -107,6 +108,7 @@ void advice_free(struct advice *advice)
     }
     free(advice->problems);
     free(advice->server_version);
+    free(advice->time_zone);
     *advice = (struct advice){0};
 }
 

@@ -70,7 +70,9 @@ struct key_candidate {
 struct lossy_column {
     char *column;
     char *type;
-    const char *loss; /* Static text. */
+    const char *loss; /* Static text, like the remedy. */
+    const char *remedy;
+    bool is_certain; /* The job fails, or the sample holds a value that would be lost. */
 };
 
 struct lake_forecast {
@@ -121,9 +123,11 @@ struct table_advice {
     struct strings key_columns; /* The primary key, or else a unique key on NOT NULL columns. */
     bool has_primary_key;
     struct strings column_names;
+    struct strings column_types;
     struct strings flink_types; /* In Flink SQL, one for each column. */
     struct lossy_column *lossy_columns;
     size_t lossy_count;
+    uint64_t sampled_zero_dates;
     struct strings cascades; /* Each as "constraint (ON DELETE CASCADE from database.table)". */
     char *shard_difference;  /* How its columns differ from those of its first sibling shard. */
     char *shard_overlap;     /* Which sibling holds the same keys. */
@@ -141,6 +145,8 @@ struct advice {
     struct table_advice *tables; /* Sorted by database and name. */
     size_t table_count;
     char *server_version;
+    int64_t port;
+    char *time_zone; /* As Java names it; NULL if the server does not tell. */
     struct source_problem *problems;
     size_t problem_count;
 

@@ -132,12 +132,9 @@ bool census_walk_unevenly(const struct key_study *key, struct uneven_walk *walk,
     sql_append_name(&probe->sql, key->column->name);
     buf_append_text(&probe->sql, " ORDER BY ");
     sql_append_name(&probe->sql, key->column->name);
-    probe->statements++;
 
-    bool ok = connection_select(probe->connection, buf_text(&probe->sql), err) &&
-              walk_values(key, walk, &text, err);
+    bool ok = probe_select(probe, err) && walk_values(key, walk, &text, err);
 
-    probe->sql.len = 0;
     buf_free(&text);
     return ok;
 }

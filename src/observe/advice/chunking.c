@@ -135,6 +135,8 @@ static bool tune(struct key_studies *keys, struct split_settings settings, struc
             tune_bounds(key, settings, was_skewed, &forecast, err);
 
         candidate->largest = forecast.largest;
+        if (forecast.ends_early)
+            candidate->caution = "Java orders it otherwise than its collation does";
         keep_better(&advice->tuned, &forecast);
         if (!ok)
             return false;
@@ -155,10 +157,9 @@ static size_t find_key(const struct study *study, const char *name, bool is_opti
     if (study->advice->has_primary_key && (!name || is_optional))
         return definition->key.parts[0].column;
     forecast->path = SPLIT_REFUSED;
-    forecast->unknown_because =
-        name && !is_optional
-            ? xasprintf("the chunk key %s is not one of its columns; correct the name", name)
-            : xstrdup("it has no primary key and no chunk key is set");
+    forecast->unknown_because = name && !is_optional
+                                    ? xasprintf("the chunk key %s is not one of its columns", name)
+                                    : xstrdup("it has no primary key and no chunk key is set");
     return definition->column_count;
 }
 

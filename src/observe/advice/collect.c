@@ -1,8 +1,9 @@
 /* Studies the tables one by one, the largest first, and shares the time among them. */
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "observe/advice/chunking.h"
 #include "observe/advice/inventory.h"
+#include "observe/advice/lake_forecast.h"
+#include "observe/advice/readiness.h"
 
 #define DEFAULT_BUDGET_MS 6000
 #define RECOMMENDED_POLL_MS 10
@@ -14,6 +15,7 @@
 struct collector {
     struct probe probe;
     struct wishes wishes;
+    struct charsets *charsets;
     const struct advice_options *options;
     struct advice *advice;
 };
@@ -48,6 +50,22 @@ static void describe_key(const struct study *study)
         definition->key.part_count > 0 && strcmp(definition->key.name, "PRIMARY") == 0;
 }
 
+/* A table that cannot be sized keeps the rest of its advice. */
+static bool study_rows(struct collector *collector, struct key_studies *keys, struct error *err)
+{
+    const struct wishes *wishes = &collector->wishes;
+    struct sample sample = {0};
+    bool ok = sample_take(keys, &wishes->pipeline->source, collector->charsets, &sample, err) &&
+              lake_forecast_make(keys, wishes, &sample, err);
+
+    if (!ok)
+        keys->study->advice->lake.unknown_because = xstrdup(err->message);
+    if (collector->options->depth >= ADVICE_READINESS)
+        readiness_of_table(keys->study, wishes, &sample);
+    sample_free(&sample);
+    return ok || !probe_is_lost(&collector->probe);
+}
+
 static bool study_table(struct collector *collector, struct table_advice *table, struct error *err)
 {
     struct study study = {.probe = &collector->probe, .advice = table, .rows = (double)table->rows};
@@ -63,6 +81,7 @@ static bool study_table(struct collector *collector, struct table_advice *table,
     study.row_bytes = (double)table->data_bytes / MAX(study.rows, TINY_ROWS);
     ok = ok &&
          chunking_advise(&keys, &collector->wishes, collector->advice->recommended.chunk_size, err);
+    ok = ok && (collector->options->depth < ADVICE_LAKE || study_rows(collector, &keys, err));
     key_studies_free(&keys);
     definition_free(&study.definition);
     return ok;
@@ -139,14 +158,19 @@ static bool collect(struct collector *collector, int64_t deadline_ms, struct err
     if (!study_tables(collector, deadline_ms, err))
         return false;
     settle_job(advice);
-    return true;
+    if (collector->options->depth >= ADVICE_LAKE && !lake_forecast_checkpoints(probe, advice, err))
+        return false;
+    return collector->options->depth < ADVICE_READINESS ||
+           (readiness_of_server(probe, advice, err) && readiness_of_shards(probe, advice, err));
 }
 
 bool advice_collect(struct connection *connection, const struct pipeline *pipeline,
                     const struct advice_options *options, struct advice *advice, struct error *err)
 {
-    struct collector collector = {
-        .probe = {.connection = connection}, .options = options, .advice = advice};
+    struct collector collector = {.probe = {.connection = connection},
+                                  .charsets = charsets_new(),
+                                  .options = options,
+                                  .advice = advice};
     int64_t started_ms = clock_steady_ms();
     int64_t budget_ms = options->budget_ms > 0 ? options->budget_ms : DEFAULT_BUDGET_MS;
     bool ok = wishes_read(pipeline, options, &collector.wishes, err) &&
@@ -155,6 +179,7 @@ bool advice_collect(struct connection *connection, const struct pipeline *pipeli
     advice->elapsed_ms = clock_steady_ms() - started_ms;
     advice->statements = collector.probe.statements;
     wishes_free(&collector.wishes);
+    charsets_free(collector.charsets);
     probe_free(&collector.probe);
     return ok;
 }

@@ -41,6 +41,15 @@ bool probe_send(struct probe *probe, struct error *err)
     return ok;
 }
 
+bool probe_select(struct probe *probe, struct error *err)
+{
+    bool ok = connection_select(probe->connection, buf_text(&probe->sql), err);
+
+    probe->statements++;
+    probe->sql.len = 0;
+    return ok;
+}
+
 double probe_number(const struct probe *probe, size_t row, size_t column)
 {
     const char *text = result_value(&probe->result, row, column);

@@ -28,6 +28,8 @@ void probe_free(struct probe *probe);
 
 MUST_CHECK bool probe_send(struct probe *probe, struct error *err);
 MUST_CHECK bool probe_ask(struct probe *probe, const char *sql, struct error *err);
+/* As probe_send, but the caller reads the rows with connection_next_row. */
+MUST_CHECK bool probe_select(struct probe *probe, struct error *err);
 /* 0 for NULL. */
 double probe_number(const struct probe *probe, size_t row, size_t column);
 /* After a failure: whether nothing more can be asked. */

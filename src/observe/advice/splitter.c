@@ -63,6 +63,9 @@ void chunk_list_sum_up(const struct chunk_list *list, struct chunk_forecast *for
         return;
     forecast->profile_count = MIN(forecast->count, DENSITY_BINS);
     for (const struct chunk_run *run = list->runs; run < list->runs + list->run_count; run++) {
+        if (run->count == 0)
+            continue;
+
         uint64_t rows = (uint64_t)llround(run->rows);
         size_t first = (uint128)before * forecast->profile_count / forecast->count;
         size_t last =

@@ -1,0 +1,369 @@
+#include "observe/advice/advice_rules.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "config/table_pattern.h"
+#include "mysql/connection.h"
+
+#define ADVICE PART_BIT(PART_ADVICE)
+/* A reader finds the queue empty about so many times in each chunk. */
+#define POLLS_PER_CHUNK 3
+/* Statistics that are off by this factor can change the splitter's path. */
+#define STALE_FACTOR 2.0
+
+static struct figure rows_of(bool is_exact, uint64_t rows)
+{
+    struct figure figure;
+
+    if (is_exact)
+        snprintf(figure.text, sizeof figure.text, "%" PRIu64 " rows", rows);
+    else
+        snprintf(figure.text, sizeof figure.text, "about %.16s rows", figure_count(rows).text);
+    return figure;
+}
+
+static void append_cause(const struct table_advice *table, struct buf *out)
+{
+    const struct chunk_forecast *chunks = &table->chunks;
+
+    if (chunks->ends_early)
+        buf_printf(out, "Java orders %s otherwise than MySQL does, which ends the splitting early",
+                   chunks->key);
+    else if (chunks->path == SPLIT_EVEN)
+        buf_printf(out, "a factor of %.2f has %s cut into equal widths, but its rows are clustered",
+                   chunks->factor, chunks->key);
+    else if (chunks->path == SPLIT_SINGLE && chunks->has_factor)
+        buf_printf(out, "the statistics give only %" PRIu64 " rows, so it is not split at all",
+                   table->status_rows);
+    else
+        buf_printf(out, "rows that share one value of %s are never split", chunks->key);
+}
+
+static void append_setting(struct buf *out, const char *key)
+{
+    buf_printf(out, "%s%s: ", out->len > 0 ? " and " : "set ", key);
+}
+
+/* The settings in which the recommendation differs from what was forecast. */
+static char *chunk_fix(const struct table_advice *table)
+{
+    const struct chunk_forecast *now = &table->chunks;
+    const struct chunk_forecast *tuned = &table->tuned;
+    struct buf fix = {0};
+
+    if (table->index_to_add)
+        return xasprintf("no column gives even chunks, so run %s, and analyze it again",
+                         table->index_to_add);
+    if (!tuned->key)
+        return NULL;
+    if (!now->key || strcmp(now->key, tuned->key) != 0) {
+        append_setting(&fix, CHUNK_KEY_KEY);
+        table_pattern_append_table(&fix, table->database, table->name);
+        buf_printf(&fix, ":%s", tuned->key);
+    }
+    if (tuned->settings.upper_bound != now->settings.upper_bound) {
+        append_setting(&fix, UPPER_BOUND_KEY);
+        buf_printf(&fix, "%g", tuned->settings.upper_bound);
+    }
+    if (tuned->settings.lower_bound != now->settings.lower_bound) {
+        append_setting(&fix, LOWER_BOUND_KEY);
+        buf_printf(&fix, "%g", tuned->settings.lower_bound);
+    }
+    if (tuned->settings.chunk_size != now->settings.chunk_size) {
+        append_setting(&fix, CHUNK_SIZE_KEY);
+        buf_printf(&fix, "%" PRId64, tuned->settings.chunk_size);
+    }
+    if (fix.len == 0)
+        return NULL;
+    buf_printf(&fix, "; the largest chunk then has %s (%.1fx)",
+               rows_of(tuned->is_exact, tuned->largest).text, tuned->skew);
+    return buf_take_text(&fix);
+}
+
+static void judge_skew(struct judge *judge, const struct facts *facts,
+                       const struct table_facts *subject)
+{
+    const struct table_advice *table = subject->advice;
+    struct buf evidence = {0};
+
+    (void)facts;
+    if (!table || table->chunks.path == SPLIT_REFUSED)
+        return;
+    if (table->failure || table->chunks.path == SPLIT_UNKNOWN) {
+        judge_cannot(judge, table->failure ? table->failure : table->chunks.unknown_because);
+        return;
+    }
+
+    const struct chunk_forecast *chunks = &table->chunks;
+    enum severity severity = judge_measure(judge, chunks->skew);
+
+    if (severity == SEVERITY_OK)
+        return;
+    buf_printf(&evidence,
+               "Flink CDC's largest chunk has %s, %.1fx the chunk size, and needs "
+               "about %s of heap: ",
+               rows_of(chunks->is_exact, chunks->largest).text, chunks->skew,
+               figure_bytes(chunks->heap_bytes).text);
+    append_cause(table, &evidence);
+    judge_find(judge, severity, buf_take_text(&evidence), chunk_fix(table));
+}
+
+static void judge_chunk_key(struct judge *judge, const struct facts *facts,
+                            const struct table_facts *subject)
+{
+    const struct table_advice *table = subject->advice;
+
+    (void)facts;
+    if (table && table->chunks.path == SPLIT_REFUSED && table->key_columns.count > 0)
+        judge_find(judge, SEVERITY_CRITICAL,
+                   xasprintf("Flink CDC does not start: %s", table->chunks.unknown_because),
+                   chunk_fix(table));
+    for (size_t i = 0; table && table->chunks.key && i < table->candidate_count; i++) {
+        const struct key_candidate *candidate = &table->candidates[i];
+        bool is_default =
+            table->has_primary_key && strcmp(table->key_columns.items[0], candidate->column) == 0;
+
+        if (candidate->rejection && !is_default &&
+            strcmp(candidate->column, table->chunks.key) == 0)
+            judge_find(
+                judge, SEVERITY_WARNING,
+                xasprintf("the chunk key %s is unfit: %s", candidate->column, candidate->rejection),
+                chunk_fix(table));
+    }
+}
+
+static void judge_statistics(struct judge *judge, const struct facts *facts,
+                             const struct table_facts *subject)
+{
+    const struct table_advice *table = subject->advice;
+    struct buf fix = {0};
+
+    (void)facts;
+    if (!table || !table->chunks.has_factor ||
+        MAX(table->rows, table->status_rows) <= (uint64_t)table->chunks.settings.chunk_size ||
+        (double)MAX(table->rows, table->status_rows) <
+            STALE_FACTOR * (double)MIN(table->rows, table->status_rows))
+        return;
+    if (table->status_table) {
+        buf_append_text(&fix, "set " UPPER_BOUND_KEY ": 1 and " LOWER_BOUND_KEY
+                              ": 1, so that chunks are cut by rows");
+    } else {
+        buf_append_text(&fix, "ANALYZE TABLE ");
+        sql_append_table(&fix, table->database, table->name);
+    }
+    judge_find(judge, SEVERITY_NOTE,
+               xasprintf("it has %s, but Flink CDC will work from %" PRIu64 ", %s%s",
+                         rows_of(table->rows_are_exact, table->rows).text, table->status_rows,
+                         table->status_table ? "since its SHOW TABLE STATUS LIKE also matches "
+                                             : "as the server's statistics have it",
+                         table->status_table ? table->status_table : ""),
+               buf_take_text(&fix));
+}
+
+/* How long each reader would sleep during the load. */
+static int64_t poll_waste_ms(const struct advice *advice)
+{
+    uint64_t chunks = 0;
+
+    for (size_t i = 0; i < advice->table_count; i++)
+        chunks += advice->tables[i].chunks.count;
+    return (int64_t)MIN((double)chunks * POLLS_PER_CHUNK * (double)advice->poll_interval_ms /
+                            advice->parallelism,
+                        0x1p62);
+}
+
+static void judge_polling(struct judge *judge, const struct facts *facts)
+{
+    const struct advice *advice = facts->advice;
+    int64_t waste_ms = poll_waste_ms(advice);
+
+    if (advice->poll_interval_ms <= advice->recommended_poll_ms || waste_ms == 0)
+        return;
+
+    enum severity severity = judge_measure(judge, (double)waste_ms / 1000);
+
+    judge_find(judge, MAX(severity, SEVERITY_NOTE),
+               xasprintf("at a poll interval of %" PRId64 " ms, Flink CDC's readers sleep about %s "
+                         "for each chunk, and %s of the load with %d of them",
+                         advice->poll_interval_ms,
+                         figure_duration(POLLS_PER_CHUNK * advice->poll_interval_ms).text,
+                         figure_duration(waste_ms).text, advice->parallelism),
+               xasprintf("set " POLL_INTERVAL_KEY ": %" PRId64, advice->recommended_poll_ms));
+}
+
+static void judge_primary_key(struct judge *judge, const struct facts *facts,
+                              const struct table_facts *subject)
+{
+    const struct table_advice *table = subject->advice;
+    struct buf fix = {0};
+
+    (void)facts;
+    if (!table || table->failure || table->has_primary_key)
+        return;
+    buf_append_text(&fix, "ALTER TABLE ");
+    sql_append_table(&fix, table->database, table->name);
+    for (size_t i = 0; i < table->key_columns.count; i++) {
+        buf_append_text(&fix, i == 0 ? " ADD PRIMARY KEY (" : ", ");
+        sql_append_name(&fix, table->key_columns.items[i]);
+    }
+    if (table->key_columns.count > 0) {
+        buf_append_byte(&fix, ')');
+        judge_find(judge, SEVERITY_WARNING,
+                   xstrdup("it has no primary key, only a unique key, which Flink CDC's pipeline "
+                           "sinks do not use in its place"),
+                   buf_take_text(&fix));
+    } else {
+        buf_append_text(&fix, " ADD COLUMN cdc_row_id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
+        judge_find(
+            judge, SEVERITY_CRITICAL,
+            xstrdup("it has no primary key and no unique key on NOT NULL columns, so updates "
+                    "and deletes cannot be matched to lake rows"),
+            buf_take_text(&fix));
+    }
+}
+
+static void judge_cascades(struct judge *judge, const struct facts *facts,
+                           const struct table_facts *subject)
+{
+    if (facts->source && facts->source->server.logs_cascades)
+        return;
+    for (size_t i = 0; subject->advice && i < subject->advice->cascades.count; i++)
+        judge_find(
+            judge, SEVERITY_WARNING,
+            xasprintf("the foreign key %s changes rows without a word in the binlog, so Flink "
+                      "CDC leaves them stale",
+                      subject->advice->cascades.items[i]),
+            xstrdup("make the foreign key RESTRICT, and change these rows from the "
+                    "application"));
+}
+
+static void judge_types(struct judge *judge, const struct facts *facts,
+                        const struct table_facts *subject)
+{
+    const struct table_advice *table = subject->advice;
+
+    (void)facts;
+    for (size_t i = 0; table && i < table->lossy_count; i++) {
+        const struct lossy_column *lossy = &table->lossy_columns[i];
+
+        judge_find(
+            judge, lossy->is_certain ? SEVERITY_WARNING : SEVERITY_NOTE,
+            xasprintf("in Flink CDC, the %s column %s %s", lossy->type, lossy->column, lossy->loss),
+            xstrdup(lossy->remedy));
+    }
+    if (table && table->sampled_zero_dates > 0)
+        judge_find(judge, SEVERITY_WARNING,
+                   xasprintf("%" PRIu64 " sampled rows hold %" PRIu64
+                             " zero dates, which Flink CDC "
+                             "turns into NULL or 1970-01-01",
+                             table->lake.sampled_rows, table->sampled_zero_dates),
+                   xstrdup("update them to NULL or to real dates"));
+}
+
+static void judge_shard_columns(struct judge *judge, const struct facts *facts,
+                                const struct table_facts *subject)
+{
+    (void)facts;
+    if (subject->advice && subject->advice->shard_difference)
+        judge_find(judge, SEVERITY_WARNING, xstrdup(subject->advice->shard_difference),
+                   xstrdup("if a route merges the two, ALTER them to match first, or Flink CDC "
+                           "widens the column, at worst to a string"));
+}
+
+static void judge_shard_keys(struct judge *judge, const struct facts *facts,
+                             const struct table_facts *subject)
+{
+    (void)facts;
+    if (subject->advice && subject->advice->shard_overlap)
+        judge_find(
+            judge, SEVERITY_WARNING, xstrdup(subject->advice->shard_overlap),
+            xstrdup("if a route merges the two, add __schema_name__ and __table_name__ to a "
+                    "transform's projection and primary-keys, or rows overwrite each other"));
+}
+
+static void report_problems(struct judge *judge, const struct advice *advice, bool grants)
+{
+    for (size_t i = 0; i < advice->problem_count; i++) {
+        if (advice->problems[i].is_grant == grants)
+            judge_find(judge, SEVERITY_CRITICAL, xstrdup(advice->problems[i].evidence),
+                       xstrdup(advice->problems[i].fix));
+    }
+}
+
+static void judge_settings(struct judge *judge, const struct facts *facts)
+{
+    report_problems(judge, facts->advice, false);
+}
+
+static void judge_grants(struct judge *judge, const struct facts *facts)
+{
+    report_problems(judge, facts->advice, true);
+}
+
+static const struct rule rules[] = {
+    {.id = "chunk-skew",
+     .title = "Flink CDC's largest chunk, in chunk sizes",
+     .audiences = FOR_CHECK | FOR_ANALYZE,
+     .needs = ADVICE,
+     .unit = MEASURE_RATIO,
+     .thresholds = {CHUNK_SKEW_LIMIT, 100},
+     .judge_table = judge_skew},
+    {.id = "chunk-key",
+     .title = "chunk keys that are missing or unfit",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_chunk_key},
+    {.id = "stale-statistics",
+     .title = "row counts that mislead Flink CDC's splitter",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_statistics},
+    {.id = "poll-interval",
+     .title = "the time that Flink CDC's load spends asleep",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .unit = MEASURE_SECONDS,
+     .thresholds = {300, NAN},
+     .judge = judge_polling},
+    {.id = "no-primary-key",
+     .title = "tables without a primary key",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_primary_key},
+    {.id = "cascading-foreign-key",
+     .title = "foreign keys whose changes the binlog lacks",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .uses = PART_BIT(PART_SOURCE),
+     .judge_table = judge_cascades},
+    {.id = "lossy-type",
+     .title = "columns whose values Flink CDC changes or refuses",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_types},
+    {.id = "shard-schema",
+     .title = "shards whose columns differ",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_shard_columns},
+    {.id = "shard-overlap",
+     .title = "shards that hold the same keys",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge_table = judge_shard_keys},
+    {.id = "binlog-settings",
+     .title = "server settings that Flink CDC refuses",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge = judge_settings},
+    {.id = "missing-grant",
+     .title = "privileges that following the binlog needs",
+     .audiences = FOR_ANALYZE,
+     .needs = ADVICE,
+     .judge = judge_grants},
+};
+
+const struct rule_set advice_rules = {rules, COUNT_OF(rules)};
