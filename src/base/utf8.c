@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include <wchar.h>
+
 #include "base/bytes.h"
 
 size_t utf8_decode(struct span text, uint32_t *code_point)
@@ -78,4 +80,18 @@ void utf8_append_printable(struct buf *out, struct span text)
             at += len;
         }
     }
+}
+
+size_t utf8_screen_width(struct span text)
+{
+    size_t width = 0;
+    uint32_t code_point;
+
+    for (size_t len; (len = utf8_decode(text, &code_point)) > 0;
+         text.data += len, text.len -= len) {
+        int cells = wcwidth((wchar_t)code_point);
+
+        width += cells < 0 ? 1 : (size_t)cells;
+    }
+    return width;
 }

@@ -1,6 +1,4 @@
 /* A report as text for people, and as JSON. */
-#include <wchar.h>
-
 #include "base/clock.h"
 #include "base/json_text.h"
 #include "base/units.h"
@@ -25,21 +23,6 @@ static const struct {
     {"TABLE", false}, {"PHASE", false},      {"LOADED", true},    {"CHANGES", true},
     {"LAKE", true},   {"LAST COMMIT", true}, {"POSITION", false},
 };
-
-static size_t screen_width(const char *text)
-{
-    struct span rest = span_of_text(text);
-    size_t width = 0;
-    uint32_t code_point;
-
-    for (size_t len; (len = utf8_decode(rest, &code_point)) > 0;
-         rest.data += len, rest.len -= len) {
-        int cells = wcwidth((wchar_t)code_point);
-
-        width += cells < 0 ? 1 : (size_t)cells;
-    }
-    return width;
-}
 
 static void add_cells(struct strings *cells, const struct reported_table *table)
 {
@@ -76,10 +59,11 @@ static void append_tables(const struct report *report, struct buf *out)
     for (size_t i = 0; i < report->table_count; i++)
         add_cells(&cells, &report->tables[i]);
     for (size_t i = 0; i < cells.count; i++)
-        widths[i % CELL_COUNT] = MAX(widths[i % CELL_COUNT], screen_width(cells.items[i]));
+        widths[i % CELL_COUNT] =
+            MAX(widths[i % CELL_COUNT], utf8_screen_width(span_of_text(cells.items[i])));
     for (size_t i = 0; i < cells.count; i++) {
         size_t column = i % CELL_COUNT;
-        int padding = (int)(widths[column] - screen_width(cells.items[i]));
+        int padding = (int)(widths[column] - utf8_screen_width(span_of_text(cells.items[i])));
 
         if (column == CELL_COUNT - 1)
             buf_printf(out, "%s\n", cells.items[i]);

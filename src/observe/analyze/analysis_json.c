@@ -1,0 +1,216 @@
+/* An analysis as JSON. What is not known is null. */
+#include <stdlib.h>
+
+#include "base/json_text.h"
+#include "observe/analyze/analysis.h"
+
+static json_t *count_if(bool is_known, uint64_t count)
+{
+    return is_known ? json_integer((json_int_t)MIN(count, (uint64_t)INT64_MAX)) : NULL;
+}
+
+static json_t *count(uint64_t number)
+{
+    return count_if(true, number);
+}
+
+/* Whole numbers are printed as such. */
+static json_t *real_if(bool is_known, double number)
+{
+    if (is_known && number > -0x1p53 && number < 0x1p53 && number == (double)(json_int_t)number)
+        return json_integer((json_int_t)number);
+    return is_known ? json_real(number) : NULL;
+}
+
+static json_t *counts(const uint64_t *numbers, size_t length)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < length; i++)
+        json_array_append_new(list, count(numbers[i]));
+    return list;
+}
+
+/* Takes over the value. */
+static void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value ? value : json_null());
+}
+
+static json_t *factor_of(const struct chunk_forecast *forecast)
+{
+    /* With no rows in the statistics it is the largest double, which few readers would parse. */
+    return real_if(forecast->has_factor && forecast->factor < 1e300, forecast->factor);
+}
+
+static json_t *chunks_to_json(const struct chunk_forecast *forecast)
+{
+    bool is_known = forecast->path >= SPLIT_SINGLE;
+    json_t *json = json_object();
+    json_t *by_size = json_object();
+
+    put(json, "key", json_of_text(forecast->key));
+    put(json, "chunk_size", count((uint64_t)forecast->settings.chunk_size));
+    put(json, "upper_bound", real_if(true, forecast->settings.upper_bound));
+    put(json, "path", json_string(split_path_name(forecast->path)));
+    put(json, "distribution_factor", factor_of(forecast));
+    put(json, "count", count_if(is_known, forecast->count));
+    put(json, "median", count_if(is_known, forecast->median));
+    put(json, "largest", count_if(is_known, forecast->largest));
+    put(json, "skew", real_if(is_known, forecast->skew));
+    put(json, "heap_bytes", count_if(is_known, forecast->heap_bytes));
+    put(json, "exact", json_boolean(forecast->is_exact));
+    put(json, "rough", json_boolean(forecast->is_rough));
+    put(json, "ends_early", json_boolean(forecast->ends_early));
+    put(json, "unknown_because", json_of_text(forecast->unknown_because));
+    for (size_t i = 0; i < CHUNK_CLASSES; i++) {
+        if (forecast->by_size[i] > 0)
+            put(by_size, chunk_class_name(i), count(forecast->by_size[i]));
+    }
+    put(json, "by_size", by_size);
+    return json;
+}
+
+static json_t *candidates_to_json(const struct table_advice *table)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < table->candidate_count; i++) {
+        const struct key_candidate *candidate = &table->candidates[i];
+
+        json_array_append_new(
+            list, json_pack("{s:o, s:s?, s:s?, s:o?}", "column", json_of_text(candidate->column),
+                            "rejected", candidate->rejection, "caution", candidate->caution,
+                            "largest", count_if(candidate->largest > 0, candidate->largest)));
+    }
+    return list;
+}
+
+static json_t *recommended_to_json(const struct table_advice *table, const struct advice *advice)
+{
+    const struct lake_forecast *lake = &table->lake;
+    bool is_tuned = table->tuned.key;
+    json_t *json = json_object();
+
+    put(json, "chunk_size", count((uint64_t)advice->recommended.chunk_size));
+    put(json, "chunk_key", json_of_text(table->tuned.key));
+    put(json, "upper_bound", real_if(is_tuned, table->tuned.settings.upper_bound));
+    put(json, "lower_bound", real_if(is_tuned, table->tuned.settings.lower_bound));
+    put(json, "poll_interval_ms", count((uint64_t)advice->recommended_poll_ms));
+    put(json, "index_to_add", json_of_text(table->index_to_add));
+    put(json, "buckets", real_if(lake->is_known, lake->buckets));
+    put(json, "bucket_bytes", count_if(lake->is_known, lake->bucket_bytes));
+    put(json, "dynamic_bucket_rows", count_if(lake->buckets < 0, lake->dynamic_bucket_rows));
+    put(json, "sink_parallelism", real_if(lake->is_known, lake->sink_parallelism));
+    put(json, "checkpoint_interval_ms", count((uint64_t)lake->checkpoint_interval_ms));
+    put(json, "chunks", table->failure ? NULL : chunks_to_json(&table->tuned));
+    return json;
+}
+
+static json_t *forecast_to_json(const struct lake_forecast *lake)
+{
+    json_t *json = json_object();
+
+    put(json, "sampled_rows", count(lake->sampled_rows));
+    put(json, "bytes_per_row", real_if(lake->is_known, lake->bytes_per_row));
+    put(json, "partition_by", json_of_text(lake->partition_by));
+    put(json, "partitions", count_if(lake->is_known, lake->partitions));
+    put(json, "median_partition_bytes", count_if(lake->is_known, lake->median_partition_bytes));
+    put(json, "largest_partition_bytes", count_if(lake->is_known, lake->largest_partition_bytes));
+    put(json, "growth", real_if(lake->is_known, lake->growth));
+    put(json, "changes_per_second",
+        real_if(lake->changes_per_second >= 0, lake->changes_per_second));
+    put(json, "unknown_because", json_of_text(lake->unknown_because));
+    return json;
+}
+
+static void put_advice(json_t *json, const struct table_advice *table, const struct advice *advice)
+{
+    put(json, "unknown_because", json_of_text(table->failure));
+    put(json, "rows", count(table->rows));
+    put(json, "rows_exact", json_boolean(table->rows_are_exact));
+    put(json, "status_rows", count(table->status_rows));
+    put(json, "source_bytes", count(table->data_bytes));
+    put(json, "distribution_factor", factor_of(&table->chunks));
+    put(json, "lake_bytes", count_if(table->lake.is_known, table->lake.bytes));
+    put(json, "chunks", table->failure ? NULL : chunks_to_json(&table->chunks));
+    put(json, "recommended", recommended_to_json(table, advice));
+    put(json, "key_min", json_of_text(table->key_min));
+    put(json, "key_max", json_of_text(table->key_max));
+    put(json, "density", counts(table->density, table->density_count));
+    put(json, "candidates", candidates_to_json(table));
+    put(json, "lake_forecast", forecast_to_json(&table->lake));
+}
+
+static json_t *lake_to_json(const struct lake_table *lake)
+{
+    const struct lake_layout *layout = &lake->layout;
+    bool is_paimon = lake->is_inspected && lake->format == SINK_PAIMON;
+    json_t *json = json_object();
+
+    put(json, "format", json_string(analysis_format_name(lake->format)));
+    put(json, "location", json_of_text(lake->location));
+    put(json, "unknown_because", json_of_text(lake->unknown_because));
+    if (!lake->is_inspected)
+        return json;
+    put(json, "bytes", count(layout->total.bytes));
+    put(json, "rows", count(layout->total.rows));
+    put(json, "partitions", count(layout->partition_count));
+    put(json, "data_files", count(layout->total.data_files));
+    put(json, "small_files", count(layout->total.small_files));
+    put(json, "delete_files",
+        count(layout->total.position_delete_files + layout->total.equality_delete_files));
+    put(json, "buckets", real_if(is_paimon, lake->inspection.bucket_count));
+    put(json, "recommended_buckets", real_if(is_paimon, layout->recommended_buckets));
+    if (!is_paimon || !layout->largest)
+        return json;
+    put(json, "largest_bucket_bytes", count(layout->largest->bytes));
+    put(json, "bucket_skew", real_if(true, layout->most_uneven->skew));
+    put(json, "most_sorted_runs", count(layout->most_runs->sorted_runs));
+    put(json, "level0_bytes", count(layout->total.level0_bytes));
+    return json;
+}
+
+static json_t *job_to_json(const struct advice *advice)
+{
+    json_t *json = json_object();
+
+    put(json, "chunk_size", count((uint64_t)advice->recommended.chunk_size));
+    put(json, "upper_bound", real_if(true, advice->recommended.upper_bound));
+    put(json, "lower_bound", real_if(true, advice->recommended.lower_bound));
+    put(json, "poll_interval_ms", count((uint64_t)advice->recommended_poll_ms));
+    put(json, "checkpoint_interval_ms", count((uint64_t)advice->checkpoint_interval_ms));
+    return json;
+}
+
+void analysis_append_json(const struct analysis *analysis, struct buf *out)
+{
+    const struct advice *advice = analysis->facts->advice;
+    json_t *json = json_object();
+    json_t *tables = json_array();
+
+    for (size_t i = 0; i < analysis->facts->table_count; i++) {
+        const struct table_facts *table = analysis->tables[i];
+        json_t *entry = json_object();
+
+        put(entry, "name", json_of_text(table->label));
+        put(entry, "severity", json_string(severity_name(analysis_severity(analysis, table))));
+        if (advice && table->advice)
+            put_advice(entry, table->advice, advice);
+        put(entry, "lake", table->lake ? lake_to_json(table->lake) : NULL);
+        json_array_append_new(tables, entry);
+    }
+    put(json, "tables", tables);
+    put(json, "findings", findings_to_json(&analysis->assessment.findings));
+    if (advice) {
+        put(json, "recommended", job_to_json(advice));
+        put(json, "server_version", json_of_text(advice->server_version));
+        put(json, "elapsed_ms", count((uint64_t)advice->elapsed_ms));
+    }
+
+    char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+
+    buf_printf(out, "%s\n", text);
+    free(text);
+    json_decref(json);
+}

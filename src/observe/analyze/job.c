@@ -1,0 +1,217 @@
+#include "observe/analyze/job.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "config/options.h"
+#include "config/table_pattern.h"
+#include "config/text.h"
+#include "observe/advice/advice_rules.h"
+
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+/* Rows in one fetch and in one batch; Debezium's queue holds several batches. */
+#define MOST_BATCH_ROWS 8192
+#define BATCHES_IN_QUEUE 8
+
+static void set_formatted(struct properties *settings, const char *key, char *value)
+{
+    properties_set(settings, key, value);
+    free(value);
+}
+
+const char *job_obstacle(const struct table_advice *table)
+{
+    if (table->failure)
+        return table->failure;
+    if (table->key_columns.count == 0)
+        return "it has no primary key";
+    return table->tuned.key ? NULL : "no column is fit to be its chunk key";
+}
+
+/* The name in "${NAME}" or "${env:NAME}", or NULL. The caller frees it. */
+static char *sole_variable(const struct setting *setting)
+{
+    const char *text = setting->values.count == 1 ? setting->values.items[0] : "";
+    const char *name =
+        text_after(text, "${env:") ? text_after(text, "${env:") : text_after(text, "${");
+    size_t len = name ? strspn(name, NAME_LETTERS) : 0;
+
+    return len > 0 && strcmp(name + len, "}") == 0 ? xstrndup(name, len) : NULL;
+}
+
+char *job_password(const struct analysis *analysis)
+{
+    const struct settings *written = &analysis->subject.pipeline.written;
+    char *name = NULL;
+
+    for (size_t i = 0; !name && i < written->count; i++) {
+        if (strcmp(written->items[i].key, "source.password") == 0)
+            name = sole_variable(&written->items[i]);
+    }
+
+    char *text = xasprintf("${%s}", name ? name : "MYSQL_PWD");
+
+    free(name);
+    return text;
+}
+
+bool job_is_secret(const struct setting *setting)
+{
+    static const char *const signs[] = {"pass", "pwd",  "secret", "token", "credential",
+                                        "auth", "jaas", "key",    "sig",   "header"};
+    const struct option *option = options_find(setting->key);
+    char *variable = sole_variable(setting);
+    bool is_secret = false;
+
+    for (size_t i = 0; !variable && i < setting->values.count; i++) {
+        const char *value = setting->values.items[i];
+        const char *address = strstr(value, "//");
+
+        is_secret |= address && strpbrk(address, "@?;");
+        for (size_t j = 0; (!option || option->secret) && j < COUNT_OF(signs); j++)
+            is_secret |= strcasestr(setting->key, signs[j]) || strcasestr(value, signs[j]);
+    }
+    free(variable);
+    return is_secret;
+}
+
+char *job_warehouse(const struct analysis *analysis)
+{
+    const struct catalog_list *catalogs = &analysis->subject.catalogs;
+    char *here = getcwd(NULL, 0);
+    char *path = catalogs->count > 0 ? xstrdup(catalogs->items[0].warehouse)
+                                     : xasprintf("%s/lake", here ? here : "");
+
+    free(here);
+    return path;
+}
+
+void job_add_connection(const struct analysis *analysis, struct properties *settings)
+{
+    static const char *const modes[][2] = {
+        [TLS_DISABLED] = {"DISABLED", "disabled"},
+        [TLS_REQUIRED] = {"REQUIRED", "required"},
+        [TLS_VERIFY_CA] = {"VERIFY_CA", "verify_ca"},
+        [TLS_VERIFY_IDENTITY] = {"VERIFY_IDENTITY", "verify_identity"}};
+    const struct server_config *server = &analysis->subject.pipeline.source.server;
+    const struct advice *advice = analysis->facts->advice;
+
+    properties_set(settings, "hostname", server->hostname);
+    set_formatted(settings, "port",
+                  xasprintf("%" PRId64, server->socket ? advice->port : server->port));
+    properties_set(settings, "username", server->username);
+    set_formatted(settings, "password", job_password(analysis));
+    if (server->tls_mode != TLS_PREFERRED) {
+        properties_set(settings, "jdbc.properties.sslMode", modes[server->tls_mode][0]);
+        properties_set(settings, "debezium.database.ssl.mode", modes[server->tls_mode][1]);
+    }
+    if (advice->time_zone)
+        properties_set(settings, "server-time-zone", advice->time_zone);
+}
+
+static bool needs_chunk_key(const struct table_advice *table)
+{
+    return !job_obstacle(table) &&
+           (!table->has_primary_key || strcmp(table->tuned.key, table->key_columns.items[0]) != 0);
+}
+
+static char *list_chunk_keys(const struct advice *advice)
+{
+    struct buf rules = {0};
+
+    for (const struct table_advice *table = advice->tables;
+         table < advice->tables + advice->table_count; table++) {
+        if (!needs_chunk_key(table))
+            continue;
+        buf_append_text(&rules, rules.len > 0 ? ";" : "");
+        table_pattern_append_table(&rules, table->database, table->name);
+        buf_printf(&rules, ":%s", table->tuned.key);
+    }
+    return rules.len > 0 ? buf_take_text(&rules) : NULL;
+}
+
+void job_add_source_settings(const struct analysis *analysis, const struct table_advice *table,
+                             struct properties *settings)
+{
+    const struct advice *advice = analysis->facts->advice;
+    const struct split_settings *split = table ? &table->tuned.settings : &advice->recommended;
+    char *key = !table                   ? list_chunk_keys(advice)
+                : needs_chunk_key(table) ? xstrdup(table->tuned.key)
+                                         : NULL;
+    int64_t batch = MIN(MOST_BATCH_ROWS, split->chunk_size / 2);
+
+    set_formatted(settings, CHUNK_SIZE_KEY, xasprintf("%" PRId64, split->chunk_size));
+    if (key)
+        set_formatted(settings, CHUNK_KEY_KEY, key);
+    if (split->upper_bound != FLINK_UPPER_BOUND)
+        set_formatted(settings, UPPER_BOUND_KEY, xasprintf("%.15g", split->upper_bound));
+    if (split->lower_bound != FLINK_LOWER_BOUND)
+        set_formatted(settings, LOWER_BOUND_KEY, xasprintf("%.15g", split->lower_bound));
+    set_formatted(settings, POLL_INTERVAL_KEY, xasprintf("%" PRId64, advice->recommended_poll_ms));
+    set_formatted(settings, "scan.snapshot.fetch.size", xasprintf("%" PRId64, batch));
+    set_formatted(settings, "debezium.max.batch.size", xasprintf("%" PRId64, batch));
+    set_formatted(settings, "debezium.max.queue.size",
+                  xasprintf("%" PRId64, batch * BATCHES_IN_QUEUE));
+}
+
+void job_add_checkpoint_interval(const struct analysis *analysis, struct properties *settings)
+{
+    set_formatted(
+        settings, CHECKPOINT_KEY,
+        xasprintf("%" PRId64 "s", analysis->facts->advice->checkpoint_interval_ms / 1000));
+}
+
+void job_add_buckets(const char *prefix, int32_t buckets, uint64_t dynamic_rows,
+                     struct properties *settings)
+{
+    char *count = xasprintf("%sbucket", prefix);
+    char *target = xasprintf("%sdynamic-bucket.target-row-num", prefix);
+
+    set_formatted(settings, count, xasprintf("%d", buckets));
+    if (buckets < 0 && dynamic_rows > 0)
+        set_formatted(settings, target, xasprintf("%" PRIu64, dynamic_rows));
+    free(count);
+    free(target);
+}
+
+void job_append_comment(struct buf *out, const char *mark, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    buf_printf(out, "%s ", mark);
+    /* YAML also ends a line at U+2028 and U+2029. */
+    for (char *at = text; (at = strstr(at, "\xe2\x80")); at++) {
+        if (at[2] == '\xa8' || at[2] == '\xa9')
+            memset(at, ' ', 3);
+    }
+    utf8_append_printable(out, span_of_text(text));
+    buf_append_byte(out, '\n');
+}
+
+void job_append_caveats(const struct analysis *analysis, const char *mark, struct buf *out)
+{
+    const struct advice *advice = analysis->facts->advice;
+
+    if (!advice->time_zone)
+        job_append_comment(out, mark,
+                           "Set server-time-zone to the server's, such as Europe/Paris.");
+    for (const struct table_advice *table = advice->tables;
+         table < advice->tables + advice->table_count; table++) {
+        if (job_obstacle(table))
+            job_append_comment(out, mark, "%s is left out: %s", table->label, job_obstacle(table));
+        else if (table->index_to_add)
+            job_append_comment(out, mark, "%s needs this for even chunks: %s", table->label,
+                               table->index_to_add);
+        else if (!table->has_primary_key && analysis->options.output == OUTPUT_YAML)
+            job_append_comment(out, mark, "For Flink CDC, %s needs a transform with primary-keys.",
+                               table->label);
+    }
+}

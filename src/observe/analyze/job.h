@@ -1,0 +1,35 @@
+/* observe/analyze/job.h - the settings of the recommended job, whatever its syntax. None of them
+ * holds a secret. */
+#ifndef CDCLAKE_OBSERVE_ANALYZE_JOB_H
+#define CDCLAKE_OBSERVE_ANALYZE_JOB_H
+
+#include "observe/analyze/analysis.h"
+
+#define CHECKPOINT_KEY "execution.checkpointing.interval"
+
+/* Why a job must leave the table out, or NULL. */
+const char *job_obstacle(const struct table_advice *table);
+/* "${NAME}", which both cdclake and envsubst fill in. The caller frees it. */
+char *job_password(const struct analysis *analysis);
+/* The warehouse that was named, or a folder here. The caller frees it. */
+char *job_warehouse(const struct analysis *analysis);
+
+/* The host, the account, TLS and the time zone. */
+void job_add_connection(const struct analysis *analysis, struct properties *settings);
+/* The tuning for one table in Flink SQL or, given NULL, for all of them in a pipeline. */
+void job_add_source_settings(const struct analysis *analysis, const struct table_advice *table,
+                             struct properties *settings);
+void job_add_checkpoint_interval(const struct analysis *analysis, struct properties *settings);
+/* Paimon's options for buckets, each after the prefix. */
+void job_add_buckets(const char *prefix, int32_t buckets, uint64_t dynamic_rows,
+                     struct properties *settings);
+
+/* Whether a key of the pipeline file may hold a secret, in so many words. */
+bool job_is_secret(const struct setting *setting);
+/* A comment line: the mark, and printable text. */
+void job_append_comment(struct buf *out, const char *mark, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* Comments on what the settings cannot mend. */
+void job_append_caveats(const struct analysis *analysis, const char *mark, struct buf *out);
+
+#endif

@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include "base/console.h"
+#include "observe/analyze/analysis.h"
+
+static bool append_output(const struct analysis *analysis, struct buf *out, struct error *err)
+{
+    if (analysis->options.output == OUTPUT_YAML)
+        return analysis_append_yaml(analysis, out, err);
+    if (analysis->options.output == OUTPUT_FLINK_SQL)
+        analysis_append_flink_sql(analysis, out);
+    else if (analysis->options.json)
+        analysis_append_json(analysis, out);
+    else
+        analysis_append_text(analysis, out);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    struct analysis analysis = {0};
+    struct buf text = {0};
+    struct error err;
+
+    console_set_up("cdclake-analyze");
+
+    bool ok = analysis_read_arguments(argc, argv, &analysis, &err);
+
+    if (ok && analysis.subject.answer)
+        buf_append_text(&text, analysis.subject.answer);
+    else
+        ok = ok && analysis_run(&analysis, &err) && append_output(&analysis, &text, &err);
+
+    int status = ok ? console_print(buf_text(&text), EXIT_DONE) : console_fail(&err);
+
+    if (analysis.is_stuck)
+        _exit(status);
+    buf_free(&text);
+    analysis_free(&analysis);
+    return status;
+}
