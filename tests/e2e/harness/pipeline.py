@@ -6,7 +6,7 @@ import re
 from .environment import LOOPBACK, program
 from .lakes import FORMATS, sink_settings, table_properties
 from .process import Process
-from .rows import difference, source_rows
+from .rows import Rows, difference, source_rows
 from .servers import PASSWORD, USER
 
 
@@ -60,10 +60,10 @@ class Pipeline:
         options = self.lake.EAGER_COMPACTION | (self.lake.EAGER_EXPIRY if expiry else {})
         self.configure(sink=table_properties(options), pipeline={"checkpoint.interval": "100ms"})
 
-    def launch(self, *arguments, tables=(), wrapper=(), **options):
-        """Starts `cdclake ARGUMENTS FILE TABLES`, under the command `wrapper` if there is one."""
+    def launch(self, *arguments, tables=(), wrapper=(), last=(), **options):
+        """Starts `cdclake ARGUMENTS FILE TABLES LAST`, under the command `wrapper`, if any."""
         command = [*wrapper, program(build=self.build), *arguments, self.file]
-        command += [f"{self.database.name}.{table}" for table in tables]
+        command += [f"{self.database.name}.{table}" for table in tables] + [*last]
         logs = self.folder / f"{len(self.processes) + 1}-{arguments[0]}"
         self.processes.append(Process(command, logs, self.environment, **options))
         if arguments[0] == "run":
@@ -94,6 +94,11 @@ class Pipeline:
         tables = {entry["name"]: entry for entry in self.report(status=status)["tables"]}
         return tables[f"{self.database.name}.{table}"]
 
+    def reloads(self):
+        """How often each table has been reloaded."""
+        report = self.report()
+        return {entry["name"].partition(".")[2]: entry["reloads"] for entry in report["tables"]}
+
     def table(self, name):
         return self.lake.table(self.database.name, name)
 
@@ -105,6 +110,23 @@ class Pipeline:
         assert tables
         for table in tables:
             self.table(table).assert_holds(self.source(table, **options))
+
+    def assert_exact_in_source_columns(self, name):
+        """As assert_exact, but the lake may keep dropped columns. The source needs an `id`."""
+        table, source = self.table(name), self.source(name)
+        found = table.rows()
+        assert [column for column in found.columns if column in source.columns] == source.columns
+        kept = {row["id"]: row for row in found.as_dicts()}
+        rows = [kept.get(row["id"], {}) | row for row in source.as_dicts()]
+        table.assert_holds(
+            Rows(found.columns, [tuple(map(row.get, found.columns)) for row in rows])
+        )
+
+    def assert_reloaded(self, table, reason):
+        """Once, with a reason that matches the pattern. Returns that entry of its history."""
+        [entry] = [entry for entry in self.status(table)["history"] if entry["kind"] == "reload"]
+        assert re.search(reason, entry["text"], re.IGNORECASE), entry["text"]
+        return entry
 
     def assert_blocked(self, table, reason):
         """Both the status report and the last run's log must name it; `reason` is a pattern."""

@@ -47,6 +47,9 @@ class Rows(NamedTuple):
         index = self.columns.index(name)
         return [row[index] for row in self.rows]
 
+    def as_dicts(self):
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
 
 def _days(text):
     """Days since 1970 in the proleptic Gregorian calendar, or None if there is no such day."""
