@@ -78,6 +78,15 @@ static bool has_reached_goal(const struct session *session)
            place_compare(&session->position.place, &session->plan->server.end) >= 0;
 }
 
+/* The last commits may yet find a value that the lake cannot hold, so they come first. */
+static bool is_caught_up(struct session *session)
+{
+    if (!has_reached_goal(session) || session->segment_count > 0)
+        return false;
+    checkpoint(session, true);
+    return session->segment_count == 0 && !session->needs_tending;
+}
+
 static bool is_all_blocked(const struct session *session)
 {
     for (size_t i = 0; i < session->table_count; i++) {

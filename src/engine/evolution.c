@@ -207,14 +207,22 @@ static bool is_name_taken(const struct planning *planning, const char *name)
     return definition_find(planning->after, name) < planning->after->column_count;
 }
 
+static bool is_field_name(const struct schema *lake, const char *name)
+{
+    for (size_t i = 0; i < lake->field_count; i++) {
+        if (definition_same_name(lake->fields[i].name, name))
+            return true;
+    }
+    return false;
+}
+
+/* Many readers ignore letter case, as the source does. */
 static char *name_for_kept(const struct planning *planning, const char *name)
 {
     char *chosen = xstrdup(name);
 
     for (unsigned n = 1;
-         is_name_taken(planning, chosen) ||
-         (n > 1 && schema_find(planning->lake, chosen) < planning->lake->field_count);
-         n++) {
+         is_name_taken(planning, chosen) || (n > 1 && is_field_name(planning->lake, chosen)); n++) {
         free(chosen);
         chosen = xasprintf("%s__dropped_%u", name, n);
     }

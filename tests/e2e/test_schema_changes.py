@@ -212,7 +212,7 @@ def test_a_table_that_loses_its_key_waits_for_the_next(db, pipeline):
     db.sql("ALTER TABLE t ADD PRIMARY KEY (v)")
     pipeline.await_exact(engine, "t")
     engine.stop()
-    assert pipeline.table("t").key() == ["v"]
+    assert pipeline.table("t").key() == {"v"}
 
 
 @both_lakes
@@ -254,7 +254,7 @@ def test_ddl_during_the_load(db, pipeline, change, reloads):
 
 
 @both_lakes
-def test_a_partitioned_table_follows_its_renamed_column(db, pipeline):
+def test_a_partitioned_table_follows_its_renamed_column(db, pipeline, lake_kind):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, p INT NOT NULL DEFAULT 1)")
     db.fill("t", 20, "n, n, n % 3")
     pipeline.configure(sink={"partition.key": f"{db.name}.t:p"})
@@ -270,6 +270,10 @@ def test_a_partitioned_table_follows_its_renamed_column(db, pipeline):
     assert pipeline.reloads() == {"t": 0}
     last_good = pipeline.source("t")
     db.script("ALTER TABLE t DROP part", "DELETE FROM t WHERE id = 20")
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "partition")
-    pipeline.table("t").assert_holds(last_good)
+    if lake_kind == "iceberg":  # It finds a row by its key alone.
+        pipeline.sync()
+        pipeline.assert_exact_in_source_columns("t")
+    else:
+        pipeline.sync(status=1)
+        pipeline.assert_blocked("t", "partition")
+        pipeline.table("t").assert_holds(last_good)
