@@ -81,7 +81,7 @@ static bool has_reached_goal(const struct session *session)
 /* The last commits may yet find a value that the lake cannot hold, so they come first. */
 static bool is_caught_up(struct session *session)
 {
-    if (!has_reached_goal(session) || session->segment_count > 0)
+    if (!has_reached_goal(session) || session->segment_count > 0 || !mender_finish(session))
         return false;
     checkpoint(session, true);
     return session->segment_count == 0 && !session->needs_tending;
@@ -104,8 +104,7 @@ static bool is_over(struct conductor *conductor)
     struct session *session = &conductor->session;
 
     if (session->has_failed || session->wants_restart || is_all_blocked(session) ||
-        (has_reached_goal(session) && session->segment_count == 0 && !session->needs_tending &&
-         mender_finish(session)))
+        is_caught_up(session))
         return true;
     if (!process_is_asked_to_stop() && !conductor->has_new_pipeline)
         return false;
