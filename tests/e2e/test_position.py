@@ -230,7 +230,7 @@ def test_an_idle_tables_position_keeps_moving(own_server, make_pipeline, kind):
 
 
 @pytest.mark.parametrize("kind", POSITION_KINDS)
-def test_a_purged_binlog_blocks_until_the_table_is_loaded_again(own_server, make_pipeline, kind):
+def test_a_purged_binlog_reloads_the_table(own_server, make_pipeline, kind):
     db = own_server(*parse_kind(kind)).create_database()
     db.create("t", 20)
     pipeline = make_pipeline(db)
@@ -239,15 +239,13 @@ def test_a_purged_binlog_blocks_until_the_table_is_loaded_again(own_server, make
     change_every_way(db)
     db.server.purge_binlogs()
     db.sql("DELETE FROM t WHERE id = 20")
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "purged")
-    pipeline.table("t").assert_holds(before)
-    pipeline.table("t").remove()
     pipeline.sync()
     pipeline.assert_exact("t")
+    reload = pipeline.assert_reloaded("t", "purged")
+    pipeline.table("t").assert_holds(before, pipeline.table("t").tags()[reload["tag"]])
 
 
-def test_an_incident_blocks_the_tables(own_server, make_pipeline):
+def test_an_incident_reloads_the_tables(own_server, make_pipeline):
     small_cache = ["--binlog-stmt-cache-size=4096", "--max-binlog-stmt-cache-size=4096"]
     db = own_server("mariadb", options=small_cache).create_database()
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, padding TEXT) ENGINE=MyISAM")
@@ -257,8 +255,9 @@ def test_an_incident_blocks_the_tables(own_server, make_pipeline):
     with pytest.raises(Exception, match="max_binlog_stmt_cache_size"):
         db.fill("t", 100, "n, REPEAT('x', 1000)")
     assert "Incident" in db.server.event_types(start)
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "incident")
+    pipeline.sync()
+    pipeline.assert_exact("t")
+    pipeline.assert_reloaded("t", "incident")
 
 
 class Pair:
@@ -323,22 +322,24 @@ def test_failover_to_a_replica_that_lacks_what_the_lake_has(own_server, make_pip
     pipeline.sync()
     promoted.sql("DELETE FROM t WHERE id = 20")
     pipeline.configure(source={"port": pair.replica.port, "connect.timeout": "2s"})
-    pipeline.sync(status=1)
-    pipeline.assert_exact("t")  # Still as on the old primary.
+    pipeline.database = promoted
+    pipeline.sync()
+    pipeline.assert_exact("t")
+    pipeline.assert_reloaded("t", "lacks")
 
 
 @pytest.mark.parametrize("moment", ["running", "stopped"])
-def test_failover_without_gtids_blocks_the_tables(own_server, make_pipeline, make_proxy, moment):
+def test_failover_without_gtids_reloads_the_tables(own_server, make_pipeline, make_proxy, moment):
     pair = Pair(own_server, "mysql-8.4 no-gtid")
     proxy = make_proxy(pair.primary)
     pipeline = make_pipeline(pair.db, source={"port": proxy.port} | PATIENT)
     engine = pipeline.start(loaded=["t"])
     if moment == "stopped":
         engine.stop()
-    change_every_way(pair.promote())
+    pipeline.database = pair.promote()
+    change_every_way(pipeline.database)
     proxy.repoint(pair.replica.port)
-    if moment == "running":
-        engine.wait(status=1)  # It has no table left to follow.
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "server")
-    pipeline.assert_exact("t")  # Still as on the old primary.
+    if moment == "stopped":
+        engine = pipeline.start()
+    pipeline.await_exact(engine, "t")
+    pipeline.assert_reloaded("t", "server")

@@ -78,7 +78,7 @@ def test_xa_prepared_before_the_first_start(db, pipeline, prepare, rotations):
     pipeline.assert_exact("t")
 
 
-def test_xa_whose_prepare_was_purged_blocks_the_table(own_server, make_pipeline):
+def test_xa_whose_prepare_was_purged_reloads_the_table(own_server, make_pipeline):
     db = own_server("mysql-8.4").create_database()
     db.create("t", 20)
     with db.session() as session:
@@ -87,8 +87,9 @@ def test_xa_whose_prepare_was_purged_blocks_the_table(own_server, make_pipeline)
         pipeline = make_pipeline(db)
         pipeline.sync()
         session.sql("XA COMMIT 'a'")
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "XA")
+    pipeline.sync()
+    pipeline.assert_exact("t")
+    pipeline.assert_reloaded("t", "XA")
 
 
 @every_server
@@ -156,8 +157,9 @@ def test_mariadbs_compressed_events(own_server, make_pipeline):
     pipeline.assert_exact("t")
     db.sql("ALTER TABLE t COMMENT 'long enough to be compressed', ADD w INT")
     assert "Query_compressed" in server.event_types(start)
-    pipeline.sync(status=1)
-    pipeline.assert_blocked("t", "ALTER")
+    pipeline.sync()
+    pipeline.assert_exact("t")
+    assert pipeline.reloads() == {"t": 0}
 
 
 def test_one_statement_that_changes_several_tables(db, pipeline):
