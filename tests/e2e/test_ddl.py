@@ -54,13 +54,15 @@ def lines_for(server, script):
 
 
 def check(follower, session, sign, statement):
+    """Gives whether the follower had to ask the source for a definition."""
     try:
         outcome = follower.run(session, statement)
     except pymysql.MySQLError:
         if sign != "?":
             raise
-        return
+        return False
     assert sign == "?" or outcome.reloads == (sign == "!"), f"{statement}: {outcome.steps}"
+    return any(step.get("error") for step in outcome.steps)
 
 
 def make_table(follower, db, columns=""):
@@ -221,7 +223,10 @@ def test_random_keys(server, db, follower, seed):
         for _ in range(25):
             text = ", ".join(rng.choices(clauses, k=rng.randint(1, 2)))
             text = re.sub(r"\$(.)", lambda match: rng.choice(words[match[1]]), text)
-            check(follower, db, "?", f"ALTER TABLE t {text}")
+            # A refused RENAME KEY leaves its mark on MySQL's open copy of the table.
+            db.sql("FLUSH LOCAL TABLES t")
+            if check(follower, db, "?", f"ALTER TABLE t {text}"):
+                break  # The source does not tell which indexes are implicit.
 
 
 @pytest.mark.slow

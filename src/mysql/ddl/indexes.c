@@ -75,14 +75,23 @@ static void carry_over(struct edit *edit, const struct source_index *old)
         remove_index(after, after->index_count - 1);
 }
 
+/* What IF NOT EXISTS goes by. */
+static const char *wished_name(const struct index_spec *spec)
+{
+    return spec->name ? spec->name : spec->parts[0].column ? spec->parts[0].column : "";
+}
+
 static bool is_skipped(const struct edit *edit, const struct index_spec *spec)
 {
-    const char *name = spec->name ? spec->name : spec->parts[0].column;
-
-    if (spec->is_foreign && edit_skips_foreign_key(edit, spec))
-        return true;
-    return spec->is_conditional && name &&
-           (has_index(edit->after, name) || has_index(edit->before, name));
+    if (!spec->is_conditional)
+        return false;
+    for (const struct index_spec *earlier = edit->detail->indexes; earlier < spec; earlier++) {
+        if (earlier->unique == spec->unique && earlier->kind == spec->kind &&
+            definition_same_name(wished_name(earlier), wished_name(spec)))
+            return true;
+    }
+    return has_index(edit->before, wished_name(spec)) ||
+           (spec->is_foreign && edit_skips_foreign_key(edit, spec));
 }
 
 static enum index_kind kind_of(const struct edit *edit, const struct index_spec *spec)
@@ -120,26 +129,30 @@ static bool add_index(struct edit *edit, const struct index_spec *spec)
 }
 
 /* Whether `index` makes an implicit one needless. */
-static bool serves(const struct source_index *index, const struct source_index *implicit)
+static bool serves(const struct edit *edit, const struct source_index *index,
+                   const struct source_index *implicit)
 {
     if (!implicit->is_implicit || implicit->part_count > index->part_count ||
         index->kind > INDEX_HASH)
         return false;
     for (size_t i = 0; i < implicit->part_count; i++) {
         if (index->parts[i].column != implicit->parts[i].column ||
-            index->parts[i].prefix_length > 0)
+            index->parts[i].prefix_length > 0 ||
+            (index->parts[i].descending && !dialect_is_mariadb(edit->dialect)))
             return false;
     }
     return true;
 }
 
-static void remove_needless(struct table_definition *table)
+static void remove_needless(struct edit *edit)
 {
+    struct table_definition *table = edit->after;
+
     for (size_t later = 1; later < table->index_count; later++) {
         for (size_t earlier = 0; earlier < later; earlier++) {
-            bool is_replaced = serves(&table->indexes[later], &table->indexes[earlier]);
+            bool is_replaced = serves(edit, &table->indexes[later], &table->indexes[earlier]);
 
-            if (is_replaced || serves(&table->indexes[earlier], &table->indexes[later])) {
+            if (is_replaced || serves(edit, &table->indexes[earlier], &table->indexes[later])) {
                 remove_index(table, is_replaced ? earlier : later);
                 later--;
                 break;
@@ -261,26 +274,35 @@ static unsigned rank(const struct edit *edit, const struct source_index *index)
     return place;
 }
 
-static void sort_indexes(struct edit *edit)
+/* Each is ranked before a later PRIMARY KEY has made its columns NOT NULL, as the server does. */
+static void settle_all(struct edit *edit, bool sorts)
 {
     struct source_index *indexes = edit->after->indexes;
+    unsigned *ranks = xcalloc(edit->after->index_count + 1, sizeof *ranks);
 
-    for (size_t i = 1; i < edit->after->index_count; i++) {
+    for (size_t i = 0; i < edit->after->index_count; i++) {
+        settle(edit, &indexes[i]);
+
         struct source_index index = indexes[i];
+        unsigned own_rank = rank(edit, &index);
         size_t to = i;
 
-        for (; to > 0 && rank(edit, &indexes[to - 1]) > rank(edit, &index); to--)
+        for (; sorts && to > 0 && ranks[to - 1] > own_rank; to--) {
             indexes[to] = indexes[to - 1];
+            ranks[to] = ranks[to - 1];
+        }
         indexes[to] = index;
+        ranks[to] = own_rank;
     }
+    free(ranks);
 }
 
-/* Whether the first index served as the primary key, and no longer can. */
+/* Whether the first index served as the primary key, and loses a column or gets NULLs. */
 static bool loses_first_key(const struct edit *edit)
 {
     const struct source_index *first = edit->before->indexes;
 
-    if (edit->before->index_count == 0 || !first->unique ||
+    if (edit->before->index_count == 0 || !first->unique || is_dropped(edit, first) ||
         !source_index_is_required(first, edit->before))
         return false;
     for (size_t i = 0; i < first->part_count; i++) {
@@ -289,7 +311,7 @@ static bool loses_first_key(const struct edit *edit)
         if (column == edit->after->column_count || edit->after->columns[column].nullable)
             return true;
     }
-    return is_dropped(edit, first);
+    return false;
 }
 
 bool edit_indexes(struct edit *edit)
@@ -317,14 +339,12 @@ bool edit_indexes(struct edit *edit)
 
     bool adds = edit->after->index_count > carried;
 
-    remove_needless(edit->after);
+    remove_needless(edit);
     if (!name_indexes(edit))
         return false;
-    for (size_t i = 0; i < edit->after->index_count; i++)
-        settle(edit, &edit->after->indexes[i]);
-    if (adds || edit->creates || !dialect_since(edit->dialect, NEVER, 100513) ||
-        loses_first_key(edit))
-        sort_indexes(edit);
+    /* MariaDB leaves the order alone when it can. */
+    settle_all(edit, adds || edit->creates || !dialect_since(edit->dialect, NEVER, 100513) ||
+                         loses_first_key(edit));
     definition_choose_key(edit->after);
     return true;
 }

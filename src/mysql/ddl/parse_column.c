@@ -19,6 +19,7 @@ static bool take_key_attribute(struct lexer *lexer, struct column_spec *column,
 {
     if (LEXER_ACCEPT_ANY(lexer, "PRIMARY KEY", "KEY")) {
         wishes->primary = true;
+        column->nullability = NULL_REFUSED;
     } else if (LEXER_ACCEPT_ANY(lexer, "UNIQUE KEY", "UNIQUE")) {
         wishes->unique = true;
     } else if (lexer_accept(lexer, "SERIAL DEFAULT VALUE")) {

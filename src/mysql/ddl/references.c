@@ -50,8 +50,15 @@ bool edit_had_foreign_key(const struct edit *edit, const char *name)
 
 bool edit_skips_foreign_key(const struct edit *edit, const struct index_spec *spec)
 {
-    return spec->is_conditional && spec->foreign.name &&
-           edit_had_foreign_key(edit, spec->foreign.name);
+    const char *name = spec->foreign.name;
+
+    if (!spec->is_conditional || !name)
+        return false;
+    for (const struct index_spec *earlier = edit->detail->indexes; earlier < spec; earlier++) {
+        if (earlier->foreign.name && definition_same_name(earlier->foreign.name, name))
+            return true;
+    }
+    return edit_had_foreign_key(edit, name);
 }
 
 static bool rename_columns(const struct ddl_detail *detail, struct strings *names)
@@ -123,6 +130,10 @@ bool edit_foreign_keys(struct edit *edit)
         if (drop->kind == DROP_FOREIGN_KEY && !drop->is_conditional &&
             !edit_had_foreign_key(edit, drop->name))
             return edit_fail(edit, "the dropped foreign key %s is not known", drop->name);
+        /* It keeps the key if it copies the table, and the binlog does not say whether it did. */
+        if (drop->kind == DROP_CONSTRAINT && dialect_is_mariadb(edit->dialect) &&
+            edit_had_foreign_key(edit, drop->name))
+            return edit_fail(edit, "MariaDB may not have dropped the foreign key %s", drop->name);
     }
     for (size_t i = 0; i < edit->before->foreign_key_count; i++) {
         const struct foreign_key *old = &edit->before->foreign_keys[i];
