@@ -119,7 +119,7 @@ static bool from_json(json_t *root, const struct progress *progress, struct doss
     json_array_foreach (json_object_get(root, "shadows"), i, item) {
         struct shadow *shadow = ARRAY_PUSH(dossier->shadows, dossier->shadow_count);
 
-        if (!shadow_from_json(item, dossier->definition.column_count, shadow))
+        if (i == MAX_SHADOWS || !shadow_from_json(item, dossier->definition.column_count, shadow))
             return false;
         if (i < progress->shadow_count) {
             shadow->rows = progress->shadow_sums[i].rows;

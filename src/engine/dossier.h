@@ -8,6 +8,8 @@
 #include "engine/history.h"
 #include "mysql/ddl.h"
 
+#define MAX_SHADOWS 4
+
 enum shadow_tool {
     TOOL_UNKNOWN, /* Just a copy so far. */
     TOOL_PT_OSC,

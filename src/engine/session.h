@@ -19,8 +19,6 @@
 #include "engine/plan.h"
 #include "mysql/interrupter.h"
 
-#define MAX_SHADOWS 4
-
 enum segment_kind {
     SEGMENT_ROWS,  /* A range of keys that no commit holds yet. */
     SEGMENT_CARRY, /* Rows from the lake itself. The table's other segments wait for it. */
