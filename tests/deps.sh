@@ -48,16 +48,25 @@ install_jars() {
         -DoutputDirectory="$folder" && cp "$pom" "$folder/filled-from"
 }
 
-# install_mysql NAME SPEC...: a version that cannot be had only skips the tests that need it.
-install_mysql() {
-    local name=$1
-    shift
+# install_from_conda NAME PROGRAM SPEC...: what cannot be had only skips the tests that need it.
+install_from_conda() {
+    local name=$1 program=$2
+    shift 2
 
-    [[ -x $CACHE/$name/bin/mysqld ]] && return
+    [[ -x $CACHE/$name/bin/$program ]] && return
     command -v micromamba >/dev/null || return 0
     echo "Installing $name into $CACHE/$name" >&2
     micromamba create --quiet --yes --prefix "$CACHE/$name" --channel conda-forge "$@" >/dev/null ||
         echo "Could not install $name" >&2
+}
+
+# install_mysql NAME SPEC...
+install_mysql() {
+    install_from_conda "$1" mysqld "${@:2}"
+}
+
+install_minio() {
+    install_from_conda minio minio minio-server=2025.01.20
 }
 
 # With its client and Oracle's client library.
@@ -71,6 +80,7 @@ install_servers() {
     install_mysql mysql-8.0 mysql-server=8.0.33
     install_mysql_8_4
     install_mysql mysql-9 mysql-server=9.6.0
+    install_minio
 }
 
 # pypaimon needs an older pyarrow than the other tests, so it has an environment of its own.

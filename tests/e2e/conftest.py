@@ -7,6 +7,7 @@ import os
 import pytest
 
 from harness.environment import Unavailable
+from harness.minio import Minio
 from harness.pipeline import Pipeline
 from harness.proxy import Proxy
 from harness.references import References
@@ -46,6 +47,12 @@ def servers():
 def references():
     with References() as programs:
         yield programs
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with Minio() as started:
+        yield started
 
 
 @pytest.fixture(params=["iceberg", pytest.param("paimon", marks=pytest.mark.slow)])

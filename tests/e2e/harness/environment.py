@@ -16,8 +16,15 @@ _BUILDS = {
     "oracle": ("CDCLAKE_ORACLE_BUILD", "build-oracle"),
 }
 
-# The readers link cloud clients, which would otherwise ask for instance credentials.
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# No program or reader may use this machine's cloud account, or ask for instance credentials.
+for _name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[_name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    no_proxy=f"{LOOPBACK},localhost",
+)
 
 
 class Unavailable(Exception):
