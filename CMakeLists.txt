@@ -30,7 +30,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
                   jansson yaml-0.1 libpcre2-8 sqlite3 libzstd liblz4 zlib libxxhash
-                  libbrotlidec libbrotlienc)
+                  libbrotlidec libbrotlienc libcurl)
 # These two ship no usable pkg-config file on Debian.
 find_library(AVRO_LIBRARY avro REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
@@ -49,10 +49,9 @@ else()
 endif()
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
-# Only the program that needs them is linked with ncurses or libcurl, so the engine loads neither.
+# Only the program that needs it is linked with ncurses.
 file(GLOB_RECURSE TUI_SOURCES CONFIGURE_DEPENDS src/tui/*.c)
-set(WEBHOOK_SOURCE ${PROJECT_SOURCE_DIR}/src/observe/check/webhook.c)
-list(REMOVE_ITEM SOURCES ${TUI_SOURCES} ${WEBHOOK_SOURCE})
+list(REMOVE_ITEM SOURCES ${TUI_SOURCES})
 add_library(cdclake_core STATIC ${SOURCES})
 target_include_directories(cdclake_core PUBLIC src)
 target_link_libraries(cdclake_core PUBLIC PkgConfig::LIBS ${AVRO_LIBRARY} ${SNAPPY_LIBRARY}
@@ -73,11 +72,6 @@ if(TUI_SOURCES)
 endif()
 if(TARGET cdclake-top)
   target_link_libraries(cdclake-top PRIVATE cdclake_tui)
-endif()
-if(TARGET cdclake-check)
-  pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-  target_sources(cdclake-check PRIVATE ${WEBHOOK_SOURCE})
-  target_link_libraries(cdclake-check PRIVATE PkgConfig::CURL)
 endif()
 
 foreach(section 1 5 7)

@@ -32,6 +32,17 @@ bool strings_equal(const struct strings *a, const struct strings *b)
     return a->count == b->count;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof *list->items, compare_texts);
+}
+
 void strings_copy(struct strings *to, const struct strings *from)
 {
     *to = (struct strings){0};

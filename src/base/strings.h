@@ -21,6 +21,8 @@ void strings_adopt(struct strings *list, char *text);
 /* Gives list->count if it is absent. */
 size_t strings_find(const struct strings *list, const char *text);
 bool strings_equal(const struct strings *a, const struct strings *b);
+/* By bytes. */
+void strings_sort(struct strings *list);
 void strings_copy(struct strings *to, const struct strings *from);
 void strings_free(struct strings *list);
 

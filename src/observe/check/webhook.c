@@ -1,9 +1,8 @@
-/* Tells a webhook of changes. Only cdclake-check is linked with this file, and with libcurl. */
-#include <curl/curl.h>
-
+/* Tells a webhook of changes. */
 #include "base/alloc.h"
 #include "base/replace_file.h"
 #include "observe/check/checkup.h"
+#include "store/http.h"
 
 #define POSTED_FINDINGS 100
 
@@ -68,45 +67,36 @@ static char *write_body(const struct checkup *checkup, const json_t *before)
     return body;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl gives the type. */
-static size_t discard(char *data, size_t size, size_t count, void *context)
-{
-    (void)data;
-    (void)context;
-    return size * count;
-}
-
 static bool post(const char *url, const char *body, int64_t timeout_ms, struct error *err)
 {
-    CURL *curl = curl_easy_init();
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    long status = 0;
+    struct http_client *client = http_client_new(NULL);
+    struct properties headers = {0};
+    struct http_request request = {.method = "POST",
+                                   .url = url,
+                                   .headers = &headers,
+                                   .body = span_of_text(body),
+                                   .attempts = 1,
+                                   .timeout_ms = timeout_ms};
+    struct http_response response = {0};
+    struct error cause;
 
-    headers = curl_slist_append(headers, "Expect:");
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "cdclake-check/" CDCLAKE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    properties_set(&headers, "Content-Type", "application/json");
 
-    CURLcode result = curl_easy_perform(curl);
+    bool is_answered = http_send(client, &request, &response, &cause);
+    int status = response.status;
 
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_cleanup(curl);
-    curl_slist_free_all(headers);
-    curl_global_cleanup();
-    if (result != CURLE_OK)
+    http_response_free(&response);
+    properties_free(&headers);
+    http_client_free(client);
+    if (!is_answered)
         return error_set(
             err, ERROR_TRANSIENT,
             "cannot post to the webhook: %s; check --webhook, the next run tries again",
-            curl_easy_strerror(result));
+            cause.message);
     return status / 100 == 2 ||
-           error_set(
-               err, ERROR_TRANSIENT,
-               "the webhook answered with HTTP %ld; check --webhook, the next run tries again",
-               status);
+           error_set(err, ERROR_TRANSIENT,
+                     "the webhook answered with HTTP %d; check --webhook, the next run tries again",
+                     status);
 }
 
 static bool store(const char *path, const json_t *states, struct error *err)
