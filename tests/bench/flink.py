@@ -69,13 +69,49 @@ def _options(options: dict[str, str]) -> str:
     return ", ".join(f"{quoted(key)} = {quoted(value)}" for key, value in options.items())
 
 
+def compile_runner(folder: Path) -> str:
+    """Gives the class path."""
+    jars = CACHE / "flink-jars"
+    classes = folder / "classes"
+    services = classes / "META-INF" / "services"
+    services.mkdir(parents=True)
+    factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
+    factories.write_text("SqlJob$SourceWatcher\n")
+    # Flink CDC's jars replace some of Debezium's classes, so they go first.
+    own = versions()["flink-cdc"]
+    ordered = sorted(jars.glob("*.jar"), key=lambda jar: (own not in jar.name, jar.name))
+    classpath = ":".join(map(str, [classes, *ordered]))
+    javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, SOURCES / "SqlJob.java"]
+    subprocess.run(javac, check=True)
+    return classpath
+
+
+def run_script(
+    job: Path, classpath: str, cluster: dict[str, str], script: str, *arguments: str, logs: str = ""
+) -> Run:
+    """The new folder `job` gets the log, with the info lines of the class that `logs` names."""
+    job.mkdir()
+    (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in cluster.items()))
+    (job / "job.sql").write_text(script)
+    java = ["java", *JVM_OPTIONS, f"-Djava.io.tmpdir={job}", "-cp", classpath]
+    if logs:
+        java.append(f"-Dorg.slf4j.simpleLogger.log.{logs}=info")
+    return measure([*java, "SqlJob", job, *arguments], job / "log")
+
+
+def until_commit(whole: Run, job: Path, lake: Lake) -> Run:
+    timing = json.loads((job / "timing.json").read_text())
+    seconds = (lake.last_commit_ms() - timing["running_ms"]) / 1000
+    return replace(whole, seconds=seconds, cpu_seconds=timing["cpu_ms"] / 1000)
+
+
 class Flink:
     def __init__(self, folder: Path, lake_type: type[Lake], source: Source) -> None:
         self.folder = folder
         self.login = source.login | (TLS if source.tls else {})
         self.lake = lake_type(folder / "lake")
         shutil.rmtree(folder, ignore_errors=True)
-        self.classpath = self._compile(CACHE / "flink-jars")
+        self.classpath = compile_runner(folder)
 
     def load(self) -> Run:
         return self._run("load", {"scan.startup.mode": "snapshot"})
@@ -87,20 +123,6 @@ class Flink:
         }
         # The source emits an update as two records.
         return self._run("catch-up", startup, str(backlog.changes + backlog.updates))
-
-    def _compile(self, jars: Path) -> str:
-        classes = self.folder / "classes"
-        services = classes / "META-INF" / "services"
-        services.mkdir(parents=True)
-        factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
-        factories.write_text("SqlJob$SourceWatcher\n")
-        # Flink CDC's jars replace some of Debezium's classes, so they go first.
-        own = versions()["flink-cdc"]
-        ordered = sorted(jars.glob("*.jar"), key=lambda jar: (own not in jar.name, jar.name))
-        classpath = ":".join(map(str, [classes, *ordered]))
-        javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, SOURCES / "SqlJob.java"]
-        subprocess.run(javac, check=True)
-        return classpath
 
     def _script(self, startup: dict[str, str]) -> str:
         columns = ", ".join(f"`{column.name}` {column.flink_type}" for column in workload.COLUMNS)
@@ -127,11 +149,5 @@ class Flink:
 
     def _run(self, name: str, startup: dict[str, str], *arguments: str) -> Run:
         job = self.folder / name
-        job.mkdir()
-        (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in CLUSTER.items()))
-        (job / "job.sql").write_text(self._script(startup))
-        java = ["java", *JVM_OPTIONS, f"-Djava.io.tmpdir={job}", "-cp", self.classpath]
-        whole = measure([*java, "SqlJob", job, *arguments], job / "log")
-        timing = json.loads((job / "timing.json").read_text())
-        seconds = (self.lake.last_commit_ms() - timing["running_ms"]) / 1000
-        return replace(whole, seconds=seconds, cpu_seconds=timing["cpu_ms"] / 1000)
+        whole = run_script(job, self.classpath, CLUSTER, self._script(startup), *arguments)
+        return until_commit(whole, job, self.lake)

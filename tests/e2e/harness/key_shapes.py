@@ -55,9 +55,7 @@ SHAPES = {
     ),
     "lines": Shape("order_id BIGINT, line INT", "n DIV 4, n % 4", "PRIMARY KEY (order_id, line)"),
     # The collation puts the capitals last, and Java puts them first.
-    "cases": Shape(
-        "id VARCHAR(40)", "CONCAT(IF(n % 50 = 0, 'Z', 'a'), MD5(n))", is_skewed=True
-    ),
+    "cases": Shape("id VARCHAR(40)", "CONCAT(IF(n % 50 = 0, 'Z', 'a'), MD5(n))", is_skewed=True),
 }
 
 
