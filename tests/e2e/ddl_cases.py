@@ -5,6 +5,7 @@ Each script has one statement a line. Before a statement may come, in this order
     ?                 the server may refuse it, and it may cost a reload
     !                 it must cost a reload; with neither sign, it must not
 """
+# ruff: noqa: E501
 
 TYPES = r"""
 TINYINT; TINYINT(1); TINYINT(1) UNSIGNED; TINYINT(2); BOOL; BOOLEAN; SMALLINT UNSIGNED; MEDIUMINT(3)

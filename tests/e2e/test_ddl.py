@@ -261,3 +261,10 @@ def test_lower_case_table_names(own_server):
         assert outcome.actions == [("alter", "äpfel"), ("rename", "äpfel")]
         assert not outcome.reloads
         assert follower.run(session, "DROP DATABASE SHOP").actions == [("drop", None)]
+
+
+def test_plain_changes_could_be_instant(server, db, follower):
+    make_table(follower, db, ", e ENUM('a')")
+    for change in ["ADD v INT DEFAULT 1 FIRST", "MODIFY e ENUM('a', 'b')", "DROP v"]:
+        (step,) = follower.run(db, f"ALTER TABLE t {change}").steps
+        assert step["could_be_instant"] == (server.flavour != "mysql-5.7"), change

@@ -6,32 +6,11 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "mysql/ddl/edit.h"
+#include "mysql/ddl/filling.h"
 #include "mysql/ddl/numeral.h"
-#include "mysql/moment.h"
 
 #define FIRST_YEAR 1901
 #define LAST_YEAR 2155
-#define MAX_TIME_HOURS 838
-
-struct filling {
-    struct edit *edit;
-    const struct source_column *column;
-    struct literal literal; /* Borrows its text. */
-    struct span text;
-    struct buf *out;
-    bool has_failed;
-};
-
-static enum old_values constant_if(bool is_known)
-{
-    return is_known ? VALUES_CONSTANT : VALUES_UNKNOWN;
-}
-
-static bool is_bytes(const struct filling *filling)
-{
-    return filling->literal.kind == LITERAL_BYTES || filling->literal.kind == LITERAL_BITS;
-}
 
 /* Appends the literal as a number with that many digits after the point. */
 static bool append_number(const struct filling *filling, unsigned scale, struct buf *out)
@@ -221,8 +200,7 @@ static bool fill_labels(const struct filling *filling)
     return true;
 }
 
-/* Frees the query. */
-static bool fill_by_asking(struct filling *filling, struct buf *sql)
+bool fill_by_asking(struct filling *filling, struct buf *sql)
 {
     bool is_known;
 
@@ -244,74 +222,6 @@ static bool fill_json(struct filling *filling)
     buf_append_hex(&sql, filling->text);
     buf_append_text(&sql, "' t) one");
     return fill_by_asking(filling, &sql);
-}
-
-/* Moves the time in `out` between UTC and the session's zone, by the server's own tables. */
-static bool shift_zone(struct filling *filling, bool to_utc)
-{
-    struct span zone = filling->edit->detail->session.time_zone;
-    struct buf sql = {0};
-
-    if (span_equal(zone, span_of_text("+00:00")))
-        return true;
-    if (zone.len == 0)
-        return false;
-    buf_printf(&sql, "SELECT CONVERT_TZ(TIMESTAMP '%s', %s_utf8mb4 x'", buf_text(filling->out),
-               to_utc ? "" : "'+00:00', ");
-    buf_append_hex(&sql, zone);
-    buf_append_text(&sql, to_utc ? "', '+00:00')" : "')");
-    return fill_by_asking(filling, &sql);
-}
-
-static uint32_t cut_micros(uint32_t micros, unsigned digits)
-{
-    uint32_t unit = 1;
-
-    for (; digits < MAX_FRACTION_DIGITS; digits++)
-        unit *= 10;
-    return micros - micros % unit;
-}
-
-static bool fill_now(struct filling *filling)
-{
-    const struct ddl_detail *detail = filling->edit->detail;
-    const struct column_type *type = &filling->column->parsed;
-    uint32_t seconds = detail->timestamp % 86400;
-    struct moment now = {.date = calendar_date((int32_t)(detail->timestamp / 86400)),
-                         .hour = seconds / 3600,
-                         .minute = seconds / 60 % 60,
-                         .second = seconds % 60,
-                         .micros = cut_micros(detail->session.micros, type->length)};
-    /* MariaDB takes no digits to mean the column's own precision. */
-    bool is_bare = !filling->literal.has_digits && dialect_is_mariadb(filling->edit->dialect);
-
-    if ((type->kind != COLUMN_DATETIME && type->kind != COLUMN_TIMESTAMP) ||
-        (filling->literal.digits != type->length && !is_bare) ||
-        (type->length > 0 && !detail->session.has_micros) || now.micros >= MICROS_PER_SECOND)
-        return false;
-    moment_append(&now, COLUMN_DATETIME, type->length, filling->out);
-    return type->kind == COLUMN_TIMESTAMP || shift_zone(filling, false);
-}
-
-static enum old_values fill_moment(struct filling *filling)
-{
-    const struct column_type *type = &filling->column->parsed;
-    struct moment moment = {0};
-    bool is_time = type->kind == COLUMN_TIME;
-    bool is_zero = !is_bytes(filling) && span_equal(filling->text, span_of_text("0"));
-
-    if (!is_zero && (filling->literal.kind != LITERAL_TEXT ||
-                     !numeral_to_moment(filling->text, !is_time, &moment)))
-        return VALUES_UNKNOWN;
-    if (moment.hour > (is_time ? MAX_TIME_HOURS - 1 : 23) &&
-        !(is_time && moment.hour == MAX_TIME_HOURS && moment.micros == 0))
-        return VALUES_UNKNOWN;
-    if (cut_micros(moment.micros, type->length) != moment.micros)
-        return VALUES_UNKNOWN;
-    if (!is_time && !moment_has_real_date(&moment))
-        return VALUES_NULL;
-    moment_append(&moment, type->kind, type->length, filling->out);
-    return constant_if(type->kind != COLUMN_TIMESTAMP || shift_zone(filling, true));
 }
 
 static enum old_values fill_literal(struct filling *filling)

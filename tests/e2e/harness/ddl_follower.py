@@ -177,7 +177,11 @@ class Follower:
             assert not differences, "\n".join([repr(statement), *differences])
         for step in report["steps"]:
             table = (step["database"], step["table"])
-            if "lineage" in step and not step["rows_changed_by"] and table in self._tables.keys() & before:
+            if (
+                "lineage" in step
+                and not step["rows_changed_by"]
+                and table in self._tables.keys() & before
+            ):
                 try:
                     self._check_lineage(step, table, before[table])
                 except AssertionError as error:
