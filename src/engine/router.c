@@ -73,7 +73,7 @@ static void take_table_map(struct router *router, const struct transaction_event
     struct parent *parent = routes_parent_of(router->routes, route);
 
     if (parent)
-        cascades_take_table_map(parent, parsed ? &map : NULL);
+        parent_take_table_map(parent, parsed ? &map : NULL);
     for (size_t i = 0; i < route->shadow_count; i++) {
         if (is_followed(router, route, route->shadows[i]))
             shadows_take_table_map(session, route->shadows[i].owner, route->shadows[i].index,
@@ -106,8 +106,7 @@ static void take_rows(struct router *router, const struct transaction_event *eve
 
     router->has_rows = true;
     if (parent)
-        cascades_take_rows(router->session->cascades, parent, &router->transaction->step,
-                           parsed ? &rows : NULL);
+        parent_take_rows(parent, &router->transaction->step, parsed ? &rows : NULL);
     for (size_t i = 0; i < route->shadow_count; i++) {
         if (is_followed(router, route, route->shadows[i]))
             shadows_take_rows(router->session, route->shadows[i].owner, route->shadows[i].index,
@@ -146,6 +145,7 @@ static void take_write(struct router *router, struct statement *statement)
     /* Its target may be a view of ours, or have triggers, which our grants do not let us see. */
     if (!names_synced_table(router, statement))
         statement_widen_to_databases(statement);
+    cascades_take_write(session->cascades, &router->transaction->step, statement);
     for (size_t i = 0; i < session->table_count; i++) {
         struct table *table = session->tables[i];
         struct dossier *dossier = &table->planned->dossier;
@@ -176,9 +176,8 @@ static bool take_statement(struct router *router, const struct transaction_event
         take_write(router, &statement);
     else
         ok = ddl_parse(router->dialect, &query, router->transaction->timestamp, &ddl, err);
-    if (ok && statement.kind != STATEMENT_HARMLESS)
-        cascades_take_statement(router->session->cascades, &router->transaction->step, &statement);
     if (ok && ddl.step_count > 0) {
+        cascades_take_ddl(router->session->cascades, &router->transaction->step, &ddl);
         ok = follower_take(
             &(struct ddl_event){router->session, router->dialect, &router->transaction->step, &ddl},
             !router->has_rows && !router->has_ddl, err);

@@ -10,6 +10,7 @@ import pytest
 from pymysql.constants import ER
 
 from harness.lakes import both_lakes, lakes
+from harness.rows import Rows
 from harness.servers import DEFAULT_FLAVOUR
 from harness.workload import SEEDS, Bank, Writers
 from test_load import CHUNK_SIZE, KEYS, RATE
@@ -90,8 +91,9 @@ def test_partial_images(db, pipeline):
     assert found["documents"]["reread_keys"] == (3 if logs_diffs else 0)
 
 
-@on("mariadb", "mysql-5.7", "mysql-9")
+@on("mariadb", "mysql-5.7", "mysql-8.0")
 def test_keys_of_every_type_are_found_by_their_index(db, pipeline):
+    db.sql("SET sql_mode = '', explicit_defaults_for_timestamp = ON")
     shapes = KEYS | {
         "decimal": ("id DECIMAL(30,3) PRIMARY KEY", "(n - 100) / 1000"),
         "full set": (
@@ -216,8 +218,8 @@ def test_cascades_that_cannot_be_traced_are_found_by_comparing_keys(db, pipeline
 
 def test_foreign_keys_follow_ddl(db, pipeline):
     db.sql("CREATE TABLE parent (a INT, id INT PRIMARY KEY)")
-    db.fill("parent", 20, "-n, n")
-    db.create("t", 20)
+    db.fill("parent", 500, "-n, n")
+    db.create("t", 500)
     exclude(pipeline, "parent", "renamed")
     engine = pipeline.start(loaded=["t"])
     db.script(
@@ -228,13 +230,23 @@ def test_foreign_keys_follow_ddl(db, pipeline):
     engine.stop()
     # The parent's columns are no longer where the binlog has them, nor is it under that name.
     db.script(
-        "UPDATE parent SET id = 30 WHERE id = 2",
+        "UPDATE parent SET id = 600 WHERE id = 2",
         "ALTER TABLE parent MODIFY a INT AFTER id",
         "DELETE FROM parent WHERE id = 3",
         "RENAME TABLE parent TO renamed",
         "DELETE FROM renamed WHERE id = 4",
+        "ALTER TABLE renamed CHANGE id number INT",
     )
     pipeline.sync()
+    assert_mended(pipeline, "t")
+    # Now its values are known again, so no other row is looked at.
+    reads_before = db.server.counter("Handler_read_key")
+    pipeline.sync()
+    idle_reads = db.server.counter("Handler_read_key") - reads_before
+    db.sql("DELETE FROM renamed WHERE number = 5")
+    reads_before = db.server.counter("Handler_read_key")
+    pipeline.sync()
+    assert db.server.counter("Handler_read_key") - reads_before - idle_reads < 100
     assert_mended(pipeline, "t")
 
 
@@ -259,11 +271,133 @@ def test_ddl_while_keys_are_in_doubt(db, pipeline):
     assert_mended(pipeline, *changes)
 
 
-@on("mysql-8.4 no-gtid", "mariadb")
+@slow
+@both_lakes
+def test_ddl_that_ends_the_doubts_in_another_way(db, pipeline):
+    changes = {
+        "twice": ["ALTER TABLE twice ADD w INT", "ALTER TABLE twice ADD x INT"],
+        "rekeyed": ["ALTER TABLE rekeyed MODIFY id BIGINT"],
+        "filled": ["ALTER TABLE filled ADD w INT NOT NULL DEFAULT 4"],
+        "unlinked": ["ALTER TABLE unlinked DROP FOREIGN KEY unlinked_ibfk_1"],
+        "dropped": ["DROP TABLE dropped"],
+    }
+    db.create("top", 10)
+    for table in changes:
+        child_of(db, table, "top", "ON DELETE SET NULL", 10)
+    pipeline.sync()
+    last_exact = pipeline.source("dropped")
+    db.script(MINIMAL, "DELETE FROM top WHERE id = 1")
+    for table, statements in changes.items():
+        db.script(f"UPDATE {table} SET v = 1 WHERE id = 2", *statements)
+    pipeline.sync()
+    pipeline.assert_exact("twice", "rekeyed", "filled", "unlinked")
+    pipeline.table("dropped").assert_holds(last_exact)
+    found = repairs(pipeline)
+    assert {table for table in found if found[table]["reloads"]} == {"twice", "rekeyed"}
+    assert found["dropped"]["phase"] == "dropped"
+
+
+@slow
+@both_lakes
+def test_a_repair_keeps_the_values_of_dropped_columns(db, pipeline):
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, old VARCHAR(9))")
+    db.fill("t", 5, "n, n, CONCAT('old ', n)")
+    pipeline.sync()
+    db.sql("ALTER TABLE t DROP old")
+    pipeline.sync()
+    db.script(
+        "SET sql_log_bin = 0", "UPDATE t SET v = 0 WHERE id = 2", "DELETE FROM t WHERE id = 3"
+    )
+    db.script("INSERT INTO t VALUES (6, 6)", "SET sql_log_bin = 1")
+    pipeline.launch("verify", "--repair").wait()
+    rows = [(1, 1, "old 1"), (2, 0, "old 2"), (4, 4, "old 4"), (5, 5, "old 5"), (6, 6, None)]
+    pipeline.table("t").assert_holds(Rows(["id", "v", "old"], rows))
+    assert repairs(pipeline)["t"]["reread_keys"] == 3
+
+
+@slow
+@both_lakes
+def test_cascades_while_tables_load(db, pipeline):
+    db.create("top", 100)
+    child_of(db, "t", "top", rows=3000, up="1 + n % 100")
+    child_of(db, "tree", "tree", rows=2)
+    # Children come before their parents, so they are in the lake when those go unseen.
+    db.sql("SET foreign_key_checks = 0")
+    db.fill("tree", 2998, "n, IF(n > 2900, NULL, n + 100 * LEAST(10, (3000 - n) DIV 100)), 0", 3)
+    db.sql("SET foreign_key_checks = 1")
+    pipeline.configure(source={CHUNK_SIZE: 100, RATE: 1000})
+    engine = pipeline.start()
+    for table, parent, first in (("t", "top", 1), ("tree", "tree", 2901)):
+        engine.wait_until(pipeline.table(table).exists, "the first chunks")
+        for number in range(first, first + 10):
+            db.sql(f"DELETE FROM {parent} WHERE id = %s", number)
+            time.sleep(0.1)
+        commits = len(pipeline.table(table).commits())
+        engine.wait_until(
+            lambda table=table, commits=commits: (
+                len(pipeline.table(table).commits()) > commits or f"{table}: loaded" in engine.log
+            ),
+            "a commit after the cascades",
+        )
+    engine.kill()
+    pipeline.sync()
+    assert_mended(pipeline, "t", "tree")
+
+
+@slow
+@both_lakes
+def test_a_pause_and_a_resync_while_keys_are_in_doubt(db, pipeline):
+    db.create("t", 20)
+    pipeline.configure(pipeline={"checkpoint.interval": "1h"})
+    engine = pipeline.start(loaded=["t"])
+    before = pipeline.source("t")
+    db.script(MINIMAL, "UPDATE t SET v = 0 WHERE id = 1")
+    engine.wait_until(lambda: pipeline.status("t")["changes"] == 1, "the change to be read")
+    pipeline.launch("pause").wait()
+    pipeline.table("t").assert_holds(before)
+    pipeline.launch("resume").wait()
+    pipeline.await_exact(engine, "t")
+
+    def step(session, chance):
+        session.script(MINIMAL, f"UPDATE t SET v = v + 1 WHERE id = {chance.randrange(20)}")
+
+    with Writers(db, step):
+        pipeline.launch("resync", tables=["t"]).wait()
+        assert pipeline.table("t").snapshots()[-1].phase == "streaming"
+        pipeline.launch("verify").wait()
+    engine.stop()
+    pipeline.sync()
+    pipeline.assert_exact("t")
+
+
+@slow
+@both_lakes
+def test_memory_does_not_grow_with_the_doubts(db, make_pipeline):
+    rows = 600_000
+    db.create("top", rows)
+    db.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, up INT, v INT, note VARCHAR(200),"
+        f" FOREIGN KEY (up) REFERENCES top (id) {CASCADE})"
+    )
+    db.fill("t", rows, "n, n, 0, REPEAT(n, 30)")
+    pipeline = make_pipeline(db, build="release", pipeline={"memory-limit": "32MiB"})
+    exclude(pipeline, "top")
+    engine = pipeline.start(loaded=["t"])
+    db.script("DELETE FROM top WHERE id % 2", MINIMAL, "UPDATE t SET v = 1", FULL)
+    db.sql("UPDATE t SET v = 2")
+    engine.wait_until(lambda: pipeline.status("t")["changes"] == rows, "the changes", 300, 1)
+    engine.wait_until(lambda: pipeline.status("t")["reread_keys"] >= rows, "the repair", 300, 1)
+    assert engine.peak_memory() < 64 * 2**20
+    engine.stop()
+    pipeline.sync()
+    assert_mended(pipeline, "t")
+
+
 @lakes("iceberg", slow=["paimon"])
-def test_hot_keys_do_not_hold_up_commits(own_server, make_pipeline, server):
-    db = own_server(server.flavour, options=["--binlog-row-image=MINIMAL"]).create_database()
-    pipeline = make_pipeline(db)
+@on("mysql-8.4 no-gtid", "mariadb")
+def test_hot_keys_do_not_hold_up_commits(db, pipeline, cleanup):
+    db.sql("SET GLOBAL binlog_row_image = MINIMAL")
+    cleanup.callback(db.server.sql, "SET GLOBAL binlog_row_image = FULL")
     bank = Bank(db, accounts=2)
     db.sql("ALTER TABLE accounts ADD note VARCHAR(9) DEFAULT 'kept'")
     table = pipeline.table("accounts")

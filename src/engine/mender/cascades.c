@@ -5,19 +5,6 @@
 #include "engine/mender/suspicion.h"
 #include "engine/roster.h"
 #include "engine/table.h"
-#include "mysql/cells.h"
-
-/* What the stream keeps for one relative. */
-struct parent {
-    const struct relative *relative;
-    char *reason;
-    bool is_triggered_by[ROWS_DELETE + 1];
-    struct decoder *decoder; /* NULL unless the referenced columns are known. */
-    struct schema referenced;
-    struct picked_rows rows;
-    bool fits_map;
-    bool was_updated;
-};
 
 struct cascades {
     struct session *session;
@@ -48,14 +35,8 @@ void cascades_interrupt(struct cascades *cascades)
 
 static void free_parents(struct cascades *cascades)
 {
-    for (size_t i = 0; i < cascades->family->count; i++) {
-        struct parent *parent = &cascades->parents[i];
-
-        decoder_free(parent->decoder);
-        picked_rows_free(&parent->rows);
-        schema_free(&parent->referenced);
-        free(parent->reason);
-    }
+    for (size_t i = 0; i < cascades->family->count; i++)
+        parent_free(&cascades->parents[i]);
     free(cascades->parents);
     family_free(cascades->family);
 }
@@ -104,54 +85,6 @@ static struct family *build_family(struct cascades *cascades)
     return family;
 }
 
-/* Gives field_count if the parent has no such column. */
-static size_t find_referenced(const struct parent *parent, const char *name)
-{
-    size_t field = 0;
-
-    while (field < parent->referenced.field_count &&
-           !definition_same_name(parent->referenced.fields[field].name, name))
-        field++;
-    return field;
-}
-
-static bool add_referenced(struct parent *parent, const struct strings *names)
-{
-    const struct shape *shape = parent->relative->shape;
-
-    for (size_t i = 0; shape && i < names->count; i++) {
-        size_t column = definition_find(&shape->definition, names->items[i]);
-
-        if (column == shape->definition.column_count)
-            return false;
-
-        struct field field = shape->decoded.fields[column];
-
-        field.nullable = true;
-        if (find_referenced(parent, field.name) == parent->referenced.field_count)
-            schema_add_field(&parent->referenced, field);
-    }
-    return shape != NULL;
-}
-
-static void start_parent(const struct cascades *cascades, struct parent *parent)
-{
-    const struct relative *relative = parent->relative;
-    bool is_known = relative->to_children.count > 0;
-
-    parent->reason =
-        xasprintf("a foreign-key cascade from %s.%s", relative->database, relative->name);
-    for (size_t i = 0; i < relative->to_children.count; i++) {
-        parent->is_triggered_by[relative->to_children.items[i]->trigger] = true;
-        is_known = is_known && add_referenced(parent, relative->to_children.items[i]->referenced);
-    }
-    if (!is_known)
-        return;
-    parent->decoder = decoder_new(&relative->shape->definition, &relative->shape->decoded,
-                                  cascades->session->plan->charsets);
-    picked_rows_init(&parent->rows, &parent->referenced);
-}
-
 static bool has_suspicions(const struct doubts *doubts)
 {
     for (size_t i = 0; doubts && i < doubts->page_count; i++) {
@@ -194,11 +127,11 @@ static void take_family(struct cascades *cascades, struct family *family)
     struct parent *parents = xcalloc(family->count, sizeof *parents);
 
     for (size_t i = 0; i < family->count; i++) {
-        const struct relative *relative = parents[i].relative = family->relatives[i];
+        const struct relative *relative = family->relatives[i];
         const struct parent *was = cascades_find(cascades, relative->database, relative->name);
 
+        parent_init(&parents[i], cascades->session, family, relative);
         parents[i].was_updated = was && was->was_updated;
-        start_parent(cascades, &parents[i]);
     }
     review_doubts(cascades, family);
     free_parents(cascades);
@@ -260,137 +193,76 @@ struct parent *cascades_find(const struct cascades *cascades, const char *databa
                                                        : NULL;
 }
 
-void cascades_take_table_map(struct parent *parent, const struct table_map *map)
+void cascades_take_write(struct cascades *cascades, const struct step *step,
+                         const struct statement *statement)
 {
-    struct error ignored;
+    for (size_t i = 0; i < cascades->family->count; i++) {
+        const struct relative *relative = cascades->family->relatives[i];
 
-    parent->fits_map =
-        parent->decoder && map && decoder_use_table_map(parent->decoder, map, &ignored);
-}
-
-static bool has_old_values(const struct parent *parent, const struct link *link,
-                           const struct rows_event *event)
-{
-    const struct source_column *columns = parent->relative->shape->definition.columns;
-
-    for (size_t i = 0; i < link->pairing.part_count; i++) {
-        if (!bit_is_set(event->before_columns.data,
-                        (size_t)(link->pairing.parts[i].columns[KIN_PARENT] - columns)))
-            return false;
-    }
-    return true;
-}
-
-/* Lists the rows of an update that set the link off, and gives how many they are. */
-static size_t list_changed(const struct parent *parent, const struct link *link, uint32_t *rows)
-{
-    size_t width = parent->referenced.field_count;
-    uint8_t *is_changed = xcalloc(parent->rows.before.count, 1);
-    size_t count = 0;
-
-    for (size_t i = 0; i < link->referenced->count; i++) {
-        size_t field = find_referenced(parent, link->referenced->items[i]);
-
-        for (size_t row = 0; row < parent->rows.before.count; row++)
-            is_changed[row] |= parent->rows.changed.data[row * width + field];
-    }
-    for (uint32_t row = 0; row < parent->rows.before.count; row++) {
-        if (is_changed[row])
-            rows[count++] = row;
-    }
-    free(is_changed);
-    return count;
-}
-
-static void follow_update(const struct suspicion *suspicion, const struct parent *parent,
-                          const struct link *link, const struct rows_event *event)
-{
-    uint32_t *numbers = xcalloc(parent->rows.before.count, sizeof *numbers);
-    size_t count = list_changed(parent, link, numbers);
-    struct picked_rows changed;
-
-    picked_rows_init(&changed, &parent->referenced);
-    batch_gather(&changed.before, &parent->rows.before, numbers, count);
-    batch_gather(&changed.after, &parent->rows.after, numbers, count);
-    if (count > 0 && link->pairing.part_count == 0)
-        suspect_link(suspicion, link, true);
-    else if (count > 0)
-        suspect_values(suspicion, link,
-                       has_old_values(parent, link, event) ? &changed.before : NULL,
-                       &changed.after);
-    picked_rows_free(&changed);
-    free(numbers);
-}
-
-void cascades_take_rows(struct cascades *cascades, struct parent *parent, const struct step *step,
-                        const struct rows_event *event)
-{
-    const struct links *links = &parent->relative->to_children;
-    struct suspicion suspicion = {cascades->session, cascades->family, step, parent->reason};
-    struct picked_rows *rows = &parent->rows;
-    struct error ignored;
-
-    if (event && (!event->foreign_key_checks || !parent->is_triggered_by[event->kind]))
-        return;
-
-    bool is_read =
-        event && parent->fits_map && decoder_pick_columns(parent->decoder, event, rows, &ignored);
-
-    parent->was_updated |= !event || event->kind == ROWS_UPDATE;
-    if (is_read && event->kind == ROWS_UPDATE &&
-        (rows->changed.len == 0 || !memchr(rows->changed.data, 1, rows->changed.len)))
-        return;
-    for (size_t i = 0; i < links->count; i++) {
-        const struct link *link = links->items[i];
-
-        if (event && link->trigger != event->kind)
-            continue;
-        if (is_read && event->kind == ROWS_UPDATE)
-            follow_update(&suspicion, parent, link, event);
-        else if (is_read && link->pairing.part_count > 0 && has_old_values(parent, link, event))
-            suspect_values(&suspicion, link, &rows->before, NULL);
-        else
-            suspect_link(&suspicion, link, true);
+        if (statement_names(statement, relative->database, relative->name,
+                            cascades->family->ignores_case))
+            parent_suspect_children(&cascades->parents[i], step, true);
     }
 }
 
 /* Whether the definition that its earlier events were read by already had this DDL in it. */
-static bool note_ddl(struct cascades *cascades, const struct relative *relative,
-                     const struct step *step)
+static bool is_from_after(struct cascades *cascades, const struct relative *relative,
+                          const struct step *step)
 {
     if (relative->is_synced) {
         const struct table *table = suspicion_table(cascades->session, relative);
 
         return table && !table_is_due(table, step);
     }
-    return place_compare(step->end,
-                         &outsiders_find(&cascades->outsiders, relative->database, relative->name)
-                              ->read_at) <= 0;
+    return outsider_has(outsiders_find(&cascades->outsiders, relative->database, relative->name),
+                        step);
 }
 
-void cascades_take_statement(struct cascades *cascades, const struct step *step,
-                             const struct statement *statement)
+static bool is_about(const struct session *session, const struct ddl *ddl, const char *database,
+                     const char *name)
 {
-    bool ignores_case = cascades->family->ignores_case;
-    bool is_write = statement->kind == STATEMENT_WRITE;
+    for (size_t i = 0; i < 2 * ddl->step_count; i++) {
+        const struct ddl_step *step = &ddl->steps[i / 2];
+        const struct table_name *table = i % 2 == 0 ? &step->table : &step->other;
+
+        if (step->action != DDL_TRIGGER && (i % 2 == 0 || step->action == DDL_RENAME) &&
+            roster_same_name(session, table->database, database) &&
+            (!table->name || roster_same_name(session, table->name, name)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_about_parent(const struct session *session, const struct ddl *ddl,
+                            const struct table_definition *child)
+{
+    for (size_t i = 0; i < child->foreign_key_count; i++) {
+        const struct foreign_key *key = &child->foreign_keys[i];
+
+        if (is_about(session, ddl, key->parent_database, key->parent_table))
+            return true;
+    }
+    return false;
+}
+
+void cascades_take_ddl(struct cascades *cascades, const struct step *step, const struct ddl *ddl)
+{
+    const struct session *session = cascades->session;
 
     for (size_t i = 0; i < cascades->family->count; i++) {
         const struct parent *parent = &cascades->parents[i];
         const struct relative *relative = parent->relative;
-        struct suspicion suspicion = {cascades->session, cascades->family, step, parent->reason};
 
-        if (!statement_names(statement, relative->database, relative->name, ignores_case) ||
-            !(is_write || note_ddl(cascades, relative, step)))
-            continue;
-        for (size_t j = 0; j < relative->to_children.count; j++)
-            suspect_link(&suspicion, relative->to_children.items[j],
-                         is_write || parent->was_updated);
+        if (is_about(session, ddl, relative->database, relative->name) &&
+            is_from_after(cascades, relative, step))
+            parent_suspect_children(parent, step, parent->was_updated);
     }
-    for (size_t i = 0; !is_write && i < cascades->outsiders.count; i++) {
+    for (size_t i = 0; i < cascades->outsiders.count; i++) {
         struct outsider *outsider = &cascades->outsiders.items[i];
 
-        if (statement_names(statement, outsider->database, outsider->name, ignores_case) &&
-            place_compare(step->end, &outsider->read_at) > 0) {
+        if (!outsider_has(outsider, step) &&
+            (is_about(session, ddl, outsider->database, outsider->name) ||
+             is_about_parent(session, ddl, &outsider->definition))) {
             outsider->is_read = false;
             cascades->is_stale = true;
         }

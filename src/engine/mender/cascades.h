@@ -8,11 +8,9 @@
 #ifndef CDCLAKE_ENGINE_MENDER_CASCADES_H
 #define CDCLAKE_ENGINE_MENDER_CASCADES_H
 
-#include "engine/mender/family.h"
-#include "engine/session.h"
+#include "engine/mender/parent.h"
+#include "mysql/ddl.h"
 #include "mysql/statement.h"
-
-struct parent;
 
 struct cascades *cascades_new(struct session *session);
 /* Ends a call that waits for the source. From any thread, with no lock. */
@@ -35,13 +33,11 @@ uint64_t cascades_version(const struct cascades *cascades);
 struct parent *cascades_find(const struct cascades *cascades, const char *database,
                              const char *name);
 
-/* The map and the event are NULL if they could not be parsed. */
-void cascades_take_table_map(struct parent *parent, const struct table_map *map);
-void cascades_take_rows(struct cascades *cascades, struct parent *parent, const struct step *step,
-                        const struct rows_event *event);
+/* For a write in statement format. */
+void cascades_take_write(struct cascades *cascades, const struct step *step,
+                         const struct statement *statement);
 /* Before the tables have followed it. */
-void cascades_take_statement(struct cascades *cascades, const struct step *step,
-                             const struct statement *statement);
+void cascades_take_ddl(struct cascades *cascades, const struct step *step, const struct ddl *ddl);
 /* Before a table in doubt drops what it holds, from which its children were to be found. */
 void cascades_forget(struct cascades *cascades, const struct table *table);
 

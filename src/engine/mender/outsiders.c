@@ -17,6 +17,11 @@ struct outsider *outsiders_find(struct outsiders *outsiders, const char *databas
     return &outsiders->items[outsiders->count - 1];
 }
 
+bool outsider_has(const struct outsider *outsider, const struct step *step)
+{
+    return outsider->is_read && place_compare(step->end, &outsider->read_at) <= 0;
+}
+
 bool outsiders_are_read(const struct outsiders *outsiders)
 {
     for (size_t i = 0; i < outsiders->count; i++) {

@@ -22,6 +22,8 @@ struct outsiders {
 /* Adds it, unread, if it is new. The pointer lasts until the next call. */
 struct outsider *outsiders_find(struct outsiders *outsiders, const char *database,
                                 const char *name);
+/* Whether its definition may have this DDL in it. */
+bool outsider_has(const struct outsider *outsider, const struct step *step);
 bool outsiders_are_read(const struct outsiders *outsiders);
 /* Asks the source for those that are unread, once it shows all up to `position`. Needs no lock. */
 MUST_CHECK bool outsiders_read(struct outsiders *outsiders, struct session *session,

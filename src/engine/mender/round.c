@@ -98,36 +98,43 @@ static bool cut(struct round *round, size_t which, struct error *err)
     return check_wanted(round, err);
 }
 
-static bool begin_snapshot(struct round *round, struct error *err)
+/* A commit reaches the stream before SELECTs see it. */
+static bool wait_until_visible(struct round *round, struct error *err)
 {
     struct session *session = round->session;
-    struct connection *connection = round->workshop.connection;
     struct position low;
 
     position_copy(&low, &session->position);
     pthread_mutex_unlock(&session->lock);
 
-    bool ok = watermark_wait(connection, &session->plan->server, &low, err) &&
-              connection_query(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", NULL,
-                               err) &&
-              connection_query(connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
-                               NULL, err);
+    bool ok = watermark_wait(round->workshop.connection, &session->plan->server, &low, err);
 
     pthread_mutex_lock(&session->lock);
-    round->deadline_ms = ok ? clock_steady_ms() + SNAPSHOT_PATIENCE_MS : 0;
     position_free(&low);
+    return ok && check_wanted(round, err);
+}
+
+static bool tell_source(struct round *round, const char *sql, struct error *err)
+{
+    pthread_mutex_unlock(&round->session->lock);
+
+    bool ok = connection_query(round->workshop.connection, sql, NULL, err);
+
+    pthread_mutex_lock(&round->session->lock);
     return ok;
+}
+
+static bool begin_snapshot(struct round *round, struct error *err)
+{
+    round->deadline_ms = clock_steady_ms() + SNAPSHOT_PATIENCE_MS;
+    return tell_source(round, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", err) &&
+           tell_source(round, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", err);
 }
 
 static bool end_snapshot(struct round *round, struct error *err)
 {
     round->deadline_ms = 0;
-    pthread_mutex_unlock(&round->session->lock);
-
-    bool ok = connection_query(round->workshop.connection, "ROLLBACK", NULL, err);
-
-    pthread_mutex_lock(&round->session->lock);
-    return ok;
+    return tell_source(round, "ROLLBACK", err);
 }
 
 /* Up to the next such note, functions run without the lock. */
@@ -268,6 +275,7 @@ static bool work_unlocked(struct round *round, bool (*work)(struct round *, stru
     pthread_mutex_lock(&round->session->lock);
     for (size_t i = 0; i < party->count; i++)
         party->members[i].table->readers--;
+    round->culprit = ok ? NULL : round->culprit;
     round->session->needs_tending = true;
     pthread_cond_broadcast(&round->session->changed);
     return ok;
@@ -280,8 +288,8 @@ static bool search_blindly(struct round *round, struct error *err)
     struct member *member = round->party.members;
 
     /* DDL that was yet to come could have made the source's rows look the same. */
-    if (!cut(round, CUT_LOW, err) || !work_unlocked(round, search_every_row, err) ||
-        !catch_up(round, err))
+    if (!cut(round, CUT_LOW, err) || !wait_until_visible(round, err) ||
+        !work_unlocked(round, search_every_row, err) || !catch_up(round, err))
         return false;
     for (size_t i = 0; i <= member->window; i++)
         member->doubts->pages[i].is_blind = false;
@@ -293,8 +301,8 @@ static bool search_blindly(struct round *round, struct error *err)
 /* The last catch_up meets any DDL that the reading may have run into. */
 static bool mend(struct round *round, struct error *err)
 {
-    if (!still_loads(round, err) || !cut(round, CUT_LOW, err) || !begin_snapshot(round, err) ||
-        !catch_up(round, err) || !cut(round, CUT_HIGH, err) ||
+    if (!still_loads(round, err) || !cut(round, CUT_LOW, err) || !wait_until_visible(round, err) ||
+        !begin_snapshot(round, err) || !catch_up(round, err) || !cut(round, CUT_HIGH, err) ||
         !work_unlocked(round, read_rows, err) || !end_snapshot(round, err) || !catch_up(round, err))
         return false;
     party_commit(&round->party);
@@ -330,13 +338,12 @@ static bool play(struct round *round, struct table **tables, size_t count,
                  bool (*part)(struct round *, struct error *), struct error *err)
 {
     party_join(&round->party, tables, count, &round->workshop);
-    round->culprit = NULL;
 
     int64_t began_ms = clock_steady_ms();
     bool ok = part(round, err);
     int64_t rested_ms = clock_steady_ms() + REST_FACTOR * (clock_steady_ms() - began_ms);
 
-    if (!ok && err->kind == ERROR_TABLE && round->culprit)
+    if (!ok && err->kind != ERROR_TRANSIENT && round->culprit)
         ok = give_up_on_culprit(round, err);
     for (size_t i = 0; part == mend && i < count; i++) {
         if (round->party.members[i].doubts->table)
