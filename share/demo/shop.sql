@@ -65,6 +65,6 @@ BEGIN
     UPDATE shop.orders SET status = 'shipped' WHERE id = shipped;
     DELETE FROM shop.orders WHERE id = cancelled AND customer % 10 = 0;
     COMMIT;
-    DO SLEEP(0.002);
+    DO SLEEP(0.004 + 0.003 * SIN(UNIX_TIMESTAMP() / 3)); -- Trade comes in waves.
   END WHILE;
 END //
