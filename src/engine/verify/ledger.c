@@ -1,4 +1,4 @@
-/* An entry is a byte for its kind, the key after its length, and the hashes. */
+/* An entry is a byte for its kind and age, the key after its length, and the hashes. */
 #include "engine/verify/ledger.h"
 
 #include <pthread.h>
@@ -12,7 +12,7 @@
 #define PAGE_BITS 8
 #define PAGE_COUNT (1U << PAGE_BITS)
 #define MAX_BLOCK_BYTES (16 * KIB)
-#define RECENT_FLAG 0x80
+#define KIND_BITS 4
 
 /* Of a page's entries from the lake and the source. */
 struct totals {
@@ -117,7 +117,7 @@ bool pen_write(struct pen *pen, const struct entry *entry, struct error *err)
 
     if (entry->kind > ENTRY_SOURCE && pen->ledger->pages[number].totals.balance == 0)
         return true;
-    buf_append_byte(block, (uint8_t)(entry->kind | (entry->is_recent ? RECENT_FLAG : 0)));
+    buf_append_byte(block, (uint8_t)(entry->kind | entry->age << KIND_BITS));
     buf_append_varint(block, entry->key.len);
     buf_append(block, entry->key.data, entry->key.len);
     for (size_t i = 0; i < width; i++) {
@@ -253,14 +253,14 @@ static bool agrees_with_first(const struct judge *judge, const struct account *a
 }
 
 static void apply_change(struct judge *judge, struct account *account, enum entry_kind kind,
-                         bool is_recent, const uint8_t *image)
+                         enum change_age age, const uint8_t *image)
 {
     bool is_first = !account->is_touched;
 
     account->is_touched = true;
     if (account->is_closed)
         return;
-    if (is_first || (is_recent && kind != ENTRY_AFTER)) {
+    if (is_first || (age == AGE_RECENT && kind != ENTRY_AFTER)) {
         enum likeness likeness = compare_sides(judge, account);
 
         account->may_be_equal |= likeness == LIKENESS_UNKNOWN;
@@ -268,7 +268,7 @@ static void apply_change(struct judge *judge, struct account *account, enum entr
         if (account->is_closed)
             return;
     }
-    if (is_first && !agrees_with_first(judge, account, kind, image)) {
+    if (is_first && age != AGE_EARLY && !agrees_with_first(judge, account, kind, image)) {
         account->is_closed = true;
         account->in_source = kind == ENTRY_BEFORE;
         memcpy(account->hashes + judge->width, image, judge->width * sizeof(uint64_t));
@@ -290,7 +290,7 @@ static void read_block(struct judge *judge, struct span block, size_t share, siz
 
     for (struct cursor at = cursor_of(block); at.left > 0;) {
         unsigned flags = (unsigned)cursor_le(&at, 1);
-        enum entry_kind kind = flags & ~RECENT_FLAG;
+        enum entry_kind kind = flags & ((1U << KIND_BITS) - 1);
         struct span key = cursor_take(&at, cursor_varint(&at));
         const uint8_t *hashes = cursor_take(&at, hash_bytes).data;
         uint64_t hash = XXH3_64bits(key.data, key.len);
@@ -308,7 +308,7 @@ static void read_block(struct judge *judge, struct span block, size_t share, siz
             account->in_source = true;
             memcpy(account->hashes + judge->width, hashes, hash_bytes);
         } else if (account) {
-            apply_change(judge, account, kind, flags & RECENT_FLAG, hashes);
+            apply_change(judge, account, kind, flags >> KIND_BITS, hashes);
         }
     }
 }

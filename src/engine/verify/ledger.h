@@ -30,9 +30,15 @@ enum entry_kind {
     ENTRY_AFTER, /* Of an update that kept the key. */
 };
 
+enum change_age {
+    AGE_PAST,   /* The lake lacks the change, and the source had it when it was read. */
+    AGE_EARLY,  /* The lake may have it, as its rows are ahead of its position. */
+    AGE_RECENT, /* The source may have been read before it. */
+};
+
 struct entry {
     enum entry_kind kind;
-    bool is_recent; /* The source may have been read before this change. */
+    enum change_age age;
     struct span key;
     const uint64_t *hashes;
     size_t stride; /* From one of the row's hashes to the next. */

@@ -10,8 +10,8 @@
 struct follower {
     struct trial *trial;
     struct scribe *scribe;
-    bool is_due;    /* The current transaction lies between the snapshot and the reading's end. */
-    bool is_recent; /* As an entry is. */
+    bool is_due; /* The current transaction lies between the snapshot and the reading's end. */
+    enum change_age age;
 };
 
 struct dependent {
@@ -125,7 +125,7 @@ static bool take_rows(struct replay *replay, const struct transaction_event *eve
         return false;
     note_cascades(watch, &rows);
     return !follower || !follower->is_due ||
-           scribe_write(follower->scribe, &rows, follower->is_recent, err);
+           scribe_write(follower->scribe, &rows, follower->age, err);
 }
 
 static void take_statement(struct replay *replay, const struct transaction_event *event)
@@ -155,6 +155,13 @@ static void take_statement(struct replay *replay, const struct transaction_event
     statement_free(&statement);
 }
 
+static enum change_age age_of(const struct round *round, const struct step *step)
+{
+    if (progress_is_ahead(&round->progress) && position_has(&round->progress.ahead, step))
+        return AGE_EARLY;
+    return position_has(&round->low, step) ? AGE_PAST : AGE_RECENT;
+}
+
 static bool take_transaction(struct replay *replay, const struct transaction *transaction,
                              struct error *err)
 {
@@ -164,7 +171,7 @@ static bool take_transaction(struct replay *replay, const struct transaction *tr
 
         follower->is_due = !position_has(&round->progress.position, &transaction->step) &&
                            place_compare(transaction->step.end, &round->high) <= 0;
-        follower->is_recent = follower->is_due && !position_has(&round->low, &transaction->step);
+        follower->age = age_of(round, &transaction->step);
         if (follower->is_due && transaction->gap != GAP_NONE)
             trial_note_blind_spot(follower->trial, xstrdup("the binlog has a gap"));
     }

@@ -183,14 +183,14 @@ static bool decode_rows(struct scribe *scribe, const struct rows_event *event, u
            (event->kind == ROWS_DELETE || prepare_side(scribe, AFTER, event->kind, err));
 }
 
-static bool write_change(struct scribe *scribe, enum rows_kind kind, size_t row, bool is_recent,
-                         struct error *err)
+static bool write_change(struct scribe *scribe, enum rows_kind kind, size_t row,
+                         enum change_age age, struct error *err)
 {
     struct entry before = {0};
 
     if (kind != ROWS_INSERT) {
         before = clerk_entry(&scribe->sides[BEFORE].clerk, ENTRY_BEFORE, row);
-        before.is_recent = is_recent;
+        before.age = age;
         if (!pen_write(scribe->pen, &before, err))
             return false;
     }
@@ -199,7 +199,7 @@ static bool write_change(struct scribe *scribe, enum rows_kind kind, size_t row,
 
     struct entry after = clerk_entry(&scribe->sides[AFTER].clerk, ENTRY_INSERT, row);
 
-    after.is_recent = is_recent;
+    after.age = age;
     if (kind == ROWS_UPDATE && span_equal(before.key, after.key))
         after.kind = ENTRY_AFTER;
     return pen_write(scribe->pen, &after, err);
@@ -223,7 +223,7 @@ void scribe_use_table_map(struct scribe *scribe, struct span body)
         note_unreadable(scribe, &why);
 }
 
-bool scribe_write(struct scribe *scribe, const struct rows_event *event, bool is_recent,
+bool scribe_write(struct scribe *scribe, const struct rows_event *event, enum change_age age,
                   struct error *err)
 {
     struct error why;
@@ -234,7 +234,7 @@ bool scribe_write(struct scribe *scribe, const struct rows_event *event, bool is
         return true;
     }
     for (size_t row = 0; row < count; row++) {
-        if (!write_change(scribe, event->kind, row, is_recent, err))
+        if (!write_change(scribe, event->kind, row, age, err))
             return false;
     }
     return true;

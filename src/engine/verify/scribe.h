@@ -14,8 +14,8 @@ struct scribe *scribe_new(struct trial *trial, size_t memory_bytes);
 void scribe_free(struct scribe *scribe);
 
 void scribe_use_table_map(struct scribe *scribe, struct span body);
-MUST_CHECK bool scribe_write(struct scribe *scribe, const struct rows_event *event, bool is_recent,
-                             struct error *err);
+MUST_CHECK bool scribe_write(struct scribe *scribe, const struct rows_event *event,
+                             enum change_age age, struct error *err);
 MUST_CHECK bool scribe_finish(struct scribe *scribe, struct error *err);
 
 #endif

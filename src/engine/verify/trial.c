@@ -176,21 +176,28 @@ static bool check_definition(struct trial *trial, struct error *err)
     return ok;
 }
 
+static bool can_resume(const struct verifier *verifier, struct progress *progress,
+                       struct error *why)
+{
+    return retained_resume(&verifier->retained, &verifier->server, &progress->position, why) &&
+           (!progress_is_ahead(progress) ||
+            retained_resume(&verifier->retained, &verifier->server, &progress->ahead, why));
+}
+
 bool trial_check_history(struct trial *trial, struct error *err)
 {
     struct verifier *verifier = trial->verifier;
     struct round *round = &trial->round;
-    struct position *position = &round->progress.position;
     struct error why;
 
-    round->has_history = verifier->retained.file_count > 0 &&
-                         retained_resume(&verifier->retained, &verifier->server, position, &why);
+    round->has_history =
+        verifier->retained.file_count > 0 && can_resume(verifier, &round->progress, &why);
     if (round->has_history)
         return true;
     retained_free(&verifier->retained);
     if (!retained_read(verifier->connection, &verifier->server, &verifier->retained, err))
         return false;
-    round->has_history = retained_resume(&verifier->retained, &verifier->server, position, &why);
+    round->has_history = can_resume(verifier, &round->progress, &why);
     if (!round->has_history)
         trial_note_blind_spot(trial, xstrndup(why.message, strcspn(why.message, ";")));
     return true;
@@ -207,8 +214,10 @@ static bool take_low_watermark(struct trial *trial, struct error *err)
     if (!trial_check_history(trial, err) ||
         !watermark_take(verifier->connection, &verifier->server, &round->low, err))
         return false;
-    if (round->has_history && round->low.has_gtids)
+    if (round->has_history && round->low.has_gtids) {
         gtid_set_add_all(&round->low.gtids, &round->progress.position.gtids);
+        gtid_set_add_all(&round->low.gtids, &round->progress.ahead.gtids);
+    }
     while (
         watermark_is_visible(verifier->connection, &verifier->server, &round->low, &visible, err) &&
         !visible && control_goes_on(verifier->options->control, err)) {

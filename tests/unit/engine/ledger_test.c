@@ -37,10 +37,10 @@ static const struct outcome *judge(struct ledger *ledger, size_t memory_bytes)
     return &outcome;
 }
 
-static void put(struct pen *pen, enum entry_kind kind, bool is_recent, uint32_t key,
+static void put(struct pen *pen, enum entry_kind kind, enum change_age age, uint32_t key,
                 const uint64_t *hashes)
 {
-    struct entry entry = {kind, is_recent, {(const uint8_t *)&key, sizeof key}, hashes, 1};
+    struct entry entry = {kind, age, {(const uint8_t *)&key, sizeof key}, hashes, 1};
 
     assert_ok(pen_write(pen, &entry, &err));
 }
@@ -52,7 +52,7 @@ static void finish(struct pen *pen)
 }
 
 /* Each word is a kind (Lake, Source, Before, Insert, After; lower case if it is not recent) and two
- * values, where = is unchanged and ? is unknown. */
+ * values, where = is unchanged and ? is unknown. A ! after it makes it early. */
 static const struct {
     const char *story;
     enum verdict verdict;
@@ -75,6 +75,9 @@ static const struct {
     {"Lwy Sxz Bxy Axz", VERDICT_DIFFERENT, "0"},
     {"Sxz Bxy Axz", VERDICT_MISSING, ""},
     {"Lxy Sxz Ixz", VERDICT_EXTRA, ""},
+    {"Lxb Sxc bxa!axb!bxb axc", EQUAL, ""},
+    {"Lxb Sxc bxa axb bxb axc", VERDICT_DIFFERENT, "1"},
+    {"Lwb Sxc b?a!a=b!b?b a=c", VERDICT_DIFFERENT, "0"},
     /* An update never takes its row away. */
     {"Lxy Bxy Axz", VERDICT_EXTRA, ""},
     {"Lxy Sxz B?? A=z", EQUAL, ""},
@@ -98,7 +101,11 @@ static void tell(struct pen *pen, uint32_t key, const char *story, bool from_bin
             hashes[i] = value == '=' ? HASH_UNCHANGED : value == '?' ? HASH_UNKNOWN : value;
         }
         if (from_binlog == (kind > ENTRY_SOURCE))
-            put(pen, kind, story[at] < 'a', key, hashes);
+            put(pen, kind,
+                story[at + 3] == '!' ? AGE_EARLY
+                : story[at] < 'a'    ? AGE_RECENT
+                                     : AGE_PAST,
+                key, hashes);
     }
 }
 
@@ -135,8 +142,9 @@ static void rows_that_trade_their_keys_do_not_balance(void **folder)
         struct pen *source = pen_new(ledger, MIB);
 
         for (uint32_t key = 0; key < KEY_COUNT; key++) {
-            put(lake, ENTRY_LAKE, false, key, (uint64_t[]){key + 2, 2});
-            put(source, ENTRY_SOURCE, false, key < 2 ? key ^ shift : key, (uint64_t[]){key + 2, 2});
+            put(lake, ENTRY_LAKE, AGE_PAST, key, (uint64_t[]){key + 2, 2});
+            put(source, ENTRY_SOURCE, AGE_PAST, key < 2 ? key ^ shift : key,
+                (uint64_t[]){key + 2, 2});
         }
         finish(lake);
         finish(source);
