@@ -83,7 +83,7 @@ class Advisor:
         settings = dict(re.findall(r"^SET '(.*)' = '(.*)';$", script, re.MULTILINE))
         script = re.sub(r"^(--|SET ).*\n", "", script, flags=re.MULTILINE)
         head, mark, inserts = script.partition("EXECUTE STATEMENT SET")
-        return flink.CLUSTER | settings, head + mark + inserts.replace("\n", " ").strip(" ;")
+        return flink.CLUSTER | settings, head + mark + inserts.replace("\n", " ").rstrip(" ;")
 
 
 def print_table(titles: list[str], rows: list[list[object]]) -> None:

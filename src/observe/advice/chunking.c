@@ -90,6 +90,8 @@ static bool tune_bounds(struct key_study *key, struct split_settings settings, b
         if (best->path == SPLIT_UNEVEN || (best->skew <= GOOD_SKEW && !(is_suspect && i == 0)))
             break;
         ok = key_study_forecast(key, tighter[i], &other, err);
+        if (other.skew <= GOOD_SKEW)
+            chunk_forecast_free(best);
         keep_better(best, &other);
     }
     return ok;
@@ -116,9 +118,13 @@ static void move_to_front(struct table_advice *advice, const char *column)
 static bool tune(struct key_studies *keys, struct split_settings settings, struct error *err)
 {
     struct table_advice *advice = keys->study->advice;
-    bool was_skewed = advice->chunks.skew >= CHUNK_SKEW_LIMIT;
 
     move_to_front(advice, advice->chunks.key);
+
+    bool was_skewed = advice->chunks.skew >= CHUNK_SKEW_LIMIT;
+    bool key_is_at_fault = was_skewed && advice->chunks.path == SPLIT_UNEVEN &&
+                           strcmp(advice->chunks.key, advice->candidates[0].column) == 0;
+
     for (size_t i = 0; i < MIN(advice->candidate_count, MOST_KEYS_TRIED); i++) {
         struct key_candidate *candidate = &advice->candidates[i];
         struct chunk_forecast forecast = {0};
@@ -137,6 +143,8 @@ static bool tune(struct key_studies *keys, struct split_settings settings, struc
         candidate->largest = forecast.largest;
         if (forecast.ends_early)
             candidate->caution = "Java orders it otherwise than its collation does";
+        if (i == 1 && key_is_at_fault && is_good(&forecast))
+            chunk_forecast_free(&advice->tuned);
         keep_better(&advice->tuned, &forecast);
         if (!ok)
             return false;

@@ -46,10 +46,10 @@ bool key_study_open(const struct study *study, size_t column, struct key_study *
                       "decimal, date or string column",
                       key->column->name, key->column->type);
     else if (!index && !study->counts)
-        key->unknown_because = xasprintf(
-            "no index starts with the whole of %s, so Flink CDC scans the table for every "
-            "chunk; add one, or see the chunks with --exact",
-            key->column->name);
+        key->unknown_because =
+            xasprintf("no ascending index starts with the whole of %s, so Flink CDC scans the "
+                      "table for every chunk; add one, or see the chunks with --exact",
+                      key->column->name);
     else if (!(study->counts ? census_find_ends(key, err) : take_survey(key, index, err)))
         key->unknown_because = xstrdup(err->message);
     return !key->unknown_because || !probe_is_lost(study->probe);

@@ -12,6 +12,7 @@
 #define ROW_GROUP_ROWS 100000.0
 /* Shorter strings gain little from a dictionary. */
 #define LONG_STRING_BYTES 8
+#define PAIMON_COLUMN_BYTES 128
 
 static struct parquet_options options_for(const struct sink_config *sink)
 {
@@ -92,6 +93,17 @@ static double bytes_with_dictionary(const struct sample *sample, size_t field, d
     return ceil(log2(in_group)) / 8 + in_group / group_rows * sample_bytes / (double)variety.seen;
 }
 
+/* Paimon's files hold the key a second time, and two columns that take little but their metadata.
+ */
+static double paimon_extra_bytes(const struct schema *schema, const double *bytes)
+{
+    double extra = PAIMON_COLUMN_BYTES * (double)(schema->key_count + 2);
+
+    for (size_t i = 0; i < schema->key_count; i++)
+        extra += bytes[schema->key[i]];
+    return extra;
+}
+
 bool lake_size_predict(const struct sample *sample, const struct sink_config *sink, double rows,
                        double *bytes, struct error *err)
 {
@@ -119,9 +131,8 @@ bool lake_size_predict(const struct sample *sample, const struct sink_config *si
     *bytes = 0;
     for (size_t i = 0; i <= schema->field_count; i++)
         *bytes += whole[i];
-    /* Paimon's files hold the key a second time. */
-    for (size_t i = 0; sink->type == SINK_PAIMON && i < schema->key_count; i++)
-        *bytes += whole[schema->key[i]];
+    if (sink->type == SINK_PAIMON)
+        *bytes += paimon_extra_bytes(schema, whole);
     batch_free(&half);
     free(whole);
     return ok;

@@ -28,9 +28,10 @@ struct search {
     double floor; /* Pieces with no more rows are of no interest. */
 };
 
+/* MySQL reads a range of a descending part only forwards, and would sort it to find its end. */
 static bool gives_ranges(const struct table_definition *definition, const struct index_part *part)
 {
-    return part->column != PART_EXPRESSION && !part->is_prefix &&
+    return part->column != PART_EXPRESSION && !part->is_prefix && !part->descending &&
            key_kind_of(&definition->columns[part->column]) != KEY_OTHER;
 }
 

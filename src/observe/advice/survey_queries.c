@@ -36,14 +36,12 @@ static void begin_edge(const struct survey *survey, const struct piece *piece)
 /* The fixed parts are ordered too, in the direction of the scan, or the server would sort. */
 static void end_edge(const struct survey *survey, const struct piece *piece, bool greatest)
 {
-    const struct index_part *parts = survey->index.parts;
     struct buf *sql = &survey->study->probe->sql;
-    bool backward = greatest != parts[piece->level].descending;
 
     for (size_t level = 0; level <= piece->level; level++) {
         buf_append_text(sql, level == 0 ? " ORDER BY " : ", ");
         sql_append_name(sql, survey_column(survey, level)->name);
-        buf_append_text(sql, parts[level].descending != backward ? " DESC" : "");
+        buf_append_text(sql, greatest ? " DESC" : "");
     }
     buf_append_text(sql, " LIMIT 1)");
 }
