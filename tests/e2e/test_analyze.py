@@ -97,7 +97,6 @@ def test_chunks_are_predicted_without_a_scan_and_counted_exactly(shapes, tmp_pat
     assert {advised[name]["upper_bound"] for name in ("dense", "sparse", "snowflake")} == {1000}
     assert advised["tenants"]["chunk_key"] == "id"
     assert "upper-bound: 2" in report["findings"]["chunk-skew", "outlier"]["fix"]
-    assert "ADD INDEX (`id`)" in report["findings"]["chunk-skew", "regions"]["fix"]
     for name, settings in advised.items():
         key, size, bound = (settings[it] for it in ("chunk_key", "chunk_size", "upper_bound"))
         largest = max(flink_chunks(shapes, name, key, size, bound))
@@ -125,6 +124,20 @@ def test_what_ifs_the_report_and_the_health_check(shapes, tmp_path):
     for table, state in (("outlier", "WARNING"), ("sparse", "OK")):
         subject = [*server_arguments(shapes.server), f"{shapes.name}.{table}"]
         assert Checker(tmp_path, *subject).state("chunk-skew") == state
+
+
+def test_where_no_column_gives_even_chunks_the_index_to_add_does(db, tmp_path):
+    db.sql("CREATE TABLE t (tenant INT, id INT, PRIMARY KEY (tenant, id))")
+    db.fill("t", 80_000, "n DIV 75000, n")
+    analyzer = on_server(tmp_path, db)
+    report = analyzer.report()
+    statement = report["tables"]["t"]["recommended"]["index_to_add"]
+    assert statement in report["findings"]["chunk-skew", "t"]["fix"]
+
+    db.sql(statement)
+    advised = analyzer.table()["recommended"]
+    assert (advised["chunk_key"], advised["index_to_add"]) == ("id", None)
+    assert ("chunk-skew", "t") not in analyzer.report("--chunk-key", "id")["findings"]
 
 
 def test_a_key_that_cannot_be_probed_is_unknown_rather_than_scanned(db, tmp_path):
