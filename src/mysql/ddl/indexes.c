@@ -308,7 +308,8 @@ static bool loses_first_key(const struct edit *edit)
     for (size_t i = 0; i < first->part_count; i++) {
         size_t column = edit_follow_column(edit, first->parts[i].column);
 
-        if (column == edit->after->column_count || edit->after->columns[column].nullable)
+        if (column == edit->after->column_count ||
+            (edit->after->columns[column].nullable && !is_primary(first->name)))
             return true;
     }
     return false;
