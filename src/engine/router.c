@@ -161,6 +161,22 @@ static void take_write(struct router *router, struct statement *statement)
     free(cause);
 }
 
+/* For DDL in which not even the table could be made out. The rough reading names too many. */
+static void take_unreadable(struct router *router, const struct statement *statement,
+                            const char *cause)
+{
+    struct session *session = router->session;
+
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct table *table = session->tables[i];
+        const struct planned_table *planned = table->planned;
+
+        if (table->state != TABLE_GONE && table_is_due(table, &router->transaction->step) &&
+            names(router, statement, planned->database, planned->name))
+            roster_welcome(session, planned->database, planned->name, cause, 0);
+    }
+}
+
 static bool take_statement(struct router *router, const struct transaction_event *event,
                            struct error *err)
 {
@@ -176,7 +192,10 @@ static bool take_statement(struct router *router, const struct transaction_event
         take_write(router, &statement);
     else
         ok = ddl_parse(router->dialect, &query, router->transaction->timestamp, &ddl, err);
-    if (ok && ddl.step_count > 0) {
+    if (!ok && err->kind == ERROR_TABLE) {
+        take_unreadable(router, &statement, err->message);
+        ok = true;
+    } else if (ok && ddl.step_count > 0) {
         cascades_take_ddl(router->session->cascades, &router->transaction->step, &ddl);
         ok = follower_take(
             &(struct ddl_event){router->session, router->dialect, &router->transaction->step, &ddl},
