@@ -11,7 +11,7 @@ enum setting_shape {
     SETTING_EMPTY,   /* A key with nothing after it. */
     SETTING_SINGLE,  /* One value. */
     SETTING_LIST,    /* One value or more. */
-    SETTING_RECORDS, /* A list of maps or lists, which is not kept. */
+    SETTING_RECORDS, /* A list of maps or lists. */
     SETTING_GROUP,   /* A map, whose entries follow as settings of their own. */
 };
 
@@ -20,6 +20,9 @@ struct setting {
     enum setting_shape shape;
     struct strings values;
     size_t line;
+    /* For SETTING_RECORDS, with keys such as "route.sink-table". Empty for what is not a map. */
+    struct settings *records;
+    size_t record_count;
 };
 
 /* Starts as {0}. */

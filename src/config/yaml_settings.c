@@ -170,7 +170,7 @@ static bool survey_text(struct span text, struct error *err)
 
 struct flattener {
     yaml_document_t document;
-    struct settings *settings;
+    size_t count;
     size_t bytes;
 };
 
@@ -221,12 +221,28 @@ static enum setting_shape take_values(struct flattener *flattener, struct settin
     return SETTING_LIST;
 }
 
+static bool flatten(struct flattener *flattener, const yaml_node_t *map, const char *prefix,
+                    struct settings *settings, struct error *err);
+
+static bool flatten_records(struct flattener *flattener, const yaml_node_t *list,
+                            struct setting *setting, struct error *err)
+{
+    for (const int *id = list->data.sequence.items.start; id < list->data.sequence.items.top;
+         id++) {
+        const yaml_node_t *item = yaml_document_get_node(&flattener->document, *id);
+        struct settings *record = ARRAY_PUSH(setting->records, setting->record_count);
+
+        flattener->bytes += sizeof *record;
+        if (item->type == YAML_MAPPING_NODE && !flatten(flattener, item, setting->key, record, err))
+            return false;
+    }
+    return true;
+}
+
 /* The limits here are what stops an alias that holds itself, or many copies of another. */
 static bool flatten(struct flattener *flattener, const yaml_node_t *map, const char *prefix,
-                    struct error *err)
+                    struct settings *settings, struct error *err)
 {
-    struct settings *settings = flattener->settings;
-
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
          pair < map->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = yaml_document_get_node(&flattener->document, pair->key);
@@ -244,19 +260,23 @@ static bool flatten(struct flattener *flattener, const yaml_node_t *map, const c
         setting->key = xasprintf("%s%s%s", prefix, *prefix ? "." : "", scalar_text(key));
         setting->line = line;
         setting->shape = take_values(flattener, setting, value);
-        if (settings->count > MAX_SETTINGS || strlen(setting->key) > MAX_KEY_BYTES ||
+        if (++flattener->count > MAX_SETTINGS || strlen(setting->key) > MAX_KEY_BYTES ||
             flattener->bytes > MAX_EXPANDED_BYTES)
             return error_set(err, ERROR_CONFIG,
                              "line %zu: too large with its aliases written out; the limits are %d "
                              "keys, %d bytes a key and %zu MiB of values",
                              line, MAX_SETTINGS, MAX_KEY_BYTES, MAX_EXPANDED_BYTES / MIB);
-        if (setting->shape == SETTING_GROUP && !flatten(flattener, value, setting->key, err))
+        if (setting->shape == SETTING_GROUP &&
+            !flatten(flattener, value, setting->key, settings, err))
+            return false;
+        if (setting->shape == SETTING_RECORDS && !flatten_records(flattener, value, setting, err))
             return false;
     }
     return true;
 }
 
-static bool flatten_document(struct flattener *flattener, struct error *err)
+static bool flatten_document(struct flattener *flattener, struct settings *settings,
+                             struct error *err)
 {
     const yaml_node_t *root = yaml_document_get_root_node(&flattener->document);
 
@@ -264,12 +284,12 @@ static bool flatten_document(struct flattener *flattener, struct error *err)
         return error_set(err, ERROR_CONFIG,
                          "this is not a pipeline; it needs a source: and a sink: section, as in "
                          "cdclake.yaml(5)");
-    return flatten(flattener, root, "", err);
+    return flatten(flattener, root, "", settings, err);
 }
 
 bool settings_from_yaml(struct span text, struct settings *settings, struct error *err)
 {
-    struct flattener flattener = {.settings = settings};
+    struct flattener flattener = {0};
     yaml_parser_t parser;
 
     if (!survey_text(text, err) || !parser_open(&parser, text, err))
@@ -278,7 +298,7 @@ bool settings_from_yaml(struct span text, struct settings *settings, struct erro
     bool ok = yaml_parser_load(&parser, &flattener.document);
 
     if (ok) {
-        ok = flatten_document(&flattener, err);
+        ok = flatten_document(&flattener, settings, err);
         yaml_document_delete(&flattener.document);
     } else {
         describe_slip(&parser, text, err);
