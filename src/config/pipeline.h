@@ -3,6 +3,7 @@
 #define CDCLAKE_CONFIG_PIPELINE_H
 
 #include "base/error.h"
+#include "config/routing.h"
 #include "config/settings.h"
 
 #define DEFAULT_MEMORY_LIMIT (256 * MIB)
@@ -124,6 +125,7 @@ struct pipeline {
     char *name;
     struct source_config source;
     struct sink_config sink;
+    struct routing routing;
     int64_t parallelism;
     int64_t checkpoint_interval_ms;
     int64_t memory_limit;

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "engine/engine.h"
+#include "engine/outlet.h"
 #include "engine/process.h"
 #include "engine/verify/verify.h"
 #include "lake/sink.h"
@@ -232,7 +233,8 @@ static bool ask_for_tables(const struct control *control, enum request_kind kind
 
     list_saved_tables(pipeline, &databases, &names);
 
-    bool ok = lake_open(&options, &lake, err) && lake_list(lake, &databases, &names, err);
+    bool ok =
+        lake_open(&options, &lake, err) && outlet_list(lake, pipeline, &databases, &names, err);
 
     lake_free(lake);
     for (size_t i = 0; ok && i < tables->count; i++) {

@@ -5,6 +5,7 @@
 #include "config/table_pattern.h"
 #include "engine/evolution.h"
 #include "engine/memory.h"
+#include "engine/outlet.h"
 #include "engine/shadow_names.h"
 #include "mysql/watermark.h"
 
@@ -81,9 +82,10 @@ static bool is_owed_changes(struct planner *planner, const char *database, const
     struct sink *sink = NULL;
     struct progress progress = {0};
     struct error ignored;
-    const char *text = sink_open(planner->plan->lake, database, name, &sink, &ignored)
-                           ? sink_facts(sink).committed.progress
-                           : NULL;
+    const char *text =
+        outlet_open(planner->plan->lake, planner->pipeline, database, name, &sink, &ignored)
+            ? sink_facts(sink).committed.progress
+            : NULL;
     bool ours = text && progress_from_text(text, &progress, &ignored) &&
                 strcmp(progress.pipeline, planner->pipeline->name) == 0;
     bool is_owed =
@@ -101,7 +103,7 @@ static bool list_vanished_tables(struct planner *planner, struct error *err)
     size_t source_count = plan->table_count;
     struct strings databases = {0};
     struct strings names = {0};
-    bool ok = lake_list(plan->lake, &databases, &names, err);
+    bool ok = outlet_list(plan->lake, planner->pipeline, &databases, &names, err);
 
     for (size_t i = 0; ok && i < names.count; i++) {
         struct planned_table key = {.database = databases.items[i], .name = names.items[i]};
@@ -297,7 +299,8 @@ static bool plan_if_known(struct planner *planner, struct planned_table *table, 
     struct plan *plan = planner->plan;
 
     if (!table_probe_check_logged(&plan->server, table->database, err) ||
-        !sink_open(plan->lake, table->database, table->name, &table->sink, err))
+        !outlet_open(plan->lake, planner->pipeline, table->database, table->name, &table->sink,
+                     err))
         return false;
     table->is_new = !is_known(table);
     planner->has_known_table |= is_known(table);

@@ -10,6 +10,7 @@
 #include "engine/carry.h"
 #include "engine/evolution.h"
 #include "engine/memory.h"
+#include "engine/outlet.h"
 #include "engine/roster.h"
 #include "engine/segment.h"
 #include "engine/table.h"
@@ -149,7 +150,8 @@ bool reload_reopen_sink(struct session *session, struct table *table, struct err
     struct planned_table *planned = table->planned;
     struct sink *fresh = NULL;
     bool ok = table_detach(session, table, err) &&
-              sink_open(session->plan->lake, planned->database, planned->name, &fresh, err);
+              outlet_open(session->plan->lake, session->pipeline, planned->database, planned->name,
+                          &fresh, err);
 
     if (ok && planned->sink &&
         !is_same_text(sink_facts(planned->sink).committed.progress,

@@ -1,4 +1,5 @@
-/* lake/format.h - what a table format implements. Only lake/lake.c calls these.
+/* lake/format.h - what a table format, or a wrapper of sinks, implements.
+ * Only lake/lake.c calls these.
  *
  * Each function has the contract of its namesake in the headers included here, with the format's
  * own objects behind the untyped pointers. The free functions are never given NULL.
@@ -84,6 +85,11 @@ struct lake_format {
     table_inspector *inspect;
     task_planner *const *planners; /* Asked in turn; ends with NULL. */
 };
+
+/* Makes a sink that stands in front of `inner`, which it then owns and frees after its own free
+ * function. Where the format leaves a group, or one function of the sink or reshape group, NULL,
+ * the call goes to `inner` as it is. `inner` may be NULL if the format leaves nothing out. */
+struct sink *sink_wrap(const struct lake_format *format, void *self, struct sink *inner);
 
 extern const struct lake_format iceberg_format;
 extern const struct lake_format paimon_format;

@@ -11,7 +11,16 @@ struct lake {
 struct sink {
     const struct lake_format *format;
     void *self;
+    struct sink *inner;
 };
+
+/* Moves on to the outermost sink that implements this call. */
+#define FIND_GROUP(target, group)                                                                  \
+    while (!(target)->format->group)                                                               \
+    (target) = (target)->inner
+#define FIND_CALL(target, group, call)                                                             \
+    while (!(target)->format->group || !(target)->format->group->call)                             \
+    (target) = (target)->inner
 
 struct sink_load {
     const struct load_functions *functions;
@@ -85,6 +94,14 @@ void lake_free(struct lake *lake)
     free(lake);
 }
 
+struct sink *sink_wrap(const struct lake_format *format, void *self, struct sink *inner)
+{
+    struct sink *sink = xmalloc(sizeof *sink);
+
+    *sink = (struct sink){format, self, inner};
+    return sink;
+}
+
 bool sink_open(struct lake *lake, const char *database, const char *table, struct sink **sink,
                struct error *err)
 {
@@ -92,36 +109,43 @@ bool sink_open(struct lake *lake, const char *database, const char *table, struc
 
     if (!lake->format->sink->open(lake->self, database, table, &self, err))
         return false;
-    *sink = xmalloc(sizeof **sink);
-    **sink = (struct sink){lake->format, self};
+    *sink = sink_wrap(lake->format, self, NULL);
     return true;
 }
 
 void sink_free(struct sink *sink)
 {
-    if (sink)
+    while (sink) {
+        struct sink *inner = sink->inner;
+
         sink->format->sink->free(sink->self);
-    free(sink);
+        free(sink);
+        sink = inner;
+    }
 }
 
 struct sink_facts sink_facts(const struct sink *sink)
 {
+    FIND_CALL(sink, sink, facts);
     return sink->format->sink->facts(sink->self);
 }
 
 bool sink_start(struct sink *sink, const struct schema *schema, struct size_estimate size,
                 struct error *err)
 {
+    FIND_CALL(sink, sink, start);
     return sink->format->sink->start(sink->self, schema, size, err);
 }
 
 bool sink_apply(struct sink *sink, const struct changes *changes, struct error *err)
 {
+    FIND_CALL(sink, sink, apply);
     return sink->format->sink->apply(sink->self, changes, err);
 }
 
 bool sink_commit(struct sink *sink, struct sink_state state, struct error *err)
 {
+    FIND_CALL(sink, sink, commit);
     return sink->format->sink->commit(sink->self, state, err);
 }
 
@@ -135,11 +159,13 @@ static struct sink_load *wrap_load(const struct sink *sink, void *self)
 
 struct sink_load *sink_load_begin(struct sink *sink)
 {
+    FIND_GROUP(sink, load);
     return wrap_load(sink, sink->format->load->begin(sink->self));
 }
 
 struct sink_load *sink_load_begin_carried(struct sink *sink)
 {
+    FIND_GROUP(sink, load);
     return wrap_load(sink, sink->format->load->begin_carried(sink->self));
 }
 
@@ -172,27 +198,32 @@ void sink_load_free(struct sink_load *load)
 
 bool sink_can_evolve(const struct sink *sink, const struct schema *schema)
 {
+    FIND_CALL(sink, reshape, can_evolve);
     return sink->format->reshape->can_evolve(sink->self, schema);
 }
 
 bool sink_evolve(struct sink *sink, struct schema *schema, struct error *err)
 {
+    FIND_CALL(sink, reshape, evolve);
     return sink->format->reshape->evolve(sink->self, schema, err);
 }
 
 bool sink_replace(struct sink *sink, struct schema *schema, struct size_estimate size,
                   struct error *err)
 {
+    FIND_CALL(sink, reshape, replace);
     return sink->format->reshape->replace(sink->self, schema, size, err);
 }
 
 bool sink_tag(struct sink *sink, const char *name, int64_t keep_ms, struct error *err)
 {
+    FIND_CALL(sink, reshape, tag);
     return sink->format->reshape->tag(sink->self, name, keep_ms, err);
 }
 
 bool sink_drop_table(struct sink *sink, struct error *err)
 {
+    FIND_CALL(sink, reshape, drop_table);
     return sink->format->reshape->drop_table(sink->self, err);
 }
 
@@ -201,6 +232,7 @@ bool sink_scan(struct sink *sink, const struct schema *fields, size_t memory_byt
 {
     void *self;
 
+    FIND_GROUP(sink, scan);
     if (!sink->format->scan->open(sink->self, fields, memory_bytes, &self, err))
         return false;
     *scan = xmalloc(sizeof **scan);
@@ -222,6 +254,7 @@ void scan_free(struct scan *scan)
 
 bool sink_inspect(struct sink *sink, struct inspection *inspection, struct error *err)
 {
+    FIND_GROUP(sink, inspect);
     if (!sink->format->inspect(sink->self, inspection, err))
         return false;
     inspection_sort_groups(inspection);
@@ -234,6 +267,7 @@ bool sink_plan_task(struct sink *sink, const struct upkeep_request *request, str
     struct task planned = {0};
 
     *task = NULL;
+    FIND_GROUP(sink, planners);
     for (task_planner *const *plan = sink->format->planners; *plan && !planned.functions; plan++) {
         if (!(*plan)(sink->self, request, &planned, err))
             return false;

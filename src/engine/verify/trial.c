@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/dossier.h"
+#include "engine/outlet.h"
 #include "mysql/watermark.h"
 
 #define VISIBILITY_POLL_MS 5
@@ -298,7 +299,8 @@ static bool check_dropped(struct trial *trial, struct error *err)
 bool trial_read(struct trial *trial, struct error *err)
 {
     struct sink *sink = NULL;
-    bool ok = sink_open(trial->verifier->lake, trial->database, trial->name, &sink, err) &&
+    bool ok = outlet_open(trial->verifier->lake, trial->verifier->pipeline, trial->database,
+                          trial->name, &sink, err) &&
               read_snapshot(trial, sink, err);
 
     sink_free(sink);

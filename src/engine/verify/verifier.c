@@ -1,6 +1,7 @@
 #include "engine/verify/verifier.h"
 
 #include "base/clock.h"
+#include "engine/outlet.h"
 
 #define RETRY_MS 1000
 
@@ -61,7 +62,7 @@ bool verifier_read_progress(const struct verifier *verifier, const char *databas
 {
     struct sink *sink = NULL;
     struct error ignored;
-    bool ok = sink_open(verifier->lake, database, name, &sink, &ignored) &&
+    bool ok = outlet_open(verifier->lake, verifier->pipeline, database, name, &sink, &ignored) &&
               sink_facts(sink).committed.progress &&
               progress_from_text(sink_facts(sink).committed.progress, progress, &ignored);
 

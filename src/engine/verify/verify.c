@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "engine/outlet.h"
 #include "engine/shadow_names.h"
 #include "engine/verify/rounds.h"
 
@@ -93,7 +94,7 @@ static bool list_tables(struct verifier *verifier, struct names *names, struct e
                                "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
                                "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')",
                                &found, err) &&
-              lake_list(verifier->lake, &databases, &tables, err);
+              outlet_list(verifier->lake, verifier->pipeline, &databases, &tables, err);
 
     for (size_t i = 0; ok && i < found.row_count; i++)
         add_name(verifier, names,

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/shared.h"
+#include "engine/outlet.h"
 #include "observe/collect/parts.h"
 
 /* Between two listings, for each table that the last one found, and at most. */
@@ -80,7 +81,8 @@ static bool list_tables(struct reading *reading, struct error *err)
     for (size_t i = 0; i < subject->catalogs.count; i++) {
         struct strings *databases = &reading->databases[i], *names = &reading->names[i];
 
-        if (!open_catalog(reading, i, err) || !lake_list(reading->lakes[i], databases, names, err))
+        if (!open_catalog(reading, i, err) ||
+            !outlet_list(reading->lakes[i], &subject->pipeline, databases, names, err))
             return false;
         for (size_t j = 0; j < names->count; j++) {
             if (pipeline_selects(&subject->pipeline, databases->items[j], names->items[j]))
@@ -158,7 +160,9 @@ static struct kept_lake_table *read_table(const struct reading *reading, const s
     table->name = xstrdup(entry->name);
     table->format = catalog_at(reading, entry->catalog)->type;
 
-    bool ok = sink_open(reading->lakes[entry->catalog], entry->database, entry->name, &sink, &err);
+    bool ok =
+        outlet_open(reading->lakes[entry->catalog], &reading->round->options->subject->pipeline,
+                    entry->database, entry->name, &sink, &err);
 
     if (ok) {
         struct sink_facts facts = sink_facts(sink);
