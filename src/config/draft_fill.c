@@ -96,6 +96,9 @@ static void add_notes(struct draft *draft, const struct option_value *value)
     struct strings *notes = &draft->pipeline->notes;
     struct excerpt key = text_excerpt(value->key);
 
+    if (value->option->type == OPTION_STORE_SETTING &&
+        store_config_knows(option_store_key(value->key)))
+        return;
     if (value->option->note)
         strings_adopt(notes, xasprintf("%s %s", key.text, value->option->note));
     else if (value->option->type == OPTION_DURATION &&

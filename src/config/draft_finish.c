@@ -9,9 +9,11 @@
 #include "config/options.h"
 #include "config/paths.h"
 #include "config/text.h"
+#include "store/location.h"
 
 #define OFFSET_PREFIX "source.scan.startup.specific-offset."
 #define MAX_FOLDER_NAME 48
+#define TRANSFER_SHARE 10 /* Of the memory limit. */
 
 static const struct given *find_given(const struct draft *draft, const char *key)
 {
@@ -163,6 +165,12 @@ static bool settle_catalog(struct draft *draft, struct error *err)
     if (sink->catalog_type == CATALOG_HADOOP && sink->catalog_file)
         return refuse(find_setting(draft, "sink.catalog.properties.uri"),
                       "needs catalog.properties.type: jdbc; set that, or remove this", err);
+    if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file &&
+        location_object(sink->warehouse))
+        return refuse(type->setting ? type->setting : java_class->setting,
+                      "needs a local file beside a warehouse in S3; set catalog.properties.uri to "
+                      "jdbc:sqlite:PATH",
+                      err);
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file)
         sink->catalog_file = xasprintf("%s/" DEFAULT_CATALOG_FILE, sink->warehouse);
     return true;
@@ -239,6 +247,10 @@ bool draft_finish(struct draft *draft, struct error *err)
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))
         return false;
+    if (!store_config_check(&pipeline->sink.store, err))
+        return false;
+    pipeline->sink.store.transfer_bytes = (size_t)pipeline->memory_limit / TRANSFER_SHARE;
+    pipeline->sink.store.spill_folder = pipeline->state_dir;
 
     note_differences(draft);
     return true;

@@ -3,6 +3,9 @@
 #include "config/pipeline.h"
 
 #define STORED_IN(member) .stored = true, .offset = offsetof(struct pipeline, member)
+/* The note is for the keys that the store does not know. */
+#define STORE_SETTING \
+    .type = OPTION_STORE_SETTING, STORED_IN(sink.store), .secret = true, .note = NO_EFFECT
 #define DAY_MS 86400000
 
 #define NO_EFFECT "has no effect"
@@ -249,7 +252,7 @@ const struct option option_table[] = {
 
     {.section = "sink", .key = "type", .type = OPTION_CHOICE, .choices = sink_types,
      STORED_IN(sink.type), .required = true},
-    {.section = "sink", .key = "catalog.properties.warehouse", .type = OPTION_PATH,
+    {.section = "sink", .key = "catalog.properties.warehouse", .type = OPTION_WAREHOUSE,
      STORED_IN(sink.warehouse), .required = true},
     {.section = "sink", .key = "catalog.properties.type", .type = OPTION_CHOICE,
      STORED_IN(sink.catalog_type), .choices = catalog_types, .default_value = "hadoop"},
@@ -282,6 +285,12 @@ const struct option option_table[] = {
     {.section = "sink", .key = "sink.compaction.commit.parallelism", .note = NO_COMPACTION},
     {.section = "sink", .key = "commit.user-prefix", .alias = "commit.user", .note = NO_EFFECT},
     {.section = "sink", .key = "job.id.prefix", .note = NO_EFFECT},
+    {.section = "sink", .key = "catalog.properties.s3.*", STORE_SETTING},
+    {.section = "sink", .key = "catalog.properties.s3a.*", STORE_SETTING},
+    {.section = "sink", .key = "catalog.properties.oss.*", STORE_SETTING},
+    {.section = "sink", .key = "catalog.properties.fs.*", STORE_SETTING},
+    {.section = "sink", .key = "catalog.properties.client.region", STORE_SETTING},
+    {.section = "sink", .key = "hadoop.conf.fs.*", STORE_SETTING},
     {.section = "sink", .key = "catalog.properties.*", .secret = true, .note = NO_EFFECT},
     {.section = "sink", .key = "hadoop.conf.*", .secret = true, .note = NO_EFFECT},
     {.section = "sink", .key = "catalog-type", .refusal = "write catalog.properties.type"},

@@ -192,6 +192,16 @@ static bool check_readable(const char *path, struct error *err)
                      path, strerror(errno));
 }
 
+const char *option_store_key(const char *key)
+{
+    static const char *const groups[] = {"sink.catalog.properties.", "sink.hadoop.conf.", "sink."};
+    const char *rest = NULL;
+
+    for (size_t i = 0; !rest && i < COUNT_OF(groups); i++)
+        rest = text_after(key, groups[i]);
+    return rest ? rest : key;
+}
+
 /* Numbers go to the value; everything else goes straight to its field. */
 static bool parse(struct option_value *value, void *field, struct error *err)
 {
@@ -220,6 +230,10 @@ static bool parse(struct option_value *value, void *field, struct error *err)
         return parse_choices(value, err);
     case OPTION_PATH:
         return paths_resolve(value->text, value->folder, field, err);
+    case OPTION_WAREHOUSE:
+        return paths_resolve_warehouse(value->text, value->folder, field, err);
+    case OPTION_STORE_SETTING:
+        return store_config_set(field, option_store_key(value->key), value->text, err);
     case OPTION_READABLE_FILE:
         if (strstr(value->text, "-----BEGIN"))
             return error_set(err, ERROR_CONFIG, "it must be the path of a PEM file, not its text");
@@ -266,7 +280,7 @@ bool option_store(struct option_value *value, struct pipeline *pipeline, struct 
     const struct option *option = value->option;
     void *field = (char *)pipeline + option->offset;
 
-    if (option->type != OPTION_TABLE_PROPERTY)
+    if (option->type != OPTION_TABLE_PROPERTY && option->type != OPTION_STORE_SETTING)
         option_clear(option, pipeline);
     if (!parse(value, field, err))
         return false;
@@ -295,6 +309,7 @@ void option_clear(const struct option *option, struct pipeline *pipeline)
     case OPTION_TEXT:
     case OPTION_HOST:
     case OPTION_PATH:
+    case OPTION_WAREHOUSE:
     case OPTION_READABLE_FILE:
     case OPTION_SQLITE_URI:
         free(*(char **)field);
@@ -310,6 +325,9 @@ void option_clear(const struct option *option, struct pipeline *pipeline)
         break;
     case OPTION_TABLE_PROPERTY:
         properties_free(field);
+        break;
+    case OPTION_STORE_SETTING:
+        store_config_free(field);
         break;
     default:
         break;

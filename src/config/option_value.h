@@ -24,6 +24,8 @@ MUST_CHECK bool option_store(struct option_value *value, struct pipeline *pipeli
                              struct error *err);
 MUST_CHECK bool option_store_defaults(struct pipeline *pipeline, struct error *err);
 /* Frees what the pipeline holds for this option. */
+/* The key of an OPTION_STORE_SETTING as the store knows it: "s3.endpoint". */
+const char *option_store_key(const char *key);
 void option_clear(const struct option *option, struct pipeline *pipeline);
 
 #endif

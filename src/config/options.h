@@ -24,6 +24,8 @@ enum option_type {
     OPTION_CHOICES,
     OPTION_TLS_DEMAND, /* A choice of the least TLS mode; the strictest of them all holds. */
     OPTION_PATH,
+    OPTION_WAREHOUSE, /* A path, or a location in S3. */
+    OPTION_STORE_SETTING,
     OPTION_READABLE_FILE,
     OPTION_SQLITE_URI,
     OPTION_PATTERNS,

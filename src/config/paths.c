@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "config/text.h"
+#include "store/location.h"
 
 static void append_components(struct buf *path, const char *text)
 {
@@ -87,6 +88,37 @@ bool paths_resolve(const char *text, const char *folder, char **path, struct err
                          PATH_MAX);
     }
     *path = buf_take_text(&joined);
+    return true;
+}
+
+bool paths_resolve_warehouse(const char *text, const char *folder, char **path, struct error *err)
+{
+    const char *object = location_object(text);
+    struct buf uri = {0};
+
+    if (!object && scheme_length(text) > 0 && !text_after(text, "file:"))
+        return error_set(
+            err, ERROR_CONFIG,
+            "%.*s:// is not supported by this version; give a local path or s3://BUCKET/PREFIX",
+            (int)scheme_length(text), text);
+    if (!object)
+        return paths_resolve(text, folder, path, err);
+    if (!location_check_bucket(object, err))
+        return false;
+    /* S3 would take these for names, while Hadoop's paths lose them. */
+    for (const char *slash = object; (slash = strchr(slash, '/')); slash++) {
+        size_t len = strcspn(slash + 1, "/");
+
+        if (len <= 2 && strspn(slash + 1, ".") == len && slash[strspn(slash, "/")])
+            return error_set(err, ERROR_CONFIG,
+                             "a prefix in S3 cannot hold ., .. or //; remove it");
+    }
+    for (; text < object; text++)
+        buf_append_byte(&uri, (uint8_t)tolower((uint8_t)*text));
+    buf_append_text(&uri, object);
+    while (uri.data[uri.len - 1] == '/')
+        uri.len--;
+    *path = buf_take_text(&uri);
     return true;
 }
 

@@ -10,6 +10,9 @@
 
 /* A file: URI, a path under ~, or a path that may be relative to the absolute `folder`. */
 MUST_CHECK bool paths_resolve(const char *text, const char *folder, char **path, struct error *err);
+/* As paths_resolve, but a location in S3 stays a URI, with its scheme in lower case. */
+MUST_CHECK bool paths_resolve_warehouse(const char *text, const char *folder, char **path,
+                                        struct error *err);
 /* The file of "jdbc:sqlite:PATH" or "sqlite:///PATH". */
 MUST_CHECK bool paths_resolve_sqlite(const char *uri, const char *folder, char **path,
                                      struct error *err);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "config/routing.h"
 #include "config/settings.h"
+#include "store/config.h"
 
 #define DEFAULT_MEMORY_LIMIT (256 * MIB)
 #define DEFAULT_CATALOG_FILE "catalog.db"
@@ -111,9 +112,10 @@ struct source_config {
 struct sink_config {
     enum sink_type type;
     enum catalog_type catalog_type;
-    char *warehouse;    /* A folder, with no scheme and no slash at the end. */
+    char *warehouse;    /* A local folder without a scheme, or an S3 URI. No slash ends it. */
     char *catalog_file; /* The SQLite database of a jdbc catalog. */
     char *catalog_name;
+    struct store_config store;
     struct properties table_properties;
     struct column_rules partition_keys; /* Its columns are terms such as "day(created_at)". */
     enum delete_mode delete_mode;

@@ -1,12 +1,10 @@
 #include "engine/compact.h"
 
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "config/paths.h"
+#include "config/catalog_list.h"
 #include "engine/control.h"
 #include "engine/keeper.h"
 #include "engine/meter.h"
@@ -37,8 +35,7 @@ struct compactor {
     struct sink_config configs[3];
     struct lake *lakes[3];
     size_t lake_count;
-    char *warehouse;
-    char *catalog_file;
+    struct catalog_list catalogs;
     size_t memory_limit;
     size_t parallelism;
     const char *spill_folder;
@@ -116,31 +113,15 @@ static bool add_lake(struct compactor *compactor, struct sink_config config, str
 static bool add_warehouse(struct compactor *compactor, struct error *err)
 {
     const char *temporary = getenv("TMPDIR");
-    char *here = getcwd(NULL, 0);
-    bool ok =
-        paths_resolve(compactor->options->warehouse, here ? here : "/", &compactor->warehouse, err);
+    struct catalog_list *catalogs = &compactor->catalogs;
+    bool ok = catalog_list_of_warehouse(compactor->options->warehouse, catalogs, err);
 
-    free(here);
-    if (!ok) {
-        error_prefix(err, "--warehouse");
-        return false;
-    }
-    if (access(compactor->warehouse, F_OK) != 0)
-        return error_set(err, ERROR_CONFIG, "--warehouse: %s does not exist", compactor->warehouse);
     compactor->memory_limit = DEFAULT_MEMORY_LIMIT;
     compactor->parallelism = (size_t)pipeline_default_parallelism();
     compactor->spill_folder = temporary && temporary[0] ? temporary : "/tmp";
-    compactor->catalog_file = xasprintf("%s/" DEFAULT_CATALOG_FILE, compactor->warehouse);
-
-    struct sink_config iceberg = {.warehouse = compactor->warehouse};
-    struct sink_config jdbc = {.catalog_type = CATALOG_JDBC,
-                               .warehouse = compactor->warehouse,
-                               .catalog_file = compactor->catalog_file,
-                               .catalog_name = DEFAULT_CATALOG_NAME};
-    struct sink_config paimon = {.type = SINK_PAIMON, .warehouse = compactor->warehouse};
-
-    return (access(jdbc.catalog_file, F_OK) != 0 || add_lake(compactor, jdbc, err)) &&
-           add_lake(compactor, iceberg, err) && add_lake(compactor, paimon, err);
+    for (size_t i = 0; ok && i < catalogs->count; i++)
+        ok = add_lake(compactor, catalogs->items[i], err);
+    return ok;
 }
 
 static bool add_pipeline(struct compactor *compactor, struct error *err)
@@ -356,8 +337,7 @@ bool compact_run(const struct compact_options *options, struct compaction *resul
         lake_free(compactor.lakes[i]);
     state_free(state);
     free(compactor.targets);
-    free(compactor.warehouse);
-    free(compactor.catalog_file);
+    catalog_list_free(&compactor.catalogs);
     return ok && (!process_is_asked_to_stop() ||
                   error_set(err, ERROR_FAILED, "stopped; the tasks that had ended are committed"));
 }

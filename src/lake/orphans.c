@@ -137,7 +137,7 @@ static bool may_be_table(struct store *store, const char *folder)
         char *location = xasprintf("%s/%s", folder, signs[i]);
         struct error ignored;
 
-        if (!store_exists(store, location, &found, &ignored))
+        if (!store_has_folder(store, location, &found, &ignored))
             found = true;
         free(location);
     }
@@ -223,6 +223,8 @@ bool orphans_sweep(const struct orphan_scope *scope, struct task_control *contro
     if (ok && sweep.noted.count > 0)
         ok = scope->name_reachable(&sweep, scope->context, err) &&
              (sweep.keeps_all || walk_table(&sweep, remove_if_orphan, err));
+    if (ok)
+        store_abort_uploads(scope->store, scope->location, sweep.cutoff_ms);
     if (sweep.removed_files > 0)
         log_removal(&sweep);
     name_set_free(&sweep.noted);

@@ -113,8 +113,7 @@ bool aws_assume_role(struct http_client *http, const struct aws_role *role,
 {
     char *given_region = aws_standard_region(role->profile);
     const char *region = given_region ? given_region : "us-east-1";
-    char *url =
-        aws_setting("AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL", role->profile, "endpoint_url");
+    char *url = aws_standard_endpoint("sts", "AWS_ENDPOINT_URL_STS", role->profile);
     struct http_signer signer = {role->signer, region, "sts"};
     struct properties headers = {0};
     struct http_response response = {0};

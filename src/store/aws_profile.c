@@ -53,18 +53,18 @@ static void cut_comment(char *line)
     }
 }
 
-static bool names_profile(char *heading, const char *name)
+static bool names_section(char *heading, const char *kind, const char *name)
 {
-    const size_t word = strlen("profile");
+    const size_t word = strlen(kind);
 
     heading[strcspn(heading, "]")] = '\0';
     heading = trim(heading + 1);
-    if (strncmp(heading, "profile", word) == 0 && isblank((unsigned char)heading[word]))
+    if (strncmp(heading, kind, word) == 0 && isblank((unsigned char)heading[word]))
         heading = trim(heading + word);
     return strcmp(unquote(heading), name) == 0;
 }
 
-static void parse(char *text, const char *name, struct properties *settings)
+static void parse(char *text, const char *kind, const char *name, struct properties *settings)
 {
     bool is_wanted = false;
     const char *parent = NULL; /* A key without a value, which those further in belong to. */
@@ -78,7 +78,7 @@ static void parse(char *text, const char *name, struct properties *settings)
         cut_comment(line);
         line = trim(line);
         if (*line == '[') {
-            is_wanted = names_profile(line, name);
+            is_wanted = names_section(line, kind, name);
             parent = NULL;
         } else if (is_wanted && strpbrk(line, "=:")) {
             char *key = trim(strsep(&line, "=:"));
@@ -114,7 +114,7 @@ static bool read_text(FILE *file, const char *path, struct buf *text, struct err
            error_set(err, ERROR_CONFIG, "%s is not in UTF-8; save it as that, not UTF-16", path);
 }
 
-static bool read_file(const char *variable, const char *usual, const char *name,
+static bool read_file(const char *variable, const char *usual, const char *kind, const char *name,
                       struct properties *settings, struct error *err)
 {
     const char *home = aws_variable("HOME");
@@ -132,7 +132,7 @@ static bool read_file(const char *variable, const char *usual, const char *name,
     char *text = buf_take_text(&bytes);
 
     if (ok)
-        parse(text, name, settings);
+        parse(text, kind, name, settings);
     else
         err->kind = ERROR_CONFIG;
     if (file)
@@ -147,12 +147,22 @@ bool aws_profile_read(const char *name, struct properties *settings, struct erro
     const char *asked = aws_profile_asked(name);
 
     name = asked ? asked : "default";
-    return read_file("AWS_CONFIG_FILE", "~/.aws/config", name, settings, err) &&
-           read_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", name, settings, err);
+    if (!read_file("AWS_CONFIG_FILE", "~/.aws/config", "profile", name, settings, err) ||
+        !read_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", "profile", name, settings,
+                   err))
+        return false;
+
+    const char *named = properties_get(settings, "services");
+    char *services = named ? xstrdup(named) : NULL;
+    bool ok = !services ||
+              read_file("AWS_CONFIG_FILE", "~/.aws/config", "services", services, settings, err);
+
+    free(services);
+    return ok;
 }
 
-char *aws_setting(const char *first_variable, const char *second_variable, const char *profile,
-                  const char *key)
+static char *variable_or_setting(const char *first_variable, const char *second_variable,
+                                 const char *profile, const char *key)
 {
     const char *value = aws_variable(first_variable);
     struct properties settings = {0};
@@ -170,5 +180,15 @@ char *aws_setting(const char *first_variable, const char *second_variable, const
 
 char *aws_standard_region(const char *profile)
 {
-    return aws_setting("AWS_REGION", "AWS_DEFAULT_REGION", profile, "region");
+    return variable_or_setting("AWS_REGION", "AWS_DEFAULT_REGION", profile, "region");
+}
+
+char *aws_standard_endpoint(const char *service, const char *variable, const char *profile)
+{
+    char *key = xasprintf("%s.endpoint_url", service);
+    char *endpoint = variable_or_setting(variable, "AWS_ENDPOINT_URL", profile, key);
+
+    free(key);
+    return endpoint ? endpoint
+                    : variable_or_setting(variable, "AWS_ENDPOINT_URL", profile, "endpoint_url");
 }

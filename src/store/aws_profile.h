@@ -12,9 +12,8 @@ const char *aws_profile_asked(const char *name);
 /* Adds the profile's settings from the config file and then the credentials file, with keys in
  * lower case. One that is nested below "s3 =" is "s3.KEY". Files that do not exist are empty. */
 MUST_CHECK bool aws_profile_read(const char *name, struct properties *settings, struct error *err);
-/* The value of the first of two variables that is set, or else the profile's setting. The caller
- * frees it. NULL if there is none. */
-char *aws_setting(const char *first_variable, const char *second_variable, const char *profile,
-                  const char *key);
+/* By the service's own variable, AWS_ENDPOINT_URL, or the profile. The caller frees it. NULL if
+ * none says. */
+char *aws_standard_endpoint(const char *service, const char *variable, const char *profile);
 
 #endif

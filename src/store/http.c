@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -30,6 +31,7 @@ struct transfer {
     CURL *curl;
     const struct http_request *request;
     struct http_response *response;
+    size_t file_offset;
 };
 
 static void start_libcurl(void)
@@ -142,6 +144,19 @@ static size_t take_header(char *line, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static size_t give_file(char *out, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    const struct http_file *file = transfer->request->body_file;
+    size_t len = MIN(size * count, file->len - transfer->file_offset);
+    ssize_t got = pread(file->fd, out, len, (off_t)transfer->file_offset);
+
+    if (got < 0)
+        return CURL_READFUNC_ABORT;
+    transfer->file_offset += (size_t)got;
+    return (size_t)got;
+}
+
 static bool sign(const struct http_request *request, struct properties *headers, struct error *err)
 {
     struct credentials credentials;
@@ -222,8 +237,13 @@ static void set_up(const struct http_client *client, struct transfer *transfer)
         curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
     else
         curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    if (request->body.len > 0 || strcmp(request->method, "PUT") == 0 ||
-        strcmp(request->method, "POST") == 0) {
+    if (request->body_file) {
+        curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body_file->len);
+        curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_file);
+        curl_easy_setopt(curl, CURLOPT_READDATA, transfer);
+    } else if (request->body.len > 0 || strcmp(request->method, "PUT") == 0 ||
+               strcmp(request->method, "POST") == 0) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
                          request->body.len > 0 ? (const char *)request->body.data : "");
@@ -268,7 +288,8 @@ static bool attempt(struct http_client *client, const struct http_request *reque
         return false;
     }
 
-    struct transfer transfer = {borrow_handle(client), request, response};
+    struct transfer transfer = {
+        .curl = borrow_handle(client), .request = request, .response = response};
 
     set_up(client, &transfer);
     curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, headers);

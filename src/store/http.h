@@ -21,11 +21,18 @@ struct http_signer {
     const char *service; /* "s3", "glue", "execute-api". Only S3's bodies go unsigned. */
 };
 
+/* The first bytes of an open file. */
+struct http_file {
+    int fd;
+    size_t len;
+};
+
 struct http_request {
     const char *method;
     const char *url;                  /* Already escaped: see url_append_escaped. */
     const struct properties *headers; /* May be NULL, as may the signer. */
     struct span body;
+    const struct http_file *body_file; /* In place of the body, for a PUT to S3. */
     const struct http_signer *signer;
     /* Whether it does no harm if it takes effect twice. If so it is tried again after a lost
      * connection and after 408, 429, 500, 502, 503 and 504; if not, only when it was not sent or

@@ -1,11 +1,12 @@
 #include "store/location.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
+#include <strings.h>
 
-#include "base/files.h"
-#include "store/store.h"
+#include "base/alloc.h"
+#include "base/random.h"
+
+#define BUCKET_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 const char *location_path(const char *location)
 {
@@ -26,7 +27,8 @@ bool location_resolve(const char *location, const char **path, struct error *err
     *path = location_path(location);
     return *path ||
            error_set(err, ERROR_TABLE,
-                     "%s is not an absolute local path; only local files are supported", location);
+                     "%s is neither an absolute local path nor in S3; no other store is supported",
+                     location);
 }
 
 bool errno_means_absent(int error_number)
@@ -34,48 +36,41 @@ bool errno_means_absent(int error_number)
     return error_number == ENOENT || error_number == ENOTDIR;
 }
 
-static bool find_identity(const char *location, struct stat *info)
+const char *location_object(const char *location)
 {
-    const char *path = location_path(location);
+    static const char *const schemes[] = {"s3://", "s3a://", "s3n://", "oss://"};
 
-    return path && stat(path, info) == 0;
+    for (size_t i = 0; i < COUNT_OF(schemes); i++) {
+        if (strncasecmp(location, schemes[i], strlen(schemes[i])) == 0)
+            return location + strlen(schemes[i]);
+    }
+    return NULL;
 }
 
-bool store_is_same(struct store *store, const char *a, const char *b)
+bool location_check_bucket(const char *object, struct error *err)
 {
-    struct stat first;
-    struct stat second;
+    size_t len = strspn(object, BUCKET_LETTERS);
 
-    (void)store;
-    return find_identity(a, &first) && find_identity(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    /* Not quoted: Hadoop once took keys here. */
+    return (len > 0 && *object != '.' && (object[len] == '/' || object[len] == '\0')) ||
+           error_set(err, ERROR_CONFIG,
+                     "the name of a bucket must follow s3://, as in s3://BUCKET/PREFIX; the "
+                     "endpoint and the keys have settings of their own");
 }
 
-static bool starts_with_folder(const char *path, const char *folder)
+bool path_is_within(const char *path, const char *folder)
 {
     size_t len = strlen(folder);
 
-    return strncmp(path, folder, len) == 0 && (path[len] == '/' || path[len] == '\0');
+    return strncmp(path, folder, len) == 0 && (path[len] == '/' || path[len] == '\0') &&
+           !strstr(path + len, "/../");
 }
 
-bool store_is_below(struct store *store, const char *location, const char *folder)
+char *location_temporary(const char *folder)
 {
-    const char *path = location_path(location);
-    const char *root = location_path(folder);
+    char *uuid = random_uuid();
+    char *path = xasprintf("%s/.%s.tmp", folder, uuid);
 
-    (void)store;
-    if (!path || !root)
-        return false;
-    if (starts_with_folder(path, root) && !strstr(path + strlen(root), "/../"))
-        return true;
-
-    char *parent = files_parent(path);
-    char *real_parent = realpath(parent, NULL);
-    char *real_root = realpath(root, NULL);
-    bool is_below = real_parent && real_root && starts_with_folder(real_parent, real_root);
-
-    free(real_root);
-    free(real_parent);
-    free(parent);
-    return is_below;
+    free(uuid);
+    return path;
 }

@@ -1,15 +1,16 @@
 #include "store/pending.h"
 
-#include <fcntl.h>
 #include <jansson.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/strings.h"
 #include "base/thread.h"
 
 struct pending_files {
     int64_t renewal_interval_ms;
+    file_renewer *renew;
+    void *context;
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t closed;
     json_t *paths; /* As the keys of an object. */
@@ -18,11 +19,14 @@ struct pending_files {
     bool is_closed;
 };
 
-struct pending_files *pending_files_new(int64_t renewal_interval_ms)
+struct pending_files *pending_files_new(int64_t renewal_interval_ms, file_renewer *renew,
+                                        void *context)
 {
     struct pending_files *files = xcalloc(1, sizeof *files);
 
     files->renewal_interval_ms = renewal_interval_ms;
+    files->renew = renew;
+    files->context = context;
     files->paths = json_object();
     pthread_mutex_init(&files->lock, NULL);
     pthread_cond_init(&files->closed, NULL);
@@ -43,19 +47,33 @@ void pending_files_free(struct pending_files *files)
     free(files);
 }
 
+/* Lets go of the lock for each file, since renewing one may take a request. */
+static void renew_all(struct pending_files *files)
+{
+    struct strings paths = {0};
+    const char *path;
+    json_t *unused;
+
+    json_object_foreach (files->paths, path, unused)
+        strings_add(&paths, path);
+    for (size_t i = 0; i < paths.count && !files->is_closed; i++) {
+        if (!json_object_get(files->paths, paths.items[i]))
+            continue;
+        pthread_mutex_unlock(&files->lock);
+        files->renew(paths.items[i], files->context);
+        pthread_mutex_lock(&files->lock);
+    }
+    strings_free(&paths);
+}
+
 static void *keep_young(void *argument)
 {
     struct pending_files *files = argument;
-    const char *path;
-    json_t *unused;
 
     pthread_mutex_lock(&files->lock);
     while (!files->is_closed) {
         clock_wait_ms(&files->closed, &files->lock, files->renewal_interval_ms);
-        if (files->is_closed)
-            break;
-        json_object_foreach (files->paths, path, unused)
-            utimensat(AT_FDCWD, path, NULL, 0);
+        renew_all(files);
     }
     pthread_mutex_unlock(&files->lock);
     return NULL;

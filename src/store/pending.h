@@ -1,4 +1,4 @@
-/* store/pending.h - the local files that this process has written and no commit names yet.
+/* store/pending.h - the files that this process has written and no commit names yet.
  *
  * Every tool that removes orphans goes by a file's age, and a load or a transaction can stay open
  * for days. So a thread keeps these files young. Safe from any thread.
@@ -10,7 +10,11 @@
 
 struct pending_files;
 
-struct pending_files *pending_files_new(int64_t renewal_interval_ms);
+/* Sets a file's time to now. The file may be gone by then. */
+typedef void file_renewer(const char *path, void *context);
+
+struct pending_files *pending_files_new(int64_t renewal_interval_ms, file_renewer *renew,
+                                        void *context);
 void pending_files_free(struct pending_files *files);
 
 void pending_files_add(struct pending_files *files, const char *path);

@@ -1,388 +1,253 @@
-/* The store on local files.
- *
- * A file's bytes are synced when its upload finishes. Its name is synced with its folder, which
- * waits for the next store_create, so that one sync serves all the files that a commit put there.
- */
+/* Hands each call to the local files or to S3, by its location. */
 #include "store/store.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/alloc.h"
-#include "base/files.h"
-#include "base/random.h"
+#include "store/local/local.h"
 #include "store/location.h"
-#include "store/pending.h"
-
-#define WHOLE_FILE_LIMIT GIB
-#define WRITE_BACK_BYTES (2 * MIB)
-#define RENEWAL_INTERVAL_MS 60000
+#include "store/s3/s3.h"
 
 struct store {
-    /* Held while folders are synced, so that no commit overtakes a sync that it depends on. */
-    pthread_mutex_t sync_lock;
-    pthread_mutex_t list_lock; /* Guards the list. Taken second. */
-    struct strings unsynced_folders;
-    struct pending_files *pending;
+    struct local_store *local;
+    struct s3 *s3;
 };
 
+/* Each of these is one kind or the other. */
 struct download {
-    char *path;
-    int fd;
-    uint64_t size;
+    char *location;
+    struct local_download *local;
+    struct s3_download *s3;
 };
 
 struct upload {
-    struct store *store;
-    char *path;
-    int fd;
-    uint64_t size;
-    uint64_t written_back; /* The kernel has been asked to write out this much. */
-    bool finished;
+    struct local_upload *local;
+    struct s3_upload *s3;
 };
 
 bool store_open(const char *warehouse, struct store **store, struct error *err)
 {
     const char *path;
 
-    if (!location_resolve(warehouse, &path, err)) {
+    if (warehouse && !location_object(warehouse) && !location_resolve(warehouse, &path, err)) {
         err->kind = ERROR_CONFIG;
         return false;
     }
-    *store = xcalloc(1, sizeof **store);
-    pthread_mutex_init(&(*store)->sync_lock, NULL);
-    pthread_mutex_init(&(*store)->list_lock, NULL);
-    (*store)->pending = pending_files_new(RENEWAL_INTERVAL_MS);
+    *store = xmalloc(sizeof **store);
+    **store = (struct store){.local = local_new(), .s3 = s3_new()};
     return true;
+}
+
+void store_configure(struct store *store, const struct store_config *config)
+{
+    s3_configure(store->s3, config);
+}
+
+void store_grant(struct store *store, const char *prefix, const struct properties *settings,
+                 const struct grant_renewal *renewal)
+{
+    s3_grant(store->s3, prefix, settings, renewal);
 }
 
 void store_free(struct store *store)
 {
     if (!store)
         return;
-    pthread_mutex_destroy(&store->sync_lock);
-    pthread_mutex_destroy(&store->list_lock);
-    strings_free(&store->unsynced_folders);
-    pending_files_free(store->pending);
+    local_free(store->local);
+    s3_free(store->s3);
     free(store);
 }
 
 bool store_exists(struct store *store, const char *location, bool *exists, struct error *err)
 {
-    const char *path;
+    return location_object(location) ? s3_exists(store->s3, location, exists, err)
+                                     : local_exists(location, exists, err);
+}
 
-    (void)store;
-    if (!location_resolve(location, &path, err))
-        return false;
-    *exists = access(path, F_OK) == 0;
-    return *exists || errno_means_absent(errno) || error_errno(err, "cannot look for %s", path);
+bool store_has_folder(struct store *store, const char *folder, bool *exists, struct error *err)
+{
+    return location_object(folder) ? s3_has_folder(store->s3, folder, exists, err)
+                                   : local_exists(folder, exists, err);
+}
+
+bool store_check_writable(struct store *store, const char *folder, struct error *err)
+{
+    return location_object(folder) ? s3_check_writable(store->s3, folder, err)
+                                   : local_check_writable(store->local, folder, err);
 }
 
 bool store_read(struct store *store, const char *location, struct buf *out, struct error *err)
 {
-    struct download *download;
+    return location_object(location) ? s3_read(store->s3, location, out, err)
+                                     : local_read(location, out, err);
+}
 
-    if (!download_open(store, location, &download, err))
-        return false;
+bool store_list(struct store *store, const char *folder, struct strings *names, struct error *err)
+{
+    return location_object(folder) ? s3_list(store->s3, folder, names, err)
+                                   : local_list(folder, names, err);
+}
 
-    uint64_t size = download->size;
-    bool ok = size <= WHOLE_FILE_LIMIT ||
-              error_set(err, ERROR_TABLE, "%s is over 1 GiB, too large for metadata", location);
+bool store_walk(struct store *store, const char *folder, store_visitor *visit, void *context,
+                struct error *err)
+{
+    return location_object(folder) ? s3_walk(store->s3, folder, visit, context, err)
+                                   : local_walk(folder, visit, context, err);
+}
 
-    ok = ok && download_read(download, 0, buf_reserve(out, size), size, err);
-    if (ok)
-        out->len += size;
-    download_free(download);
-    return ok;
+bool store_is_same(struct store *store, const char *a, const char *b)
+{
+    const char *first = location_object(a);
+    const char *second = location_object(b);
+
+    (void)store;
+    if (!first || !second)
+        return local_is_same(a, b);
+
+    size_t shared = MIN(strlen(first), strlen(second));
+    const char *rest = first[shared] ? first + shared : second + shared;
+
+    return strncmp(first, second, shared) == 0 && !rest[strspn(rest, "/")];
+}
+
+bool store_is_below(struct store *store, const char *location, const char *folder)
+{
+    const char *object = location_object(location);
+    const char *root = location_object(folder);
+
+    (void)store;
+    return object && root ? path_is_within(object, root) : local_is_below(location, folder);
 }
 
 void store_discard(struct store *store, const char *location)
 {
-    const char *path = location_path(location);
+    if (location_object(location))
+        s3_discard(store->s3, location);
+    else
+        local_discard(store->local, location);
+}
 
-    if (path)
-        unlink(path);
-    store_settle(store, location);
+bool store_remove_folder(struct store *store, const char *folder, struct error *err)
+{
+    return location_object(folder) ? s3_remove_folder(store->s3, folder, err)
+                                   : local_remove_folder(folder, err);
+}
+
+void store_abort_uploads(struct store *store, const char *folder, int64_t before_ms)
+{
+    if (location_object(folder))
+        s3_abort_uploads(store->s3, folder, before_ms);
+}
+
+bool store_create(struct store *store, const char *location, struct span bytes, bool *created,
+                  struct error *err)
+{
+    return location_object(location) ? s3_create(store->s3, location, bytes, created, err)
+                                     : local_create(store->local, location, bytes, created, err);
+}
+
+bool store_replace(struct store *store, const char *location, struct span bytes, struct error *err)
+{
+    return location_object(location) ? s3_replace(store->s3, location, bytes, err)
+                                     : local_replace(store->local, location, bytes, err);
 }
 
 bool store_is_pending(struct store *store, const char *location)
 {
-    const char *path = location_path(location);
-
-    return path && pending_files_contain(store->pending, path);
+    return location_object(location) ? s3_is_pending(store->s3, location)
+                                     : local_is_pending(store->local, location);
 }
 
 void store_settle(struct store *store, const char *location)
 {
-    const char *path = location_path(location);
-
-    if (path)
-        pending_files_remove(store->pending, path);
+    if (location_object(location))
+        s3_settle(store->s3, location);
+    else
+        local_settle(store->local, location);
 }
 
 bool download_open(struct store *store, const char *location, struct download **download,
                    struct error *err)
 {
-    const char *path;
-    struct stat info;
+    struct download opened = {0};
 
-    (void)store;
-    if (!location_resolve(location, &path, err))
+    if (location_object(location) ? !s3_download_open(store->s3, location, &opened.s3, err)
+                                  : !local_download_open(location, &opened.local, err))
         return false;
-
-    /* Without O_NONBLOCK a named pipe in the file's place would hang the call. */
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-    if (fd < 0 && errno_means_absent(errno))
-        return error_set(err, ERROR_TABLE, "%s is missing; restore it from a backup", path);
-    if (fd < 0 || fstat(fd, &info) != 0) {
-        error_format_errno(err, "cannot open %s", path);
-        if (fd >= 0)
-            close(fd);
-        return false;
-    }
+    opened.location = xstrdup(location);
     *download = xmalloc(sizeof **download);
-    **download = (struct download){.path = xstrdup(path), .fd = fd, .size = info.st_size};
+    **download = opened;
     return true;
 }
 
 uint64_t download_size(const struct download *download)
 {
-    return download->size;
+    return download->s3 ? s3_download_size(download->s3) : local_download_size(download->local);
+}
+
+bool download_read_toward(struct download *download, struct download_window **window, uint64_t end,
+                          uint64_t offset, void *out, size_t len, struct error *err)
+{
+    uint64_t size = download_size(download);
+
+    if (offset > size || len > size - offset)
+        return error_set(err, ERROR_TABLE, "%s ends early; it is damaged", download->location);
+    return download->s3 ? s3_download_read(download->s3, window, end, offset, out, len, err)
+                        : local_download_read(download->local, offset, out, len, err);
 }
 
 bool download_read(struct download *download, uint64_t offset, void *out, size_t len,
                    struct error *err)
 {
-    if (offset > download->size || len > download->size - offset)
-        return error_set(err, ERROR_TABLE, "%s ends early; it is damaged", download->path);
-    return files_read_at(download->fd, download->path, offset, out, len, err);
+    struct download_window *window = NULL;
+    bool ok = download_read_toward(download, &window, offset + len, offset, out, len, err);
+
+    download_window_free(window);
+    return ok;
 }
 
 void download_free(struct download *download)
 {
     if (!download)
         return;
-    close(download->fd);
-    free(download->path);
+    if (download->s3)
+        s3_download_free(download->s3);
+    else
+        local_download_free(download->local);
+    free(download->location);
     free(download);
 }
 
 bool upload_begin(struct store *store, const char *location, struct upload **upload,
                   struct error *err)
 {
-    const char *path;
+    struct upload begun = {0};
 
-    if (!location_resolve(location, &path, err))
+    if (location_object(location))
+        begun.s3 = s3_upload_begin(store->s3, location);
+    else if (!local_upload_begin(store->local, location, &begun.local, err))
         return false;
-
-    char *folder = files_parent(path);
-    bool ok = files_make_folder(folder, err);
-
-    free(folder);
-    if (!ok)
-        return false;
-
-    /* First, so that a listing never sees the file unprotected. */
-    pending_files_add(store->pending, path);
-
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-    if (fd < 0) {
-        error_format_errno(err, "cannot create %s", path);
-        pending_files_remove(store->pending, path);
-        return false;
-    }
     *upload = xmalloc(sizeof **upload);
-    **upload = (struct upload){.store = store, .path = xstrdup(path), .fd = fd};
+    **upload = begun;
     return true;
 }
 
 bool upload_write(struct upload *upload, struct span bytes, struct error *err)
 {
-    if (!files_write_at(upload->fd, upload->path, upload->size, bytes, err))
-        return false;
-    upload->size += bytes.len;
-
-    /* Whole pages only, so that none is written twice. The final sync reports any failure. */
-    uint64_t end = upload->size - upload->size % WRITE_BACK_BYTES;
-
-    if (end > upload->written_back) {
-        sync_file_range(upload->fd, (off_t)upload->written_back,
-                        (off_t)(end - upload->written_back), SYNC_FILE_RANGE_WRITE);
-        upload->written_back = end;
-    }
-    return true;
-}
-
-static bool upload_sync(struct upload *upload, struct error *err)
-{
-    return fdatasync(upload->fd) == 0 || error_errno(err, "cannot write %s", upload->path);
-}
-
-/* Takes over the text. */
-static void remember_unsynced(struct store *store, char *folder)
-{
-    struct strings *list = &store->unsynced_folders;
-
-    pthread_mutex_lock(&store->list_lock);
-    if (list->count > 0 && strcmp(list->items[list->count - 1], folder) == 0)
-        free(folder);
-    else
-        strings_adopt(list, folder);
-    pthread_mutex_unlock(&store->list_lock);
+    return upload->s3 ? s3_upload_write(upload->s3, bytes, err)
+                      : local_upload_write(upload->local, bytes, err);
 }
 
 bool upload_finish(struct upload *upload, struct error *err)
 {
-    if (!upload_sync(upload, err))
-        return false;
-    close(upload->fd);
-    upload->finished = true;
-    remember_unsynced(upload->store, files_parent(upload->path));
-    return true;
+    return upload->s3 ? s3_upload_finish(upload->s3, err) : local_upload_finish(upload->local, err);
 }
 
 void upload_free(struct upload *upload)
 {
     if (!upload)
         return;
-    if (!upload->finished) {
-        close(upload->fd);
-        store_discard(upload->store, upload->path);
-    }
-    free(upload->path);
+    if (upload->s3)
+        s3_upload_free(upload->s3);
+    else
+        local_upload_free(upload->local);
     free(upload);
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static bool sync_folders(struct store *store, struct error *err)
-{
-    bool ok = true;
-
-    pthread_mutex_lock(&store->sync_lock);
-    pthread_mutex_lock(&store->list_lock);
-    struct strings folders = store->unsynced_folders;
-    store->unsynced_folders = (struct strings){0};
-    pthread_mutex_unlock(&store->list_lock);
-
-    if (folders.count > 1)
-        qsort(folders.items, folders.count, sizeof *folders.items, compare_texts);
-    for (size_t i = 0; i < folders.count; i++) {
-        const char *folder = folders.items[i];
-
-        if (i > 0 && strcmp(folder, folders.items[i - 1]) == 0)
-            continue;
-        /* A table that someone removed must not stop the commits of the others. */
-        if (access(folder, F_OK) != 0 && errno_means_absent(errno))
-            continue;
-        ok = ok && files_sync_folder(folder, err);
-        if (!ok)
-            remember_unsynced(store, xstrdup(folder));
-    }
-    pthread_mutex_unlock(&store->sync_lock);
-    strings_free(&folders);
-    return ok;
-}
-
-/* A name that listings of tables and versions pass over. */
-static char *temporary_path(const char *folder)
-{
-    char *uuid = random_uuid();
-    char *path = xasprintf("%s/.%s.tmp", folder, uuid);
-
-    free(uuid);
-    return path;
-}
-
-/* Writes the bytes to a temporary file beside `path`. The caller frees the upload in any case. */
-static bool stage(struct store *store, const char *path, struct span bytes, struct upload **upload,
-                  struct error *err)
-{
-    char *folder = files_parent(path);
-    char *temporary = temporary_path(folder);
-    bool ok = upload_begin(store, temporary, upload, err) && upload_write(*upload, bytes, err);
-
-    free(temporary);
-    free(folder);
-    return ok;
-}
-
-static bool name_if_absent(const char *from, const char *to, bool *named, struct error *err)
-{
-    int status = link(from, to);
-
-    /* Some file systems have no hard links, but can rename without replacing. */
-    if (status != 0 && (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS))
-        status = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
-    *named = status == 0;
-    return *named || errno == EEXIST || error_errno(err, "cannot create %s", to);
-}
-
-bool store_create(struct store *store, const char *location, struct span bytes, bool *created,
-                  struct error *err)
-{
-    const char *path;
-    struct upload *staged = NULL;
-
-    *created = false;
-    if (!location_resolve(location, &path, err))
-        return false;
-
-    char *folder = files_parent(path);
-    bool ok = stage(store, path, bytes, &staged, err) && upload_sync(staged, err) &&
-              sync_folders(store, err) && name_if_absent(staged->path, path, created, err);
-
-    upload_free(staged);
-    ok = ok && (!*created || files_sync_folder(folder, err));
-    free(folder);
-    return ok;
-}
-
-bool store_replace(struct store *store, const char *location, struct span bytes, struct error *err)
-{
-    const char *path;
-    struct upload *staged = NULL;
-    bool ok = location_resolve(location, &path, err) && stage(store, path, bytes, &staged, err) &&
-              (rename(staged->path, path) == 0 || error_errno(err, "cannot replace %s", path));
-
-    upload_free(staged);
-    return ok;
-}
-
-bool store_check_writable(struct store *store, const char *folder, struct error *err)
-{
-    static const uint8_t block[4 * KIB]; /* Too large to fit in an inode of a full disk. */
-    const char *path;
-    bool created;
-
-    if (!location_resolve(folder, &path, err))
-        return false;
-
-    char *nearest = xstrdup(path);
-
-    while (access(nearest, F_OK) != 0 && errno == ENOENT) {
-        char *parent = files_parent(nearest);
-
-        free(nearest);
-        nearest = parent;
-    }
-
-    char *probe = temporary_path(nearest);
-    bool ok = store_create(store, probe, (struct span){block, sizeof block}, &created, err);
-
-    if (!ok)
-        error_prefix(err, "cannot write to %s", path);
-    unlink(probe);
-    free(probe);
-    free(nearest);
-    return ok;
 }

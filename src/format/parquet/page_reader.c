@@ -91,8 +91,9 @@ static void add_slack(struct buf *buf)
 static bool peek(struct page_reader *reader, size_t len, struct error *err)
 {
     reader->stored.len = 0;
-    if (!download_read(reader->download, reader->rest.offset,
-                       buf_reserve(&reader->stored, len + PACKING_SLACK), len, err))
+    if (!download_read_toward(reader->download, &reader->window,
+                              reader->rest.offset + reader->rest.bytes, reader->rest.offset,
+                              buf_reserve(&reader->stored, len + PACKING_SLACK), len, err))
         return false;
     reader->stored.len = len;
     add_slack(&reader->stored);
@@ -196,6 +197,7 @@ bool page_reader_next(struct page_reader *reader, struct page *page, struct erro
 
 void page_reader_free(struct page_reader *reader)
 {
+    download_window_free(reader->window);
     buf_free(&reader->stored);
     buf_free(&reader->raw);
 }

@@ -16,6 +16,7 @@ struct page {
 /* The caller sets the first three members, and the rest start as zero. */
 struct page_reader {
     struct download *download;
+    struct download_window *window;
     bool optional;
     struct stored_chunk rest; /* What is left of the chunk. */
     struct buf stored;

@@ -13,8 +13,12 @@ bool iceberg_catalog_open(const struct sink_config *config, bool read_only,
     opened->config = config;
     opened->read_only = read_only;
     opened->histories = iceberg_histories_new();
-    if (!store_open(config->warehouse, &opened->store, err) ||
-        (opened->kind->open && !opened->kind->open(opened, err))) {
+
+    bool ok = store_open(config->warehouse, &opened->store, err);
+
+    if (ok)
+        store_configure(opened->store, &config->store);
+    if (!ok || (opened->kind->open && !opened->kind->open(opened, err))) {
         iceberg_catalog_free(opened);
         return false;
     }

@@ -58,7 +58,7 @@ static void append_catalog(struct buf *out, const struct analysis *analysis)
     struct properties options = {0};
     struct properties written = {0};
     char *warehouse = job_warehouse(analysis);
-    char *uri = xasprintf("file://%s", warehouse);
+    char *uri = xasprintf("%s%s", *warehouse == '/' ? "file://" : "", warehouse);
 
     properties_set(&options, "type", analysis_format_name(sink->type));
     if (sink->type == SINK_ICEBERG && sink->catalog_type == CATALOG_HADOOP)

@@ -105,8 +105,9 @@ static char *resolved_path(const struct analysis *analysis, const struct setting
 {
     const struct option *option = options_find(setting->key);
     const char *pipeline = (const char *)&analysis->subject.pipeline;
-    bool is_path = option && (option->type == OPTION_PATH || option->type == OPTION_READABLE_FILE ||
-                              option->type == OPTION_SQLITE_URI);
+    bool is_path =
+        option && (option->type == OPTION_PATH || option->type == OPTION_WAREHOUSE ||
+                   option->type == OPTION_READABLE_FILE || option->type == OPTION_SQLITE_URI);
     const char *path = is_path ? *(char *const *)(pipeline + option->offset) : NULL;
 
     if (!path || text_after(setting->values.items[0], "file:"))

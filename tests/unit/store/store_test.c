@@ -62,14 +62,14 @@ static void only_the_first_create_wins(void **state)
 static void locations_are_local_and_literal(void **state)
 {
     static const char *const prefixes[] = {"", "file:", "file://", "file://localhost"};
-    static const char *const foreign[] = {"s3://bucket/a", "file://host/a", "a/b", ""};
+    static const char *const foreign[] = {"hdfs://host/a", "file://host/a", "a/b", ""};
     bool exists;
 
     assert_ok(store_replace(store, at(state, "", "a%20#?"), span_of_text("x"), &err));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         assert_holds(at(state, prefixes[i], "a%20#?"), "x");
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
-        assert_fails(store_exists(store, foreign[i], &exists, &err), "only local files");
+        assert_fails(store_exists(store, foreign[i], &exists, &err), "no other store");
     assert_ok(store_exists(store, at(state, "", "a%20#?/below"), &exists, &err));
     assert_false(exists);
     assert_int_equal(count_entries(at(state, "", "absent")), 0);
@@ -177,9 +177,15 @@ static void a_walk_stays_inside_its_folder(void **state)
     free(table);
 }
 
+static void touch(const char *path, void *context)
+{
+    (void)context;
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
 static void pending_files_stay_young(void **state)
 {
-    struct pending_files *files = pending_files_new(1);
+    struct pending_files *files = pending_files_new(1, touch, NULL);
     const char *path = at(state, "", "load");
     struct stat info = {0};
 

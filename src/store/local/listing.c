@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "store/local/local.h"
 #include "store/location.h"
-#include "store/store.h"
 
 struct walk {
     store_visitor *visit;
@@ -46,9 +46,8 @@ static bool add_name(const char *folder, const char *name, void *names, struct e
     return true;
 }
 
-bool store_list(struct store *store, const char *folder, struct strings *names, struct error *err)
+bool local_list(const char *folder, struct strings *names, struct error *err)
 {
-    (void)store;
     return list_folder(folder, add_name, names, err);
 }
 
@@ -83,13 +82,11 @@ static bool walk_name(const char *folder, const char *name, void *context, struc
     return ok && !walk->stopped;
 }
 
-bool store_walk(struct store *store, const char *folder, store_visitor *visit, void *context,
-                struct error *err)
+bool local_walk(const char *folder, store_visitor *visit, void *context, struct error *err)
 {
     struct walk walk = {.visit = visit, .context = context};
     bool ok = true;
 
-    (void)store;
     strings_add(&walk.folders, folder);
     while (ok && walk.folders.count > 0) {
         char *next = walk.folders.items[--walk.folders.count];

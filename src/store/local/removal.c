@@ -3,8 +3,8 @@
 #include <ftw.h>
 #include <stdio.h>
 
+#include "store/local/local.h"
 #include "store/location.h"
-#include "store/store.h"
 
 #define OPEN_FOLDERS 16
 
@@ -16,11 +16,10 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return remove(path) == 0 || errno == ENOENT ? 0 : -1;
 }
 
-bool store_remove_folder(struct store *store, const char *folder, struct error *err)
+bool local_remove_folder(const char *folder, struct error *err)
 {
     const char *path;
 
-    (void)store;
     return location_resolve(folder, &path, err) &&
            (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
             error_errno(err, "cannot remove folder %s", path));
