@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/alter.h"
+#include "engine/evolution.h"
 #include "engine/mender.h"
 #include "engine/publish.h"
 #include "engine/reload.h"
@@ -146,9 +147,12 @@ static void alter(const struct ddl_event *event, const struct ddl_step *step)
     if (ddl_alter(event->dialect, step, &table->planned->dossier.definition, &after, &alteration,
                   &err) &&
         dialect_learn_charsets(event->dialect, &after, &err)) {
+        struct dossier *dossier = &table->planned->dossier;
         /* Their lineage starts from the columns as they were. */
-        for (size_t i = 0; i < table->planned->dossier.shadow_count; i++)
-            shadows_unfollow(event->session, table, &table->planned->dossier.shadows[i]);
+        bool keeps_shadows = evolution_keeps_rows(&dossier->definition, &after, &alteration);
+
+        for (size_t i = 0; !keeps_shadows && i < dossier->shadow_count; i++)
+            shadows_unfollow(event->session, table, &dossier->shadows[i]);
         alter_table(event->session, table, &after, &alteration, NULL, event->step->end);
     } else {
         error_prefix(&err, "a schema change could not be followed");
