@@ -182,8 +182,10 @@ bool shadows_take_create(const struct ddl_event *event, const struct ddl_step *s
         struct shadow *shadow = add(session, table, step->table.name);
 
         begin_following(event, step, table, shadow);
-        assign_tool(session, table, shadow,
-                    event->ddl->is_from_gh_ost ? TOOL_GH_OST : shadow_name_tool(shadow->name));
+        /* With only its columns to go by, it may be that of a table which is past this step. */
+        if (step->other.name || best > 1)
+            assign_tool(session, table, shadow,
+                        event->ddl->is_from_gh_ost ? TOOL_GH_OST : shadow_name_tool(shadow->name));
     }
     definition_free(&created);
     return count > 0;
@@ -249,14 +251,16 @@ static void take_trigger(const struct ddl_event *event, const struct ddl_step *s
     struct table *table = roster_find(session, step->table.database, step->table.name);
     struct table *synced = roster_find(session, step->other.database, step->other.name);
 
-    if (!table || !is_due(event, table) || !event->ddl->is_from_pt_osc || table == synced)
+    if (!event->ddl->is_from_pt_osc || (table && table == synced))
         return;
     for (size_t i = 0; i < session->table_count; i++) {
         struct shadow *shadow = shadows_find(session, session->tables[i], &step->other);
 
-        if (shadow && session->tables[i] != table)
+        if (shadow && session->tables[i] != table && is_due(event, session->tables[i]))
             forget(session, session->tables[i], shadow);
     }
+    if (!table || !is_due(event, table))
+        return;
 
     struct shadow *shadow = shadows_find(session, table, &step->other);
 
