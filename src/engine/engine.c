@@ -26,14 +26,11 @@ static void discard(struct pipeline **pipeline)
     *pipeline = NULL;
 }
 
-static bool has_new_pipeline(void *context)
+static void read_again(struct engine *engine)
 {
-    struct engine *engine = context;
     struct pipeline read;
     struct error err;
 
-    if (!process_take_hang_up())
-        return engine->next != NULL;
     discard(&engine->next);
     if (!pipeline_read(&read, engine->options->pipeline_path, &err)) {
         log_warning("going on as before: %s", err.message);
@@ -45,6 +42,14 @@ static bool has_new_pipeline(void *context)
         log_info("read %s again", engine->options->pipeline_path);
         engine->next = memcpy(xmalloc(sizeof read), &read, sizeof read);
     }
+}
+
+static bool has_new_pipeline(void *context)
+{
+    struct engine *engine = context;
+
+    if (process_take_hang_up())
+        read_again(engine);
     return engine->next != NULL;
 }
 
@@ -142,18 +147,23 @@ static bool take_state_folder(struct engine *engine, struct error *err)
 {
     const char *folder = engine->conductor.pipeline->state_dir;
     bool is_standby = engine->options->standby;
+    bool waits = is_standby && state_is_locked(folder);
 
-    if (is_standby && state_is_locked(folder))
+    if (waits)
         log_info("standing by until the running engine ends");
     /* Another standby may be quicker. */
     for (;; clock_sleep_ms(STANDBY_POLL_MS)) {
         if (is_standby && state_is_locked(folder))
             continue;
         if (state_open(folder, &engine->state, err))
-            return requests_open(folder, &engine->conductor.requests, err);
+            break;
         if (!is_standby || !state_is_locked(folder))
             return false;
     }
+    /* The engine before us may have been given more tables meanwhile. */
+    if (waits && engine->options->pipeline_path)
+        read_again(engine);
+    return requests_open(folder, &engine->conductor.requests, err);
 }
 
 bool engine_run(const struct pipeline *pipeline, const struct engine_options *options,
