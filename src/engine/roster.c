@@ -128,6 +128,8 @@ void roster_start(struct session *session)
 
         /* A table with nothing to load must have its start on record before a crash can lose it. */
         table->needs_commit |= !table->has_commit && TAILQ_EMPTY(&table->segments);
+        /* A definition from an older release can be completed only until the next DDL. */
+        table->needs_commit |= table->has_commit && table->planned->progress.dossier_hash == 0;
         table_checkpoint(session, table);
         if (roster_is_newcomer(table) &&
             shadows_find_owner(session, table->planned->database, table->planned->name))
