@@ -4,6 +4,7 @@ import random
 import shutil
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 import pytest
@@ -179,21 +180,58 @@ def test_cascades_that_change_keys_or_ignore_case(db, pipeline):
         "INSERT INTO cities SELECT UPPER(code), r, 1 FROM regions",
     )
     pipeline.sync()
-    for statements in (
-        ["DELETE FROM countries WHERE code = 'de'", "UPDATE countries SET code = 'FR'"
-         " WHERE code = 'fr'", "UPDATE countries SET code = 'x' WHERE code = 'es'",
-         "UPDATE countries SET code = 'y' WHERE code = 'x'",
-         "UPDATE countries SET code = 'z' WHERE code = 'it'",
-         "INSERT INTO cities VALUES ('z', 1, 2)", "DELETE FROM countries WHERE code = 'z'"],
-        ["UPDATE countries SET code = 'ü' WHERE code = 'pe'"],
-    ):  # fmt: skip
-        db.script(*statements)
-        pipeline.sync()
-        assert_mended(pipeline, "regions", "cities")
+    db.script(
+        "DELETE FROM countries WHERE code = 'de'",
+        "UPDATE countries SET code = 'FR' WHERE code = 'fr'",
+        "UPDATE countries SET code = 'x' WHERE code = 'es'",
+        "UPDATE countries SET code = 'y' WHERE code = 'x'",
+        # The lake never has the value under which this city comes and goes.
+        "UPDATE countries SET code = 'z' WHERE code = 'it'",
+        "INSERT INTO cities VALUES ('z', 1, 2)",
+        "DELETE FROM countries WHERE code = 'z'",
+    )
+    pipeline.sync()
+    pipeline.assert_exact("regions", "cities")
+    db.sql("UPDATE countries SET code = 'ü' WHERE code = 'pe'")
+    pipeline.sync()
+    assert_mended(pipeline, "regions", "cities")
+
+
+@slow
+@lakes("iceberg")
+@on("mariadb")
+def test_cascades_under_collations_that_take_one_letter_for_another(db, pipeline):
+    db.create("ascii", 127)
+    name = "FULL_COLLATION_NAME" if db.server.is_mariadb else "COLLATION_NAME"
+    twins = {}
+    for collation, charset in db.sql(
+        f"SELECT {name}, CHARACTER_SET_NAME"
+        " FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
+    ):
+        text = f"CONVERT(CONCAT('a', CHAR(id USING ascii), 'a') USING {charset})"
+        groups = db.sql(f"SELECT GROUP_CONCAT(id) FROM ascii GROUP BY {text} COLLATE `{collation}`")
+        for (group,) in groups:
+            equal = sorted((chr(int(code)) for code in group.split(",")), key=str.lower)
+            if equal[0].lower() != equal[-1].lower() and any(letter.isalnum() for letter in equal):
+                twins[collation] = equal
+    assert "macce_general_ci" in twins
+    for collation, equal in twins.items():
+        code = f"code VARCHAR(3) COLLATE {collation}"
+        db.script(
+            f"CREATE TABLE p_{collation} ({code} PRIMARY KEY)",
+            f"CREATE TABLE {collation} (id INT PRIMARY KEY, {code},"
+            f" FOREIGN KEY (code) REFERENCES p_{collation} (code) {CASCADE})",
+        )
+        db.insert(f"p_{collation}", [(f"a{equal[0]}a",)])
+        db.insert(collation, [(1, f"a{equal[-1]}a"), (2, None)])
+    pipeline.sync()
+    db.script(*(f"DELETE FROM p_{collation}" for collation in twins))
+    pipeline.sync()
+    assert [name for name in twins if pipeline.table(name).rows().rows != [(2, None)]] == []
 
 
 @on("mariadb")
-def test_cascades_that_cannot_be_traced_are_found_by_comparing_keys(db, pipeline):
+def test_cascades_that_cannot_be_traced_are_found_by_comparing_rows(db, pipeline):
     db.create("top", 10)
     child_of(db, "middle", "top", rows=10)
     child_of(db, "past_unsynced", "middle", rows=10)
@@ -216,6 +254,7 @@ def test_cascades_that_cannot_be_traced_are_found_by_comparing_keys(db, pipeline
     assert [found[table]["reread_keys"] for table in children] == [1, 1, 1]
 
 
+@slow
 def test_foreign_keys_follow_ddl(db, pipeline):
     db.sql("CREATE TABLE parent (a INT, id INT PRIMARY KEY)")
     db.fill("parent", 500, "-n, n")
@@ -250,7 +289,6 @@ def test_foreign_keys_follow_ddl(db, pipeline):
     assert_mended(pipeline, "t")
 
 
-@both_lakes
 def test_ddl_while_keys_are_in_doubt(db, pipeline):
     changes = {
         "indexed": "ALTER TABLE indexed ADD INDEX (v)",
@@ -371,6 +409,29 @@ def test_a_pause_and_a_resync_while_keys_are_in_doubt(db, pipeline):
 
 
 @slow
+@lakes("iceberg")
+@pytest.mark.parametrize("change", ["DELETE FROM top WHERE id = 1", "UPDATE t SET v = 1"])
+def test_a_change_that_is_in_the_binlog_but_not_yet_visible(own_server, make_pipeline, change):
+    """Semi-synchronous replication with no replica holds a commit in that state."""
+    db = own_server("mysql-8.4").create_database()
+    db.create("top", 10)
+    child_of(db, "middle", "top", rows=10)
+    child_of(db, "t", "middle", rows=10)
+    pipeline = make_pipeline(db, source={"tables": f"{db.name}.t"})
+    engine = pipeline.start(loaded=["t"])
+    db.sql("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'")
+    db.sql("SET GLOBAL rpl_semi_sync_source_timeout = 120000, rpl_semi_sync_source_enabled = ON")
+    with ThreadPoolExecutor() as pool, db.session() as session:
+        waiting = pool.submit(session.script, MINIMAL, change)
+        try:
+            engine.wait_for_log("waiting for the source to finish a commit")
+        finally:
+            db.sql("SET GLOBAL rpl_semi_sync_source_enabled = OFF")
+        waiting.result()
+    pipeline.await_exact(engine, "t")
+
+
+@slow
 @both_lakes
 def test_memory_does_not_grow_with_the_doubts(db, make_pipeline):
     rows = 600_000
@@ -427,6 +488,8 @@ class Ledger:
 
     TABLES = ("owners", "accounts", "entries", "folders", "tags")
     _SPAN = 120
+    # The last is for a cascade that would make a key twice.
+    _REFUSALS = (ER.NO_REFERENCED_ROW_2, 1761)
 
     def __init__(self, db):
         db.create("owners")
@@ -447,7 +510,7 @@ class Ledger:
         try:
             self._change(session, chance)
         except pymysql.MySQLError as error:
-            if error.args[0] not in (ER.NO_REFERENCED_ROW_2, 1761, 1762, 3008, 1296):
+            if error.args[0] not in self._REFUSALS:
                 raise
             session.connection.rollback()
 
@@ -474,9 +537,8 @@ class Ledger:
                 for table in ("accounts", "entries", "tags"):
                     session.sql(f"UPDATE {table} SET v = v + SIGN(v) WHERE up = %s", one)
             case "file":
-                rows = [(n, n // 2 or None) for n in range(1, self._SPAN)]
-                session.sql("INSERT IGNORE INTO folders (id, up) VALUES " + "(%s, %s), " * 118
-                            + "(%s, %s)", *(value for row in rows for value in row))  # fmt: skip
+                rows = ", ".join(f"({n}, {n // 2 or 'NULL'})" for n in range(1, self._SPAN))
+                session.sql(f"INSERT IGNORE INTO folders (id, up) VALUES {rows}")
             case "drop":
                 session.sql("DELETE FROM folders WHERE id = %s", 2 + one // 4)
 

@@ -25,6 +25,8 @@ static enum fold fold_of_collation(const char *collation)
         return FOLD_DIGITS;
     if (strcmp(strrchr(collation, '_'), "_bin") == 0)
         return FOLD_PADDING;
+    if (strncmp(collation, "macce_", strlen("macce_")) == 0)
+        return FOLD_DIGITS; /* Its general collation takes M for N. */
     for (size_t i = 0; i < COUNT_OF(plain_collations); i++) {
         if (strncmp(kind + 1, plain_collations[i], strlen(plain_collations[i])) == 0)
             return FOLD_LETTERS;

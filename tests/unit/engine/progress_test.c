@@ -32,6 +32,28 @@ static void the_stored_form_reads_and_writes_back(void **state)
     progress_free(&progress);
 }
 
+static void a_commit_says_how_far_its_rows_may_be_ahead(void **state)
+{
+    struct progress progress, again;
+    struct error err;
+
+    (void)state;
+    assert_ok(progress_from_text(stored, &progress, &err));
+    assert_false(progress_is_ahead(&progress) || progress.owes_search);
+    position_copy(&progress.ahead, &progress.position);
+    progress.ahead.place.offset += 5;
+    progress.owes_search = true;
+
+    char *text = progress_to_text(&progress);
+
+    assert_ok(progress_from_text(text, &again, &err));
+    assert_true(progress_is_ahead(&again) && again.ahead.has_gtids && again.owes_search);
+    assert_int_equal(again.ahead.place.offset, again.position.place.offset + 5);
+    free(text);
+    progress_free(&progress);
+    progress_free(&again);
+}
+
 static void damaged_progress_blocks_its_table(void **state)
 {
     struct progress progress;
@@ -55,6 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_stored_form_reads_and_writes_back),
+        cmocka_unit_test(a_commit_says_how_far_its_rows_may_be_ahead),
         cmocka_unit_test(damaged_progress_blocks_its_table),
     };
 
