@@ -106,11 +106,10 @@ static bool run_engine(const struct errand *errand, struct error *err)
     for (size_t i = 0; i < errand->count; i++)
         strings_adopt(&tables, label_of(&errand->requests[i]));
 
-    bool ok =
-        engine_run(errand->control->pipeline,
-                   &(struct engine_options){.until_caught_up = true, .only_tables = &tables}, err);
+    struct engine_options options = {
+        .until_caught_up = true, .only_tables = &tables, .stop_status = EXIT_FAILURE};
+    bool ok = engine_run(errand->control->pipeline, &options, err);
 
-    process_set_up(EXIT_FAILURE);
     process_delay_stops(false);
     strings_free(&tables);
     /* Another engine may have started just before ours. */

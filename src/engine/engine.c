@@ -182,7 +182,7 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
                       .context = &engine},
         .planning.only_tables = options->only_tables,
         .controls.rows_per_second = pipeline->source.rows_per_second};
-    process_set_up(0);
+    process_set_up(options->stop_status);
     if (options->pipeline_path)
         process_catch_hang_ups();
 

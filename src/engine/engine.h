@@ -9,6 +9,7 @@ struct engine_options {
     bool until_caught_up;
     bool standby;                      /* Waits for the state folder's lock instead of failing. */
     const struct strings *only_tables; /* As database.name. NULL or empty for all. */
+    int stop_status; /* Of the process, if a signal comes while there is nothing to commit. */
 };
 
 /* Runs until SIGTERM or SIGINT, or until caught up, and commits before it returns. A table that is

@@ -79,6 +79,17 @@ def test_resync_with_no_engine_runs_one_for_just_those_tables(db, pipeline):
 
 
 @pytest.mark.slow
+def test_a_resync_that_is_stopped_does_not_report_success(db, pipeline):
+    db.create("t", 1000)
+    pipeline.sync()
+    pipeline.configure(source={"scan.snapshot.max-rows-per-second": 10})
+    resync = pipeline.launch("resync", tables=["t"])
+    resync.wait_for_log("reloading")
+    assert "ended before it was done" in resync.stop(status=1).error
+    pipeline.assert_exact("t")
+
+
+@pytest.mark.slow
 def test_a_request_fails_when_its_engine_dies_and_does_not_reach_the_next(db, pipeline):
     db.create("t", 10)
     engine = pipeline.start(loaded=["t"])

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "engine/process.h"
 #include "engine/reread_keys.h"
 #include "engine/verify/rounds.h"
 #include "row/keys_decode.h"
@@ -88,5 +89,7 @@ bool trials_repair(struct trial *const *trials, size_t count, struct error *err)
         broken[i]->result->repair_failure = is_done ? NULL : xstrdup(why.message);
         reopen(broken[i]);
     }
+    if (process_is_asked_to_stop())
+        return error_set(err, ERROR_FAILED, "stopped before the repair was checked; verify again");
     return rounds_finish(broken, broken_count, err);
 }
