@@ -220,7 +220,7 @@ static void fit_columns(const struct grid *grid, int width, int *widths)
         if (column->draw)
             wanted[i] = column->widest > 0 ? column->widest : WIDEST_PICTURE;
         else if (column->notation == AS_TEXT)
-            wanted[i] = widest_text(grid, column);
+            wanted[i] = widest_text(grid, column) + !column->is_name;
         if (column->is_name)
             widths[i] = MAX(widths[i], MIN(wanted[i], width / 4));
         roomy[i] = MAX(wanted[i], widths[i]) + (i > 0 ? 2 : 0);

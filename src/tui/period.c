@@ -82,11 +82,13 @@ struct figure period_name(struct period period)
     return name;
 }
 
-/* A sample stands for its step, and for a little more so that a late one leaves no gap. */
+/* A sample stands for its step, and for a little more so that a late one leaves no gap. It
+ * takes the place of what another series laid there. */
 static void lay_samples(const struct metric_series *series, int64_t step_ms, struct period period,
                         enum metric metric, double *points)
 {
     int64_t span = period.to_ms - period.from_ms, before = 0;
+    int64_t marked = 0; /* Points before this are already this series'. */
 
     for (size_t i = 0; i < series->count; before = series->samples[i++].at_ms) {
         const struct metric_sample *sample = &series->samples[i];
@@ -99,7 +101,9 @@ static void lay_samples(const struct metric_series *series, int64_t step_ms, str
         int64_t last = (MIN(sample->at_ms - period.from_ms, span) * TRACE_POINTS - 1) / span;
 
         for (int64_t point = first; point <= last; point++)
-            points[point] = fmax(points[point], known(sample->values[metric]));
+            points[point] =
+                fmax(point < marked ? points[point] : NAN, known(sample->values[metric]));
+        marked = last + 1;
     }
 }
 
@@ -112,13 +116,14 @@ struct series period_trace(struct period period, const struct facts *facts, enum
         points[i] = NAN;
     if (engine && period.to_ms > period.from_ms) {
         struct metric_series older = engine->history;
-        int64_t recent_from = oldest_ms(&engine->recent, INT64_MAX - HISTORY_STEP_MS);
+        int64_t recent_from = oldest_ms(&engine->recent, facts->now_ms);
+        /* The coarse sample in which the fine ones begin fills a gap only if some were dropped. */
+        bool were_dropped = recent_from < facts->now_ms - RECENT_SPAN_MS + HISTORY_STEP_MS;
 
-        while (older.count > 0 &&
-               older.samples[older.count - 1].at_ms >= recent_from + HISTORY_STEP_MS)
+        while (older.count > 0 && older.samples[older.count - 1].at_ms >
+                                      recent_from + (were_dropped ? HISTORY_STEP_MS : 0))
             older.count--;
-        if (period.from_ms + RECENT_STEP_MS < recent_from)
-            lay_samples(&older, HISTORY_STEP_MS, period, metric, points);
+        lay_samples(&older, HISTORY_STEP_MS, period, metric, points);
         lay_samples(&engine->recent, RECENT_STEP_MS, period, metric, points);
     }
     return (struct series){points, TRACE_POINTS, INK_ACCENT};

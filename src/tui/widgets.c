@@ -2,6 +2,7 @@
 
 #include <uchar.h>
 
+#include "base/alloc.h"
 #include "tui/glyphs.h"
 
 enum {
@@ -219,36 +220,58 @@ void draw_graph(struct area area, enum notation notation, double least_top, stru
     draw_dots(area, series, top);
 }
 
-void draw_histogram(struct area area, const struct histogram *histogram)
+struct histogram_line {
+    struct figure name;
+    uint64_t count;
+    enum ink ink;
+};
+
+/* Empty classes go first if there is no room, and then the lowest are joined. */
+static size_t choose_lines(const struct histogram *histogram, size_t room,
+                           struct histogram_line *lines)
 {
     const uint64_t *counts = histogram->counts;
-    size_t first = 0, end = histogram->class_count, used = 0;
-    uint64_t most = 0;
-    int name_width = 0;
+    size_t first = 0, end = histogram->class_count, count = 0;
 
     while (first < end && counts[first] == 0)
         first++;
     while (end > first && counts[end - 1] == 0)
         end--;
     for (size_t i = first; i < end; i++) {
-        used += counts[i] > 0;
-        most = MAX(most, counts[i]);
-        name_width = MAX(name_width, text_width(histogram->name(i).text));
-    }
-
-    bool shows_empty = end - first <= (size_t)area.height;
-
-    for (size_t i = first; i < end; i++) {
-        if (counts[i] == 0 ? !shows_empty : used-- > (size_t)area.height)
-            continue;
-
-        struct area line = area_take_top(&area, 1);
-        struct area name = area_take_left(&line, name_width), count = area_take_left(&line, 7);
         bool is_good = i >= histogram->first_good && i <= histogram->last_good;
 
-        line_write_right(&name, INK_LABEL, histogram->name(i).text);
-        line_write_right(&count, counts[i] > 0 ? INK_TEXT : INK_FRAME, FIGURE(COUNT, counts[i]));
-        area_take_left(&line, 1);
-        draw_bar(line, is_good ? histogram->ink : INK_WARNING, (double)counts[i] / (double)most);
+        if (counts[i] > 0 || end - first <= room)
+            lines[count++] = (struct histogram_line){histogram->name(i), counts[i],
+                                                     is_good ? histogram->ink : INK_WARNING};
     }
+    for (; count > MAX(room, 1); count--) {
+        lines[1] =
+            (struct histogram_line){{"smaller"}, lines[0].count + lines[1].count, histogram->ink};
+        memmove(lines, lines + 1, (count - 1) * sizeof *lines);
+    }
+    return count;
+}
+
+void draw_histogram(struct area area, const struct histogram *histogram)
+{
+    struct histogram_line *lines = xcalloc(histogram->class_count, sizeof *lines);
+    size_t count = choose_lines(histogram, (size_t)area.height, lines);
+    double most = 0;
+    int name_width = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        most = fmax(most, (double)lines[i].count);
+        name_width = MAX(name_width, text_width(lines[i].name.text));
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct area line = area_take_top(&area, 1);
+        struct area name = area_take_left(&line, name_width), number = area_take_left(&line, 7);
+
+        line_write_right(&name, INK_LABEL, lines[i].name.text);
+        line_write_right(&number, lines[i].count > 0 ? INK_TEXT : INK_FRAME,
+                         FIGURE(COUNT, lines[i].count));
+        area_take_left(&line, 1);
+        draw_bar(line, lines[i].ink, (double)lines[i].count / most);
+    }
+    free(lines);
 }

@@ -62,8 +62,7 @@ void draw_dots(struct area area, struct series series, double top);
 /* The same with a scale. That is at the left, and reaches at least `least_top`. */
 void draw_graph(struct area area, enum notation notation, double least_top, struct series series);
 
-/* A line for each class from the first to the last that is not empty, the last ones if they do not
- * all fit: its name, its count and a bar. */
+/* A line for each class from the first to the last that is not empty: name, count and bar. */
 struct histogram {
     const uint64_t *counts;
     size_t class_count;

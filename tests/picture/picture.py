@@ -1,6 +1,7 @@
 """Runs tools/demo in tmux, and saves its dashboard as share/doc/top.png."""
 
 import argparse
+import sys
 import time
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from render import render
 from harness.environment import ROOT
 from harness.tmux import Terminal
 
-README_SIZE = (120, 32)
-GRAPH_SECONDS = 50
+README_SIZE = (120, 30)
+GRAPH_SECONDS = 55
 BUILD_SECONDS = 1800
 
 
@@ -28,6 +29,8 @@ def main():
         terminal.expect("1 Overview", timeout=BUILD_SECONDS)
         try:
             time.sleep(GRAPH_SECONDS)
+            if "Engine log" in terminal.text():
+                sys.exit("picture: the engine's log is in sight, and with it this machine's paths")
             save(terminal, README_SIZE, ROOT / "share/doc/top.png")
             for key in "1234567" if folder else "":
                 folder.mkdir(parents=True, exist_ok=True)

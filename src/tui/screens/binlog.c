@@ -123,29 +123,47 @@ static double share_of_standing(const struct timeline *timeline, const struct st
     return (before + within * length_of_file(timeline, file)) / timeline->length;
 }
 
-/* What is no longer needed is grey, and what is still to be read is a warning. */
-static enum ink ink_of_cell(struct area area, int x, double needed, double reading)
+enum stage {
+    STAGE_UNREAD,
+    STAGE_NEEDED,
+    STAGE_COMMITTED,
+};
+
+static const struct {
+    const char *legend;
+    enum ink ink;
+    uint32_t glyph;
+} stages[] = {[STAGE_UNREAD] = {"  ░ unread", INK_WARNING, U'░'},
+              [STAGE_NEEDED] = {"  █ needed", INK_ACCENT, U'█'},
+              [STAGE_COMMITTED] = {"  ▒ in the lake", INK_LABEL, U'▒'}};
+
+static enum stage stage_of_cell(struct area area, int x, double needed, double reading)
 {
     double furthest = fmax(needed, reading);
 
     if (!isnan(needed) && x < cell_of_share(area, needed))
-        return INK_FRAME;
-    return !isnan(furthest) && x > cell_of_share(area, furthest) ? INK_WARNING : INK_ACCENT;
+        return STAGE_COMMITTED;
+    return !isnan(furthest) && x > cell_of_share(area, furthest) ? STAGE_UNREAD : STAGE_NEEDED;
 }
 
-/* A gap follows each file. */
+/* With lines between the files, unless there would be little else. */
 static void draw_files(const struct timeline *timeline, struct area area, double needed,
                        double reading)
 {
     const struct source_facts *source = timeline->facts->source;
+    bool has_room = source->file_count * 3 <= (size_t)area.width;
     double before = 0;
     int x = 0;
 
     for (size_t i = 0; i < source->file_count; i++) {
         before += length_of_file(timeline, &source->files[i]);
-        for (int last = cell_of_share(area, before / timeline->length); x <= last; x++)
-            area_fill(area_part(area, x, 0, 1, area.height), ink_of_cell(area, x, needed, reading),
-                      x == last ? U'▌' : U'█');
+        for (int last = cell_of_share(area, before / timeline->length); x <= last; x++) {
+            enum stage stage = stage_of_cell(area, x, needed, reading);
+            bool is_gap = x == last && has_room && i + 1 < source->file_count;
+
+            area_fill(area_part(area, x, 0, 1, area.height), stages[stage].ink,
+                      is_gap ? U'│' : stages[stage].glyph);
+        }
     }
 }
 
@@ -195,11 +213,8 @@ static void draw_timeline(const struct scene *scene, struct area area)
     if (facts->needed.kind == STANDING_LOST)
         line_printf(&below, INK_CRITICAL, "← purged: %s", words);
     line_write_right(&axis, INK_LABEL, "   now");
-    if (!isnan(needed) && axis.width >= 66) {
-        line_write_right(&axis, INK_WARNING, " ■ unread");
-        line_write_right(&axis, INK_ACCENT, " ■ uncommitted");
-        line_write_right(&axis, INK_LABEL, " ■ in the lake");
-    }
+    for (size_t i = 0; !isnan(needed) && area.width >= 66 && i < COUNT_OF(stages); i++)
+        line_write_right(&axis, stages[i].ink, stages[i].legend);
     line_write(&axis, INK_LABEL,
                timeline.is_by_time ? FIGURE(MOMENT, source->files[0].begun_at_ms)
                                    : source->files[0].name);
@@ -262,9 +277,13 @@ static struct area surround(const struct scene *scene, const struct grid *files,
 {
     const struct facts *facts = scene->facts;
     bool is_tall = area.height >= TALL, is_wide = area.width >= WIDE;
-    struct area summary = area_take_top(&area, SUMMARY_HEIGHT);
 
     (void)files;
+    if (!facts->parts[PART_SOURCE].is_wanted)
+        return area;
+
+    struct area summary = area_take_top(&area, SUMMARY_HEIGHT);
+
     if (facts->parts[PART_ENGINE].is_wanted && (is_tall || is_wide)) {
         struct area graphs = is_wide ? area_take_right(&summary, summary.width / 2)
                                      : area_take_top(&area, SUMMARY_HEIGHT);

@@ -297,7 +297,8 @@ void open_chunks(const struct scene *scene, const struct grid_row *row, struct a
         if (advice && area.height >= CHUNK_DETAIL_LEAST_HEIGHT + 6)
             draw_advice(advice, area_take_bottom(&area, 6));
 
-        struct area lower = area_take_bottom(&area, CUTS_HEIGHT);
+        struct area lower =
+            area_take_bottom(&area, MIN(MAX(area.height / 2, CUTS_HEIGHT), CHUNK_CLASSES + 2));
 
         draw_sizes(flink, area_take_right(&lower, MAX(lower.width / 3, 28)));
         draw_cuts(row, lower);

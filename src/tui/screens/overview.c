@@ -167,6 +167,10 @@ static void draw_pipeline(const struct scene *scene, struct area area)
     else
         write_figure(&area, "Catch-up in", AS_DURATION, judge_catch_up(facts));
     write_tables(scene, &area);
+    write_figure(&area, "Lake size", AS_BYTES, NUMBER(known(facts->metrics[METRIC_LAKE_BYTES])));
+    write_figure(&area, "Data files", AS_COUNT, NUMBER(known(facts->metrics[METRIC_DATA_FILES])));
+    write_figure(&area, "Upkeep jobs", AS_COUNT, NUMBER(known(facts->metrics[METRIC_JOBS])));
+    write_figure(&area, "Memory", AS_BYTES, NUMBER(known(facts->metrics[METRIC_MEMORY_BYTES])));
 }
 
 /* In the place of the pipeline's present figures. */
@@ -317,7 +321,7 @@ static void draw_worst_findings(const struct scene *scene, struct area area)
         line_printf(&line, severity_ink(finding->severity), "%s %-*s ",
                     severity_mark(finding->severity), id_width, finding->id);
         if (finding->table)
-            line_printf(&line, INK_STRONG, "%s ", finding->table);
+            line_printf(&line, INK_STRONG, "%s: ", finding->table);
         line_write(&line, INK_TEXT, finding->evidence);
     }
 }
@@ -352,7 +356,10 @@ static struct area surround(const struct scene *scene, const struct grid *tables
     bool has_engine = scene->facts->parts[PART_ENGINE].is_wanted;
     bool is_tall = area.height >= TALL, is_roomy = is_tall && area.width >= WIDE;
     int rows = (int)MIN(tables->row_count, (size_t)area.height) + 1;
-    int findings = (int)MIN(scene->model->assessment.findings.count, is_tall ? 8 : 3);
+    /* Lines that the tables leave go to the findings, then to the graphs, then to the log. */
+    int spare = MAX(area.height - SUMMARY_HEIGHT - rows - 2, 0);
+    int findings = (int)MIN(scene->model->assessment.findings.count,
+                            (size_t)(is_tall ? 8 : MIN(MAX(spare / 2, 3), 8)));
 
     (void)selected;
     if (!has_engine)
@@ -360,7 +367,10 @@ static struct area surround(const struct scene *scene, const struct grid *tables
     else if (is_roomy)
         draw_roomy_summary(scene, &area, MIN(MAX((area.height - rows) / 3, 8), 14));
     else
-        draw_compact_summary(scene, area_take_top(&area, is_tall ? 12 : SUMMARY_HEIGHT));
+        draw_compact_summary(
+            scene,
+            area_take_top(&area, SUMMARY_HEIGHT +
+                                     (is_tall ? 4 : MIN(MAX(spare - findings, 0) / 2 * 2, 4))));
     if (scene->period.is_past) {
         draw_history(scene, area_take_top(&area, HISTORY_HEIGHT + (is_tall ? 3 : 0)));
         draw_log(scene, area_take_top(&area, area.height));

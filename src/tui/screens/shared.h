@@ -16,8 +16,8 @@
     }
 #define LOAD_COLUMN(rank)                                                                          \
     {                                                                                              \
-        .title = "LOAD", .notation = AS_SHARE, .width = 11, .spare = (rank), .read = read_load,    \
-        .draw = draw_load                                                                          \
+        .title = "LOAD", .notation = AS_SHARE, .width = 10, .widest = 28, .spare = (rank),         \
+        .read = read_load, .draw = draw_load                                                       \
     }
 
 /* For rows that list_tables made. */

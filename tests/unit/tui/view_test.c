@@ -218,6 +218,18 @@ static void brackets_step_through_the_night(void **state)
     assert_null(strstr(press("]]]]]]"), "HISTORY"));
 }
 
+static void a_coarse_sample_hides_no_fine_one(void **state)
+{
+    struct metric_sample fine[] = {{NOW_MS - 9000, {0, 7}}, {NOW_MS - 8000, {0, 9}}};
+    double points[TRACE_POINTS];
+
+    (void)state;
+    engine.recent = (struct metric_series){fine, COUNT_OF(fine)};
+    assert_true(series_peak(period_trace((struct period){NOW_MS - 20000, NOW_MS, false},
+                                         model.facts, METRIC_CHANGES_PER_SECOND, points)) == 9);
+    engine.recent.count = 0;
+}
+
 static void a_printed_screen_has_every_row(void **state)
 {
     (void)state;
@@ -267,6 +279,7 @@ int main(void)
         TEST(unknown_figures_sort_last_either_way),
         TEST(the_filter_ignores_case_and_escape_clears_it),
         TEST(brackets_step_through_the_night),
+        TEST(a_coarse_sample_hides_no_fine_one),
         TEST(a_printed_screen_has_every_row),
         TEST(any_keys_at_any_size_give_a_clean_frame),
     };
