@@ -46,15 +46,17 @@ INSERT INTO shop.orders (customer_id, sku, amount, status, created_at)
 CREATE TABLE demo.running (yes BOOL PRIMARY KEY);
 INSERT INTO demo.running VALUES (TRUE);
 
--- Places, ships and cancels orders until demo.running is emptied.
+-- Places, ships and cancels orders until demo.running is emptied, or for 20 minutes, which bounds
+-- the disk that a forgotten demo takes.
 DELIMITER //
 CREATE PROCEDURE demo.trade()
 BEGIN
   DECLARE customer, shipped, cancelled INT;
   DECLARE product CHAR(8);
   DECLARE cost DECIMAL(8, 2);
+  DECLARE closing DATETIME DEFAULT NOW() + INTERVAL 20 MINUTE;
 
-  WHILE EXISTS (SELECT * FROM demo.running) DO
+  WHILE EXISTS (SELECT * FROM demo.running) AND NOW() < closing DO
     SET customer = FLOOR(RAND() * 10000), product = CONCAT('SKU-', FLOOR(10 + RAND() * 90)),
         shipped = FLOOR(RAND() * 300000), cancelled = FLOOR(RAND() * 300000);
     START TRANSACTION;

@@ -260,11 +260,11 @@ def check_actions(top, sync):
     act(top, "v", r"Verify shop.events\?")
     top.expect(f"✔ verify shop.events: .*{DENSE_ROWS + 1 - 5}")
 
-    act(top, "L", "Limit the load", ["1", "0", "0", "Enter"])
-    top.expect("✔ limit", entry("Load limit", "100/s"))
+    act(top, "L", "Limit the load", ["2", "0", "Enter"])
+    top.expect("✔ limit", entry("Load limit", "20/s"))
     act(top, "R", r"Resync shop.events\?")
     top.press("2")
-    top.expect(r"Our load .*[▓▒█].*░.* [1-9]\d%, [\d.]+s left")
+    top.expect(r"Our load .*[▓▒█].*░.* [1-9]\d?%, [\d.ms]+ left")
     act(top, "L", "Limit the load", ["0", "Enter"])
     top.expect("✔ resync shop.events")
     assert sync.events.tags()
@@ -304,11 +304,11 @@ def test_each_screen_of_a_live_sync(own_server, make_pipeline, open_top):
     )
 
     sync.server.process.send_signal(signal.SIGSTOP)
+    late = open_top(sync.pipeline)
     top.expect(r"STALE +source, as of [\d.]+s ago: no answer from the source")
     act(top, "v", r"Verify shop.events\?")
     top.press("5")
     top.expect(r"Binlog ─+ stale", entry("Retention", "2h00m"), "verify shop.events: under way")
-    late = open_top(sync.pipeline)
     late.expect("NO DATA +source", row("shop.events", "loaded"))
     for terminal in (top, late):
         terminal.press("q")

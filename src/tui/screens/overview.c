@@ -110,7 +110,7 @@ static const struct grid_column columns[] = {
      .spare = 10,
      .sorts_upward = true,
      .read = read_loss},
-    {.title = "WORST FINDING", .width = 18, .spare = 6, .read = read_worst_finding},
+    {.title = "WORST FINDING", .width = 20, .spare = 6, .read = read_worst_finding},
 };
 
 static struct grid list(const struct scene *scene)
