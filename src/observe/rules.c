@@ -99,6 +99,11 @@ void judge_cannot(struct judge *judge, const char *message)
     findings_add_message(findings, UNMEASURED_ID, SEVERITY_UNKNOWN, label, message);
 }
 
+bool judge_is_only_for(const struct judge *judge, enum audience audience)
+{
+    return judge->assessment->audiences == audience;
+}
+
 void judge_pass_over(struct judge *judge)
 {
     judge->outcome->has_run = false;
@@ -106,7 +111,8 @@ void judge_pass_over(struct judge *judge)
 
 void assessment_init(struct assessment *assessment, unsigned audiences)
 {
-    *assessment = (struct assessment){.outcomes = xcalloc(rule_count(), sizeof(struct outcome))};
+    *assessment = (struct assessment){.audiences = audiences,
+                                      .outcomes = xcalloc(rule_count(), sizeof(struct outcome))};
     for (size_t i = 0; i < rule_count(); i++) {
         const struct rule *rule = rule_at(i);
 

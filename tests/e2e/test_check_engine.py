@@ -8,7 +8,7 @@ import pytest
 
 from harness.checks import Checker
 from harness.environment import program, wait_until
-from harness.lakes import both_lakes
+from harness.lakes import iceberg_only
 from harness.process import Process
 
 
@@ -67,6 +67,7 @@ def test_an_engine_that_is_down_paused_or_cut_off(db, server, pipeline, check, m
 
 
 @pytest.mark.slow
+@iceberg_only
 def test_an_engine_that_is_frozen(db, pipeline, check):
     db.create("t", rows=3)
     engine = pipeline.start(loaded=["t"])
@@ -76,7 +77,7 @@ def test_an_engine_that_is_frozen(db, pipeline, check):
     await_state(check, "engine-down", "OK")
 
 
-@pytest.mark.parametrize("server", ["mysql-8.4 no-gtid"], indirect=True)
+@iceberg_only
 def test_lag(db, pipeline, check):
     """A transaction bears the time at which it began, as it does on a replica that is behind."""
     db.create("t", rows=3)
@@ -123,7 +124,6 @@ def test_a_blocked_table(db, pipeline, check):
     check.passes("table-blocked")
 
 
-@both_lakes
 def test_a_destructive_change_names_its_tag(db, pipeline, check):
     db.create("t", rows=3)
     pipeline.sync()

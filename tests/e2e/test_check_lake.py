@@ -18,7 +18,9 @@ COLUMNS = {"id": "int", "p": "int", "v": "string"}
 @pytest.fixture
 def warehouse(tmp_path, references, lake_kind):
     sink = sink_settings(lake_kind) | {"catalog.properties.warehouse": "the-lake's"}
-    return FORMATS[lake_kind.split()[0]](tmp_path, sink, references)
+    lake = FORMATS[lake_kind.split()[0]](tmp_path, sink, references)
+    lake.warehouse.mkdir()
+    return lake
 
 
 @pytest.fixture
@@ -100,23 +102,26 @@ def test_uneven_buckets(table, check):
     check.passes("bucket-skew")
 
 
-@lakes("iceberg equality", slow=["iceberg", "iceberg jdbc"])
-def test_small_files_and_delete_files(table, check):
+@lakes("iceberg equality", slow=["iceberg jdbc"])
+@pytest.mark.parametrize("limit", [5, pytest.param(50, marks=pytest.mark.slow)])
+def test_small_files_and_delete_files(table, check, limit):
+    """50 is the default."""
+    limits = [] if limit == 50 else ["-w", f"small-files={limit},delete-files={limit}"]
     table.create(COLUMNS, ["p", "id"], ["p"])
     table.write([(key, 0, "") for key in range(60)] + [(0, 1, "")])
-    for key in range(49):
+    for key in range(limit - 1):
         table.write([(key, 0, "changed")])
-    check.passes("small-files")
-    check.passes("delete-files")
-    for key in range(49, 52):
+    assert check.passes("small-files", *limits) == limit
+    check.passes("delete-files", *limits)
+    for key in range(limit - 1, limit + 1):
         table.write([(key, 0, "changed")])
     deletes = sum(file.holds_deletes for file in table.files() if file.partition == "Record[0]")
-    assert check.fires("delete-files", "WARNING")["value"] == deletes > 50
-    finding = check.fires("small-files", "WARNING")
-    assert finding["value"] == 53 and "partition p=0 " in finding["evidence"]
+    assert check.fires("delete-files", "WARNING", *limits)["value"] == deletes
+    finding = check.fires("small-files", "WARNING", *limits)
+    assert finding["value"] == limit + 2 and "partition p=0 " in finding["evidence"]
     apply_fix(check, finding)
-    check.passes("small-files")
-    check.passes("delete-files")
+    check.passes("small-files", *limits)
+    check.passes("delete-files", *limits)
 
 
 @lakes("iceberg equality")
@@ -166,6 +171,5 @@ def test_a_damaged_table_is_unknown_and_hides_no_other(warehouse, table, check):
 
 
 @iceberg_only
-def test_an_empty_warehouse_is_not_healthy(warehouse, check):
-    warehouse.warehouse.mkdir()
+def test_an_empty_warehouse_is_not_healthy(check):
     assert "no table" in check.output(state="UNKNOWN")

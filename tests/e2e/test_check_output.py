@@ -132,10 +132,11 @@ def test_the_webhook_hears_of_each_change_once(db, pipeline, check, hook):
         (["--webhook", "file:///secret-token"], "https://"),
         (["--frobnicate"], "unknown option"),
         (["--no-defaults", "-h", LOOPBACK, "-P", "closed", "-u", "cdc"], "cannot connect"),
+        (["--webhook", f"http://{LOOPBACK}:closed/secret-token"], "cannot post"),
     ],
 )
 def test_what_cannot_be_checked_is_unknown(tmp_path, lake_kind, arguments, complaint):
-    arguments = [free_port() if word == "closed" else word for word in arguments]
+    arguments = [word.replace("closed", str(free_port())) for word in arguments]
     text = Checker(tmp_path, "--warehouse", tmp_path).output(*arguments, state="UNKNOWN")
     assert text.startswith("CDCLAKE UNKNOWN - ") and complaint in text
     assert "secret-token" not in text

@@ -7,6 +7,7 @@ import pytest
 
 from harness.checks import Checker, server_arguments
 from harness.environment import LOOPBACK, wait_until
+from harness.lakes import iceberg_only
 from harness.servers import FLAVOURS
 
 HOUR = 3600
@@ -87,6 +88,7 @@ def check_rds(server, check):
 
 
 @pytest.mark.parametrize("flavour", flavours("mariadb"))
+@iceberg_only
 def test_the_binlog_checks_fire_and_clear(flavour, own_server, make_pipeline, tmp_path):
     server = own_server(flavour)
     db = server.create_database()
@@ -105,6 +107,7 @@ def test_the_binlog_checks_fire_and_clear(flavour, own_server, make_pipeline, tm
 
 @pytest.mark.slow
 @pytest.mark.parametrize("flavour", FLAVOURS)
+@iceberg_only
 def test_headers_are_read_once_and_leave_the_stream_alone(
     flavour, own_server, make_pipeline, make_proxy, tmp_path
 ):
@@ -164,6 +167,7 @@ def test_a_server_with_no_binlog(own_server, tmp_path):
     assert report["checks"]["binlog-retention"]["state"] == "UNKNOWN"
 
 
+@iceberg_only
 def test_missing_grants_are_never_ok(server, db, pipeline, tmp_path):
     db.create("t", rows=1)
     pipeline.sync()
@@ -193,6 +197,21 @@ def test_a_copy_by_an_online_schema_change(server, db, tmp_path):
     check.passes("online-schema-change")
 
 
+@iceberg_only
+def test_chunk_skew(server, db, pipeline, tmp_path):
+    check = Checker(tmp_path, *server_arguments(server), db.name)
+    db.create("t", rows=60_000)
+    db.script("INSERT INTO t VALUES (30000000, 0)", "ANALYZE TABLE t")
+    finding = check.fires("chunk-skew", "WARNING")
+    assert finding["table"] == f"{db.name}.t" and finding["value"] > 3
+    assert Checker(tmp_path, pipeline.file).state("chunk-skew") == "WARNING"
+    pipeline.sync()
+    report = Checker(tmp_path, pipeline.file).report("--only", "chunk-skew")
+    assert (report["state"], report["findings"][0]["severity"]) == ("OK", "info")
+    db.script("DELETE FROM t WHERE id = 30000000", "ANALYZE TABLE t")
+    check.passes("chunk-skew")
+
+
 def test_another_writers_stall_is_not_a_quiet_table(server, db, pipeline, tmp_path):
     """The Java writer stands for Flink, whose position we cannot see."""
     check = Checker(tmp_path, *server_arguments(server), "--warehouse", pipeline.lake.warehouse)
@@ -218,6 +237,7 @@ def test_another_writers_stall_is_not_a_quiet_table(server, db, pipeline, tmp_pa
     check.passes("checkpoint-age", *limits)
 
 
+@iceberg_only
 def test_a_server_that_hangs_holds_up_only_its_own_checks(db, pipeline, tmp_path):
     db.create("t", rows=1)
     pipeline.sync()

@@ -88,12 +88,15 @@ static void judge_skew(struct judge *judge, const struct facts *facts,
 {
     const struct table_advice *table = subject->advice;
     struct buf evidence = {0};
+    /* Nobody is to be woken for what Flink CDC would make of a table that we load. */
+    bool is_moot = judge_is_only_for(judge, FOR_CHECK) && (subject->position || subject->live);
 
     (void)facts;
     if (!table || table->chunks.path == SPLIT_REFUSED)
         return;
     if (table->failure || table->chunks.path == SPLIT_UNKNOWN) {
-        judge_cannot(judge, table->failure ? table->failure : table->chunks.unknown_because);
+        if (!is_moot)
+            judge_cannot(judge, table->failure ? table->failure : table->chunks.unknown_because);
         return;
     }
 
@@ -108,7 +111,8 @@ static void judge_skew(struct judge *judge, const struct facts *facts,
                rows_of(chunks->is_exact, chunks->largest).text, chunks->skew,
                figure_bytes(chunks->heap_bytes).text);
     append_cause(table, &evidence);
-    judge_find(judge, severity, buf_take_text(&evidence), chunk_fix(table));
+    judge_find(judge, is_moot ? SEVERITY_NOTE : severity, buf_take_text(&evidence),
+               chunk_fix(table));
 }
 
 static void judge_chunk_key(struct judge *judge, const struct facts *facts,
@@ -308,6 +312,7 @@ static const struct rule rules[] = {
      .title = "Flink CDC's largest chunk, in chunk sizes",
      .audiences = FOR_CHECK | FOR_ANALYZE,
      .needs = ADVICE,
+     .uses = PART_BIT(PART_LAKE) | PART_BIT(PART_ENGINE),
      .unit = MEASURE_RATIO,
      .thresholds = {CHUNK_SKEW_LIMIT, 100},
      .judge_table = judge_skew},
