@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import struct
+import time
 
 import pytest
 
@@ -176,6 +177,31 @@ def test_a_reload_and_its_record(db, pipeline, check):
     assert "table-repaired" in [finding["id"] for finding in status["findings"]]
 
 
+@pytest.mark.slow
+def test_a_running_compaction_is_recorded(db, pipeline):
+    """Jobs are sampled, so it may take a few before one is seen."""
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, v TEXT)")
+    db.fill("t", 200_000, "n, SHA2(n, 512)")
+    pipeline.sync()
+    engine = pipeline.start()
+
+    def see_a_job():
+        db.sql("UPDATE t SET v = CONCAT(v, 'x') WHERE id % 1000 = 0")
+        compaction = pipeline.launch("compact", "--full")
+        seen = []
+        while compaction.is_running and not seen:
+            seen = recorded(pipeline, "SELECT label, bytes_done, bytes_total FROM jobs")
+            time.sleep(0.05)
+        compaction.wait()
+        return [job for job in seen if job[2] > 0]
+
+    label, done, total = engine.wait_until(see_a_job, "a job", timeout=240)[0]
+    assert label == f"{db.name}.t" and done <= total
+    engine.stop()
+    assert recorded(pipeline, "SELECT * FROM jobs") == []
+
+
+@pytest.mark.slow
 def test_the_engine_tells_when_instant_would_have_served(db, pipeline, check):
     db.create("t", rows=3)
     pipeline.sync()

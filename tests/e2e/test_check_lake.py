@@ -9,7 +9,7 @@ import pytest
 
 from harness.checks import Checker
 from harness.environment import program, wait_until
-from harness.lakes import FORMATS, both_lakes, iceberg_only, lakes, paimon_only, sink_settings
+from harness.lakes import FORMATS, iceberg_only, lakes, paimon_only, sink_settings
 from harness.process import Process
 
 COLUMNS = {"id": "int", "p": "int", "v": "string"}
@@ -134,7 +134,6 @@ def test_deleted_rows(table, check):
     check.passes("deleted-rows")
 
 
-@both_lakes
 def test_checkpoints_too_often_and_too_long_ago(table, check):
     table.create(COLUMNS, ["id"])
     for commit in range(10):
@@ -153,7 +152,6 @@ def test_checkpoints_too_often_and_too_long_ago(table, check):
     assert check.passes("checkpoint-age") <= time.monotonic() - began + 0.01
 
 
-@both_lakes
 def test_a_damaged_table_is_unknown_and_hides_no_other(warehouse, table, check):
     for made in (table, warehouse.table("shop", "sound")):
         made.create(COLUMNS, ["id"])

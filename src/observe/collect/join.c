@@ -13,9 +13,9 @@ static int compare_tables(const void *left, const void *right)
     return compare_table_names(a->database, a->name, b->database, b->name);
 }
 
-static void offer(struct table_facts *first, const char *database, const char *name)
+static void offer(struct table_facts *first, size_t *offers, const char *database, const char *name)
 {
-    if (!first->name || compare_table_names(database, name, first->database, first->name) < 0) {
+    if ((*offers)++ == 0 || compare_table_names(database, name, first->database, first->name) < 0) {
         first->database = database;
         first->name = name;
     }
@@ -31,24 +31,27 @@ static bool take_next(const struct facts *facts, size_t at[PART_COUNT], struct t
 {
     const struct lake_part *lake = facts->holdings->parts[PART_LAKE];
     const struct engine_part *engine = facts->holdings->parts[PART_ENGINE];
+    size_t offers = 0;
 
     *table = (struct table_facts){0};
     if (facts->source && at[PART_SOURCE] < facts->source->table_count) {
         table->source = &facts->source->tables[at[PART_SOURCE]];
-        offer(table, table->source->database, table->source->name);
+        offer(table, &offers, table->source->database, table->source->name);
     }
     if (lake && at[PART_LAKE] < lake->table_count) {
         table->lake = &lake->tables[at[PART_LAKE]]->table;
-        offer(table, table->lake->database, table->lake->name);
+        offer(table, &offers, table->lake->database, table->lake->name);
     }
     if (engine && at[PART_ENGINE] < engine->table_count) {
         table->live = &engine->tables[at[PART_ENGINE]]->table;
-        offer(table, table->live->database, table->live->name);
+        offer(table, &offers, table->live->database, table->live->name);
     }
     if (facts->advice && at[PART_ADVICE] < facts->advice->table_count) {
         table->advice = &facts->advice->tables[at[PART_ADVICE]];
-        offer(table, table->advice->database, table->advice->name);
+        offer(table, &offers, table->advice->database, table->advice->name);
     }
+    if (offers == 0)
+        return false;
     if (table->source && !is_named(table, table->source->database, table->source->name))
         table->source = NULL;
     if (table->lake && !is_named(table, table->lake->database, table->lake->name))
@@ -61,7 +64,7 @@ static bool take_next(const struct facts *facts, size_t at[PART_COUNT], struct t
     at[PART_LAKE] += table->lake != NULL;
     at[PART_ENGINE] += table->live != NULL;
     at[PART_ADVICE] += table->advice != NULL;
-    return table->name != NULL;
+    return true;
 }
 
 static enum engine_condition condition_of(const struct facts *facts)
