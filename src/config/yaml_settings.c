@@ -266,10 +266,11 @@ static bool flatten(struct flattener *flattener, const yaml_node_t *map, const c
                              "line %zu: too large with its aliases written out; the limits are %d "
                              "keys, %d bytes a key and %zu MiB of values",
                              line, MAX_SETTINGS, MAX_KEY_BYTES, MAX_EXPANDED_BYTES / MIB);
+        if (setting->shape == SETTING_RECORDS && !flatten_records(flattener, value, setting, err))
+            return false;
+        /* Last, since it may move `setting`. */
         if (setting->shape == SETTING_GROUP &&
             !flatten(flattener, value, setting->key, settings, err))
-            return false;
-        if (setting->shape == SETTING_RECORDS && !flatten_records(flattener, value, setting, err))
             return false;
     }
     return true;
