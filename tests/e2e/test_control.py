@@ -65,6 +65,21 @@ def test_a_running_engine_compacts_on_request(db, pipeline):
     engine.stop()
 
 
+def test_a_standby_takes_over_and_serves_requests(db, pipeline):
+    db.create("t", 10)
+    engine = pipeline.start(loaded=["t"])
+    standby = pipeline.launch("run", "--standby")
+    change_every_way(db)
+    pipeline.await_exact(engine, "t")
+    assert "streaming from" not in standby.log
+    engine.stop()
+    standby.wait_for_log("streaming from")
+    db.sql("DELETE FROM t WHERE id > 8")
+    pipeline.launch("resume").wait()
+    pipeline.await_exact(standby, "t")
+    standby.stop()
+
+
 def test_resync_with_no_engine_runs_one_for_just_those_tables(db, pipeline):
     db.create("t", 100)
     db.create("other", 10)
