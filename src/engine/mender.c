@@ -224,6 +224,8 @@ bool mender_takes_commit(struct session *session, struct table *table)
 
 void mender_attach(struct session *session, struct table *table)
 {
+    if (table->doubts && !TAILQ_EMPTY(&table->segments))
+        table->doubts->sink_has_no_rows = false;
     if (table->doubts && !doubts_take_shape(session, table->doubts))
         table_ask_reload(session, table, "its key was changed while rows waited to be read again",
                          RELOAD_AT_ONCE);
@@ -235,10 +237,15 @@ void mender_attach(struct session *session, struct table *table)
 bool mender_prepare_reshaping(struct session *session, struct table *table, struct error *err)
 {
     table_flush(session, table);
-    if (table->doubts)
-        doubts_reduce_to_keys(session, table->doubts);
-    writer_wait_for_lane(table->lane);
-    return (table->has_commit && !writer_is_uncommitted(table->lane)) ||
+
+    struct doubts *doubts = table->doubts;
+
+    if (doubts) {
+        doubts_reduce_to_keys(session, doubts);
+        writer_wait_for_lane(table->lane);
+        doubts->sink_has_no_rows |= table->has_commit && !writer_is_uncommitted(table->lane);
+    }
+    return (doubts && doubts->sink_has_no_rows) ||
            error_set(err, ERROR_TABLE, "it was altered while rows waited to be read again");
 }
 

@@ -14,7 +14,7 @@
 /* Whether metadata alone takes a started sink to this schema, so that the reference readers see
  * NULL in added fields and the same values in the others. */
 bool sink_can_evolve(const struct sink *sink, const struct schema *schema);
-/* Needs that, and nothing uncommitted. From now on the sink borrows this schema in place of the one
+/* Needs that, and no uncommitted rows. From now on the sink borrows this schema in place of the one
  * before. Readers see it with the next commit. Writes nothing. */
 MUST_CHECK bool sink_evolve(struct sink *sink, struct schema *schema, struct error *err);
 

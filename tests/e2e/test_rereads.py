@@ -311,9 +311,21 @@ def test_ddl_while_keys_are_in_doubt(db, pipeline):
 
 @slow
 @both_lakes
-def test_ddl_that_ends_the_doubts_in_another_way(db, pipeline):
+def test_harder_ddl_while_keys_are_in_doubt(db, pipeline):
     changes = {
-        "twice": ["ALTER TABLE twice ADD w INT", "ALTER TABLE twice ADD x INT"],
+        "often": [
+            f"ALTER TABLE often {change}"
+            for change in ("ADD w INT", "ADD x INT FIRST", "CHANGE v y BIGINT", "CHANGE w v INT")
+        ],
+        "then_filled": [
+            "ALTER TABLE then_filled ADD w INT, CHANGE v y BIGINT",
+            "ALTER TABLE then_filled ADD x INT DEFAULT 4",
+        ],
+        "then_emptied": ["ALTER TABLE then_emptied ADD w INT", "TRUNCATE then_emptied"],
+        "filled_first": [
+            "ALTER TABLE filled_first ADD w INT DEFAULT 4",
+            "ALTER TABLE filled_first ADD x INT",
+        ],
         "rekeyed": ["ALTER TABLE rekeyed MODIFY id BIGINT"],
         "filled": ["ALTER TABLE filled ADD w INT NOT NULL DEFAULT 4"],
         "unlinked": ["ALTER TABLE unlinked DROP FOREIGN KEY unlinked_ibfk_1"],
@@ -328,10 +340,10 @@ def test_ddl_that_ends_the_doubts_in_another_way(db, pipeline):
     for table, statements in changes.items():
         db.script(f"UPDATE {table} SET v = 1 WHERE id = 2", *statements)
     pipeline.sync()
-    pipeline.assert_exact("twice", "rekeyed", "filled", "unlinked")
+    pipeline.assert_exact(*(table for table in changes if table != "dropped"))
     pipeline.table("dropped").assert_holds(last_exact)
     found = repairs(pipeline)
-    assert {table for table in found if found[table]["reloads"]} == {"twice", "rekeyed"}
+    assert {table for table in found if found[table]["reloads"]} == {"filled_first", "rekeyed"}
     assert found["dropped"]["phase"] == "dropped"
 
 

@@ -196,6 +196,7 @@ void doubts_release(struct session *session, struct doubts *doubts, size_t page_
         (struct errand){.run = run_replay, .free = free_replay, .context = replay, .writes = true},
         replay->limit);
     remove_pages(doubts, page_count);
+    doubts->sink_has_no_rows = false;
 }
 
 static bool reduce_journals(void *context, struct sink *sink, struct error *err)

@@ -40,7 +40,8 @@ struct doubts {
     bool is_in_round;
     bool calls_round_off;
     bool holds_loads;
-    bool was_searched; /* All its rows were, since its last round. */
+    bool sink_has_no_rows; /* None that are uncommitted, though it may have a new schema. */
+    bool was_searched;     /* All its rows were, since its last round. */
 };
 
 /* Has a live table hold its changes back, if it does not yet. */
