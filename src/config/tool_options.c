@@ -123,7 +123,7 @@ static bool parse_number(const struct tool_option *option, const char *text, voi
         whole = llround(number * 1000);
     else if (option->type == TOOL_DURATION ? !units_parse_duration(text, &whole) : !is_bare)
         return false;
-    else if (option->type == TOOL_INTEGER && (double)(whole = (int64_t)number) != number)
+    if (option->type == TOOL_INTEGER && (double)(whole = (int64_t)number) != number)
         return false;
     if (option->type == TOOL_NUMBER)
         *(double *)field = number;

@@ -49,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
         own.set_defaults(run=run)
         return own
 
-    command(chunks, 200_000)
+    command(chunks, 120_000)
     command(load, 5_000_000).add_argument(
         "--default-rows", type=int, help="stop the run on defaults after so many rows (all)"
     )
@@ -96,7 +96,9 @@ def real_chunks(job: Path, classpath: str, cluster: dict[str, str], script: str)
     progress(f"running Flink CDC: {job.name}")
     script = script.replace("'mysql-cdc',", "'mysql-cdc', 'scan.startup.mode' = 'snapshot',")
     cluster = cluster | {"execution.checkpointing.interval": "10s"}
-    flink.run_script(job, classpath, cluster, script, logs=CHUNK_LOGGER)
+    # On its defaults, Flink CDC holds most of every skewed table at once.
+    options = ["-Xmx6g", f"-Dorg.slf4j.simpleLogger.log.{CHUNK_LOGGER}=info"]
+    flink.run_script(job, classpath, cluster, script, options=options)
     sizes = collections.defaultdict(list)
     for rows, table in CHUNK_LINE.findall((job / "log").read_text()):
         sizes[table].append(int(rows))

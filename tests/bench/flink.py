@@ -7,6 +7,7 @@ shut-down counts against it.
 import json
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -87,15 +88,18 @@ def compile_runner(folder: Path) -> str:
 
 
 def run_script(
-    job: Path, classpath: str, cluster: dict[str, str], script: str, *arguments: str, logs: str = ""
+    job: Path,
+    classpath: str,
+    cluster: dict[str, str],
+    script: str,
+    *arguments: str,
+    options: Sequence[str] = (),
 ) -> Run:
-    """The new folder `job` gets the log, with the info lines of the class that `logs` names."""
+    """The new folder `job` gets the log. The arguments are SqlJob's, and the options the JVM's."""
     job.mkdir()
     (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in cluster.items()))
     (job / "job.sql").write_text(script)
-    java = ["java", *JVM_OPTIONS, f"-Djava.io.tmpdir={job}", "-cp", classpath]
-    if logs:
-        java.append(f"-Dorg.slf4j.simpleLogger.log.{logs}=info")
+    java = ["java", *JVM_OPTIONS, *options, f"-Djava.io.tmpdir={job}", "-cp", classpath]
     return measure([*java, "SqlJob", job, *arguments], job / "log")
 
 

@@ -160,14 +160,16 @@ static size_t find_key(const struct study *study, const char *name, bool is_opti
     struct chunk_forecast *forecast = &study->advice->chunks;
     size_t column = name ? definition_find(definition, name) : definition->column_count;
 
-    if (column < definition->column_count)
+    if (column < definition->column_count &&
+        (is_optional || strcmp(definition->columns[column].name, name) == 0))
         return column;
     if (study->advice->has_primary_key && (!name || is_optional))
         return definition->key.parts[0].column;
     forecast->path = SPLIT_REFUSED;
-    forecast->unknown_because = name && !is_optional
-                                    ? xasprintf("the chunk key %s is not one of its columns", name)
-                                    : xstrdup("it has no primary key and no chunk key is set");
+    forecast->unknown_because =
+        name && !is_optional
+            ? xasprintf("the chunk key %s is not one of its columns, letter for letter", name)
+            : xstrdup("it has no primary key and no chunk key is set");
     return definition->column_count;
 }
 

@@ -20,8 +20,10 @@ static bool take_survey(struct key_study *key, const struct source_index *index,
 {
     struct stretch stretch;
 
-    if (!survey_take(key->study, index, &key->survey, err))
+    if (!survey_take(key->study, index, &key->survey, err)) {
+        survey_free(&key->survey);
         return false;
+    }
     for (size_t at = 0; survey_next_stretch(&key->survey, &at, &stretch);) {
         if (!key->min.text)
             key->min = key_copy(stretch.low);

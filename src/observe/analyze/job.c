@@ -59,22 +59,36 @@ char *job_password(const struct analysis *analysis)
     return text;
 }
 
+static bool hints_at_secret(const char *text)
+{
+    static const char *const signs[] = {"pass", "pwd",    "secret", "token", "credential",
+                                        "auth", "access", "jaas",   ".sas",  "header"};
+
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (strcasestr(text, signs[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Keys that are passed on unread can hold anything. Among a table's, "key" means columns. */
 bool job_is_secret(const struct setting *setting)
 {
-    static const char *const signs[] = {"pass", "pwd",  "secret", "token", "credential",
-                                        "auth", "jaas", "key",    "sig",   "header"};
     const struct option *option = options_find(setting->key);
+    bool is_unread = !option || option->secret;
+    bool is_property = option && option->type == OPTION_TABLE_PROPERTY;
+    bool is_secret = ((is_unread || is_property) && hints_at_secret(setting->key)) ||
+                     (is_unread && strcasestr(setting->key, "key"));
     char *variable = sole_variable(setting);
-    bool is_secret = false;
 
-    for (size_t i = 0; !variable && i < setting->values.count; i++) {
+    for (size_t i = 0; i < setting->values.count; i++) {
         const char *value = setting->values.items[i];
         const char *address = strstr(value, "//");
 
-        is_secret |= address && strpbrk(address, "@?;");
-        for (size_t j = 0; (!option || option->secret) && j < COUNT_OF(signs); j++)
-            is_secret |= strcasestr(setting->key, signs[j]) || strcasestr(value, signs[j]);
+        is_secret |=
+            (address && strpbrk(address, "@?;")) || (strchr(value, '=') && hints_at_secret(value));
     }
+    is_secret &= !variable;
     free(variable);
     return is_secret;
 }
@@ -109,8 +123,6 @@ void job_add_connection(const struct analysis *analysis, struct properties *sett
         properties_set(settings, "jdbc.properties.sslMode", modes[server->tls_mode][0]);
         properties_set(settings, "debezium.database.ssl.mode", modes[server->tls_mode][1]);
     }
-    if (advice->time_zone)
-        properties_set(settings, "server-time-zone", advice->time_zone);
 }
 
 static bool needs_chunk_key(const struct table_advice *table)

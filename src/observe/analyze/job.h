@@ -14,7 +14,7 @@ char *job_password(const struct analysis *analysis);
 /* The warehouse that was named, or a folder here. The caller frees it. */
 char *job_warehouse(const struct analysis *analysis);
 
-/* The host, the account, TLS and the time zone. */
+/* The host, the account and TLS. */
 void job_add_connection(const struct analysis *analysis, struct properties *settings);
 /* The tuning for one table in Flink SQL or, given NULL, for all of them in a pipeline. */
 void job_add_source_settings(const struct analysis *analysis, const struct table_advice *table,

@@ -130,6 +130,8 @@ static void append_source(struct buf *out, const struct analysis *analysis,
     set_name_pattern(&options, "database-name", table->database);
     set_name_pattern(&options, "table-name", table->name);
     properties_set(&options, "server-id", ids);
+    if (analysis->facts->advice->time_zone)
+        properties_set(&options, "server-time-zone", analysis->facts->advice->time_zone);
     add_written(analysis, "source.server-time-zone", strlen("source."), &options, out);
     add_written(analysis, "source.scan.startup.", strlen("source."), &options, out);
     add_written(analysis, "source.jdbc.properties.", strlen("source."), &options, out);
@@ -168,6 +170,8 @@ static void choose_partitions(const struct table_advice *table, struct strings *
         job_append_comment(out, "--", "Flink SQL partitions only by columns, not by %s.", terms);
     else if (terms)
         text_split(terms, ",", partitions);
+    if (partitions->count > 0)
+        job_append_comment(out, "--", "An update of %s would leave the old row behind.", terms);
     for (size_t i = 0; i < partitions->count; i++) {
         if (strings_find(key, partitions->items[i]) == key->count)
             strings_add(key, partitions->items[i]);
@@ -224,6 +228,7 @@ static void append_settings(struct buf *out, const struct analysis *analysis)
 void analysis_append_flink_sql(const struct analysis *analysis, struct buf *out)
 {
     const struct advice *advice = analysis->facts->advice;
+    const struct settings *written = &analysis->subject.pipeline.written;
     int64_t configured_id = analysis->subject.pipeline.source.server_id;
     int64_t id = configured_id > 0 ? configured_id : FIRST_SERVER_ID;
     const char *database = NULL;
@@ -233,6 +238,11 @@ void analysis_append_flink_sql(const struct analysis *analysis, struct buf *out)
                        "Written by cdclake-analyze. Fill in the password (envsubst does), "
                        "and run it with sql-client.sh -f.");
     job_append_caveats(analysis, "--", out);
+    for (size_t i = 0; i < written->count; i++) {
+        if (written->items[i].shape == SETTING_RECORDS)
+            job_append_comment(out, "--", "The file's %s is NOT carried over.",
+                               written->items[i].key);
+    }
     append_settings(out, analysis);
     append_catalog(out, analysis);
     for (const struct table_advice *table = advice->tables;

@@ -222,19 +222,20 @@ static void choose_tables(const struct analysis *analysis, struct section *sourc
 
 static void append_source(struct buf *out, const struct analysis *analysis)
 {
-    static const char *const account[] = {"hostname", "port", "username", "password"};
     const struct server_config *server = &analysis->subject.pipeline.source.server;
     struct section source = {.name = "source"};
+    const char *zone = analysis->facts->advice->time_zone;
 
     properties_set(&source.filling, "type", "mysql");
-    job_add_connection(analysis, &source.filling);
-    for (size_t i = 0; i < COUNT_OF(account); i++)
-        properties_set(&source.replacing, account[i], properties_get(&source.filling, account[i]));
+    job_add_connection(analysis, &source.replacing);
+    job_add_connection(analysis, &source.filling); /* So that a new file starts with them. */
+    properties_set(&source.filling, "server-time-zone", zone ? zone : "");
     /* Only cdclake knows these. Flink CDC takes the same from the JVM's trust and key stores. */
-    properties_set(&source.filling, "ssl-ca", server->tls_ca ? server->tls_ca : "");
-    properties_set(&source.filling, "ssl-cert", server->tls_cert ? server->tls_cert : "");
-    properties_set(&source.filling, "ssl-key", server->tls_key ? server->tls_key : "");
     properties_set(&source.replacing, "ssl-mode", "");
+    properties_set(&source.replacing, "ssl-ca",
+                   server->tls_mode >= TLS_VERIFY_CA ? server->tls_ca : "");
+    properties_set(&source.replacing, "ssl-cert", server->tls_cert ? server->tls_cert : "");
+    properties_set(&source.replacing, "ssl-key", server->tls_key ? server->tls_key : "");
     choose_tables(analysis, &source);
     if (!analysis->subject.pipeline_path)
         properties_set(&source.filling, "treat-tinyint1-as-boolean.enabled", "false");
