@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "mysql/clause.h"
+#include "mysql/definition_batch.h"
 #include "mysql/labels.h"
 
 /* Each look-up gives the table's database and name first. */
@@ -37,7 +38,8 @@ enum {
 struct reading {
     struct connection *connection;
     struct table_definition *table;
-    struct result created; /* Of SHOW CREATE TABLE. */
+    struct definition_batch *batch; /* NULL for a table on its own. */
+    struct result created;          /* Of SHOW CREATE TABLE. */
 };
 
 static bool has_value(const struct result *result, size_t row, size_t column, const char *text)
@@ -74,6 +76,9 @@ static bool look_up(const struct reading *reading, const char *selection, const 
 {
     struct buf sql = {0};
 
+    if (reading->batch)
+        return definition_batch_look_up(reading->connection, reading->batch, reading->table->name,
+                                        selection, order, result, err);
     buf_printf(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, %s WHERE TABLE_SCHEMA = ", selection);
     sql_append_text(&sql, reading->table->database);
     buf_append_text(&sql, " AND TABLE_NAME = ");
@@ -331,10 +336,11 @@ static void read_printed(const struct reading *reading)
     } while (lexer_accept(&lexer, ","));
 }
 
-bool definition_read(struct connection *connection, const char *database, const char *name,
-                     struct table_definition *definition, struct error *err)
+static bool read_definition(struct connection *connection, struct definition_batch *batch,
+                            const char *database, const char *name,
+                            struct table_definition *definition, struct error *err)
 {
-    struct reading reading = {.connection = connection, .table = definition};
+    struct reading reading = {.connection = connection, .table = definition, .batch = batch};
 
     *definition = (struct table_definition){.database = xstrdup(database), .name = xstrdup(name)};
 
@@ -351,6 +357,18 @@ bool definition_read(struct connection *connection, const char *database, const 
     }
     result_free(&reading.created);
     return ok;
+}
+
+bool definition_read(struct connection *connection, const char *database, const char *name,
+                     struct table_definition *definition, struct error *err)
+{
+    return read_definition(connection, NULL, database, name, definition, err);
+}
+
+bool definition_read_in(struct connection *connection, struct definition_batch *batch,
+                        const char *name, struct table_definition *definition, struct error *err)
+{
+    return read_definition(connection, batch, batch->database, name, definition, err);
 }
 
 bool definition_exists(struct connection *connection, const char *database, const char *name,

@@ -28,11 +28,11 @@ SKEW_LIMIT = 3
 SEED_ROWS = 10_000
 # Every type that a job must declare, under names that need quoting.
 ODD_TABLE = (
-    "CREATE TABLE `odd 'names', too` (`the id` BIGINT UNSIGNED PRIMARY KEY, `select` TINYINT(1),"
+    "CREATE TABLE `odd names, too` (`the id` BIGINT UNSIGNED PRIMARY KEY, `select` TINYINT(1),"
     " a TINYINT UNSIGNED, b MEDIUMINT, c INT UNSIGNED, d YEAR, e FLOAT, f DOUBLE, g DECIMAL(50,2),"
     " h BIT(1), i BIT(9), j DATE, k TIME(6), l DATETIME(6), m TIMESTAMP(3) NULL, n CHAR(2), o TEXT,"
     " p BINARY(3), q BLOB, r ENUM('x'), s SET('x', 'y'), t JSON, u POINT)",
-    "INSERT INTO `odd 'names', too` VALUES (1, 5, 200, 3, 4, 2024, 1.5, 2.5, 3.5, 1, 300,"
+    "INSERT INTO `odd names, too` VALUES (1, 5, 200, 3, 4, 2024, 1.5, 2.5, 3.5, 1, 300,"
     " '2024-01-02', '03:04:05', '2024-01-02 03:04:05', '2024-01-02 03:04:05', 'a', 'b', 'c', 'd',"
     " 'x', 'x,y', '{}', POINT(1, 2))",
 )
@@ -121,6 +121,7 @@ def chunks(arguments: argparse.Namespace, servers: Servers, folder: Path) -> Non
     script = TUNING.sub(lambda found: found[0] if "poll" in found[0] else "", script)
     on_defaults = real_chunks(folder / "defaults", classpath, cluster, script)
 
+    (folder / "predicted.json").write_text(json.dumps({"exact": exact, "default": estimated}))
     indexes = {name: table["recommended"]["index_to_add"] for name, table in estimated.items()}
     database.script(*filter(None, indexes.values()), *ODD_TABLE)
     tuned = advisor.tables()

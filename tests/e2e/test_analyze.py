@@ -292,9 +292,10 @@ def test_server_settings_and_grants_are_reported_with_their_fixes(own_server, tm
 
 @paimon_only
 def test_emitted_jobs_run_and_hold_no_secret(db, pipeline):
-    odd = "it's a.b, ${HOME}"
+    odd = "it: a.b, ${HOME}"
     db.create(odd, rows=5)
     db.create("plain", rows=5)
+    db.create("it's")
     db.script("CREATE TABLE keyless (v INT)", "CREATE TABLE coded (code INT NOT NULL UNIQUE)")
     secret = "not-for-output"
     pipeline.configure(
@@ -306,8 +307,8 @@ def test_emitted_jobs_run_and_hold_no_secret(db, pipeline):
     by_name = on_server(pipeline.folder, db, "it.+", "plain")
 
     script = by_file.run("--emit", "flink-sql").output
-    assert script.count("INSERT INTO") == 3 and "keyless is left out" in script
-    assert r"'table-name' = 'it\x27s\x20a\x2eb\x2c\x20\x24\x7bHOME\x7d'" in script
+    assert script.count("INSERT INTO") == 3 and script.count("is left out") == 2
+    assert r"'table-name' = 'it\x3a\x20a\x2eb\x2c\x20\x24\x7bHOME\x7d'" in script
     jobs = [analyzer.run("--emit", "yaml").output for analyzer in (by_name, by_file)]
     assert "table.properties.snapshot.time-retained: '2 h'" in jobs[1]
     assert not any(secret in text or PASSWORD in text for text in (script, *jobs))

@@ -193,6 +193,12 @@ const struct table_advice *advice_find(const struct advice *advice, const char *
 void advice_copy(struct advice *to, const struct advice *from);
 void advice_free(struct advice *advice);
 
+/* Flink CDC puts a table's name into SHOW TABLE STATUS LIKE '...' as it is. */
+static inline bool flink_refuses_name(const struct table_advice *table)
+{
+    return strchr(table->name, '\'') != NULL;
+}
+
 /* "even", "uneven", "single", "refused" or "unknown". */
 const char *split_path_name(enum split_path path);
 /* "empty", "<1/8x", ... "1-2x", ... ">=64x". */

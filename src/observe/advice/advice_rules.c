@@ -121,6 +121,9 @@ static void judge_chunk_key(struct judge *judge, const struct facts *facts,
     const struct table_advice *table = subject->advice;
 
     (void)facts;
+    if (table && flink_refuses_name(table))
+        judge_say(judge, SEVERITY_CRITICAL,
+                  "Flink CDC's splitter fails on the quote in its name; rename the table");
     if (table && table->chunks.path == SPLIT_REFUSED && table->key_columns.count > 0)
         judge_find(judge, SEVERITY_CRITICAL,
                    xasprintf("Flink CDC does not start: %s", table->chunks.unknown_because),

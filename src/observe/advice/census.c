@@ -32,7 +32,8 @@ bool census_find_ends(struct key_study *key, struct error *err)
     key_append_selection(&least, sql);
     buf_append_text(sql, ", ");
     key_append_selection(&greatest, sql);
-    buf_append_text(sql, " FROM (SELECT COUNT(*) AS n, MIN(");
+    /* For COUNT(*), MySQL 8 starts threads, which takes longer than reading a small table. */
+    buf_append_text(sql, " FROM (SELECT SUM(1) AS n, MIN(");
     sql_append_name(sql, key->column->name);
     buf_append_text(sql, ") AS `least`, MAX(");
     sql_append_name(sql, key->column->name);

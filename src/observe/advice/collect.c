@@ -1,6 +1,7 @@
 /* Studies the tables one by one, the largest first, and shares the time among them. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "mysql/definition_batch.h"
 #include "observe/advice/inventory.h"
 #include "observe/advice/lake_forecast.h"
 #include "observe/advice/readiness.h"
@@ -11,11 +12,13 @@
 #define TINY_ROWS 2000
 /* Most tables need less than an equal share of the time, so each may take a few. */
 #define SHARES_FOR_ONE_TABLE 3
+#define TABLES_A_BATCH 100
 
 struct collector {
     struct probe probe;
     struct wishes wishes;
     struct charsets *charsets;
+    struct definition_batch batch;
     const struct advice_options *options;
     struct advice *advice;
 };
@@ -71,8 +74,8 @@ static bool study_table(struct collector *collector, struct table_advice *table,
     struct study study = {.probe = &collector->probe, .advice = table, .rows = (double)table->rows};
     struct key_studies keys = {.study = &study};
 
-    if (!definition_read(collector->probe.connection, table->database, table->name,
-                         &study.definition, err))
+    if (!definition_read_in(collector->probe.connection, &collector->batch, table->name,
+                            &study.definition, err))
         return false;
     describe_key(&study);
 
@@ -87,14 +90,31 @@ static bool study_table(struct collector *collector, struct table_advice *table,
     return ok;
 }
 
+/* Tiny tables stay in the order of their names, which keeps a database's together. */
 static int compare_sizes(const void *a, const void *b)
 {
     const struct table_advice *left = *(struct table_advice *const *)a;
     const struct table_advice *right = *(struct table_advice *const *)b;
 
-    if (left->rows != right->rows)
+    if (left->rows != right->rows && MAX(left->rows, right->rows) > TINY_ROWS)
         return left->rows < right->rows ? 1 : -1;
     return (left > right) - (left < right);
+}
+
+/* Has the batch hold the first of the tables, and those of its database that follow it. */
+static void prepare_batch(struct definition_batch *batch, struct table_advice *const *tables,
+                          size_t count)
+{
+    if (batch->database && strcmp(batch->database, tables[0]->database) == 0 &&
+        strings_find(&batch->names, tables[0]->name) < batch->names.count)
+        return;
+    definition_batch_free(batch);
+    batch->database = tables[0]->database;
+    for (size_t i = 0; i < MIN(count, TABLES_A_BATCH); i++) {
+        if (strcmp(tables[i]->database, batch->database) != 0)
+            break;
+        strings_add(&batch->names, tables[i]->name);
+    }
 }
 
 static bool study_tables(struct collector *collector, int64_t deadline_ms, struct error *err)
@@ -116,9 +136,11 @@ static bool study_tables(struct collector *collector, int64_t deadline_ms, struc
         collector->probe.deadline_ms = now_ms + (deadline_ms - now_ms) * SHARES_FOR_ONE_TABLE /
                                                     MAX(large_left, SHARES_FOR_ONE_TABLE);
         collector->probe.sql.len = 0;
+        prepare_batch(&collector->batch, order + i, advice->table_count - i);
         if (!study_table(collector, order[i], err) && (ok = !probe_is_lost(&collector->probe)))
             order[i]->failure = xstrdup(err->message);
     }
+    definition_batch_free(&collector->batch);
     free((void *)order);
     return ok;
 }

@@ -29,6 +29,8 @@ const char *job_obstacle(const struct table_advice *table)
         return table->failure;
     if (table->key_columns.count == 0)
         return "it has no primary key";
+    if (flink_refuses_name(table))
+        return "Flink CDC cannot read a table with a quote in its name";
     return table->tuned.key ? NULL : "no column is fit to be its chunk key";
 }
 
