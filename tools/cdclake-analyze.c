@@ -3,17 +3,16 @@
 #include "base/console.h"
 #include "observe/analyze/analysis.h"
 
-static bool append_output(const struct analysis *analysis, struct buf *out, struct error *err)
+static void append_output(const struct analysis *analysis, struct buf *out)
 {
     if (analysis->options.output == OUTPUT_YAML)
-        return analysis_append_yaml(analysis, out, err);
-    if (analysis->options.output == OUTPUT_FLINK_SQL)
+        analysis_append_yaml(analysis, out);
+    else if (analysis->options.output == OUTPUT_FLINK_SQL)
         analysis_append_flink_sql(analysis, out);
     else if (analysis->options.json)
         analysis_append_json(analysis, out);
     else
         analysis_append_text(analysis, out);
-    return true;
 }
 
 int main(int argc, char **argv)
@@ -28,8 +27,8 @@ int main(int argc, char **argv)
 
     if (ok && analysis.subject.answer)
         buf_append_text(&text, analysis.subject.answer);
-    else
-        ok = ok && analysis_run(&analysis, &err) && append_output(&analysis, &text, &err);
+    else if (ok && (ok = analysis_run(&analysis, &err)))
+        append_output(&analysis, &text);
 
     int status = ok ? console_print(buf_text(&text), EXIT_DONE) : console_fail(&err);
 

@@ -344,7 +344,8 @@ def test_a_flink_job_that_cdclake_could_not_run_is_still_analyzed(db, pipeline):
     chunks = analyzer.table()["chunks"]
     assert (chunks["chunk_size"], chunks["upper_bound"]) == (100, 1.5)
     emitted = analyzer.run("--emit", "yaml")
-    assert route in emitted.output and "hdfs:///lake" in emitted.output
+    assert "route:\n  -\n    source-table: a.b\n    sink-table: c.d\n" in emitted.output
+    assert "hdfs:///lake" in emitted.output
     assert "${CDC_PASSWORD}" in emitted.output and "only the source" in emitted.log
     assert "no table matches" in analyzer.run("absent", status=2).log
 

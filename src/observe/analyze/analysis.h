@@ -42,8 +42,7 @@ const char *analysis_format_name(enum sink_type type);
 
 void analysis_append_text(const struct analysis *analysis, struct buf *out);
 void analysis_append_json(const struct analysis *analysis, struct buf *out);
-MUST_CHECK bool analysis_append_yaml(const struct analysis *analysis, struct buf *out,
-                                     struct error *err);
+void analysis_append_yaml(const struct analysis *analysis, struct buf *out);
 void analysis_append_flink_sql(const struct analysis *analysis, struct buf *out);
 
 #endif

@@ -63,14 +63,16 @@ static void append_catalog(struct buf *out, const struct analysis *analysis)
     properties_set(&options, "type", analysis_format_name(sink->type));
     if (sink->type == SINK_ICEBERG && sink->catalog_type == CATALOG_HADOOP)
         properties_set(&options, "catalog-type", "hadoop");
-    properties_set(&options, "warehouse", uri);
-    if (!analysis->subject.has_engine)
-        add_written(analysis, prefix, strlen(prefix), &written, out);
-    for (size_t i = 0; i < written.keys.count; i++)
-        properties_set(&options,
-                       strcmp(written.keys.items[i], "type") == 0 ? "catalog-type"
-                                                                  : written.keys.items[i],
-                       written.values.items[i]);
+    add_written(analysis, prefix, strlen(prefix), &written, out);
+    for (size_t i = 0; i < written.keys.count; i++) {
+        const char *key = written.keys.items[i];
+        bool is_type = strcmp(key, "type") == 0;
+
+        if (strcmp(key, "name") != 0 && !(is_type && sink->catalog_type == CATALOG_JDBC))
+            properties_set(&options, is_type ? "catalog-type" : key, written.values.items[i]);
+    }
+    if (analysis->subject.has_lake || !properties_get(&options, "warehouse"))
+        properties_set(&options, "warehouse", uri);
     if (sink->catalog_type == CATALOG_JDBC && sink->catalog_file) {
         free(uri);
         uri = xasprintf("jdbc:sqlite:%s", sink->catalog_file);

@@ -1,7 +1,6 @@
 /* The recommended job as a pipeline file: the user's own, if there is one, with the advice laid
  * over it. */
 #include <ctype.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/alloc.h"
@@ -69,14 +68,10 @@ static void append_ours(struct buf *out, const char *key, const char *value)
     buf_free(&escaped);
 }
 
-static void append_theirs(struct buf *out, const char *key, const struct setting *setting)
+static void append_as_written(struct buf *out, const char *indent, const char *key,
+                              const struct setting *setting)
 {
-    if (job_is_secret(setting) || setting->shape == SETTING_RECORDS) {
-        job_append_comment(out, "  #", "%s: copy it from line %zu of your file", key,
-                           setting->line);
-        return;
-    }
-    buf_append_text(out, "  ");
+    buf_append_text(out, indent);
     append_scalar(out, key);
     buf_append_text(out, setting->shape == SETTING_LIST ? ": [" : ": ");
     for (size_t i = 0; i < setting->values.count; i++) {
@@ -84,6 +79,15 @@ static void append_theirs(struct buf *out, const char *key, const struct setting
         append_scalar(out, setting->values.items[i]);
     }
     buf_append_text(out, setting->shape == SETTING_LIST ? "]\n" : "\n");
+}
+
+static void append_theirs(struct buf *out, const char *key, const struct setting *setting)
+{
+    if (job_is_secret(setting) || setting->shape == SETTING_RECORDS)
+        job_append_comment(out, "  #", "%s: copy it from line %zu of your file", key,
+                           setting->line);
+    else
+        append_as_written(out, "  ", key, setting);
 }
 
 /* The key within the section, under its usual name; NULL if it is another section's. */
@@ -311,39 +315,28 @@ static void append_sink(struct buf *out, const struct analysis *analysis)
     free(warehouse);
 }
 
-/* Lists of maps are not kept when a file is read, so their lines are copied. */
-static bool copy_block(struct buf *out, const char *path, const struct setting *setting,
-                       struct error *err)
+static void append_records(struct buf *out, const struct setting *list)
 {
-    FILE *file = fopen(path, "re");
-    size_t start = out->len;
-    char *line = NULL;
-    size_t capacity = 0;
-
-    for (size_t number = 1; file && getline(&line, &capacity, file) >= 0; number++) {
-        if (number == setting->line ? !text_after(line, setting->key)
-                                    : number > setting->line && !strchr(" -#\r\n", *line))
-            break;
-        if (number >= setting->line && line[strspn(line, " ")] != '#')
-            buf_printf(out, "%s%.*s\n", number == setting->line ? "\n" : "",
-                       (int)strcspn(line, "\r\n"), line);
+    buf_append_byte(out, '\n');
+    append_scalar(out, list->key);
+    buf_append_text(out, ":\n");
+    for (const struct settings *record = list->records; record < list->records + list->record_count;
+         record++) {
+        buf_append_text(out, "  -\n");
+        for (size_t i = 0; i < record->count; i++) {
+            if (record->items[i].values.count > 0)
+                append_as_written(out, "    ", record->items[i].key + strlen(list->key) + 1,
+                                  &record->items[i]);
+        }
     }
-    free(line);
-    if (file)
-        fclose(file);
-    return out->len > start ||
-           error_set(err, ERROR_CONFIG,
-                     "cannot copy %s from %s; give a plain file, with that key at a line's start",
-                     setting->key, path);
 }
 
-bool analysis_append_yaml(const struct analysis *analysis, struct buf *out, struct error *err)
+void analysis_append_yaml(const struct analysis *analysis, struct buf *out)
 {
     const struct settings *written = &analysis->subject.pipeline.written;
     struct section pipeline = {.name = "pipeline"};
     struct properties flink = {0};
     char *parallelism = xasprintf("%d", analysis->facts->advice->parallelism);
-    bool ok = true;
 
     job_add_checkpoint_interval(analysis, &flink);
     job_append_comment(out, "#",
@@ -357,11 +350,10 @@ bool analysis_append_yaml(const struct analysis *analysis, struct buf *out, stru
     properties_set(&pipeline.filling, "parallelism", parallelism);
     properties_set(&pipeline.replacing, "checkpoint.interval", flink.values.items[0]);
     append_section(out, analysis, &pipeline);
-    for (size_t i = 0; ok && i < written->count; i++) {
+    for (size_t i = 0; i < written->count; i++) {
         if (written->items[i].shape == SETTING_RECORDS && !strchr(written->items[i].key, '.'))
-            ok = copy_block(out, analysis->subject.pipeline_path, &written->items[i], err);
+            append_records(out, &written->items[i]);
     }
     properties_free(&flink);
     free(parallelism);
-    return ok;
 }
