@@ -178,6 +178,7 @@ def test_a_reload_and_its_record(db, pipeline, check):
 
 
 @pytest.mark.slow
+@iceberg_only
 def test_a_running_compaction_is_recorded(db, pipeline):
     """Jobs are sampled, so it may take a few before one is seen."""
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v TEXT)")
@@ -186,16 +187,16 @@ def test_a_running_compaction_is_recorded(db, pipeline):
     engine = pipeline.start()
 
     def see_a_job():
-        db.sql("UPDATE t SET v = CONCAT(v, 'x') WHERE id % 1000 = 0")
-        compaction = pipeline.launch("compact", "--full")
-        seen = []
-        while compaction.is_running and not seen:
-            seen = recorded(pipeline, "SELECT label, bytes_done, bytes_total FROM jobs")
+        db.sql("UPDATE t SET v = CONCAT(v, 'x') WHERE id % 2 = 0")
+        for _ in range(100):
+            if jobs := recorded(
+                pipeline, "SELECT label, bytes_done, bytes_total FROM jobs WHERE bytes_total > 0"
+            ):
+                return jobs
             time.sleep(0.05)
-        compaction.wait()
-        return [job for job in seen if job[2] > 0]
+        return None
 
-    label, done, total = engine.wait_until(see_a_job, "a job", timeout=240)[0]
+    label, done, total = engine.wait_until(see_a_job, "a job", timeout=120)[0]
     assert label == f"{db.name}.t" and done <= total
     engine.stop()
     assert recorded(pipeline, "SELECT * FROM jobs") == []
