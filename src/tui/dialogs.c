@@ -76,7 +76,7 @@ static void draw_help(struct view *view, struct area area)
     struct pager pager;
 
     area = open_dialog(area, COUNT_OF(help) + ACTION_COUNT + 4, "Keys");
-    pager_begin(&pager, area);
+    pager_begin(&pager, &view->help, area);
     for (size_t i = 0; i < COUNT_OF(help); i++)
         write_help_line(&pager.rest, help[i].keys, help[i].meaning);
     area_take_top(&pager.rest, 1);
@@ -87,7 +87,7 @@ static void draw_help(struct view *view, struct area area)
     area_take_top(&pager.rest, 1);
     area_write_wrapped(&pager.rest, INK_LABEL,
                        "✖ critical  ▲ warning  ? not measured  i info  – not known");
-    pager_end(&pager, &view->help, area);
+    pager_end(&pager);
     area_set_paper(area, PAPER_BAND);
 }
 

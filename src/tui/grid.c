@@ -158,11 +158,11 @@ static bool has_something_to_tell(const struct grid *grid, const struct grid_col
     return !column->read;
 }
 
-static int widest_text(const struct grid *grid, const struct grid_column *column)
+static int widest_text(const struct grid *grid, const struct grid_column *column, int enough)
 {
     int widest = least_width(column);
 
-    for (size_t i = 0; i < grid->row_count; i++) {
+    for (size_t i = 0; i < grid->row_count && widest < enough; i++) {
         const char *text = column->read(&grid->rows[i]).text;
 
         if (text && strlen(text) > (size_t)widest)
@@ -220,7 +220,7 @@ static void fit_columns(const struct grid *grid, int width, int *widths)
         if (column->draw)
             wanted[i] = column->widest > 0 ? column->widest : WIDEST_PICTURE;
         else if (column->notation == AS_TEXT)
-            wanted[i] = widest_text(grid, column) + !column->is_name;
+            wanted[i] = widest_text(grid, column, width) + !column->is_name;
         if (column->is_name)
             widths[i] = MAX(widths[i], MIN(wanted[i], width / 4));
         roomy[i] = MAX(wanted[i], widths[i]) + (i > 0 ? 2 : 0);

@@ -100,7 +100,9 @@ void draw_bar(struct area line, enum ink ink, double share)
 
 void draw_gauge(struct area line, enum ink ink, double share)
 {
-    area_fill(area_take_left(&line, steps_of(share, line.width)), ink, U'■');
+    int filled = steps_of(share, line.width);
+
+    area_fill(area_take_left(&line, filled - (filled == line.width && share < 1)), ink, U'■');
     area_fill(line, INK_FRAME, U'·');
 }
 

@@ -32,7 +32,7 @@ void area_write_entry(struct area *area, const char *label, enum ink ink, const 
 
 /* Fills a share of the line, from 0 to 1. Anything above 0 shows. */
 void draw_bar(struct area line, enum ink ink, double share);
-/* As draw_bar, over a track that shows the rest. */
+/* As draw_bar, over a track that shows the rest. Only 1 fills it. */
 void draw_gauge(struct area line, enum ink ink, double share);
 /* Nothing if all `count` lines fit. */
 void draw_scroll_bar(struct area column, size_t first_shown, size_t count);

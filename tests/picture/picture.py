@@ -18,7 +18,7 @@ BUILD_SECONDS = 1800
 def save(terminal, size, path):
     terminal.resize(*size)
     time.sleep(0.5)
-    render(terminal.text(colours=True), size).quantize(128).save(path, optimize=True)
+    render(terminal.text(colours=True), size).quantize(256).save(path, optimize=True)
 
 
 def main():

@@ -53,9 +53,9 @@ static void open_finding(const struct scene *scene, const struct grid_row *row, 
     struct pager pager;
 
     area = panel_open(area, rule < rule_count() ? rule_at(rule)->title : "Finding", NULL);
-    pager_begin(&pager, area);
+    pager_begin(&pager, scene->inner_focus, area);
     write_finding(&pager.rest, finding_of(row));
-    pager_end(&pager, scene->inner_focus, area);
+    pager_end(&pager);
 }
 
 static int height_of_finding(const struct grid_row *row, int width)
@@ -130,9 +130,9 @@ static void open_event(const struct scene *scene, const struct grid_row *row, st
     struct pager pager;
 
     area = panel_open(area, FIGURE(MOMENT, event_of(row)->at_ms), NULL);
-    pager_begin(&pager, area);
+    pager_begin(&pager, scene->inner_focus, area);
     area_write_wrapped(&pager.rest, event_of(row)->is_warning ? INK_WARNING : INK_TEXT, row->name);
-    pager_end(&pager, scene->inner_focus, area);
+    pager_end(&pager);
 }
 
 static struct area surround_events(const struct scene *scene, const struct grid *events,

@@ -208,7 +208,7 @@ static void open_history(const struct scene *scene, const struct grid_row *row, 
                                         "Only tables that cdclake has written keep a history."));
         return;
     }
-    pager_begin(&pager, area);
+    pager_begin(&pager, scene->inner_focus, area);
 
     struct area side = area_take_right(&pager.rest, width_of_columns(pager.rest.width));
 
@@ -216,7 +216,7 @@ static void open_history(const struct scene *scene, const struct grid_row *row, 
     write_history(&dossier->history, &pager.rest);
     write_columns(&dossier->definition, &side);
     area_take_top(&pager.rest, side.y - pager.rest.y);
-    pager_end(&pager, scene->inner_focus, area);
+    pager_end(&pager);
 }
 
 static struct area surround(const struct scene *scene, const struct grid *tables,

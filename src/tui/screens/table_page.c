@@ -78,7 +78,7 @@ void open_table(const struct scene *scene, const struct grid_row *row, struct ar
     draw_sync(row, area_take_share(&panels, 2));
     draw_stored(row, panels);
     area_take_left(&area, 1);
-    pager_begin(&pager, area);
+    pager_begin(&pager, scene->inner_focus, area);
     write_texts(table_of(row), &pager.rest);
     for (size_t i = 0; i < findings->count; i++) {
         if (findings->items[i].table && strcmp(findings->items[i].table, row->table) == 0) {
@@ -86,5 +86,5 @@ void open_table(const struct scene *scene, const struct grid_row *row, struct ar
             write_finding(&pager.rest, &findings->items[i]);
         }
     }
-    pager_end(&pager, scene->inner_focus, area);
+    pager_end(&pager);
 }

@@ -230,6 +230,24 @@ static void a_coarse_sample_hides_no_fine_one(void **state)
     engine.recent.count = 0;
 }
 
+static void running_jobs_and_a_slow_catch_up_are_shown(void **state)
+{
+    static struct job job = {"db.t3", "merging 12 files", NOW_MS - 65000, MIB, 4 * MIB};
+
+    (void)state;
+    engine.is_running = true;
+    engine.jobs = &job;
+    engine.job_count = 1;
+    model.facts->catch_up_ms = 150000;
+    assert_contains(press("4"), "db.t3 merging 12 files");
+    assert_contains(buf_text(&shown), "25% ■■····  1m05s");
+    assert_contains(press("5"), "2m30s │");
+    model.facts->catch_up_ms = TIME_NEVER;
+    assert_contains(press(""), "never │");
+    engine.is_running = false;
+    engine.job_count = 0;
+}
+
 static void a_printed_screen_has_every_row(void **state)
 {
     (void)state;
@@ -280,6 +298,7 @@ int main(void)
         TEST(the_filter_ignores_case_and_escape_clears_it),
         TEST(brackets_step_through_the_night),
         TEST(a_coarse_sample_hides_no_fine_one),
+        TEST(running_jobs_and_a_slow_catch_up_are_shown),
         TEST(a_printed_screen_has_every_row),
         TEST(any_keys_at_any_size_give_a_clean_frame),
     };
