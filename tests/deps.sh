@@ -87,5 +87,6 @@ install_servers() {
 install_readers() {
     install_python && install_jars iceberg-jars tests/e2e/harness/java/pom.xml &&
         install_python paimon-venv tests/requirements-paimon.txt &&
-        install_jars paimon-jars tests/e2e/harness/java/paimon.xml
+        install_jars paimon-jars tests/e2e/harness/java/paimon.xml &&
+        install_jars s3-jars tests/e2e/harness/java/s3.xml
 }

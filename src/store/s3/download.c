@@ -167,7 +167,9 @@ static bool holds(const struct download_window *window, uint64_t offset)
 static bool move_window(struct s3_download *download, struct download_window **window, uint64_t end,
                         uint64_t offset, size_t needed, struct error *err)
 {
-    uint64_t limit = download->size; /* No byte that we have is fetched again. */
+    /* The stretch around the offset that no window holds. */
+    uint64_t first = 0;
+    uint64_t limit = download->size;
 
     download_window_free(*window);
     for (*window = download->windows; *window; *window = (*window)->next) {
@@ -177,6 +179,8 @@ static bool move_window(struct s3_download *download, struct download_window **w
         }
         if ((*window)->offset > offset)
             limit = MIN(limit, (*window)->offset);
+        else
+            first = MAX(first, (*window)->offset + (*window)->bytes.len);
     }
 
     size_t most = allowance(download->s3);
@@ -184,7 +188,10 @@ static bool move_window(struct s3_download *download, struct download_window **w
     /* Short of memory, a page at least comes with the header of the next. */
     uint64_t len = MAX(MIN(wanted, most), needed + SMALLEST_WINDOW);
 
-    return fetch(download, offset, MIN(len, limit - offset), window, err);
+    /* A short gap behind would cost the reader before us a request of its own. */
+    if (offset - first > MIN(most, WORTH_A_REQUEST) / 2)
+        first = offset;
+    return fetch(download, first, MIN(offset + len, limit) - first, window, err);
 }
 
 bool s3_download_read(struct s3_download *download, struct download_window **window, uint64_t end,

@@ -33,6 +33,7 @@ class IcebergLake:
         self.has_equality_deletes = sink.get("delete-mode") == "equality"
         self.catalog_file = self.warehouse / "catalog.db"
         self.references = references
+        self.storage = {}  # How pyiceberg reaches the files.
 
     def database_folder(self, database):
         return self.warehouse / database
@@ -111,9 +112,10 @@ class IcebergTable(LakeTable):
     def load(self):
         """The pyiceberg table, for tests of Iceberg's own features."""
         if not self._lake.is_jdbc:
-            return StaticTable.from_metadata(str(self.folder))
+            return StaticTable.from_metadata(str(self.folder), self._lake.storage)
         uri = f"sqlite:///{self._lake.catalog_file}"
-        with SqlCatalog(_CATALOG_NAME, uri=uri, init_catalog_tables="false") as catalog:
+        options = {"uri": uri, "init_catalog_tables": "false"} | self._lake.storage
+        with SqlCatalog(_CATALOG_NAME, **options) as catalog:
             return catalog.load_table((self._database, self._name))
 
     def _readers(self, _):

@@ -13,8 +13,8 @@ from pypaimon import CatalogFactory
 from pypaimon.common.identifier import Identifier
 
 
-def read(warehouse, database, table, options):
-    catalog = CatalogFactory.create({"warehouse": warehouse})
+def read(warehouse, database, table, options, storage=None):
+    catalog = CatalogFactory.create({"warehouse": warehouse} | (storage or {}))
     builder = catalog.get_table(Identifier(database, table)).copy(options).new_read_builder()
     rows = builder.new_read().to_arrow(builder.new_scan().plan().splits())
     stream = pa.BufferOutputStream()

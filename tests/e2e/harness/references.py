@@ -70,7 +70,7 @@ class JavaProgram(_Program):
             + ["-sourcepath", sources, "-d", scratch, sources / f"{self._name}.java"],
             check=True,
         )
-        return ["java", *options, "-cp", f"{scratch}:{jars}", self._name]
+        return ["java", *options, "-cp", f"{scratch}:{jars}:{CACHE}/s3-jars/*", self._name]
 
 
 class _Pypaimon(_Program):

@@ -29,6 +29,7 @@ public class IcebergReference {
         var properties = Requests.textMap(request.get("catalog"));
         var name = TableIdentifier.of(request.get("database").asText(), request.get("table").asText());
         String action = request.get("action").asText();
+        Requests.textMap(request.path("storage")).forEach(HADOOP::set);
         Catalog catalog = CatalogUtil.buildIcebergCatalog(properties.get("name"), properties, HADOOP);
         try (var closer = (Closeable) catalog) {
             if (action.equals("create")) return IcebergWriter.create(catalog, name, request);

@@ -22,6 +22,7 @@ public class PaimonReference {
         var options = Map.of("warehouse", request.get("warehouse").asText(), "cache-enabled", "false");
         var name = Identifier.create(request.get("database").asText(), request.get("table").asText());
         String action = request.get("action").asText();
+        Requests.textMap(request.path("storage")).forEach(HADOOP::set);
         try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(new Options(options), HADOOP))) {
             if (action.equals("create")) return PaimonWriter.create(catalog, name, request);
             var table = ((FileStoreTable) catalog.getTable(name)).copy(Requests.textMap(request.path("options")));
