@@ -180,7 +180,8 @@ static bool collect(struct collector *collector, int64_t deadline_ms, struct err
     if (!study_tables(collector, deadline_ms, err))
         return false;
     settle_job(advice);
-    if (collector->options->depth >= ADVICE_LAKE && !lake_forecast_checkpoints(probe, advice, err))
+    if (collector->options->depth >= ADVICE_LAKE &&
+        !lake_forecast_checkpoints(probe, pipeline->sink.type, advice, err))
         return false;
     return collector->options->depth < ADVICE_READINESS ||
            (readiness_of_server(probe, advice, err) && readiness_of_shards(probe, advice, err));

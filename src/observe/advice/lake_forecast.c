@@ -13,6 +13,9 @@
 #define LONGEST_INTERVAL_MS (5 * MINUTE_MS)
 /* Each checkpoint writes a file to every bucket that has changes; smaller ones are tiny. */
 #define DECENT_FILE_BYTES MIB
+/* Flink's Iceberg writer holds every key since the last checkpoint, and loads about so many a
+ * minute. A larger load must not wait for longer. */
+#define ICEBERG_KEYS_A_MINUTE 5000000
 
 /* To two digits, as a person would set it. */
 static uint64_t round_figure(double value)
@@ -129,9 +132,11 @@ static int64_t choose_interval(const struct lake_forecast *lake)
     return (int64_t)MIN(ceil(DECENT_FILE_BYTES / bytes_a_minute) * MINUTE_MS, LONGEST_INTERVAL_MS);
 }
 
-bool lake_forecast_checkpoints(struct probe *probe, struct advice *advice, struct error *err)
+bool lake_forecast_checkpoints(struct probe *probe, enum sink_type sink, struct advice *advice,
+                               struct error *err)
 {
     double busiest = 0;
+    uint64_t rows = 0;
 
     for (size_t i = 0; i < advice->table_count; i++)
         advice->tables[i].lake.changes_per_second = -1;
@@ -141,11 +146,14 @@ bool lake_forecast_checkpoints(struct probe *probe, struct advice *advice, struc
     for (size_t i = 0; i < advice->table_count; i++) {
         struct lake_forecast *lake = &advice->tables[i].lake;
 
+        rows += advice->tables[i].rows;
         lake->checkpoint_interval_ms = choose_interval(lake);
         if (lake->changes_per_second * lake->bytes_per_row > busiest) {
             busiest = lake->changes_per_second * lake->bytes_per_row;
             advice->checkpoint_interval_ms = lake->checkpoint_interval_ms;
         }
     }
+    if (sink == SINK_ICEBERG && rows >= ICEBERG_KEYS_A_MINUTE)
+        advice->checkpoint_interval_ms = MINUTE_MS;
     return true;
 }

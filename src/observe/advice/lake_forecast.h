@@ -9,8 +9,8 @@
 MUST_CHECK bool lake_forecast_make(struct key_studies *keys, const struct wishes *wishes,
                                    const struct sample *sample, struct error *err);
 /* Sets those two for every table, and the job's checkpoint interval. */
-MUST_CHECK bool lake_forecast_checkpoints(struct probe *probe, struct advice *advice,
-                                          struct error *err);
+MUST_CHECK bool lake_forecast_checkpoints(struct probe *probe, enum sink_type sink,
+                                          struct advice *advice, struct error *err);
 
 /* lake_size.c: the Parquet bytes of so many rows like the sample's. */
 MUST_CHECK bool lake_size_predict(const struct sample *sample, const struct sink_config *sink,

@@ -88,7 +88,7 @@ static struct lossy_column judge_column(const struct source_column *column, size
             .loss = "becomes an array, for which a pipeline's Iceberg sink cannot create a table",
             .remedy = "make it VARCHAR, or declare it STRING in Flink SQL",
             .is_certain = wishes->pipeline->sink.type == SINK_ICEBERG};
-    if (type->kind == COLUMN_JSON)
+    if (type->kind == COLUMN_JSON && !wishes->keeps_json_spacing)
         return (struct lossy_column){
             .loss = "is spaced one way from the snapshot and another from the binlog",
             .remedy = "set use.legacy.json.format: false"};

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "config/column_rules.h"
 #include "config/environment.h"
@@ -65,6 +66,7 @@ bool wishes_read(const struct pipeline *pipeline, const struct advice_options *o
                  struct wishes *wishes, struct error *err)
 {
     struct split_settings *configured = &wishes->configured;
+    const struct setting *json = find_written(pipeline, "source.use.legacy.json.format");
     double poll_ms = FLINK_POLL_MS;
 
     *wishes = (struct wishes){
@@ -72,6 +74,7 @@ bool wishes_read(const struct pipeline *pipeline, const struct advice_options *o
         .configured = {FLINK_CHUNK_SIZE, FLINK_UPPER_BOUND, FLINK_LOWER_BOUND},
         .tinyint1_as_boolean = pipeline->source.tinyint1_as_boolean ||
                                !find_written(pipeline, "source.treat-tinyint1-as-boolean.enabled"),
+        .keeps_json_spacing = json && strcasecmp(json->values.items[0], "false") == 0,
         .growth = options->growth > 0 ? options->growth : DEFAULT_GROWTH};
     if (find_written(pipeline, "source.scan.incremental.snapshot.chunk.size"))
         configured->chunk_size = pipeline->source.chunk_size;

@@ -18,6 +18,7 @@ struct wishes {
     struct split_settings tried;
     int64_t poll_interval_ms;
     bool tinyint1_as_boolean;
+    bool keeps_json_spacing;
     double growth;
     struct column_choice chunk_key;
     struct column_choice partition_by;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/units.h"
 #include "base/utf8.h"
 #include "observe/analyze/text.h"
 
@@ -191,9 +192,9 @@ static void print_lake_forecast(struct page *page, const struct lake_forecast *l
         print_labelled(page, "lake", INK_WARNING, &text);
         return;
     }
-    buf_printf(&text, "~%s of Parquet, %.1f bytes a row, from a sample of %s rows",
-               figure_bytes(lake->bytes).text, lake->bytes_per_row,
-               figure_count(lake->sampled_rows).text);
+    buf_printf(&text, "~%s of Parquet, %.1f bytes a row, from a sample of ",
+               figure_bytes(lake->bytes).text, lake->bytes_per_row);
+    units_append_things(&text, lake->sampled_rows, "row");
     if (lake->partition_by)
         buf_printf(&text, "; ~%" PRIu64 " partitions by %s, the median ~%s and the largest ~%s",
                    lake->partitions, lake->partition_by,
