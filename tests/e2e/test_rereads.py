@@ -1,6 +1,7 @@
 """What the binlog tells only in part is read again from the source, with no reload."""
 
 import random
+import re
 import shutil
 import time
 from collections import Counter
@@ -471,20 +472,38 @@ def test_memory_does_not_grow_with_the_doubts(db, make_pipeline):
 def test_hot_keys_do_not_hold_up_commits(db, pipeline, cleanup):
     db.sql("SET GLOBAL binlog_row_image = MINIMAL")
     cleanup.callback(db.server.sql, "SET GLOBAL binlog_row_image = FULL")
-    bank = Bank(db, accounts=2)
+    bank = Bank(db, accounts=3000)
     db.sql("ALTER TABLE accounts ADD note VARCHAR(9) DEFAULT 'kept'")
+    # Each transaction pays from one hot key, by a partial image and by a whole one.
+    db.sql("""
+        CREATE PROCEDURE pay(first INT) BEGIN
+            DECLARE n INT DEFAULT first;
+            WHILE n < first + 40 DO
+                START TRANSACTION;
+                UPDATE accounts SET balance = balance - 3 WHERE id = 50;
+                UPDATE accounts SET balance = balance + 1 WHERE id = 50 * n;
+                SET binlog_row_image = FULL;
+                UPDATE accounts SET balance = balance + 2 WHERE id = 50 * (n + 1);
+                SET binlog_row_image = MINIMAL;
+                COMMIT;
+                SET n = n + 2;
+            END WHILE;
+        END""")
     table = pipeline.table("accounts")
 
     def step(session, chance):
-        amount = chance.randint(1, 9)
-        session.sql("UPDATE accounts SET balance = balance - %s WHERE id = 50", amount)
-        session.sql("UPDATE accounts SET balance = balance + %s WHERE id = 100", amount)
+        session.sql("CALL pay(%s)", chance.randrange(2, 2900))
+
+    def commits_that_are_ahead():
+        stored = [*table.folder.glob("metadata/*.json"), *table.folder.glob("snapshot/snapshot-*")]
+        texts = "".join(path.read_text() for path in stored)
+        return len(set(re.findall(r"ahead\W+binlog[^}]*", texts)))
 
     pipeline.configure(pipeline={"checkpoint.interval": "50ms"})
     with Writers(db, step, pause=0):
         engine = pipeline.start(loaded=["accounts"])
-        engine.wait_until(lambda: len(table.commits()) >= 6, "commits among the writes")
-        engine.stop()
+        engine.wait_until(lambda: commits_that_are_ahead() >= 6, "commits among the writes")
+        engine.kill()
         pipeline.sync()
     pipeline.sync()
     assert_mended(pipeline, "accounts")
@@ -575,16 +594,16 @@ class Ledger:
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
-    ("server", "lake_kind", "kills"),
+    ("server", "lake_kind", "kills", "pause"),
     [
-        (DEFAULT_FLAVOUR, "iceberg", 3),
-        pytest.param("mariadb", "paimon fixed", 12, marks=slow),
-        pytest.param("mysql-8.4 no-gtid", "paimon dynamic", 12, marks=slow),
-        pytest.param(DEFAULT_FLAVOUR, "iceberg equality", 12, marks=slow),
+        (DEFAULT_FLAVOUR, "iceberg", 3, 0.01),
+        pytest.param("mariadb", "paimon fixed", 12, 0, marks=slow),
+        pytest.param("mysql-8.4 no-gtid", "paimon dynamic", 12, 0, marks=slow),
+        pytest.param(DEFAULT_FLAVOUR, "iceberg equality", 12, 0, marks=slow),
     ],
     indirect=["server"],
 )
-def test_random_changes_and_kills(db, pipeline, kills, seed):
+def test_random_changes_and_kills(db, pipeline, kills, pause, seed):
     chance = random.Random(seed)
     ledger = Ledger(db)
     pipeline.configure(
@@ -598,7 +617,7 @@ def test_random_changes_and_kills(db, pipeline, kills, seed):
         last = [pipeline.table(table).snapshots()[-1:] for table in ledger.TABLES]
         return all(snapshots and snapshots[0].phase == "streaming" for snapshots in last)
 
-    with Writers(db, ledger.step, seed, pause=0.01):
+    with Writers(db, ledger.step, seed, count=3, pause=pause):
         for run in range(kills):
             before = commits()
             engine = pipeline.launch("run")
