@@ -111,6 +111,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
     for (size_t i = 0; i < option_count; i++)
         option_clear(&option_table[i], pipeline);
+    transforms_free(&pipeline->transforms);
     routing_free(&pipeline->routing);
     strings_free(&pipeline->notes);
     settings_free(&pipeline->written);

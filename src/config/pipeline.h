@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "config/routing.h"
 #include "config/settings.h"
+#include "config/transforms.h"
 #include "store/config.h"
 
 #define DEFAULT_MEMORY_LIMIT (256 * MIB)
@@ -128,6 +129,7 @@ struct pipeline {
     struct source_config source;
     struct sink_config sink;
     struct routing routing;
+    struct transforms transforms;
     int64_t parallelism;
     int64_t checkpoint_interval_ms;
     int64_t memory_limit;
