@@ -23,8 +23,8 @@ from measure import BenchError, measure, progress, run_main
 
 STARTS = 5
 QUIET_SECONDS = 0.01
-# Each changes the screen: every screen, moves, sorts, an opened row, and a filter.
-KEYS = "2jjsG3jsS4js5j6js7j1jjsssS\rj\x7f/t05\x15\r"
+# Every screen, moves, sorts, an opened row, and a filter. All but g change what is shown.
+KEYS = "2gjGs3gjs4gjs56gjs71gjjsss\r\x7f/t00\x15\r"
 PROBE_EVERY_SECONDS = 300
 
 
@@ -58,10 +58,10 @@ class Dashboard:
         return time.perf_counter() - self._started
 
     def press(self, key: str) -> float:
-        """Gives the seconds until the last byte of its answer, or 0 if it changed nothing."""
+        """Gives the seconds until the last byte of its answer."""
         answered = pressed = time.perf_counter()
         os.write(self._screen, key.encode())
-        while self._read(QUIET_SECONDS if answered > pressed else 0.5):
+        while self._read(QUIET_SECONDS if answered > pressed or key == "g" else 5):
             answered = time.perf_counter()
         self.rest(0.05)
         return answered - pressed
@@ -110,6 +110,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if min(arguments.tables, arguments.rest, arguments.changes, arguments.rounds) < 1:
         parser.error("every number must be at least 1")
+    if arguments.tables < 3:
+        parser.error("--tables must be at least 3")
     return arguments
 
 
@@ -135,7 +137,8 @@ def time_use(dashboard: Dashboard, rest: int) -> dict[str, str]:
     starting = dashboard.cpu_seconds()
     dashboard.rest(rest)
     resting = (dashboard.cpu_seconds() - starting) / rest
-    answers = [seconds for key in KEYS * 3 if (seconds := dashboard.press(key))]
+    timed = [(key, dashboard.press(key)) for key in KEYS * 3]
+    answers = [seconds for key, seconds in timed if key != "g"]
     return {
         f"A key, of {len(answers)}": milliseconds(answers),
         "CPU at rest": f"{resting:.2%} of a core",
