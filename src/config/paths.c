@@ -94,7 +94,6 @@ bool paths_resolve(const char *text, const char *folder, char **path, struct err
 bool paths_resolve_warehouse(const char *text, const char *folder, char **path, struct error *err)
 {
     const char *object = location_object(text);
-    struct buf uri = {0};
 
     if (!object && scheme_length(text) > 0 && !text_after(text, "file:"))
         return error_set(
@@ -113,12 +112,14 @@ bool paths_resolve_warehouse(const char *text, const char *folder, char **path, 
             return error_set(err, ERROR_CONFIG,
                              "a prefix in S3 cannot hold ., .. or //; remove it");
     }
-    for (; text < object; text++)
-        buf_append_byte(&uri, (uint8_t)tolower((uint8_t)*text));
-    buf_append_text(&uri, object);
-    while (uri.data[uri.len - 1] == '/')
-        uri.len--;
-    *path = buf_take_text(&uri);
+
+    size_t len = strlen(text);
+
+    while (text[len - 1] == '/')
+        len--;
+    *path = xstrndup(text, len);
+    for (char *at = *path; *at != ':'; at++)
+        *at = (char)tolower((uint8_t)*at);
     return true;
 }
 

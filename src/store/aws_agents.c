@@ -243,11 +243,11 @@ bool aws_ask_instance(struct http_client *http, struct credentials *credentials,
     struct http_response response = {0};
     struct buf url = {0};
 
-    buf_append_text(&url, endpoint ? endpoint : INSTANCE_ENDPOINT);
-    url.len -= url.data[url.len - 1] == '/';
+    endpoint = endpoint ? endpoint : INSTANCE_ENDPOINT;
 
-    size_t base = url.len;
+    size_t base = strlen(endpoint) - (endpoint[strlen(endpoint) - 1] == '/');
 
+    buf_append(&url, endpoint, base);
     buf_append_text(&url, "/latest/api/token");
 
     bool ok = open_session(http, buf_text(&url), &session, err);

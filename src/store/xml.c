@@ -53,14 +53,13 @@ bool xml_next(struct span *rest, const char *name, struct span *content)
 /* Gives the length of the entity that the text starts with, or 0. */
 static size_t append_entity(struct buf *out, const char *text)
 {
-    static const char *const named[] = {"&&amp;", "<&lt;", ">&gt;", "\"&quot;", "'&apos;"};
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
+    static const char letters[] = "&<>\"'";
 
-    for (size_t i = 0; i < COUNT_OF(named); i++) {
-        size_t len = strlen(named[i] + 1);
-
-        if (strncmp(text, named[i] + 1, len) == 0) {
-            buf_append_byte(out, (uint8_t)named[i][0]);
-            return len;
+    for (size_t i = 0; i < COUNT_OF(entities); i++) {
+        if (strncmp(text, entities[i], strlen(entities[i])) == 0) {
+            buf_append_byte(out, (uint8_t)letters[i]);
+            return strlen(entities[i]);
         }
     }
     if (text[1] != '#')

@@ -40,7 +40,7 @@ def print_report(results: dict[tuple[str, str], Result]) -> None:
         figures = [f"{result.seconds:.2f}", f"{result.rows / result.seconds:,.0f}"]
         figures += [f"{result.cpu_seconds:.2f}", result.peak_bytes >> 20]
         figures += [f"{results[lake, DISK].seconds / result.seconds:.0%}"]
-        print("", lake, place, *figures, "", sep=" | ")
+        print("|", " | ".join(map(str, [lake, place, *figures])), "|")
     print(f"\nMedians, with {default_threads()} threads. MinIO and MySQL share the same cores.")
 
 

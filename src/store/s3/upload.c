@@ -232,7 +232,7 @@ bool s3_upload_write(struct s3_upload *upload, struct span bytes, struct error *
 
         if (!make_room(upload, piece.len, err))
             return false;
-        if (part->fd < 0)
+        if (part->data)
             memcpy(part->data + part->len, piece.data, piece.len);
         else if (!files_write_at(part->fd, spill_folder(upload->s3), part->len, piece, err))
             return false;

@@ -178,6 +178,8 @@ static void slips_around_a_password_do_not_show_it(void **state)
         {"sink.catalog.properties.uri: jdbc:postgresql://h?password=" PASSWORD, "jdbc:postgresql"},
         {"sink.catalog.properties.uri: jdbc:sqlite:a?password=" PASSWORD, "no parameters"},
         {"sink.catalog.properties.warehouse: s3://key:" PASSWORD "@bucket", "s3://"},
+        {"sink.catalog.properties.s3.endpoint: http://key:" PASSWORD "@host", "no user"},
+        {SOURCE SINK "  hadoop.conf.fs.s3a.secret.key: " PASSWORD, "credentials are incomplete"},
         {0},
     };
 
