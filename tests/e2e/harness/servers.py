@@ -46,6 +46,10 @@ def _command(flavour, program, data):
     if not path.exists():
         raise Unavailable(f"needs {flavour}")
     options = [f"--basedir={_base(flavour)}", f"--datadir={data}", f"--user={getpass.getuser()}"]
+    # A starting server clears its temporary folder of what it takes for its own leftovers.
+    temporary = data.with_suffix(".tmp")
+    temporary.mkdir(parents=True, exist_ok=True)
+    options.append(f"--tmpdir={temporary}")
     if flavour == "mysql-5.7":
         options.append(f"--lc-messages-dir={_base(flavour)}/share/mysql")
     return [path, "--no-defaults", *options, *_FAST]
