@@ -1,7 +1,8 @@
 /* engine/memory.h - how pipeline.memory-limit is shared out.
  *
  * The stream needs three times its share: for the changes it gathers, those being written, and the
- * writer's own scratch. Loaders need twice theirs. What is left is for libraries and metadata.
+ * writer's own scratch. Loaders need twice theirs. S3 transfers take a tenth
+ * (config/draft_finish.c). What is left is for libraries and metadata.
  */
 #ifndef CDCLAKE_ENGINE_MEMORY_H
 #define CDCLAKE_ENGINE_MEMORY_H
