@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from .environment import LOOPBACK, program
 from .lakes import FORMATS, sink_settings, table_properties
@@ -146,13 +147,14 @@ class Pipeline:
 
     def _await_rows(self, engine, name, expected, timeout):
         table = self.table(name)
-        seen = set()
+        look_again_at = {}
 
         def has_caught_up():
             newest = table.snapshots()[-1:]
-            if not newest or newest[0] in seen:
+            # One look is not enough: Paimon's new schema may come just after its snapshot.
+            if not newest or time.monotonic() < look_again_at.get(newest[0], 0):
                 return False
-            seen.add(newest[0])
+            look_again_at[newest[0]] = time.monotonic() + 3
             return newest[0].phase != "loading" and not difference(table.rows(), expected)
 
         try:
