@@ -281,10 +281,11 @@ def test_a_run_in_progress_at_the_very_first_start(db, pipeline, begin, tool):
 @both_lakes
 @both_tools
 def test_a_run_that_begins_during_the_load(db, pipeline, begin, tool):
-    db.create("t", ROWS)
+    db.create("t", 5 * ROWS)
     slowly = {"scan.incremental.snapshot.chunk.size": 20, "scan.snapshot.max-rows-per-second": 20}
     pipeline.configure(source=slowly)
     engine = pipeline.start()
+    engine.wait_until(pipeline.table("t").snapshots, "the first commit")
     run = begin(tool, "t", "ADD w INT DEFAULT 3")
     assert "t: loaded" not in engine.log
     engine.stop()
