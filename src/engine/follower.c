@@ -166,7 +166,8 @@ static void depart(const struct ddl_event *event, struct table *table, const cha
 {
     struct session *session = event->session;
 
-    if (!heeds(event, table) || table->state == TABLE_GONE || table->planned->progress.is_dropped)
+    if (!table || !heeds(event, table) || table->state == TABLE_GONE ||
+        table->planned->progress.is_dropped)
         return;
 
     struct planned_table *planned = table->planned;

@@ -32,9 +32,11 @@ struct table *shadows_find_owner(const struct session *session, const char *data
                                  const char *name)
 {
     for (size_t i = 0; i < session->table_count; i++) {
-        if (shadows_find(session, session->tables[i],
-                         &(struct table_name){(char *)database, (char *)name}))
-            return session->tables[i];
+        struct table *table = session->tables[i];
+
+        if (table->planned->dossier.shadow_count > 0 &&
+            shadows_find(session, table, &(struct table_name){(char *)database, (char *)name}))
+            return table;
     }
     return NULL;
 }
