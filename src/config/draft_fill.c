@@ -158,6 +158,10 @@ static bool apply_setting(struct draft *draft, const struct settings *settings,
 
     if (!check_given_once(settings, setting, err))
         return false;
+    if (option && option->type == OPTION_RECORDS) {
+        draft->given[option - option_table].setting = setting;
+        return true;
+    }
     if (only_groups(option, setting))
         return true;
     if (!option && options_have_group(setting->key) && !strchr(setting->key, '.'))

@@ -234,6 +234,13 @@ static void note_differences(const struct draft *draft)
                        "and DDL on a synced table blocks it");
 }
 
+static bool read_routes(const struct draft *draft, struct error *err)
+{
+    const struct setting *route = find_setting(draft, "route");
+
+    return !route || routing_read(&draft->pipeline->routing, route, err);
+}
+
 bool draft_finish(struct draft *draft, struct error *err)
 {
     struct pipeline *pipeline = draft->pipeline;
@@ -242,7 +249,7 @@ bool draft_finish(struct draft *draft, struct error *err)
         pipeline->parallelism = pipeline_default_parallelism();
     if (draft->source_only)
         return settle_tls(draft, err);
-    if (!check_startup(draft, err) || !settle_tls(draft, err) ||
+    if (!read_routes(draft, err) || !check_startup(draft, err) || !settle_tls(draft, err) ||
         !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))

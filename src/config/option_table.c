@@ -43,6 +43,12 @@ static const struct choice startup_modes[] = {
     {0},
 };
 
+static const struct choice route_modes[] = {
+    {.name = "all-match", .value = ROUTE_ALL_MATCHES},
+    {.name = "first-match", .value = ROUTE_FIRST_MATCH},
+    {0},
+};
+
 static const struct choice tls_modes[] = {
     {.name = "disabled", .value = TLS_DISABLED},
     {.name = "preferred", .value = TLS_PREFERRED},
@@ -296,8 +302,7 @@ const struct option option_table[] = {
     {.section = "sink", .key = "catalog-type", .refusal = "write catalog.properties.type"},
     {.section = "sink", .key = "uri", .refusal = "write catalog.properties.uri"},
     {.section = "sink", .key = "warehouse", .refusal = "write catalog.properties.warehouse"},
-    {.section = "sink", .key = "database-name",
-     .refusal = "remove it, and each table keeps the name of its source database"},
+    {.section = "sink", .key = "database-name", .type = OPTION_TEXT, STORED_IN(routing.database)},
 
     {.section = "pipeline", .key = "name", .type = OPTION_TEXT, STORED_IN(name),
      .default_value = "cdclake"},
@@ -317,7 +322,8 @@ const struct option option_table[] = {
     {.section = "pipeline", .key = "checkpoint.timeout", .alias = "execution.checkpointing.timeout",
      .type = OPTION_DURATION, .max = INT64_MAX, .note = NO_EFFECT},
     {.section = "pipeline", .key = "local-time-zone", .note = NO_ZONE},
-    {.section = "pipeline", .key = "route-mode", .note = NO_EFFECT},
+    {.section = "pipeline", .key = "route-mode", .type = OPTION_CHOICE, STORED_IN(routing.mode),
+     .choices = route_modes, .default_value = "all-match"},
     {.section = "pipeline", .key = "operator.uid.prefix", .note = NO_EFFECT},
     {.section = "pipeline", .key = "schema.operator.uid", .note = NO_EFFECT},
     {.section = "pipeline", .key = "schema-operator.rpc-timeout", .note = NO_EFFECT},
@@ -326,8 +332,7 @@ const struct option option_table[] = {
     {.section = "pipeline", .key = "user-defined-function", .refusal = "remove it"},
     {.section = "pipeline", .key = "model", .refusal = "remove it"},
 
-    {.section = "", .key = "route",
-     .refusal = "remove it, and each table keeps its name in the lake"},
+    {.section = "", .key = "route", .type = OPTION_RECORDS},
     {.section = "", .key = "transform",
      .refusal = "remove it to mirror every row and column as it is"},
 };

@@ -207,6 +207,7 @@ static bool parse(struct option_value *value, void *field, struct error *err)
 {
     switch (value->option->type) {
     case OPTION_ANY:
+    case OPTION_RECORDS:
         return true;
     case OPTION_TEXT:
         *(char **)field = xstrdup(value->text);

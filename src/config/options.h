@@ -32,6 +32,7 @@ enum option_type {
     OPTION_PATTERN_RULES,
     OPTION_NAME_RULES,
     OPTION_TABLE_PROPERTY,
+    OPTION_RECORDS, /* A list of maps, which draft_finish reads. */
 };
 
 /* Lists of these end in {0}. Names match in any letter case, and with _ for -. */

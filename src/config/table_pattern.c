@@ -20,10 +20,15 @@
     (PCRE2_UTF | PCRE2_ANCHORED | PCRE2_CASELESS | PCRE2_DOTALL | PCRE2_NO_AUTO_POSSESS |          \
      PCRE2_NEVER_BACKSLASH_C)
 
+struct part {
+    char *regex;
+    pcre2_code *code;
+};
+
 struct table_pattern {
     struct alternative {
-        pcre2_code *database;
-        pcre2_code *table;
+        struct part database;
+        struct part table;
     } * items;
     size_t count;
     char *exact_database; /* With exact_table, in place of the alternatives. */
@@ -130,13 +135,13 @@ static bool compile_regex(struct buf *regex, pcre2_code **code, struct error *er
                      reason);
 }
 
-static bool compile_part(const char *text, size_t len, pcre2_code **code, struct error *err)
+static bool compile_part(const char *text, size_t len, struct part *out, struct error *err)
 {
     char *part = text_trimmed(text, len);
     struct buf regex = {0};
-    bool ok = translate(part, &regex, err) && compile_regex(&regex, code, err);
+    bool ok = translate(part, &regex, err) && compile_regex(&regex, &out->code, err);
 
-    buf_free(&regex);
+    out->regex = buf_take_text(&regex);
     free(part);
     return ok;
 }
@@ -178,6 +183,21 @@ bool table_pattern_compile(const char *text, struct table_pattern **out, struct 
         table_pattern_free(pattern);
     *out = ok ? pattern : NULL;
     return ok;
+}
+
+bool table_pattern_split(const char *text, struct strings *databases, struct strings *tables,
+                         struct error *err)
+{
+    struct table_pattern *pattern;
+
+    if (!table_pattern_compile(text, &pattern, err))
+        return false;
+    for (size_t i = 0; i < pattern->count; i++) {
+        strings_add(databases, pattern->items[i].database.regex);
+        strings_add(tables, pattern->items[i].table.regex);
+    }
+    table_pattern_free(pattern);
+    return true;
 }
 
 bool table_pattern_exact(const char *name, struct table_pattern **out, struct error *err)
@@ -260,8 +280,8 @@ bool table_pattern_matches(const struct table_pattern *pattern, const char *data
     bool found = false;
 
     for (size_t i = 0; !found && i < pattern->count; i++)
-        found = matches_whole(&matcher, pattern->items[i].database, database) &&
-                matches_whole(&matcher, pattern->items[i].table, table);
+        found = matches_whole(&matcher, pattern->items[i].database.code, database) &&
+                matches_whole(&matcher, pattern->items[i].table.code, table);
     matcher_free(&matcher);
     return found;
 }
@@ -284,13 +304,19 @@ void table_pattern_append_table(struct buf *out, const char *database, const cha
     table_pattern_append_name(out, table ? table : "");
 }
 
+static void free_part(struct part *part)
+{
+    free(part->regex);
+    pcre2_code_free(part->code);
+}
+
 void table_pattern_free(struct table_pattern *pattern)
 {
     if (!pattern)
         return;
     for (size_t i = 0; i < pattern->count; i++) {
-        pcre2_code_free(pattern->items[i].database);
-        pcre2_code_free(pattern->items[i].table);
+        free_part(&pattern->items[i].database);
+        free_part(&pattern->items[i].table);
     }
     free(pattern->items);
     free(pattern->exact_database);

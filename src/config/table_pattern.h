@@ -9,12 +9,16 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/strings.h"
 
 struct table_pattern;
 
 /* Patterns parted by commas or line breaks. They match whole names in any letter case. */
 MUST_CHECK bool table_pattern_compile(const char *text, struct table_pattern **out,
                                       struct error *err);
+/* Adds each pattern's two parts, as ordinary regular expressions, to the two lists. */
+MUST_CHECK bool table_pattern_split(const char *text, struct strings *databases,
+                                    struct strings *tables, struct error *err);
 /* One "database.table", to be matched letter for letter. */
 MUST_CHECK bool table_pattern_exact(const char *name, struct table_pattern **out,
                                     struct error *err);

@@ -7,6 +7,7 @@
 #include "config/catalog_list.h"
 #include "engine/control.h"
 #include "engine/keeper.h"
+#include "engine/landing.h"
 #include "engine/meter.h"
 #include "engine/process.h"
 #include "engine/progress.h"
@@ -60,22 +61,36 @@ static bool has_location(const struct compactor *compactor, const struct sink *s
     return false;
 }
 
+/* With a pipeline, tables go by their names at the source. */
+static bool open_table(const struct compactor *compactor, struct lake *lake, const char *database,
+                       const char *name, struct sink **sink, struct error *err)
+{
+    const struct pipeline *pipeline = compactor->options->pipeline;
+
+    return pipeline ? landing_open(lake, pipeline, database, name, sink, err)
+                    : sink_open(lake, database, name, sink, err);
+}
+
 static void add_table(struct compactor *compactor, struct lake *lake, enum sink_type type,
                       const char *database, const char *name)
 {
+    const struct compact_options *options = compactor->options;
     struct compacted_table table = {.label = xasprintf("%s.%s", database, name)};
     struct sink *sink = NULL;
     struct error err;
-    bool chosen = is_chosen(compactor->options, database, name, table.label);
+    bool chosen = is_chosen(options, database, name, table.label);
+    bool may_repeat = compactor->lake_count > 1 ||
+                      (options->pipeline && options->pipeline->routing.rule_count > 0 &&
+                       options->tables->count == 0);
 
-    if (chosen && !sink_open(lake, database, name, &sink, &err))
+    if (chosen && !open_table(compactor, lake, database, name, &sink, &err))
         table.failure = xstrdup(err.message);
     if (sink && compactor->options->goal == UPKEEP_RESCALE && type != SINK_PAIMON) {
         table.failure = xstrdup("only Paimon tables have buckets; leave out --rescale");
         sink_free(sink);
         sink = NULL;
     }
-    if (!chosen || (sink && compactor->lake_count > 1 && has_location(compactor, sink))) {
+    if (!chosen || (sink && may_repeat && has_location(compactor, sink))) {
         sink_free(sink);
         free(table.label);
         return;
@@ -89,6 +104,7 @@ static void add_table(struct compactor *compactor, struct lake *lake, enum sink_
 
 static bool add_lake(struct compactor *compactor, struct sink_config config, struct error *err)
 {
+    const struct pipeline *pipeline = compactor->options->pipeline;
     size_t index = compactor->lake_count++;
     struct lake_options options = {.config = &compactor->configs[index],
                                    .spill_folder = compactor->spill_folder,
@@ -100,7 +116,8 @@ static bool add_lake(struct compactor *compactor, struct sink_config config, str
     compactor->configs[index] = config;
 
     bool ok = lake_open(&options, &compactor->lakes[index], err) &&
-              lake_list(compactor->lakes[index], &databases, &names, err);
+              (pipeline ? landing_list(compactor->lakes[index], pipeline, &databases, &names, err)
+                        : lake_list(compactor->lakes[index], &databases, &names, err));
 
     for (size_t i = 0; ok && i < names.count; i++)
         add_table(compactor, compactor->lakes[index], config.type, databases.items[i],
@@ -290,7 +307,8 @@ static void ask_engine(struct compactor *compactor)
             continue;
         sink_free(target->sink);
         target->sink = NULL;
-        if (sink_open(target->lake, target->database, target->name, &target->sink, &err))
+        if (open_table(compactor, target->lake, target->database, target->name, &target->sink,
+                       &err))
             table->after = sink_facts(target->sink).stats;
         else
             table->failure = xstrdup(err.message);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/carry.h"
+#include "engine/landing.h"
 #include "engine/loader.h"
 #include "engine/memory.h"
 #include "engine/mender.h"
@@ -56,6 +57,8 @@ static void take_failures(struct session *session)
             table++;
         table_fail(session, *table, &err);
     }
+    if (!session->has_failed && !landing_check(session->plan->lake, session->pipeline, &err))
+        session_fail(session, &err);
 }
 
 static void checkpoint(struct session *session, bool is_last)
@@ -180,6 +183,18 @@ static void pause_until_next_tick(struct conductor *conductor)
     while (!thread_lock_within(&session->lock, IDLE_TICK_MS));
 }
 
+static void wait_until_idle(struct conductor *conductor)
+{
+    struct session *session = &conductor->session;
+
+    while (!writer_wait_until_idle(session->writer, IDLE_TICK_MS) ||
+           !keeper_wait_until_idle(session->keeper, IDLE_TICK_MS)) {
+        cancel_upkeep_on_stop(session);
+        meter_update(&conductor->meter, session);
+        sampler_update(&conductor->sampler, session);
+    }
+}
+
 static void close_session(struct conductor *conductor)
 {
     struct session *session = &conductor->session;
@@ -200,11 +215,10 @@ static void close_session(struct conductor *conductor)
         if (carry)
             carry_cancel(carry->carry);
     }
-    while (!writer_wait_until_idle(session->writer, IDLE_TICK_MS) ||
-           !keeper_wait_until_idle(session->keeper, IDLE_TICK_MS)) {
-        cancel_upkeep_on_stop(session);
-        meter_update(&conductor->meter, session);
-        sampler_update(&conductor->sampler, session);
+    wait_until_idle(conductor);
+    if (landing_settle(session->plan->lake, session->pipeline)) {
+        keeper_look_again(session->keeper);
+        wait_until_idle(conductor);
     }
     take_failures(session);
     meter_stop(&conductor->meter);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "engine/landing.h"
 #include "engine/mender.h"
 #include "engine/reload.h"
 #include "engine/roster.h"
@@ -150,17 +151,18 @@ static void begin(struct session *session, struct order *order)
     }
 }
 
-static bool has_commit_waiting(const struct table *table)
+static bool has_commit_waiting(const struct session *session, const struct table *table)
 {
     return table->lane && table->state == TABLE_LIVE &&
-           (writer_has_commit_waiting(table->lane) || writer_has_failed(table->lane));
+           (writer_has_commit_waiting(table->lane) || writer_has_failed(table->lane) ||
+            landing_is_behind(session->plan->lake, session->pipeline, table->planned->label));
 }
 
 static void check_pause(const struct session *session, struct order *order)
 {
     order->is_settled = true;
     for (size_t i = 0; i < session->table_count; i++)
-        order->is_settled &= !has_commit_waiting(session->tables[i]);
+        order->is_settled &= !has_commit_waiting(session, session->tables[i]);
 }
 
 static void check_compaction(const struct session *session, struct order *order)
@@ -194,7 +196,7 @@ static void check_repair(const struct session *session, struct order *order)
     } else if (progress->blocked_reason) {
         settle(order, false, progress->blocked_reason);
     } else if (table->state == TABLE_LIVE && TAILQ_EMPTY(&table->segments) &&
-               !mender_owes_commit(table) && !has_commit_waiting(table)) {
+               !mender_owes_commit(table) && !has_commit_waiting(session, table)) {
         settle(order, true, request->kind == REQUEST_REREAD ? "read again" : "reloaded ");
         if (request->kind == REQUEST_RESYNC)
             units_append_things(&order->answer, progress->tally.rows_loaded, "row");

@@ -13,7 +13,7 @@
 MUST_CHECK bool outlet_open(struct lake *lake, const struct pipeline *pipeline,
                             const char *database, const char *table, struct sink **sink,
                             struct error *err);
-/* As lake_list, but gives the names of the source tables that the lake holds. */
+/* As lake_list, but gives the names of the source tables that the lake holds, in no order. */
 MUST_CHECK bool outlet_list(struct lake *lake, const struct pipeline *pipeline,
                             struct strings *databases, struct strings *tables, struct error *err);
 

@@ -378,15 +378,27 @@ static bool plan_tables(struct planner *planner, struct error *err)
     return for_each_table(planner, plan_if_new, err);
 }
 
+static bool is_ruled(const struct table_pattern *pattern, const struct routing *routing,
+                     const struct planned_table *table)
+{
+    struct destination to;
+    bool matches =
+        routing_resolve(routing, table->database, table->name, &to, &(struct error){0}) &&
+        table_pattern_matches(pattern, to.database, to.table);
+
+    destination_free(&to);
+    return matches;
+}
+
+/* The rules name tables as they are called after the routing. */
 static void note_unused_rules(struct plan *plan, const char *option,
-                              const struct column_rules *rules)
+                              const struct column_rules *rules, const struct routing *routing)
 {
     for (size_t i = 0; i < rules->count; i++) {
         size_t table = 0;
 
         while (table < plan->table_count &&
-               !table_pattern_matches(rules->items[i].tables, plan->tables[table].database,
-                                      plan->tables[table].name))
+               !is_ruled(rules->items[i].tables, routing, &plan->tables[table]))
             table++;
         if (table == plan->table_count)
             strings_adopt(
@@ -433,10 +445,12 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
               lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
               plan_tables(&planner, err);
 
-    note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys);
-    note_unused_rules(plan, "source.dates-as-string.columns", &pipeline->source.dates_as_string);
+    note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys,
+                      &pipeline->routing);
+    note_unused_rules(plan, "source.dates-as-string.columns", &pipeline->source.dates_as_string,
+                      &(struct routing){0});
     note_unused_rules(plan, "source.scan.incremental.snapshot.chunk.key-column",
-                      &pipeline->source.chunk_keys);
+                      &pipeline->source.chunk_keys, &(struct routing){0});
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.start);

@@ -1,11 +1,18 @@
 /* Passes the calls on lakes, sinks, scans and tasks on to a table format. */
+#include <pthread.h>
+
 #include "base/alloc.h"
+#include "lake/companion.h"
 #include "lake/format.h"
 #include "lake/inspection.h"
 
 struct lake {
     const struct lake_format *format;
     void *self;
+    struct lake_options options;
+    pthread_mutex_t lock; /* For the companion. */
+    void *companion;
+    void (*empty_companion)(void *object);
 };
 
 struct sink {
@@ -41,8 +48,27 @@ bool lake_open(const struct lake_options *options, struct lake **lake, struct er
     if (!format->lake->open(options, &self, err))
         return false;
     *lake = xmalloc(sizeof **lake);
-    **lake = (struct lake){format, self};
+    **lake = (struct lake){
+        .format = format, .self = self, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
     return true;
+}
+
+const struct lake_options *lake_options_of(const struct lake *lake)
+{
+    return &lake->options;
+}
+
+void *lake_companion(struct lake *lake, size_t size, void (*set_up)(void *object),
+                     void (*empty)(void *object))
+{
+    pthread_mutex_lock(&lake->lock);
+    if (!lake->companion) {
+        lake->companion = xcalloc(1, size);
+        lake->empty_companion = empty;
+        set_up(lake->companion);
+    }
+    pthread_mutex_unlock(&lake->lock);
+    return lake->companion;
 }
 
 bool lake_check_writable(struct lake *lake, struct error *err)
@@ -89,8 +115,12 @@ bool lake_list(struct lake *lake, struct strings *databases, struct strings *tab
 
 void lake_free(struct lake *lake)
 {
-    if (lake)
-        lake->format->lake->free(lake->self);
+    if (!lake)
+        return;
+    if (lake->companion)
+        lake->empty_companion(lake->companion);
+    free(lake->companion);
+    lake->format->lake->free(lake->self);
     free(lake);
 }
 

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/shared.h"
+#include "engine/landing.h"
 #include "engine/outlet.h"
 #include "observe/collect/parts.h"
 
@@ -63,7 +64,12 @@ static bool open_catalog(struct reading *reading, size_t catalog, struct error *
 {
     struct lake_options options = {.config = catalog_at(reading, catalog), .read_only = true};
 
-    return reading->lakes[catalog] || lake_open(&options, &reading->lakes[catalog], err);
+    if (reading->lakes[catalog])
+        return true;
+    if (!lake_open(&options, &reading->lakes[catalog], err))
+        return false;
+    landing_read_once(reading->lakes[catalog]);
+    return true;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -204,6 +210,7 @@ static bool is_listed_twice(const struct lake_part *part, const struct lake_tabl
         part->table_count > 0 ? &part->tables[part->table_count - 1]->table : NULL;
 
     return last && last->location && table->location &&
+           compare_table_names(last->database, last->name, table->database, table->name) == 0 &&
            strcmp(last->location, table->location) == 0;
 }
 

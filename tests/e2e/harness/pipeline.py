@@ -40,11 +40,17 @@ class Pipeline:
             "sink": sink_settings(lake),
             "pipeline": {"name": "test", "state-dir": "state", "checkpoint.interval": "300ms"},
         }
+        self._lists = {}
         self.configure(**settings)
 
     def configure(self, **sections):
-        """Changes keys of `source`, `sink` or `pipeline`; None removes a key."""
-        lines = []
+        """Changes keys of `source`, `sink` or `pipeline`; None removes a key.
+
+        A list, such as `route`, is replaced whole.
+        """
+        for name in [name for name, value in sections.items() if isinstance(value, list)]:
+            self._lists[name] = sections.pop(name)
+        lines = [f"{name}: {json.dumps(entries)}" for name, entries in self._lists.items()]
         for section, settings in self._settings.items():
             settings.update(sections.pop(section, {}))
             lines.append(f"{section}:")

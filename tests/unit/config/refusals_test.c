@@ -115,13 +115,11 @@ static void contradictions(void **state)
 static void what_this_version_lacks(void **state)
 {
     static const struct refusal refusals[] = {
-        {"route:\n  - source-table: a.b\n", "line 1: route is not supported by this version"},
         {"transform:\n  - source-table: a.b\n", "transform is not supported"},
         {"sink: {commit.user: a, type: doris}", "doris is not supported"},
         {"sink.catalog.properties.metastore: hive", "hive is not supported"},
         {"sink.catalog.properties.type: REST", "rest is not supported"},
         {"sink.catalog.properties.warehouse: hdfs://host/a", "hdfs:// is not supported"},
-        {"sink.database-name: a", "database-name is not supported"},
         {"source.debezium.column.exclude.list: a", "is not supported"},
         {0},
     };

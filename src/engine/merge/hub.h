@@ -1,0 +1,93 @@
+/* engine/merge/hub.h - a lake table that several source tables share.
+ *
+ * Shards hand in whole commits. Those that come within a moment of each other become one lake
+ * commit, on a courier's thread; until then a crash loses them, rows and positions alike. Between
+ * lake commits the sink has nothing uncommitted.
+ */
+#ifndef CDCLAKE_ENGINE_MERGE_HUB_H
+#define CDCLAKE_ENGINE_MERGE_HUB_H
+
+#include <pthread.h>
+
+#include "engine/merge/delivery.h"
+#include "engine/merge/roll.h"
+#include "lake/format.h"
+
+/* The hubs of one lake, and their couriers. */
+struct depot {
+    pthread_mutex_t opening_lock; /* Comes before all others. */
+    pthread_mutex_t lock;         /* Comes after all others, and is never held for long. */
+    pthread_cond_t changed;
+    struct hub **hubs;
+    size_t hub_count;
+    pthread_t *couriers;
+    size_t courier_count;
+    bool reads_once; /* A hub that nobody holds is not read again. */
+    bool is_stopping;
+    struct error *failure; /* Of a lake commit. No other is made after it. */
+};
+
+struct hub {
+    struct depot *depot;
+    struct lake *lake;
+    const struct pipeline *pipeline;
+    char *database;
+    char *table;
+    char *location;
+    const char *spill_folder;
+
+    /* Under the depot's lock: */
+    size_t holders;
+    bool is_started;
+    struct roll roll;             /* With the deliveries that wait. */
+    struct schema wanted;         /* With room for every shard that was admitted. */
+    struct strings removed_names; /* The fields of the sink's before images. */
+    struct size_estimate size;
+    struct delivery *deliveries;
+    size_t delivery_count;
+    uint64_t waiting_bytes;
+    int64_t due_ms;
+    bool has_courier;
+    struct sink_stats stats;
+    bool is_backlogged;
+
+    pthread_mutex_t sink_lock; /* For the rest. */
+    struct sink *sink;
+    struct schema *schema; /* That the sink borrows; NULL until it is started. */
+    struct roll stored;    /* Changed under both locks. */
+    struct hub_task *tasks;
+};
+
+/* depot.c */
+void depot_init(struct depot *depot);
+/* Drops the deliveries that wait. */
+void depot_free(struct depot *depot);
+MUST_CHECK bool depot_check(struct depot *depot, struct error *err);
+bool depot_is_behind(struct depot *depot, const char *label);
+/* Commits all that waits, and gives whether there is a hub. depot_check tells how it went. */
+bool depot_settle(struct depot *depot);
+MUST_CHECK bool hub_open(struct depot *depot, struct lake *lake, const struct pipeline *pipeline,
+                         const struct destination *at, struct hub **hub, struct error *err);
+void hub_release(struct hub *hub);
+/* Takes over the delivery, and puts the shard on the roll as it is after it. */
+MUST_CHECK bool hub_deliver(struct hub *hub, struct delivery *delivery, const struct shard *shard,
+                            struct error *err);
+/* Keeps what is staged on disk from outrunning the lake. */
+void hub_wait_for_room(struct hub *hub);
+
+/* hub.c */
+/* Makes room for a shard of this schema, and gives the fields that its before images need. */
+MUST_CHECK bool hub_admit(struct hub *hub, const struct schema *schema, struct size_estimate size,
+                          struct schema *removed, struct error *err);
+/* These two need the sink's lock. The first commits the deliveries that wait. */
+MUST_CHECK bool hub_flush(struct hub *hub, struct error *err);
+void hub_note_figures(struct hub *hub);
+
+/* hub_tasks.c */
+/* As a task_planner. Any shard may run the table's upkeep. */
+MUST_CHECK bool hub_plan_task(struct hub *hub, const struct upkeep_request *request,
+                              struct task *task, struct error *err);
+/* Needs the sink's lock, and leaves the sink with no open task. */
+void hub_abandon_tasks(struct hub *hub);
+
+#endif

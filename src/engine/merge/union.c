@@ -1,0 +1,189 @@
+#include "engine/merge/union.h"
+
+#include "base/alloc.h"
+#include "engine/widening.h"
+#include "lake/reshape.h"
+#include "mysql/definition.h"
+#include "row/cast.h"
+
+size_t union_find(const struct schema *schema, const char *name)
+{
+    size_t found = schema_find(schema, name);
+
+    for (size_t i = 0; found == schema->field_count && i < schema->field_count; i++) {
+        if (definition_same_name(schema->fields[i].name, name))
+            found = i;
+    }
+    return found;
+}
+
+static void add_to_key(struct schema *merged, const char *name)
+{
+    size_t index = union_find(merged, name);
+
+    if (index < merged->field_count) {
+        merged->fields[index].nullable = false;
+        schema_add_key(merged, index);
+    }
+}
+
+/* The shard's key leads, since lakes prune files by the first key field. */
+void union_take_key(struct schema *merged, const struct schema *shard)
+{
+    merged->key_count = 0;
+    for (size_t i = 0; i < shard->key_count; i++)
+        add_to_key(merged, shard->fields[shard->key[i]].name);
+    add_to_key(merged, SOURCE_TABLE_FIELD);
+}
+
+static bool is_in_key(const struct schema *schema, size_t index)
+{
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (schema->key[i] == index)
+            return true;
+    }
+    return false;
+}
+
+static bool is_floating(enum type_id id)
+{
+    return id == TYPE_FLOAT || id == TYPE_DOUBLE;
+}
+
+static bool casts_both_ways(struct type a, struct type b)
+{
+    return type_equal(a, b) || (cast_exists(a, b) && cast_exists(b, a));
+}
+
+/* Types of two families meet in text, as in Flink CDC. */
+static bool widen(struct field *field, const struct field *other, bool is_key)
+{
+    struct type was = field->type;
+    enum type_id other_id = other->type.id;
+
+    if (!field_widen(field, other)) {
+        bool is_double = (was.id == TYPE_INT && is_floating(other_id)) ||
+                         (other_id == TYPE_INT && is_floating(was.id));
+        bool is_binary = was.id == TYPE_BINARY || other_id == TYPE_BINARY;
+
+        field->type = (struct type){.id = is_double   ? TYPE_DOUBLE
+                                          : is_binary ? TYPE_BINARY
+                                                      : TYPE_STRING};
+        field->detail = (struct type_detail){0};
+    }
+    if (type_width(field->type) > 0)
+        return true;
+    if (was.id != other_id)
+        field->detail = (struct type_detail){0};
+    /* A stored 5.00 would become another key than its shard's next 5. */
+    if (is_key && type_width(was) > 0 && was.id != TYPE_INT && was.id != TYPE_LONG)
+        return false;
+    return casts_both_ways(was, field->type) && casts_both_ways(other->type, field->type);
+}
+
+static bool admit_field(struct schema *merged, const struct field *field, struct error *err)
+{
+    size_t index = union_find(merged, field->name);
+    struct field added = *field;
+
+    if (definition_same_name(field->name, SOURCE_TABLE_FIELD))
+        return error_set(err, ERROR_TABLE,
+                         "a merged table needs the name " SOURCE_TABLE_FIELD
+                         " for itself; rename that column");
+    if (index < merged->field_count)
+        return widen(&merged->fields[index], field, is_in_key(merged, index)) ||
+               error_set(err, ERROR_TABLE,
+                         "no type holds both its column %s and that of the merged table; make the "
+                         "types agree, or move the lake table away to load all shards afresh",
+                         field->name);
+    added.id = FIELD_ID_NEW;
+    added.nullable = true;
+    schema_add_field(merged, added);
+    return true;
+}
+
+static bool check_key(const struct schema *merged, const struct schema *shard, struct error *err)
+{
+    bool is_same = merged->key_count == shard->key_count + 1;
+
+    for (size_t i = 0; i < shard->key_count; i++)
+        is_same &= is_in_key(merged, union_find(merged, shard->fields[shard->key[i]].name));
+    return is_same ||
+           error_set(err, ERROR_TABLE,
+                     "its key has other columns than that of the merged table; give all shards one "
+                     "key and move the lake table away to load them afresh, or route this one "
+                     "elsewhere");
+}
+
+bool union_admit(struct schema *merged, const struct schema *shard, struct error *err)
+{
+    struct schema wider;
+    bool ok = merged->key_count == 0 || check_key(merged, shard, err);
+
+    schema_copy(&wider, merged);
+    for (size_t i = 0; ok && i < shard->field_count; i++)
+        ok = admit_field(&wider, &shard->fields[i], err);
+    if (!ok) {
+        schema_free(&wider);
+        return false;
+    }
+    if (union_find(&wider, SOURCE_TABLE_FIELD) == wider.field_count)
+        schema_add_field(
+            &wider,
+            (struct field){.id = FIELD_ID_NEW, .name = SOURCE_TABLE_FIELD, .type.id = TYPE_STRING});
+    if (wider.key_count == 0)
+        union_take_key(&wider, shard);
+    schema_free(merged);
+    *merged = wider;
+    return true;
+}
+
+static bool keeps_values(const struct schema *merged, const struct field *old,
+                         const struct field *now)
+{
+    size_t stored = union_find(merged, old->name);
+    struct field wide = *old;
+
+    if (!definition_same_name(old->name, now->name) || (old->nullable && !now->nullable) ||
+        !field_widen(&wide, now) || !field_same_type(&wide, now))
+        return false;
+    /* A number's text depends on its type. */
+    return (type_width(now->type) == 0 && old->type.id == now->type.id) ||
+           field_same_type(old, now) ||
+           (stored < merged->field_count && type_width(merged->fields[stored].type) > 0 &&
+            type_width(now->type) > 0);
+}
+
+bool union_keeps_rows(const struct schema *merged, const struct schema *before,
+                      const struct schema *after)
+{
+    bool keeps = before->key_count == after->key_count;
+
+    for (size_t i = 0; keeps && i < before->field_count; i++) {
+        size_t heir = schema_find_id(after, before->fields[i].id);
+
+        keeps = heir < after->field_count && is_in_key(before, i) == is_in_key(after, heir) &&
+                keeps_values(merged, &before->fields[i], &after->fields[heir]);
+    }
+    for (size_t i = 0; keeps && i < after->field_count; i++)
+        keeps = after->fields[i].nullable ||
+                schema_find_id(before, after->fields[i].id) < before->field_count;
+    return keeps;
+}
+
+struct fill *union_fills(const struct schema *from, const struct schema *to, const char *label)
+{
+    struct fill *fills = xcalloc(to->field_count, sizeof *fills);
+
+    for (size_t i = 0; i < to->field_count; i++) {
+        size_t field = union_find(from, to->fields[i].name);
+
+        if (field < from->field_count) {
+            fills[i] = (struct fill){.kind = FILL_FIELD, .field = field};
+        } else if (label && definition_same_name(to->fields[i].name, SOURCE_TABLE_FIELD)) {
+            fills[i].kind = FILL_CONSTANT;
+            buf_append_text(&fills[i].constant, label);
+        }
+    }
+    return fills;
+}

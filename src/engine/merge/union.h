@@ -1,0 +1,27 @@
+/* engine/merge/union.h - the schema of a merged table, and how shards' rows fit into it.
+ *
+ * It has every shard's fields, matched by name in any letter case, each in a type that holds the
+ * values of all. A shard's rows are NULL in the fields that it lacks.
+ */
+#ifndef CDCLAKE_ENGINE_MERGE_UNION_H
+#define CDCLAKE_ENGINE_MERGE_UNION_H
+
+#include "row/projection.h"
+
+#define SOURCE_TABLE_FIELD "_source_table"
+
+/* Gives field_count if there is none. */
+size_t union_find(const struct schema *schema, const char *name);
+/* Sets the key to that of a shard, followed by SOURCE_TABLE_FIELD. */
+void union_take_key(struct schema *merged, const struct schema *shard);
+/* Makes room for a shard's rows, or changes nothing and says with an ERROR_TABLE why there is none.
+ * A schema with no key takes the shard's. New fields have FIELD_ID_NEW. */
+MUST_CHECK bool union_admit(struct schema *merged, const struct schema *shard, struct error *err);
+/* Whether a shard's stored rows are still right after this change of its schema. */
+bool union_keeps_rows(const struct schema *merged, const struct schema *before,
+                      const struct schema *after);
+
+/* One for each field of `to`, by name, for fills_free. A label fills SOURCE_TABLE_FIELD. */
+struct fill *union_fills(const struct schema *from, const struct schema *to, const char *label);
+
+#endif

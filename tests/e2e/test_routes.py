@@ -1,0 +1,241 @@
+"""Routes rename tables, and merge shards into one table that stays exact."""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from harness.checks import Checker
+from harness.environment import LOOPBACK, Unavailable
+from harness.lakes import both_lakes, iceberg_only, lakes
+from harness.shards import Shards
+from harness.workload import SEEDS, Writers, change_every_way, churn
+
+merging_lakes = lakes("iceberg", "paimon", slow=["iceberg equality", "paimon dynamic"])
+
+
+def route(source, sink, **more):
+    return {"source-table": source, "sink-table": sink} | more
+
+
+def create_shards(pipeline, count=3, rows=20):
+    for number in range(count):
+        pipeline.database.create(f"s_{number}", rows)
+    return Shards(pipeline)
+
+
+@both_lakes
+def test_renames(db, pipeline):
+    for name in ("one", "part_a", "plain"):
+        db.create(name, 20)
+    routes = [
+        route(f"{db.name}.one", "ods.first", description="letter for letter"),
+        route(rf"{db.name}.part_(\.*)", "ods.$1_part"),
+    ]
+    pipeline.configure(route=routes, sink={"database-name": "rest"})
+    pipeline.sync()
+    places = {"one": ("ods", "first"), "part_a": ("ods", "a_part"), "plain": ("rest", "plain")}
+    for name in places:
+        change_every_way(db, name)
+    last_rows = pipeline.source("part_a")
+    db.sql("DROP TABLE part_a")
+    shutil.rmtree(pipeline.state_folder)
+    pipeline.sync()
+    for name, place in places.items():
+        rows = last_rows if name == "part_a" else pipeline.source(name)
+        pipeline.lake.table(*place).assert_holds(rows)
+    assert pipeline.reloads() == dict.fromkeys(places, 0)
+    pipeline.launch("verify").wait()
+    assert len(pipeline.compact()["tables"]) == 3
+
+    # The lake table remembers whose it is.
+    db.create("two", 5)
+    pipeline.configure(route=[route(f"{db.name}.two", "ods.first")])
+    assert f"holds the rows of {db.name}.one" in pipeline.sync(status=1).log
+    pipeline.lake.table("ods", "first").assert_holds(pipeline.source("one"))
+
+
+@iceberg_only
+def test_two_tables_that_would_land_in_one_by_accident(db, server, pipeline, cleanup):
+    other = server.create_database()
+    cleanup.callback(other.drop)
+    db.create("t", 1)
+    other.create("t", 1)
+    pipeline.configure(
+        source={"tables": f"{db.name}.t, {other.name}.t"}, sink={"database-name": "ods"}
+    )
+    for run in (pipeline.launch("validate").wait(2), pipeline.sync(status=2)):
+        assert "would both land in lake table ods.t; route one of them elsewhere" in run.log
+    assert not pipeline.lake.table("ods", "t").exists()
+
+
+@merging_lakes
+def test_shards_stay_exact_through_all_that_befalls_one_of_them(db, pipeline):
+    shards = create_shards(pipeline)
+    pipeline.sync()
+    assert shards.table.columns() == ["id", "v", "_source_table"]
+    assert list(shards.table.key()) == ["id", "_source_table"]
+
+    change_every_way(db, "s_0")
+    db.script(
+        "TRUNCATE s_1",
+        "INSERT INTO s_1 VALUES (1, 11), (2, 22)",
+        "ALTER TABLE s_0 ADD note VARCHAR(9) DEFAULT 'old', MODIFY v BIGINT",
+        "UPDATE s_0 SET v = 1 << 40 WHERE id = 1",
+        "SET SESSION binlog_format = STATEMENT",
+        "DELETE FROM s_2 WHERE id > 10",
+        "SET SESSION binlog_format = ROW",
+    )
+    db.create("s_3", 5)
+    pipeline.sync()
+    shards.assert_exact()
+    assert pipeline.reloads() == {"s_0": 0, "s_1": 0, "s_2": 1, "s_3": 0}
+    assert any(tag.startswith("before-truncate") for tag in shards.table.tags())
+
+    change_every_way(db, "s_2")
+    shards.drop("s_2")
+    db.script(
+        "ALTER TABLE s_1 ADD note VARCHAR(30)",
+        "UPDATE s_1 SET note = 'longer than nine letters'",
+        "ALTER TABLE s_0 RENAME COLUMN note TO remark",
+        "SET SESSION binlog_row_image = MINIMAL",
+        "UPDATE s_0 SET v = 5 WHERE id < 3",
+    )
+    shutil.rmtree(pipeline.state_folder)
+    pipeline.sync()
+    assert shards.table.columns() == ["id", "v", "_source_table", "note", "remark"]
+    shards.assert_exact()
+    pipeline.launch("verify").wait()
+
+    # The last shard to rename a column takes its old name away.
+    db.sql("ALTER TABLE s_1 RENAME COLUMN note TO remark")
+    pipeline.sync()
+    assert shards.table.columns() == ["id", "v", "_source_table", "remark"]
+    assert len(pipeline.compact("--full")["tables"]) == 1
+    shards.assert_exact()
+
+
+@both_lakes
+def test_types_that_differ_meet_and_a_key_that_differs_blocks_its_shard(db, pipeline):
+    shards = create_shards(pipeline, count=2)
+    pipeline.sync()
+    db.script("ALTER TABLE s_1 MODIFY v VARCHAR(1000)", "UPDATE s_1 SET v = 'x' WHERE id = 1")
+    change_every_way(db, "s_0")
+    expected = shards.expected(shards.table.columns(), as_text=["v"])
+    db.sql("CREATE TABLE s_2 (id INT, v INT, PRIMARY KEY (id, v))")
+    assert "its key has other columns" in pipeline.sync(status=1).log
+    shards.table.assert_holds(expected)
+    pipeline.launch("verify", tables=["s_0", "s_1"]).wait()
+
+
+@iceberg_only
+def test_the_tools_see_each_shard(db, pipeline):
+    shards = create_shards(pipeline)
+    engine = pipeline.start()
+    shards.await_exact(engine)
+    db.script("SET sql_log_bin = 0", "UPDATE s_1 SET v = 0 WHERE id = 7", "SET sql_log_bin = 1")
+    assert f"{db.name}.s_1" in pipeline.launch("verify").wait(1).output
+    pipeline.launch("resync", tables=["s_1"]).wait()
+    shards.assert_exact()
+    assert pipeline.reloads() == {"s_0": 0, "s_1": 1, "s_2": 0}
+    db.script("SET sql_log_bin = 0", "DELETE FROM s_2 WHERE id = 7", "SET sql_log_bin = 1")
+    pipeline.launch("verify", "--repair").wait()
+    shards.await_exact(engine)
+    findings = Checker(pipeline.folder, pipeline.file).report()["findings"]
+    assert [
+        (one["id"], one["table"]) for one in findings if one["table"] and one["severity"] != "note"
+    ] == [("destructive-change", f"{db.name}.s_1")]
+    without_pipeline = Checker(pipeline.folder, "--warehouse", shards.table.folder.parent.parent)
+    without_pipeline.passes("checkpoint-age")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@merging_lakes
+def test_kills_while_shards_load_change_and_are_altered(db, pipeline, seed):
+    shards = create_shards(pipeline, count=4, rows=600)
+    pipeline.configure(
+        source={"scan.incremental.snapshot.chunk.size": 100},
+        pipeline={"parallelism": 2},
+    )
+    pipeline.hasten_upkeep()
+    steps = [churn(f"s_{number}", range(1, 700)) for number in range(4)]
+    chance = random.Random(seed)
+    statements = [
+        "ALTER TABLE s_0 ADD w INT DEFAULT 3",
+        "TRUNCATE s_1",
+        "ALTER TABLE s_2 MODIFY v DECIMAL(12)",
+        "ALTER TABLE s_3 ADD w BIGINT",
+    ]
+    with Writers(db, lambda session, own: own.choice(steps)(session, own), seed):
+        for statement in statements:
+            engine = pipeline.start()
+            time.sleep(chance.uniform(0, 0.3))
+            db.sql(statement)
+            time.sleep(chance.uniform(0, 0.5))
+            engine.kill()
+        engine = pipeline.start()
+    shards.await_exact(engine)
+    engine.stop()
+    shards.assert_exact()
+
+
+@pytest.mark.slow
+@both_lakes
+def test_a_cascade_and_an_online_change_of_one_shard(db, pipeline):
+    if not shutil.which("pt-online-schema-change"):
+        raise Unavailable("needs percona-toolkit")
+    db.create("parent", 10)
+    for name in ("s_0", "s_1"):
+        db.sql(
+            f"CREATE TABLE {name} (id INT PRIMARY KEY, v INT,"
+            " FOREIGN KEY (v) REFERENCES parent (id) ON DELETE CASCADE)"
+        )
+        db.fill(name, 50, "n, n MOD 9 + 1")
+    shards = Shards(pipeline)
+    engine = pipeline.start()
+    shards.await_exact(engine)
+    db.script("INSERT INTO s_0 VALUES (99, 10)", "DELETE FROM parent WHERE id IN (2, 10)")
+    shards.await_exact(engine)
+    target = f"h={LOOPBACK},P={db.server.port},u=root,D={db.name},t=s_1"
+    options = ["--execute", "--no-version-check", "--recursion-method=none"]
+    subprocess.run(
+        ["pt-online-schema-change", *options, "--alter", "ADD w INT DEFAULT 4", target], check=True
+    )
+    db.sql("DELETE FROM s_1 WHERE id = 3")
+    shards.await_exact(engine)
+    shards.assert_exact()
+    assert pipeline.reloads()["s_0"] == 0
+
+
+@pytest.mark.slow
+@both_lakes
+def test_256_shards_merge_within_the_default_memory_limit(db, make_pipeline):
+    """CDCLAKE_SHARD_ROWS sets the size, and pytest's -s shows the figures."""
+    rows = int(os.environ.get("CDCLAKE_SHARD_ROWS", 500))
+    pipeline = make_pipeline(db, build="release", pipeline={"checkpoint.interval": "4s"})
+    db.sql("CREATE TABLE s_0 (id INT PRIMARY KEY, v INT, padding TEXT)")
+    db.fill("s_0", rows, "n, n, REPEAT(MD5(n), 4)")
+    for number in range(1, 256):
+        db.script(f"CREATE TABLE s_{number} LIKE s_0", f"INSERT INTO s_{number} SELECT * FROM s_0")
+    shards = Shards(pipeline)
+    began = time.monotonic()
+    engine = pipeline.start()
+    engine.wait_for_log(": loaded", count=256)
+    pipeline.launch("pause").wait()
+    load_seconds = time.monotonic() - began
+    pipeline.launch("resume").wait()
+    for number in range(256):
+        db.sql(f"UPDATE s_{number} SET v = -v WHERE id MOD 10 = 0")
+    shards.await_exact(engine)
+    seconds, commits = time.monotonic() - began, len(shards.table.commits())
+    peak_mib = engine.peak_memory() / (1 << 20)
+    print(f"{256 * rows} rows: load {load_seconds:.1f} s, {commits} commits, {peak_mib:.0f} MiB")
+    assert peak_mib <= 256
+    # At most one a second, however many shards commit.
+    assert commits <= seconds + 1
+    engine.stop()
+    shards.assert_exact()
+    assert len(pipeline.report()["tables"]) == 256
