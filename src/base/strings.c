@@ -1,5 +1,6 @@
 #include "base/strings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -83,4 +84,28 @@ void properties_free(struct properties *map)
 {
     strings_free(&map->keys);
     strings_free(&map->values);
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    size_t len = strlen(b);
+    size_t *row = xcalloc(len + 1, sizeof *row);
+
+    for (size_t j = 0; j <= len; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t j = 1; j <= len; j++) {
+            size_t replaced = diagonal + (tolower((uint8_t)*a) != tolower((uint8_t)b[j - 1]));
+
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+
+    size_t distance = row[len];
+
+    free(row);
+    return distance;
 }

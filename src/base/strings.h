@@ -31,4 +31,7 @@ void properties_set(struct properties *map, const char *key, const char *value);
 const char *properties_get(const struct properties *map, const char *key);
 void properties_free(struct properties *map);
 
+/* The edits that turn one text into the other, letter case aside. */
+size_t text_distance(const char *a, const char *b);
+
 #endif

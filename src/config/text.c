@@ -64,30 +64,6 @@ void text_split(const char *text, const char *separators, struct strings *pieces
     }
 }
 
-size_t text_distance(const char *a, const char *b)
-{
-    size_t len = strlen(b);
-    size_t *row = xcalloc(len + 1, sizeof *row);
-
-    for (size_t j = 0; j <= len; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-
-        for (size_t j = 1; j <= len; j++) {
-            size_t replaced = diagonal + (tolower((uint8_t)*a) != tolower((uint8_t)b[j - 1]));
-
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-
-    size_t distance = row[len];
-
-    free(row);
-    return distance;
-}
-
 struct excerpt text_excerpt(const char *text)
 {
     struct span head = {(const uint8_t *)text, strcspn(text, TEXT_BLANKS ":=")};

@@ -16,8 +16,6 @@ size_t text_token_length(const char *text);
 size_t text_span(const char *text, const char *separators);
 /* Splits where text_span stops, trims each piece and drops the empty ones. */
 void text_split(const char *text, const char *separators, struct strings *pieces);
-/* The edits that turn one text into the other, letter case aside. */
-size_t text_distance(const char *a, const char *b);
 
 struct excerpt {
     char text[400];
