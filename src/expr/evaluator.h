@@ -32,8 +32,9 @@ struct expr_input {
 
 struct evaluator;
 
-/* With `declared`, the result is converted to that type as Flink's CAST converts it, and a NULL
- * where it is not nullable is an error of the row. Errors are as in expr/tokens.h. */
+/* With `declared`, the result is converted to that type as Flink converts it: decimals round, times
+ * are cut to their precision, and strings keep their length. A number that does not fit, or a NULL
+ * where it is not nullable, is an error of the row. Errors are as in expr/tokens.h. */
 MUST_CHECK bool evaluator_new(const struct expr *expr, const struct expr_scope *scope,
                               const struct field *declared, struct evaluator **evaluator,
                               struct error *err);

@@ -10,7 +10,7 @@
 #include "base/strings.h"
 #include "expr/tokens.h"
 
-#define EXPR_MAX_TOKENS 100000
+#define EXPR_MAX_TOKENS 50000
 #define EXPR_MAX_DEPTH 200
 
 struct expr;

@@ -4,7 +4,12 @@
 
 #define MAX_TIME_PRECISION 9
 
-enum parameters { TAKES_NOTHING, TAKES_LENGTH, TAKES_DIGITS, TAKES_PRECISION };
+enum parameters {
+    TAKES_NOTHING,
+    TAKES_LENGTH,
+    TAKES_DIGITS,
+    TAKES_PRECISION
+};
 
 /* A name comes before any other that it starts with. */
 static const struct type_name {
@@ -126,16 +131,12 @@ bool type_name_parse(struct sql_tokens *tokens, struct field *type, struct error
 
 void type_name_append(struct buf *out, const struct field *type)
 {
-    static const char *const plain[] = {[TYPE_BOOLEAN] = "BOOLEAN",
-                                        [TYPE_INT] = "INT",
-                                        [TYPE_LONG] = "BIGINT",
-                                        [TYPE_FLOAT] = "FLOAT",
-                                        [TYPE_DOUBLE] = "DOUBLE",
-                                        [TYPE_DATE] = "DATE",
-                                        [TYPE_TIMESTAMP] = "TIMESTAMP",
-                                        [TYPE_TIMESTAMPTZ] = "TIMESTAMP_LTZ",
-                                        [TYPE_STRING] = "STRING",
-                                        [TYPE_BINARY] = "BYTES"};
+    static const char *const plain[] = {
+        [TYPE_BOOLEAN] = "BOOLEAN",     [TYPE_INT] = "INT",
+        [TYPE_LONG] = "BIGINT",         [TYPE_FLOAT] = "FLOAT",
+        [TYPE_DOUBLE] = "DOUBLE",       [TYPE_DATE] = "DATE",
+        [TYPE_TIMESTAMP] = "TIMESTAMP", [TYPE_TIMESTAMPTZ] = "TIMESTAMP_LTZ",
+        [TYPE_STRING] = "STRING",       [TYPE_BINARY] = "BYTES"};
     enum type_form form = type->detail.form;
     enum type_id id = type->type.id;
 
