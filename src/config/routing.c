@@ -294,6 +294,17 @@ bool routing_resolve(const struct routing *routing, const char *database, const 
     return true;
 }
 
+bool routing_rule_matches(const struct routing *routing, size_t index, const char *database,
+                          const char *table)
+{
+    struct routing one = {.rules = &routing->rules[index], .rule_count = 1};
+    struct destination found = {0};
+    bool matches = !try_rules(&one, database, table, &found, &(struct error){0}) || found.table;
+
+    destination_free(&found);
+    return matches;
+}
+
 bool routing_may_fill(const struct routing *routing, const char *database)
 {
     for (size_t i = 0; i < routing->rule_count; i++) {

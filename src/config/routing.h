@@ -49,6 +49,9 @@ static inline bool routing_is_empty(const struct routing *routing)
 MUST_CHECK bool routing_resolve(const struct routing *routing, const char *database,
                                 const char *table, struct destination *destination,
                                 struct error *err);
+/* Whether the rule with this index matches. */
+bool routing_rule_matches(const struct routing *routing, size_t index, const char *database,
+                          const char *table);
 /* Whether this database of the lake could hold a table that has another name at the source. */
 bool routing_may_fill(const struct routing *routing, const char *database);
 void destination_free(struct destination *destination);

@@ -168,7 +168,7 @@ static bool open_merged(struct lake *lake, const struct pipeline *pipeline,
         claim(landing, to, MERGED_TABLES, err) && member_open(hub, database, table, sink, err);
 
     if (!ok)
-        hub_release(hub);
+        hub_release(hub, "");
     return ok;
 }
 

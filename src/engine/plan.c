@@ -409,6 +409,23 @@ static void note_unused_rules(struct plan *plan, const char *option,
     }
 }
 
+static void note_unused_routes(struct plan *plan, const struct routing *routing)
+{
+    for (size_t i = 0; i < routing->rule_count; i++) {
+        size_t table = 0;
+
+        while (table < plan->table_count &&
+               !routing_rule_matches(routing, i, plan->tables[table].database,
+                                     plan->tables[table].name))
+            table++;
+        if (table == plan->table_count)
+            strings_adopt(&plan->unused_settings,
+                          xasprintf("route %zu matches no synced table; check the spelling and "
+                                    "letter case of its source-table",
+                                    i + 1));
+    }
+}
+
 static bool read_source(struct planner *planner, struct error *err)
 {
     const struct source_config *source = &planner->pipeline->source;
@@ -445,6 +462,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
               lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
               plan_tables(&planner, err);
 
+    note_unused_routes(plan, &pipeline->routing);
     note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys,
                       &pipeline->routing);
     note_unused_rules(plan, "source.dates-as-string.columns", &pipeline->source.dates_as_string,

@@ -118,6 +118,8 @@ static void measure_table(struct table *table, int64_t elapsed_ms, double *value
     values[METRIC_TABLES_LOADING] += table_is_loading(table);
     values[METRIC_TABLES_BLOCKED] += table->state == TABLE_BLOCKED;
     values[METRIC_TABLES_BACKLOGGED] += table->ward && trace->lake.is_backlogged;
+    if (trace->lake.stats.is_repeat)
+        return;
     values[METRIC_DATA_FILES] += (double)trace->lake.stats.data_files;
     values[METRIC_DELETE_FILES] += (double)trace->lake.stats.delete_files;
     values[METRIC_LAKE_BYTES] += (double)trace->lake.stats.bytes;

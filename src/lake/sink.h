@@ -36,6 +36,7 @@ struct sink_stats {
     uint64_t data_files;
     uint64_t delete_files;
     uint64_t bytes;
+    bool is_repeat; /* The table is merged, and another shard gives the same figures. */
 };
 
 /* The pointers last as long as the sink, but the state only until its next commit. The calls of

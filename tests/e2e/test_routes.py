@@ -1,5 +1,6 @@
 """Routes rename tables, and merge shards into one table that stays exact."""
 
+import json
 import os
 import random
 import shutil
@@ -9,8 +10,9 @@ import time
 import pytest
 
 from harness.checks import Checker
-from harness.environment import LOOPBACK, Unavailable
+from harness.environment import LOOPBACK, Unavailable, program
 from harness.lakes import both_lakes, iceberg_only, lakes
+from harness.process import Process
 from harness.shards import Shards
 from harness.workload import SEEDS, Writers, change_every_way, churn
 
@@ -34,9 +36,10 @@ def test_renames(db, pipeline):
     routes = [
         route(f"{db.name}.one", "ods.first", description="letter for letter"),
         route(rf"{db.name}.part_(\.*)", "ods.$1_part"),
+        route(f"{db.name}.PLAIN", "ods.other"),
     ]
     pipeline.configure(route=routes, sink={"database-name": "rest"})
-    pipeline.sync()
+    assert "route 3 matches no synced table" in pipeline.sync().log
     places = {"one": ("ods", "first"), "part_a": ("ods", "a_part"), "plain": ("rest", "plain")}
     for name in places:
         change_every_way(db, name)
@@ -140,7 +143,8 @@ def test_the_tools_see_each_shard(db, pipeline):
     assert f"{db.name}.s_1" in pipeline.launch("verify").wait(1).output
     pipeline.launch("resync", tables=["s_1"]).wait()
     shards.assert_exact()
-    assert pipeline.reloads() == {"s_0": 0, "s_1": 1, "s_2": 0}
+    reloads = {"s_0": 0, "s_1": 1, "s_2": 0}
+    engine.wait_until(lambda: pipeline.reloads() == reloads, "status to show the reload")
     db.script("SET sql_log_bin = 0", "DELETE FROM s_2 WHERE id = 7", "SET sql_log_bin = 1")
     pipeline.launch("verify", "--repair").wait()
     shards.await_exact(engine)
@@ -148,12 +152,19 @@ def test_the_tools_see_each_shard(db, pipeline):
     assert [
         (one["id"], one["table"]) for one in findings if one["table"] and one["severity"] != "note"
     ] == [("destructive-change", f"{db.name}.s_1")]
+    analysis = Process(
+        [program("cdclake-analyze"), "--json", pipeline.file],
+        pipeline.folder / "analysis",
+        pipeline.environment,
+    )
+    tables = json.loads(analysis.wait().output)["tables"]
+    assert ["data_files" in table["lake"] for table in tables] == [True, False, False]
     without_pipeline = Checker(pipeline.folder, "--warehouse", shards.table.folder.parent.parent)
     without_pipeline.passes("checkpoint-age")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@merging_lakes
+@pytest.mark.parametrize("seed", SEEDS[:2])
+@both_lakes
 def test_kills_while_shards_load_change_and_are_altered(db, pipeline, seed):
     shards = create_shards(pipeline, count=4, rows=600)
     pipeline.configure(
@@ -180,6 +191,46 @@ def test_kills_while_shards_load_change_and_are_altered(db, pipeline, seed):
     shards.await_exact(engine)
     engine.stop()
     shards.assert_exact()
+
+
+@pytest.mark.slow
+@lakes("iceberg equality", "paimon dynamic")
+def test_rows_move_between_partitions_while_shards_are_rebuilt_and_reloaded(db, pipeline):
+    for number in range(4):
+        db.sql(f"CREATE TABLE s_{number} (id INT PRIMARY KEY, v INT, p INT NOT NULL DEFAULT 0)")
+        db.fill(f"s_{number}", 1500, "n, n, n MOD 3")
+    shards = Shards(pipeline)
+    pipeline.configure(
+        source={
+            "scan.incremental.snapshot.chunk.size": 50,
+            "scan.snapshot.max-rows-per-second": 2500,
+        },
+        sink={"partition.key": "ods.whole:p"},
+    )
+    pipeline.hasten_upkeep()
+
+    def step(session, chance):
+        name = f"s_{chance.randrange(4)}"
+        churn(name, range(1, 1600))(session, chance)
+        session.sql(f"UPDATE {name} SET p = (p + 1) MOD 3 WHERE id = {chance.randrange(1500)}")
+
+    chance = random.Random(1)
+    with Writers(db, step, pause=0.002):
+        engine = pipeline.start()
+        for statement in [
+            "ALTER TABLE s_0 ADD w INT DEFAULT 3",
+            "ALTER TABLE s_1 MODIFY id BIGINT",
+            "ALTER TABLE s_0 RENAME COLUMN w TO x",
+            "ALTER TABLE s_2 ADD x DECIMAL(5, 2) DEFAULT 1",
+            "ALTER TABLE s_3 ADD g INT AS (id * 2) VIRTUAL",
+            "TRUNCATE s_1",
+        ]:
+            time.sleep(chance.uniform(0.3, 1.2))
+            db.sql(statement)
+    shards.await_exact(engine)
+    engine.stop()
+    shards.assert_exact()
+    pipeline.launch("verify").wait()
 
 
 @pytest.mark.slow

@@ -34,6 +34,7 @@ static void free_hub(struct hub *hub)
     free(hub->database);
     free(hub->table);
     free(hub->location);
+    free(hub->first_label);
     free(hub);
 }
 
@@ -207,10 +208,14 @@ bool hub_open(struct depot *depot, struct lake *lake, const struct pipeline *pip
     return ok;
 }
 
-void hub_release(struct hub *hub)
+void hub_release(struct hub *hub, const char *label)
 {
     pthread_mutex_lock(&hub->depot->lock);
     hub->holders--;
+    if (!hub->depot->reads_once && hub->first_label && strcmp(hub->first_label, label) == 0) {
+        free(hub->first_label);
+        hub->first_label = NULL;
+    }
     pthread_mutex_unlock(&hub->depot->lock);
 }
 

@@ -49,6 +49,7 @@ struct hub {
     int64_t due_ms;
     bool has_courier;
     struct sink_stats stats;
+    char *first_label; /* Of the shard whose figures are no repeat. */
     bool is_backlogged;
 
     pthread_mutex_t sink_lock; /* For the rest. */
@@ -68,7 +69,7 @@ bool depot_is_behind(struct depot *depot, const char *label);
 bool depot_settle(struct depot *depot);
 MUST_CHECK bool hub_open(struct depot *depot, struct lake *lake, const struct pipeline *pipeline,
                          const struct destination *at, struct hub **hub, struct error *err);
-void hub_release(struct hub *hub);
+void hub_release(struct hub *hub, const char *label);
 /* Takes over the delivery, and puts the shard on the roll as it is after it. */
 MUST_CHECK bool hub_deliver(struct hub *hub, struct delivery *delivery, const struct shard *shard,
                             struct error *err);

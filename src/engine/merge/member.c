@@ -35,7 +35,10 @@ static struct sink_facts give_facts(const void *self)
                                .removed_schema = &member->removed};
 
     pthread_mutex_lock(&hub->depot->lock);
+    if (!hub->first_label)
+        hub->first_label = xstrdup(member->label);
     facts.stats = hub->stats;
+    facts.stats.is_repeat = strcmp(hub->first_label, member->label) != 0;
     facts.is_backlogged = hub->is_backlogged;
     pthread_mutex_unlock(&hub->depot->lock);
     return facts;
@@ -132,7 +135,7 @@ static void free_member(void *self)
     shared_release(member->changes);
     schema_free(&member->removed);
     shard_free(&member->committed);
-    hub_release(member->hub);
+    hub_release(member->hub, member->label);
     free(member->failure);
     free(member->label);
     free(member);
@@ -302,37 +305,13 @@ static bool open_scan(void *self, const struct schema *fields, size_t memory_byt
     return ok;
 }
 
-static bool is_first_shard(const struct member *member)
-{
-    const struct hub *hub = member->hub;
-    struct strings databases = {0}, tables = {0};
-    size_t first = 0;
-
-    roll_list(&hub->stored, &databases, &tables);
-    while (first < tables.count &&
-           !pipeline_selects(hub->pipeline, databases.items[first], tables.items[first]))
-        first++;
-
-    bool is_first =
-        first == tables.count || (strcmp(databases.items[first], member->committed.database) == 0 &&
-                                  strcmp(tables.items[first], member->committed.table) == 0);
-
-    strings_free(&databases);
-    strings_free(&tables);
-    return is_first;
-}
-
-/* The files are shown with one shard, so that they are read, and found fault with, only once. */
 static bool inspect(void *self, struct inspection *inspection, struct error *err)
 {
-    struct member *member = self;
-    struct hub *hub = member->hub;
+    struct hub *hub = ((struct member *)self)->hub;
 
-    inspection->has_key = true;
     pthread_mutex_lock(&hub->sink_lock);
 
-    bool ok = depot_check(hub->depot, err) &&
-              (!is_first_shard(member) || sink_inspect(hub->sink, inspection, err));
+    bool ok = depot_check(hub->depot, err) && sink_inspect(hub->sink, inspection, err);
 
     pthread_mutex_unlock(&hub->sink_lock);
     return ok;

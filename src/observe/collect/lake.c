@@ -176,7 +176,7 @@ static struct kept_lake_table *read_table(const struct reading *reading, const s
         ok = read_state(&facts, table, &err);
     }
     table->is_unreadable = !ok;
-    if (ok && !reading->round->options->skips_inspection)
+    if (ok && !reading->round->options->skips_inspection && !table->stats.is_repeat)
         ok = table->is_inspected = sink_inspect(sink, &table->inspection, &err);
     sink_free(sink);
     if (!ok) {

@@ -89,7 +89,9 @@ void draw_groups_panel(const struct grid_row *row, struct groups_panel panel, st
     if (count_groups(row) == 0) {
         area_explain(area, !lake ? explain_part(scene, PART_LAKE, "It is not in the lake yet.")
                            : lake->unknown_because ? lake->unknown_because
-                                                   : "It has no files.");
+                           : lake->stats.is_repeat
+                               ? "Its files are shown with the first shard of its merged table."
+                               : "It has no files.");
         return;
     }
 

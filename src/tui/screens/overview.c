@@ -231,7 +231,7 @@ static void draw_lake(const struct scene *scene, struct area area)
     for (size_t i = 0; i < scene->facts->table_count; i++) {
         const struct lake_table *lake = scene->facts->tables[i].lake;
 
-        if (lake) {
+        if (lake && !lake->stats.is_repeat) {
             count++;
             sum.bytes += lake->stats.bytes;
             sum.data_files += lake->stats.data_files;
