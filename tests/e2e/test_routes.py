@@ -158,7 +158,7 @@ def test_the_tools_see_each_shard(db, pipeline):
         pipeline.environment,
     )
     tables = json.loads(analysis.wait().output)["tables"]
-    assert ["data_files" in table["lake"] for table in tables] == [True, False, False]
+    assert [one["name"] for one in tables if "data_files" in one["lake"]] == [f"{db.name}.s_0"]
     without_pipeline = Checker(pipeline.folder, "--warehouse", shards.table.folder.parent.parent)
     without_pipeline.passes("checkpoint-age")
 
