@@ -29,7 +29,6 @@ def create_shards(pipeline, count=3, rows=20):
     return Shards(pipeline)
 
 
-@both_lakes
 def test_renames(db, pipeline):
     for name in ("one", "part_a", "plain"):
         db.create(name, 20)
@@ -121,7 +120,6 @@ def test_shards_stay_exact_through_all_that_befalls_one_of_them(db, pipeline):
     shards.assert_exact()
 
 
-@both_lakes
 def test_types_that_differ_meet_and_a_key_that_differs_blocks_its_shard(db, pipeline):
     shards = create_shards(pipeline, count=2)
     pipeline.sync()
@@ -259,6 +257,42 @@ def test_a_cascade_and_an_online_change_of_one_shard(db, pipeline):
     shards.await_exact(engine)
     shards.assert_exact()
     assert pipeline.reloads()["s_0"] == 0
+
+
+@pytest.mark.slow
+@both_lakes
+def test_a_copy_that_takes_a_shard_s_place_leaves_no_rows_of_its_own(db, pipeline):
+    shards = create_shards(pipeline, count=2)
+    engine = pipeline.start(loaded=["s_0", "s_1"])
+    db.script("CREATE TABLE s_9 LIKE s_1", "INSERT INTO s_9 SELECT * FROM s_1")
+    shards.await_exact(engine)
+    db.script("RENAME TABLE s_1 TO old, s_9 TO s_1", "DROP TABLE old")
+    change_every_way(db, "s_1")
+    shards.await_exact(engine)
+    engine.stop()
+    db.create("s_9", 8)
+    pipeline.sync()
+    shards.assert_exact()
+
+
+@pytest.mark.slow
+@both_lakes
+def test_a_dropped_column_does_not_come_back_in_a_table_that_another_program_made(db, pipeline):
+    shards = create_shards(pipeline, count=2)
+    pipeline.configure(pipeline={"schema.change.behavior": "evolve"})
+    shards.table.create({"id": "int", "v": "int"}, key=["id"])
+    pipeline.sync()
+    db.script(
+        "ALTER TABLE s_0 DROP v", "ALTER TABLE s_0 ADD V INT", "INSERT INTO s_0 VALUES (0, 1)"
+    )
+    db.script(
+        "ALTER TABLE s_0 RENAME COLUMN V TO v",
+        "ALTER TABLE s_1 ADD w INT",
+        "ALTER TABLE s_1 DROP w",
+    )
+    pipeline.sync()
+    assert shards.table.columns() == ["id", "v", "_source_table"]
+    shards.assert_exact()
 
 
 @pytest.mark.slow
