@@ -14,8 +14,8 @@
 #define MAX_STEPS 1000000
 
 struct route_rule {
-    pcre2_code *regex; /* NULL for an exact rule, which has `from`. */
-    struct destination from;
+    pcre2_code *regex;
+    bool is_verbatim;      /* `to` names no group. */
     struct destination to; /* With the symbol or the groups still in it. */
     char *symbol;
 };
@@ -37,18 +37,8 @@ static void add_rule(struct routing *routing, struct route_rule rule)
 static void free_rule(struct route_rule *rule)
 {
     pcre2_code_free(rule->regex);
-    destination_free(&rule->from);
     destination_free(&rule->to);
     free(rule->symbol);
-}
-
-void routing_add_exact(struct routing *routing, const char *source_database,
-                       const char *source_table, const char *sink_database, const char *sink_table)
-{
-    add_rule(routing,
-             (struct route_rule){
-                 .from = {.database = xstrdup(source_database), .table = xstrdup(source_table)},
-                 .to = {.database = xstrdup(sink_database), .table = xstrdup(sink_table)}});
 }
 
 /* The number of the group that the text starts by naming, or 0. */
@@ -109,7 +99,7 @@ static bool can_merge(const struct strings *databases, const struct strings *tab
 }
 
 static bool compile(const struct strings *databases, const struct strings *tables, unsigned groups,
-                    pcre2_code **regex, struct error *err)
+                    uint32_t flags, pcre2_code **regex, struct error *err)
 {
     struct buf text = {0};
     PCRE2_SIZE offset;
@@ -120,7 +110,8 @@ static bool compile(const struct strings *databases, const struct strings *table
         buf_printf(&text, "%s(?:%s)" JOINT "(?:%s)", i > 0 ? "|" : "", databases->items[i],
                    tables->items[i]);
     *regex = pcre2_compile((PCRE2_SPTR)buf_text(&text), PCRE2_ZERO_TERMINATED,
-                           PCRE2_UTF | PCRE2_ANCHORED | PCRE2_ENDANCHORED, &number, &offset, NULL);
+                           PCRE2_UTF | PCRE2_ANCHORED | PCRE2_ENDANCHORED | flags, &number, &offset,
+                           NULL);
     buf_free(&text);
     if (!*regex)
         return error_set(err, ERROR_CONFIG, "source-table is too long; write it as a pattern");
@@ -154,7 +145,7 @@ bool routing_add(struct routing *routing, const char *source_tables, const char 
     struct strings databases = {0}, tables = {0};
     unsigned groups = replace_symbol ? 0 : groups_named(sink_table);
     bool ok = table_pattern_split(source_tables, &databases, &tables, err) &&
-              compile(&databases, &tables, groups, &rule.regex, err) &&
+              compile(&databases, &tables, groups, 0, &rule.regex, err) &&
               split_sink_table(sink_table, replace_symbol, &rule.to, err);
 
     if (ok) {
@@ -162,6 +153,23 @@ bool routing_add(struct routing *routing, const char *source_tables, const char 
         add_rule(routing, rule);
     } else {
         free_rule(&rule);
+    }
+    strings_free(&databases);
+    strings_free(&tables);
+    return ok;
+}
+
+bool routing_add_matching(struct routing *routing, const char *source_tables, struct destination to,
+                          struct error *err)
+{
+    struct route_rule rule = {.is_verbatim = true};
+    struct strings databases = {0}, tables = {0};
+    bool ok = table_pattern_split(source_tables, &databases, &tables, err) &&
+              compile(&databases, &tables, 0, PCRE2_CASELESS, &rule.regex, err);
+
+    if (ok) {
+        rule.to = (struct destination){xstrdup(to.database), xstrdup(to.table), to.is_merged};
+        add_rule(routing, rule);
     }
     strings_free(&databases);
     strings_free(&tables);
@@ -178,7 +186,6 @@ void routing_free(struct routing *routing)
 }
 
 struct matching {
-    const char *database;
     const char *table;
     char *joined;
     pcre2_match_data *groups;
@@ -192,7 +199,7 @@ static char *fill_in(const struct route_rule *rule, const char *text,
     struct buf name = {0};
 
     while (*text) {
-        size_t group = rule->regex && !rule->symbol ? group_at(text) : 0;
+        size_t group = !rule->is_verbatim && !rule->symbol ? group_at(text) : 0;
 
         if (rule->symbol && strncmp(text, rule->symbol, strlen(rule->symbol)) == 0) {
             buf_append_text(&name, matching->table);
@@ -213,20 +220,15 @@ static char *fill_in(const struct route_rule *rule, const char *text,
 static bool try_rule(const struct route_rule *rule, const struct matching *matching,
                      struct destination *found, struct error *err)
 {
-    if (rule->regex) {
-        int result = pcre2_match(rule->regex, (PCRE2_SPTR)matching->joined, PCRE2_ZERO_TERMINATED,
-                                 0, 0, matching->groups, matching->limits);
+    int result = pcre2_match(rule->regex, (PCRE2_SPTR)matching->joined, PCRE2_ZERO_TERMINATED, 0, 0,
+                             matching->groups, matching->limits);
 
-        if (result < 0)
-            return result == PCRE2_ERROR_NOMATCH ||
-                   error_set(err, ERROR_CONFIG,
-                             "the route to %s.%s is too complex to try on its name; simplify "
-                             "source-table",
-                             rule->to.database, rule->to.table);
-    } else if (strcmp(rule->from.database, matching->database) != 0 ||
-               strcmp(rule->from.table, matching->table) != 0) {
-        return true;
-    }
+    if (result < 0)
+        return result == PCRE2_ERROR_NOMATCH ||
+               error_set(err, ERROR_CONFIG,
+                         "the route to %s.%s is too complex to try on its name; simplify "
+                         "source-table",
+                         rule->to.database, rule->to.table);
     *found = (struct destination){fill_in(rule, rule->to.database, matching),
                                   fill_in(rule, rule->to.table, matching), rule->to.is_merged};
     return (found->database[0] && found->table[0]) ||
@@ -256,8 +258,7 @@ static bool take_match(struct destination *destination, struct destination *foun
 static bool try_rules(const struct routing *routing, const char *database, const char *table,
                       struct destination *destination, struct error *err)
 {
-    struct matching matching = {.database = database,
-                                .table = table,
+    struct matching matching = {.table = table,
                                 .joined = xasprintf("%s" JOINT "%s", database, table),
                                 .groups = pcre2_match_data_create(MAX_GROUP + 1, NULL),
                                 .limits = pcre2_match_context_create(NULL)};

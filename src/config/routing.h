@@ -29,9 +29,10 @@ struct destination {
     bool is_merged; /* The rules could send other tables there too. */
 };
 
-/* Adds a route from one table to one table. All four names are taken letter for letter. */
-void routing_add_exact(struct routing *routing, const char *source_database,
-                       const char *source_table, const char *sink_database, const char *sink_table);
+/* Adds a route from the tables that a pattern matches, in any letter case, to one table whose name
+ * is taken letter for letter. */
+MUST_CHECK bool routing_add_matching(struct routing *routing, const char *source_tables,
+                                     struct destination to, struct error *err);
 /* Adds a route as Flink CDC writes it. The symbol may be NULL. */
 MUST_CHECK bool routing_add(struct routing *routing, const char *source_tables,
                             const char *sink_table, const char *replace_symbol, struct error *err);
