@@ -76,7 +76,8 @@ static enum state read_decimal(struct node *node, size_t row, union value *out)
     return wide_narrow(wide_shift(number.digits, number.exponent + type.scale, ROUND_HALF_UP),
                        type.precision, &out->unscaled)
                ? HAS_VALUE
-               : cast_overflow(node);
+           : node->variant == CAST_SQL ? FAILS_RANGE
+                                       : cast_overflow(node);
 }
 KERNEL(read_decimal)
 

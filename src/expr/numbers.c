@@ -74,7 +74,7 @@ static enum state decimal_arithmetic(struct node *node, size_t row, union value 
     } else if (node->variant == '/') {
         scale = node->type.type.scale;
         result = wide_divide(raised(a, scale + b_scale - a_scale), b,
-                             node->in_transform && node->keyword ? ROUND_DOWN : ROUND_HALF_UP);
+                             node->keyword ? ROUND_DOWN : ROUND_HALF_UP);
     } else {
         result = raised(a, scale - a_scale);
         if (wide_narrow(raised(b, scale - b_scale), DECIMAL_MAX_PRECISION, &b))
@@ -102,17 +102,23 @@ static struct field decimal_result(const struct node *node, struct type a, struc
 
     switch (node->variant) {
     case '*':
-        return bounded_decimal(a_whole + b_whole + 1, a.scale + b.scale);
+        return bounded_decimal(a_whole + b_whole + !node->in_transform, a.scale + b.scale);
     case '/':
         return bounded_decimal(a_whole + b.scale,
-                               node->in_transform && node->keyword
-                                   ? a.scale
-                                   : MAX(LEAST_SCALE, a.scale + b.precision + 1));
+                               node->keyword ? a.scale
+                                             : MAX(LEAST_SCALE, a.scale + b.precision + 1));
     case '%':
         return bounded_decimal(MIN(a_whole, b_whole), MAX(a.scale, b.scale));
     default:
         return bounded_decimal(MAX(a_whole, b_whole) + 1, MAX(a.scale, b.scale));
     }
+}
+
+/* Flink CDC can divide only these: its literals are doubles. The quotient is cut off at the scale
+ * of the dividend, which the keyword marks. */
+static bool is_cdc_decimal(const struct node *node)
+{
+    return node->family == FAMILY_DECIMAL && node->run;
 }
 
 static struct node *bind_arithmetic(struct node *node)
@@ -123,15 +129,21 @@ static struct node *bind_arithmetic(struct node *node)
     if (!common_type(args, 2, &type))
         return node_refuse(node);
     if (type.type.id == TYPE_DECIMAL) {
-        /* Flink CDC divides only a DECIMAL by a DECIMAL, and keeps the scale of the first. */
-        node->keyword = args[0]->family == args[1]->family && args[0]->run && args[1]->run;
+        node->keyword = node->in_transform && is_cdc_decimal(args[0]) && is_cdc_decimal(args[1]);
         for (size_t i = 0; i < 2; i++)
             args[i] = node_widen(args[i], as_decimal(&args[i]->type));
         return node_finish(node, decimal_result(node, args[0]->type.type, args[1]->type.type),
                            decimal_arithmetic_rows);
     }
+
+    /* To Flink SQL, a FLOAT with a DOUBLE after it gives a FLOAT. */
+    bool stays_float = !node->in_transform && args[0]->type.type.id == TYPE_FLOAT &&
+                       args[1]->family == FAMILY_REAL;
+
     for (size_t i = 0; i < 2; i++)
         args[i] = node_widen(args[i], type);
+    if (stays_float)
+        type = plain_type(TYPE_FLOAT);
     return node_finish(
         node, type, family_of(&type) == FAMILY_REAL ? real_arithmetic_rows : whole_arithmetic_rows);
 }

@@ -55,7 +55,7 @@ struct expr *parse_interval(struct parser *parser, struct expr *moment, bool sub
         return refuse(parser, "a whole number in quotes, as in INTERVAL '8' HOUR");
 
     struct expr *amount = parser_new(parser, EXPR_NUMBER, sql_next(parser->tokens)->place);
-    struct expr *call = parser_call(parser, "TIMESTAMPADD", token->place);
+    struct expr *call = parser_call(parser, "INTERVAL", token->place);
 
     amount->text = xasprintf("%s%s", subtracts != (digits > token->text) ? "-" : "", digits);
     return read_unit(parser, parser_add(parser, parser_add(parser, call, amount), moment));

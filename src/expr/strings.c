@@ -4,6 +4,9 @@
 #include "expr/function.h"
 #include "expr/numeral.h"
 
+/* The kernel gives 256 random bytes at a time. */
+#define UUIDS_PER_DRAW (256 / UUID_BYTES)
+
 static struct span text_arg(const struct node *node, size_t arg, size_t row)
 {
     return node_arg(node, arg, row)->text;
@@ -200,13 +203,16 @@ KERNEL(replace)
 
 static void uuid_rows(struct node *node, size_t count)
 {
-    uint8_t bytes[SLICE_ROWS][UUID_BYTES];
+    uint8_t bytes[UUIDS_PER_DRAW][UUID_BYTES];
 
-    random_bytes(bytes, count * UUID_BYTES);
     for (size_t row = 0; row < count; row++) {
-        bytes[row][6] = (bytes[row][6] & 0x0f) | 0x40;
-        bytes[row][8] = (bytes[row][8] & 0x3f) | 0x80;
-        buf_append_uuid(node_start_text(node), bytes[row]);
+        uint8_t *uuid = bytes[row % UUIDS_PER_DRAW];
+
+        if (row % UUIDS_PER_DRAW == 0)
+            random_bytes(bytes, sizeof bytes);
+        uuid[6] = (uuid[6] & 0x0f) | 0x40;
+        uuid[8] = (uuid[8] & 0x3f) | 0x80;
+        buf_append_uuid(node_start_text(node), uuid);
         node->states[row] = node_end_text(node, &node->values[row]);
     }
 }

@@ -75,33 +75,45 @@ static bool is_zoned(const struct node *node, size_t arg)
 static enum state timestamp_add(struct node *node, size_t row, union value *out)
 {
     const struct zone *zone = node->owner->zone;
-    int128 amount = (int128)node_arg(node, 0, row)->whole * unit_sizes[node->keyword], sum;
+    int128 amount = (int128)node_arg(node, 0, row)->whole * unit_sizes[node->keyword];
     int64_t scale = node->family == FAMILY_DATE ? MICROS_PER_DAY : 1;
-    int64_t micros = node_arg(node, 1, row)->whole * scale;
-    bool counts_elapsed = node->keyword < UNIT_DAY;
+    int64_t from = node_arg(node, 1, row)->whole * scale;
 
     if (node->in_transform)
-        micros = whole_millis(micros);
-    if (is_zoned(node, 1))
-        micros = zone_to_instant(zone, micros);
-    if (is_zoned(node, 1) && !counts_elapsed)
-        micros = zone_to_wall(zone, micros);
-    sum = node->keyword >= UNIT_MONTH ? add_months(micros, amount) : micros + amount;
+        from = whole_millis(from);
+    if (node->keyword < UNIT_DAY)
+        amount -= amount % scale;
+
+    int64_t offset = is_zoned(node, 1) ? from - zone_to_instant(zone, from) : 0;
+    int128 sum = node->keyword >= UNIT_MONTH ? add_months(from, amount) : from + amount;
+    int64_t to = (int64_t)sum;
+
     if (!moment_is_in_range(sum))
         return FAILS_RANGE;
-    micros = (int64_t)sum;
-    if (is_zoned(node, 1))
-        micros = zone_to_wall(zone, counts_elapsed ? micros : zone_to_instant(zone, micros));
-    out->whole = micros / scale;
+    if (is_zoned(node, 1)) {
+        /* As Java's Calendar: hours elapse, and days then make up for a change of the offset. */
+        int64_t instant = node->keyword >= UNIT_MONTH ? zone_to_instant(zone, to) : to - offset;
+
+        if (node->keyword == UNIT_DAY || node->keyword == UNIT_WEEK)
+            instant -= zone_to_wall(zone, instant) - to;
+        to = zone_to_wall(zone, instant);
+    }
+    out->whole = to / scale;
     return HAS_VALUE;
 }
 KERNEL(timestamp_add)
 
 static struct node *bind_add(struct node *node)
 {
-    if (node->args[1]->family == FAMILY_DATE && node->keyword < UNIT_DAY)
+    /* The variant marks an INTERVAL, which adds only its whole days to a date. */
+    if (node->args[1]->family == FAMILY_DATE && node->keyword < UNIT_DAY && !node->variant)
         node->args[1] = node_widen(node->args[1], plain_type(TYPE_TIMESTAMP));
-    return node_finish(node, node->args[1]->type, timestamp_add_rows);
+
+    struct field type = node->args[1]->type;
+
+    if (node->in_transform && field_is_timestamp(&type))
+        type = timed_type(type.type.id, MIN(field_time_precision(&type), MILLIS_PRECISION));
+    return node_finish(node, type, timestamp_add_rows);
 }
 
 /* The most months that can be added to `from` without passing `to`. */
@@ -195,6 +207,7 @@ const struct function time_functions[] = {
     {"CURRENT_TIME", CLOCK, .variant = TYPE_INT, .syntax = SYNTAX_BARE},
     {"LOCALTIME", CLOCK, .variant = TYPE_INT, .syntax = SYNTAX_BARE},
     {"TIMESTAMPADD", "it", .bind = bind_add, .syntax = SYNTAX_UNIT_FIRST},
+    {"INTERVAL", "it", .bind = bind_add, .variant = true, .syntax = SYNTAX_OPERATOR},
     {"TIMESTAMPDIFF", "tt", .bind = bind_diff, .syntax = SYNTAX_UNIT_FIRST},
     {"TIMESTAMP_DIFF", "tt", .bind = bind_diff, .syntax = SYNTAX_UNIT_FIRST},
     {"EXTRACT", PART, .syntax = SYNTAX_EXTRACT},

@@ -73,23 +73,6 @@ static enum state format(struct node *node, size_t row, union value *out)
 }
 KERNEL(format)
 
-static struct node *bind_date_format(struct node *node)
-{
-    enum family family = node->args[0]->family;
-    bool is_timestamp = family >= FAMILY_TIMESTAMP;
-
-    if (family < FAMILY_TIME && family != FAMILY_STRING)
-        return node_refuse(node);
-    node->keyword = family == FAMILY_STRING || (node->in_transform && is_timestamp)
-                        ? PATTERN_SIMPLE
-                        : PATTERN_FORMATTER;
-    if (!is_timestamp) {
-        node->args[0] = node_cast(node->args[0], plain_type(TYPE_TIMESTAMP), CAST_TRY);
-        node->in_transform = false;
-    }
-    return finish_patterned(node, plain_type(TYPE_STRING), format_rows);
-}
-
 static struct node *bind_date_format_tz(struct node *node)
 {
     if (node->args[0]->family == FAMILY_DATE)
@@ -106,7 +89,8 @@ static struct node *bind_date_format_tz(struct node *node)
     return finish_patterned(node, plain_type(TYPE_STRING), format_rows);
 }
 
-/* The variant is the precision, unless a second argument gives it. */
+/* The variant is the precision, unless a second argument gives it. With the keyword set, a moment
+ * out of range is NULL. */
 static enum state from_epoch(struct node *node, size_t row, union value *out)
 {
     int64_t precision = node->arg_count > 1 ? node_arg(node, 1, row)->whole : node->variant;
@@ -200,7 +184,7 @@ static enum state to_timestamp(struct node *node, size_t row, union value *out)
     if (!read_patterned(node, row, &moment)) {
         if (node->in_transform)
             return FAILS_TEXT;
-        if (!moment_read(node_arg(node, 0, row)->text, &moment))
+        if (node->keyword == PATTERN_SIMPLE || !moment_read(node_arg(node, 0, row)->text, &moment))
             return IS_NULL;
     }
     if (node->family == FAMILY_INSTANT)
@@ -232,10 +216,8 @@ static struct node *bind_to_timestamp_ltz(struct node *node)
     struct field type = timed_type(TYPE_TIMESTAMPTZ, MILLIS_PRECISION);
 
     if (node->args[0]->family == FAMILY_STRING) {
-        if (node->in_transform) {
-            add_default(node, 1, USUAL_PATTERN ".SSS");
-            add_default(node, 2, "UTC");
-        }
+        add_default(node, 1, node->in_transform ? USUAL_PATTERN ".SSS" : USUAL_PATTERN);
+        add_default(node, 2, "UTC");
         return finish_reading(node, TYPE_TIMESTAMPTZ, PATTERN_FORMATTER);
     }
     for (size_t i = 0; i < node->arg_count; i++) {
@@ -245,6 +227,28 @@ static struct node *bind_to_timestamp_ltz(struct node *node)
     node->variant = MILLIS_PRECISION;
     node->keyword = type.nullable = !node->in_transform;
     return node_finish(node, type, from_epoch_rows);
+}
+
+static struct node *bind_date_format(struct node *node)
+{
+    enum family family = node->args[0]->family;
+    bool is_timestamp = family >= FAMILY_TIMESTAMP;
+
+    if (family < FAMILY_TIME && family != FAMILY_STRING)
+        return node_refuse(node);
+    node->keyword = family == FAMILY_STRING || (node->in_transform && is_timestamp)
+                        ? PATTERN_SIMPLE
+                        : PATTERN_FORMATTER;
+    node->in_transform &= is_timestamp;
+    if (family == FAMILY_STRING) {
+        struct node *reading = node_beside(node, node->args[0], NULL);
+
+        reading->in_transform = false;
+        node->args[0] = finish_reading(reading, TYPE_TIMESTAMP, PATTERN_SIMPLE);
+    } else if (!is_timestamp) {
+        node->args[0] = node_widen(node->args[0], plain_type(TYPE_TIMESTAMP));
+    }
+    return finish_patterned(node, plain_type(TYPE_STRING), format_rows);
 }
 
 static struct node *bind_date_add(struct node *node)
