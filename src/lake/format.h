@@ -52,6 +52,7 @@ struct reshape_functions {
 struct scan_functions {
     bool (*open)(void *sink, const struct schema *fields, size_t memory_bytes, void **scan,
                  struct error *err);
+    void (*narrow)(void *scan, const char *text); /* May be NULL. */
     bool (*next)(void *scan, struct batch *batch, struct error *err);
     void (*free)(void *scan);
 };

@@ -270,6 +270,12 @@ bool sink_scan(struct sink *sink, const struct schema *fields, size_t memory_byt
     return true;
 }
 
+void scan_narrow(struct scan *scan, const char *text)
+{
+    if (scan->functions->narrow)
+        scan->functions->narrow(scan->self, text);
+}
+
 bool scan_next(struct scan *scan, struct batch *batch, struct error *err)
 {
     return scan->functions->next(scan->self, batch, err);

@@ -12,6 +12,9 @@ struct scan;
  * if that had nothing uncommitted. */
 MUST_CHECK bool sink_scan(struct sink *sink, const struct schema *fields, size_t memory_bytes,
                           struct scan **scan, struct error *err);
+/* Before the first scan_next: rows whose first field, a string, is not this text may be left out.
+ * Borrows the text. */
+void scan_narrow(struct scan *scan, const char *text);
 /* Replaces the rows of `batch`, which has those fields, with the next few thousand, and with none
  * at the end. From any one thread at a time, beside the sink's calls. If files have been removed
  * meanwhile, it gives ERROR_TRANSIENT. */

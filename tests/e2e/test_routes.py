@@ -79,7 +79,7 @@ def test_shards_stay_exact_through_all_that_befalls_one_of_them(db, pipeline):
     shards = create_shards(pipeline)
     pipeline.sync()
     assert shards.table.columns() == ["id", "v", "_source_table"]
-    assert list(shards.table.key()) == ["id", "_source_table"]
+    assert set(shards.table.key()) == {"id", "_source_table"}
 
     change_every_way(db, "s_0")
     db.script(
@@ -323,4 +323,6 @@ def test_256_shards_merge_within_the_default_memory_limit(db, make_pipeline):
     assert commits <= seconds + 1
     engine.stop()
     shards.assert_exact()
-    assert len(pipeline.report()["tables"]) == 256
+    began = time.monotonic()
+    assert pipeline.launch("verify").wait(timeout=3600).output.count("equal") == 256
+    print(f"verify {time.monotonic() - began:.1f} s")

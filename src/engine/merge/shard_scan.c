@@ -49,7 +49,10 @@ bool shard_scan_add_table(struct shard_scan *scan, struct sink *sink, const stru
     scan->fills = union_fills(&scan->stored, &scan->fields, NULL);
     batch_init(&scan->all, &scan->stored);
     batch_init(&scan->own, &scan->stored);
-    return sink_scan(sink, &scan->stored, memory_bytes, &scan->table, err);
+    if (!sink_scan(sink, &scan->stored, memory_bytes, &scan->table, err))
+        return false;
+    scan_narrow(scan->table, scan->label);
+    return true;
 }
 
 bool shard_scan_add_pile(struct shard_scan *scan, struct pile *pile, const struct schema *schema,

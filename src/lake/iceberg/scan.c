@@ -13,6 +13,7 @@ struct iceberg_scan {
     struct table_reader reader;
     struct schema fields;
     size_t memory_bytes;
+    const char *sought; /* In the first field; NULL for all rows. */
 
     /* Copies. All but the global deletes are sorted by partition. */
     struct data_files data;
@@ -188,6 +189,19 @@ static bool begin_pass(struct iceberg_scan *scan, struct error *err)
     return ok;
 }
 
+static void narrow(void *self, const char *text)
+{
+    ((struct iceberg_scan *)self)->sought = text;
+}
+
+static bool may_hold_sought(void *context, const struct column_bounds *bounds)
+{
+    struct span sought = span_of_text(((const struct iceberg_scan *)context)->sought);
+
+    return (!bounds->has_lower || span_compare(buf_span(&bounds->lower), sought) <= 0) &&
+           (!bounds->has_upper || span_compare(buf_span(&bounds->upper), sought) >= 0);
+}
+
 static bool begin_file(struct iceberg_scan *scan, struct error *err)
 {
     if (scan->next_file == scan->pass_end && !begin_pass(scan, err))
@@ -197,8 +211,11 @@ static bool begin_file(struct iceberg_scan *scan, struct error *err)
 
     if (file->deleted_count < file->file.record_count) {
         scan->file = file;
-        scan->cursor = (struct file_cursor){
-            .table = &scan->reader, .file = &file->file, .schema = &scan->fields};
+        scan->cursor = (struct file_cursor){.table = &scan->reader,
+                                            .file = &file->file,
+                                            .schema = &scan->fields,
+                                            .wants = scan->sought ? may_hold_sought : NULL,
+                                            .context = scan};
     }
     return true;
 }
@@ -261,4 +278,4 @@ static bool next_rows(void *self, struct batch *batch, struct error *err)
 }
 
 const struct scan_functions iceberg_scan_functions = {
-    .open = open_scan, .next = next_rows, .free = free_scan};
+    .open = open_scan, .narrow = narrow, .next = next_rows, .free = free_scan};
