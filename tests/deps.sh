@@ -81,6 +81,8 @@ install_servers() {
     install_mysql_8_4
     install_mysql mysql-9 mysql-server=9.6.0
     install_minio
+    install_jars rest-jars tests/e2e/harness/java/rest.xml &&
+        install_jars hive-jars tests/e2e/harness/java/hive.xml
 }
 
 # pypaimon needs an older pyarrow than the other tests, so it has an environment of its own.
@@ -88,5 +90,6 @@ install_readers() {
     install_python && install_jars iceberg-jars tests/e2e/harness/java/pom.xml &&
         install_python paimon-venv tests/requirements-paimon.txt &&
         install_jars paimon-jars tests/e2e/harness/java/paimon.xml &&
-        install_jars s3-jars tests/e2e/harness/java/s3.xml
+        install_jars s3-jars tests/e2e/harness/java/s3.xml &&
+        install_jars hive-client-jars tests/e2e/harness/java/hive-client.xml
 }

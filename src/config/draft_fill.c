@@ -110,9 +110,12 @@ static bool record(struct draft *draft, const struct setting *setting,
                    const struct option_value *value, struct error *err)
 {
     struct given *given = &draft->given[value->option - option_table];
+    enum option_type type = value->option->type;
+    bool is_text = type == OPTION_WAREHOUSE || type == OPTION_CATALOG_URI;
 
-    if (given->setting && value->option->type != OPTION_TABLE_PROPERTY &&
-        given->number != value->number)
+    if (given->setting && type != OPTION_TABLE_PROPERTY &&
+        (is_text ? !strings_equal(&given->setting->values, &setting->values)
+                 : given->number != value->number))
         return error_set(err, ERROR_CONFIG, "it contradicts %s on line %zu; keep one",
                          given->setting->key, given->setting->line);
     *given = (struct given){.setting = setting, .number = value->number};
@@ -180,7 +183,12 @@ static bool apply_setting(struct draft *draft, const struct settings *settings,
 
 static bool is_connector_type(const struct setting *setting)
 {
-    return strcmp(setting->key, "source.type") == 0 || strcmp(setting->key, "sink.type") == 0;
+    const struct option *option = options_find(setting->key);
+
+    /* The catalog's type says how its warehouse is read. */
+    return strcmp(setting->key, "source.type") == 0 || strcmp(setting->key, "sink.type") == 0 ||
+           (option && option->stored &&
+            option->offset == offsetof(struct pipeline, sink.catalog_type));
 }
 
 static bool apply_settings(struct draft *draft, const struct settings *settings, bool types,

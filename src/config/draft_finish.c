@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "config/catalog_options.h"
 #include "config/options.h"
 #include "config/paths.h"
 #include "config/text.h"
@@ -136,7 +137,6 @@ static bool check_keys_suit_sink(const struct draft *draft, struct error *err)
     } belonging[] = {
         {"sink.catalog.properties.type", SINK_ICEBERG},
         {"sink.catalog.properties.catalog-impl", SINK_ICEBERG},
-        {"sink.catalog.properties.uri", SINK_ICEBERG},
         {"sink.catalog.properties.name", SINK_ICEBERG},
         {"sink.delete-mode", SINK_ICEBERG},
         {"sink.catalog.properties.metastore", SINK_PAIMON},
@@ -162,9 +162,8 @@ static bool settle_catalog(struct draft *draft, struct error *err)
 
     if (type->setting && java_class->setting && type->number != java_class->number)
         return refuse(java_class->setting, "contradicts catalog.properties.type; keep one", err);
-    if (sink->catalog_type == CATALOG_HADOOP && sink->catalog_file)
-        return refuse(find_setting(draft, "sink.catalog.properties.uri"),
-                      "needs catalog.properties.type: jdbc; set that, or remove this", err);
+    if (!catalog_settle(sink, find_setting(draft, "sink.catalog.properties.uri"), err))
+        return false;
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file &&
         location_object(sink->warehouse))
         return refuse(type->setting ? type->setting : java_class->setting,

@@ -6,6 +6,8 @@
 /* The note is for the keys that the store does not know. */
 #define STORE_SETTING \
     .type = OPTION_STORE_SETTING, STORED_IN(sink.store), .secret = true, .note = NO_EFFECT
+#define CATALOG_PROPERTY \
+    .type = OPTION_CATALOG_PROPERTY, STORED_IN(sink.catalog_properties), .secret = true
 #define DAY_MS 86400000
 
 #define NO_EFFECT "has no effect"
@@ -79,8 +81,8 @@ static const struct choice verify_certificate[] = {
 static const struct choice catalog_types[] = {
     {.name = "hadoop", .value = CATALOG_HADOOP},
     {.name = "jdbc", .value = CATALOG_JDBC},
-    {.name = "rest", .unsupported = true},
-    {.name = "hive", .unsupported = true},
+    {.name = "rest", .value = CATALOG_REST},
+    {.name = "hive", .value = CATALOG_HIVE},
     {.name = "glue", .unsupported = true},
     {.name = "nessie", .unsupported = true},
     {0},
@@ -89,17 +91,30 @@ static const struct choice catalog_types[] = {
 static const struct choice catalog_classes[] = {
     {.name = "org.apache.iceberg.hadoop.HadoopCatalog", .value = CATALOG_HADOOP},
     {.name = "org.apache.iceberg.jdbc.JdbcCatalog", .value = CATALOG_JDBC},
-    {.name = "org.apache.iceberg.rest.RESTCatalog", .unsupported = true},
-    {.name = "org.apache.iceberg.hive.HiveCatalog", .unsupported = true},
+    {.name = "org.apache.iceberg.rest.RESTCatalog", .value = CATALOG_REST},
+    {.name = "org.apache.iceberg.hive.HiveCatalog", .value = CATALOG_HIVE},
     {.name = "org.apache.iceberg.aws.glue.GlueCatalog", .unsupported = true},
     {0},
 };
 
 static const struct choice metastores[] = {
-    {.name = "filesystem"},
-    {.name = "hive", .unsupported = true},
+    {.name = "filesystem", .value = CATALOG_HADOOP},
+    {.name = "hive", .value = CATALOG_HIVE},
     {.name = "jdbc", .unsupported = true},
     {.name = "rest", .unsupported = true},
+    {0},
+};
+
+static const struct choice auth_types[] = {
+    {.name = "none"},
+    {.name = "oauth2"},
+    {.name = "sigv4"},
+    {0},
+};
+
+static const struct choice booleans[] = {
+    {.name = "true"},
+    {.name = "false"},
     {0},
 };
 
@@ -258,18 +273,38 @@ const struct option option_table[] = {
 
     {.section = "sink", .key = "type", .type = OPTION_CHOICE, .choices = sink_types,
      STORED_IN(sink.type), .required = true},
-    {.section = "sink", .key = "catalog.properties.warehouse", .type = OPTION_WAREHOUSE,
-     STORED_IN(sink.warehouse), .required = true},
-    {.section = "sink", .key = "catalog.properties.type", .type = OPTION_CHOICE,
+    {.section = "sink", .key = "catalog.properties.warehouse", .alias = "warehouse",
+     .type = OPTION_WAREHOUSE, STORED_IN(sink.warehouse)},
+    {.section = "sink", .key = "catalog.properties.type", .alias = "catalog-type",
+     .type = OPTION_CHOICE,
      STORED_IN(sink.catalog_type), .choices = catalog_types, .default_value = "hadoop"},
     {.section = "sink", .key = "catalog.properties.catalog-impl", .type = OPTION_CHOICE,
      STORED_IN(sink.catalog_type), .choices = catalog_classes},
-    {.section = "sink", .key = "catalog.properties.uri", .type = OPTION_SQLITE_URI,
-     STORED_IN(sink.catalog_file)},
+    {.section = "sink", .key = "catalog.properties.uri", .alias = "uri",
+     .type = OPTION_CATALOG_URI, STORED_IN(sink.catalog_uri)},
     {.section = "sink", .key = "catalog.properties.name", .type = OPTION_TEXT,
      STORED_IN(sink.catalog_name), .default_value = DEFAULT_CATALOG_NAME},
     {.section = "sink", .key = "catalog.properties.metastore", .type = OPTION_CHOICE,
-     .choices = metastores},
+     STORED_IN(sink.catalog_type), .choices = metastores},
+    {.section = "sink", .key = "catalog.properties.token", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.credential", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.oauth2-server-uri", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.scope", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.audience", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.resource", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.prefix", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.header.*", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.rest.auth.type", CATALOG_PROPERTY,
+     .choices = auth_types},
+    {.section = "sink", .key = "catalog.properties.rest.sigv4-enabled", CATALOG_PROPERTY,
+     .choices = booleans},
+    {.section = "sink", .key = "catalog.properties.rest.signing-region", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.rest.signing-name", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.rest.access-key-id", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.rest.secret-access-key", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.rest.session-token", CATALOG_PROPERTY},
+    {.section = "sink", .key = "catalog.properties.lock.enabled", CATALOG_PROPERTY,
+     .choices = booleans},
     {.section = "sink", .key = "delete-mode", .type = OPTION_CHOICE, STORED_IN(sink.delete_mode),
      .choices = delete_modes, .default_value = "position"},
     {.section = "sink", .key = "include.schema.changes", .type = OPTION_CHOICES,
@@ -299,9 +334,6 @@ const struct option option_table[] = {
     {.section = "sink", .key = "hadoop.conf.fs.*", STORE_SETTING},
     {.section = "sink", .key = "catalog.properties.*", .secret = true, .note = NO_EFFECT},
     {.section = "sink", .key = "hadoop.conf.*", .secret = true, .note = NO_EFFECT},
-    {.section = "sink", .key = "catalog-type", .refusal = "write catalog.properties.type"},
-    {.section = "sink", .key = "uri", .refusal = "write catalog.properties.uri"},
-    {.section = "sink", .key = "warehouse", .refusal = "write catalog.properties.warehouse"},
     {.section = "sink", .key = "database-name", .type = OPTION_TEXT, STORED_IN(routing.database)},
 
     {.section = "pipeline", .key = "name", .type = OPTION_TEXT, STORED_IN(name),

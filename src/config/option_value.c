@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "config/catalog_options.h"
 #include "config/column_rules.h"
 #include "config/paths.h"
 #include "config/table_pattern.h"
@@ -240,8 +241,10 @@ static bool parse(struct option_value *value, void *field, struct error *err)
             return error_set(err, ERROR_CONFIG, "it must be the path of a PEM file, not its text");
         return paths_resolve(value->text, value->folder, field, err) &&
                check_readable(*(char **)field, err);
-    case OPTION_SQLITE_URI:
-        return paths_resolve_sqlite(value->text, value->folder, field, err);
+    case OPTION_CATALOG_URI:
+        return catalog_uri_parse(value->text, value->folder, field, err);
+    case OPTION_CATALOG_PROPERTY:
+        return catalog_property_set(field, value, err);
     case OPTION_PATTERNS:
         return table_pattern_compile(value->text, field, err);
     case OPTION_PATTERN_RULES:
@@ -281,8 +284,11 @@ bool option_store(struct option_value *value, struct pipeline *pipeline, struct 
     const struct option *option = value->option;
     void *field = (char *)pipeline + option->offset;
 
-    if (option->type != OPTION_TABLE_PROPERTY && option->type != OPTION_STORE_SETTING)
+    if (option->type != OPTION_TABLE_PROPERTY && option->type != OPTION_STORE_SETTING &&
+        option->type != OPTION_CATALOG_PROPERTY)
         option_clear(option, pipeline);
+    if (option->type == OPTION_WAREHOUSE && pipeline->sink.catalog_type == CATALOG_REST)
+        return catalog_warehouse_name(value->text, field, err);
     if (!parse(value, field, err))
         return false;
     if (option->stored)
@@ -312,7 +318,7 @@ void option_clear(const struct option *option, struct pipeline *pipeline)
     case OPTION_PATH:
     case OPTION_WAREHOUSE:
     case OPTION_READABLE_FILE:
-    case OPTION_SQLITE_URI:
+    case OPTION_CATALOG_URI:
         free(*(char **)field);
         *(char **)field = NULL;
         break;
@@ -324,6 +330,7 @@ void option_clear(const struct option *option, struct pipeline *pipeline)
     case OPTION_NAME_RULES:
         column_rules_free(field);
         break;
+    case OPTION_CATALOG_PROPERTY:
     case OPTION_TABLE_PROPERTY:
         properties_free(field);
         break;

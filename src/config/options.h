@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 
+#define CATALOG_PROPERTY_PREFIX "catalog.properties."
 #define TABLE_PROPERTY_PREFIX "table.properties."
 /* The value of a TLS choice that says nothing about the mode, such as requireSSL: false. */
 #define TLS_NO_DEMAND (-1)
@@ -27,7 +28,8 @@ enum option_type {
     OPTION_WAREHOUSE, /* A path, or a location in S3. */
     OPTION_STORE_SETTING,
     OPTION_READABLE_FILE,
-    OPTION_SQLITE_URI,
+    OPTION_CATALOG_URI,
+    OPTION_CATALOG_PROPERTY,
     OPTION_PATTERNS,
     OPTION_PATTERN_RULES,
     OPTION_NAME_RULES,

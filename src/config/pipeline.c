@@ -116,6 +116,7 @@ void pipeline_free(struct pipeline *pipeline)
     strings_free(&pipeline->notes);
     settings_free(&pipeline->written);
     free(pipeline->source.server.socket);
+    free(pipeline->sink.catalog_file);
     *pipeline = (struct pipeline){0};
 }
 

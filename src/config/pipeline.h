@@ -37,8 +37,10 @@ enum sink_type {
 };
 
 enum catalog_type {
-    CATALOG_HADOOP,
+    CATALOG_HADOOP, /* Also Paimon's filesystem catalog. */
     CATALOG_JDBC,
+    CATALOG_REST,
+    CATALOG_HIVE,
 };
 
 enum delete_mode {
@@ -113,9 +115,13 @@ struct source_config {
 struct sink_config {
     enum sink_type type;
     enum catalog_type catalog_type;
-    char *warehouse;    /* A local folder without a scheme, or an S3 URI. No slash ends it. */
+    /* A local folder without a scheme, or an S3 URI. No slash ends it. A REST catalog places its
+     * own tables, and this is then only for showing: what the file gives, or else the URI. */
+    char *warehouse;
+    char *catalog_uri;  /* Of a REST catalog, or of Hive metastores with commas between. */
     char *catalog_file; /* The SQLite database of a jdbc catalog. */
     char *catalog_name;
+    struct properties catalog_properties; /* For those two. They hold secrets. */
     struct store_config store;
     struct properties table_properties;
     struct column_rules partition_keys; /* Its columns are terms such as "day(created_at)". */

@@ -144,6 +144,11 @@ bool store_create(struct store *store, const char *location, struct span bytes, 
                                      : local_create(store->local, location, bytes, created, err);
 }
 
+bool store_flush(struct store *store, struct error *err)
+{
+    return local_flush(store->local, err);
+}
+
 bool store_replace(struct store *store, const char *location, struct span bytes, struct error *err)
 {
     return location_object(location) ? s3_replace(store->s3, location, bytes, err)

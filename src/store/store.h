@@ -79,6 +79,8 @@ void store_abort_uploads(struct store *store, const char *folder, int64_t before
  * have appeared all the same. */
 MUST_CHECK bool store_create(struct store *store, const char *location, struct span bytes,
                              bool *created, struct error *err);
+/* Makes every finished upload durable, for a commit that creates no file of ours. */
+MUST_CHECK bool store_flush(struct store *store, struct error *err);
 /* Swaps a file's content in one step. For hints: the change may not survive a power cut. */
 MUST_CHECK bool store_replace(struct store *store, const char *location, struct span bytes,
                               struct error *err);

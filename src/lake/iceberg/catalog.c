@@ -1,20 +1,26 @@
 #include "lake/iceberg/catalog_kind.h"
 
 #include "base/alloc.h"
+#include "base/random.h"
 #include "base/utf8.h"
 #include "lake/iceberg/history.h"
 
 bool iceberg_catalog_open(const struct sink_config *config, bool read_only,
                           struct iceberg_catalog **catalog, struct error *err)
 {
+    static const struct catalog_kind *const kinds[] = {[CATALOG_HADOOP] = &hadoop_catalog,
+                                                       [CATALOG_JDBC] = &jdbc_catalog,
+                                                       [CATALOG_REST] = &rest_catalog,
+                                                       [CATALOG_HIVE] = &hive_catalog};
     struct iceberg_catalog *opened = xcalloc(1, sizeof *opened);
 
-    opened->kind = config->catalog_type == CATALOG_JDBC ? &jdbc_catalog : &hadoop_catalog;
+    opened->kind = kinds[config->catalog_type];
     opened->config = config;
     opened->read_only = read_only;
     opened->histories = iceberg_histories_new();
 
-    bool ok = store_open(config->warehouse, &opened->store, err);
+    bool ok =
+        store_open(opened->kind->keeps_metadata ? NULL : config->warehouse, &opened->store, err);
 
     if (ok)
         store_configure(opened->store, &config->store);
@@ -46,6 +52,9 @@ bool iceberg_catalog_check_writable(struct iceberg_catalog *catalog, struct erro
 {
     const char *warehouse = catalog->config->warehouse;
 
+    /* It has answered already, and gives access to files only with a table. */
+    if (catalog->kind->keeps_metadata)
+        return true;
     if (!utf8_is_valid(span_of_text(warehouse)))
         return error_set(err, ERROR_CONFIG,
                          "the path of warehouse %s is not valid UTF-8; choose another folder",
@@ -65,9 +74,37 @@ char *catalog_default_location(const struct iceberg_catalog *catalog, const char
 {
     char *outer = catalog_folder_name(database);
     char *inner = catalog_folder_name(table);
-    char *location = xasprintf("%s/%s/%s", catalog->config->warehouse, outer, inner);
+    const char *suffix = catalog->kind->database_suffix;
+    const char *warehouse = catalog->config->warehouse;
+    size_t len = strlen(warehouse);
+    char *location = xasprintf("%.*s/%s%s/%s", (int)(len - (len > 1 && warehouse[len - 1] == '/')),
+                               warehouse, outer, suffix ? suffix : "", inner);
 
     free(inner);
     free(outer);
     return location;
+}
+
+/* Metadata files are named VERSION-UUID, from version 0 on. */
+static long next_version(const struct iceberg_table *base)
+{
+    const char *slash = base->exists ? strrchr(base->metadata_location, '/') : NULL;
+    char *end;
+
+    if (!slash)
+        return 0;
+
+    long version = strtol(slash + 1, &end, 10);
+
+    return *end == '-' && version >= 0 && version < INT32_MAX ? version + 1 : 0;
+}
+
+char *catalog_next_metadata_path(const struct iceberg_table *base)
+{
+    char *uuid = random_uuid();
+    char *path =
+        xasprintf("%s/metadata/%05ld-%s.metadata.json", base->location, next_version(base), uuid);
+
+    free(uuid);
+    return path;
 }

@@ -9,7 +9,6 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "base/random.h"
 
 #define BUSY_TIMEOUT_MS 60000
 
@@ -280,27 +279,11 @@ static bool swap_row(const struct iceberg_table *base, const char *location, boo
     return ok;
 }
 
-/* Metadata files are named VERSION-UUID, from version 0 on. */
-static long next_version(const struct iceberg_table *base)
-{
-    const char *slash = base->exists ? strrchr(base->metadata_location, '/') : NULL;
-    char *end;
-
-    if (!slash)
-        return 0;
-
-    long version = strtol(slash + 1, &end, 10);
-
-    return *end == '-' && version >= 0 && version < INT32_MAX ? version + 1 : 0;
-}
-
 static bool jdbc_publish(const struct iceberg_table *base, struct span metadata,
                          char **metadata_location, struct error *err)
 {
     struct store *store = base->catalog->store;
-    char *uuid = random_uuid();
-    char *path =
-        xasprintf("%s/metadata/%05ld-%s.metadata.json", base->location, next_version(base), uuid);
+    char *path = catalog_next_metadata_path(base);
     bool created = false;
     bool swapped = false;
     bool ok = store_create(store, path, metadata, &created, err) &&
@@ -310,7 +293,6 @@ static bool jdbc_publish(const struct iceberg_table *base, struct span metadata,
         store_discard(store, path);
     *metadata_location = ok && swapped ? xstrdup(path) : NULL;
     free(path);
-    free(uuid);
     return ok;
 }
 

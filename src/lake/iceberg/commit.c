@@ -14,6 +14,7 @@ struct attempt {
     iceberg_editor *edit;
     void *edit_context;
     json_t *document;             /* NULL if another commit came first. */
+    json_t *before;               /* As it was read, for a catalog that wants the difference. */
     struct iceberg_table *shaped; /* If it is new or has a new schema: before the snapshot. */
     struct iceberg_snapshot snapshot;
     struct iceberg_table *next;
@@ -28,8 +29,12 @@ static bool start_new(struct attempt *attempt, struct error *err)
 
     if (!commit->schema)
         return error_set(err, ERROR_TABLE, "the table no longer exists");
-    return metadata_create(attempt->base->location, commit->schema,
-                           commit->spec ? commit->spec : &unpartitioned, &attempt->document, err);
+    if (!metadata_create(attempt->base->location, commit->schema,
+                         commit->spec ? commit->spec : &unpartitioned, &attempt->document, err))
+        return false;
+    if (attempt->base->uuid)
+        json_object_set_new(attempt->document, "table-uuid", json_string(attempt->base->uuid));
+    return true;
 }
 
 /* A table that was dropped and made again can reach the same file name. */
@@ -56,6 +61,8 @@ static bool start_existing(struct attempt *attempt, struct error *err)
         json_decref(attempt->document);
         attempt->document = NULL;
     }
+    if (attempt->document && base->catalog->kind->keeps_metadata)
+        attempt->before = json_deep_copy(attempt->document);
     free(current);
     return ok;
 }
@@ -169,17 +176,41 @@ static void settle(struct attempt *attempt)
         store_settle(store, attempt->manifests.written.items[i]);
 }
 
-static bool publish(struct attempt *attempt, struct iceberg_table **next, struct error *err)
+/* What the catalog has stored is the truth, down to the ids that it chose. */
+static bool adopt(struct attempt *attempt, json_t *accepted, struct error *err)
+{
+    struct iceberg_table *table = table_new_like(attempt->next);
+
+    table->totals = attempt->next->totals;
+    iceberg_table_free(attempt->next);
+    attempt->next = table;
+    strings_free(&attempt->expired);
+    return table_fill(table, accepted, err);
+}
+
+static bool hand_over(struct attempt *attempt, struct error *err)
 {
     const struct iceberg_table *base = attempt->base;
+    const struct catalog_kind *kind = base->catalog->kind;
+    struct catalog_version version = {
+        .table = attempt->next, .document = attempt->document, .before = attempt->before};
+    char *text = kind->submit ? NULL : json_text(attempt->document);
+    bool ok = text ? kind->publish(base, span_of_text(text), &version.location, err)
+                   : kind->submit(base, &version, err);
 
+    ok = ok && (!version.accepted || adopt(attempt, version.accepted, err));
+    attempt->next->metadata_location = version.location;
+    json_decref(version.accepted);
+    free(text);
+    return ok;
+}
+
+static bool publish(struct attempt *attempt, struct iceberg_table **next, struct error *err)
+{
     metadata_trim_log(attempt->document, &attempt->next->properties, &attempt->expired);
 
-    char *text = json_text(attempt->document);
-    bool ok = base->catalog->kind->publish(base, span_of_text(text),
-                                           &attempt->next->metadata_location, err);
+    bool ok = hand_over(attempt, err);
 
-    free(text);
     if (ok && !attempt->next->metadata_location)
         return true;
     if (ok) {
@@ -219,6 +250,7 @@ static bool run_attempt(struct attempt *attempt, struct iceberg_table **next, st
     iceberg_table_free(attempt->next);
     iceberg_table_free(attempt->shaped);
     json_decref(attempt->document);
+    json_decref(attempt->before);
     return ok;
 }
 

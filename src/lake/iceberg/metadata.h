@@ -35,6 +35,9 @@ MUST_CHECK bool table_load_outline(const struct iceberg_table *like, struct iceb
 struct iceberg_table *table_new_like(const struct iceberg_table *like);
 /* Fills a new table with all that is current in the document, but its own location. */
 MUST_CHECK bool table_fill(struct iceberg_table *table, json_t *document, struct error *err);
+/* Takes the table's location from the document, if its catalog goes by that. */
+MUST_CHECK bool table_adopt_location(struct iceberg_table *table, const json_t *document,
+                                     struct error *err);
 
 /* Borrowed from the document; NULL if it lacks them. */
 json_t *metadata_current_schema(const json_t *document);

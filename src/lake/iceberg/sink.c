@@ -1,5 +1,6 @@
 /* A sink's life, and what it tells about its table. */
 #include "base/alloc.h"
+#include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/outline.h"
 #include "lake/iceberg/sink_internal.h"
@@ -116,6 +117,7 @@ static void free_sink(void *self)
     json_decref(sink->outline);
     free(sink->refusal);
     free(sink->location);
+    free(sink->named_location);
     free(sink->progress);
     free(sink->definition);
     free(sink);
@@ -148,6 +150,20 @@ bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *prog
                      table->location);
 }
 
+static bool place_table(struct iceberg_sink *sink, const struct schema *schema, struct error *err)
+{
+    struct iceberg_table *table = sink->table;
+    const struct iceberg_catalog *catalog = table->catalog;
+
+    if (table->exists || sink->named_location || catalog->read_only || !catalog->kind->place)
+        return true;
+    if (!catalog->kind->place(table, schema, err))
+        return false;
+    sink->named_location = sink->location;
+    sink->location = xstrdup(table->location);
+    return true;
+}
+
 static bool start_sink(void *self, const struct schema *schema, struct size_estimate size,
                        struct error *err)
 {
@@ -160,6 +176,7 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     layout_free(&sink->layout);
     if (iceberg_sink_check_usable(sink, err) &&
         iceberg_sink_check_ours(sink->table, sink->progress, err) &&
+        place_table(sink, schema, err) &&
         layout_init(&sink->layout, sink->lake->options.config, sink->table, schema, err))
         return true;
     layout_free(&sink->layout);

@@ -45,6 +45,7 @@ struct iceberg_sink {
     char *progress; /* NULL if we never committed, like the definition. */
     char *definition;
     char *location;
+    char *named_location; /* What facts gave before the catalog placed the table, or NULL. */
     struct schema existing_schema;
 
     struct reshape reshape;

@@ -15,7 +15,7 @@ static bool is_name(const char *text)
     return *text != '\0' && utf8_is_valid(span_of_text(text));
 }
 
-static bool adopt_location(struct iceberg_table *table, const json_t *document, struct error *err)
+bool table_adopt_location(struct iceberg_table *table, const json_t *document, struct error *err)
 {
     const char *location;
 
@@ -57,7 +57,7 @@ static bool read_metadata(struct iceberg_table *table, bool as_outline, json_t *
     if (as_outline)
         outline_simplify(*document);
 
-    bool ok = table_fill(table, *document, err) && adopt_location(table, *document, err);
+    bool ok = table_fill(table, *document, err) && table_adopt_location(table, *document, err);
 
     if (!ok)
         error_prefix(err, "cannot use %s", table->metadata_location);

@@ -28,7 +28,7 @@ struct iceberg_table {
     char *name;
     char *location; /* Where the table is, or will be. No slash at the end. */
 
-    bool exists; /* If not, the rest is empty. */
+    bool exists; /* If not, the rest is empty, but for a UUID that the catalog chose. */
     char *metadata_location;
     char *uuid;
     struct schema schema; /* The current one; its key is the identifier fields, as listed. */

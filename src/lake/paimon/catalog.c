@@ -2,7 +2,9 @@
 
 #include "base/alloc.h"
 #include "lake/folder_name.h"
+#include "lake/hive/table.h"
 #include "lake/paimon/folders.h"
+#include "lake/paimon/metastore.h"
 
 #define DATABASE_SUFFIX ".db"
 /* Paimon takes what follows it in a table's name for a branch or a system table. */
@@ -19,8 +21,20 @@ bool paimon_catalog_open(struct paimon_catalog *catalog, const char *warehouse, 
     return true;
 }
 
+bool paimon_catalog_configure(struct paimon_catalog *catalog, const struct sink_config *config,
+                              struct error *err)
+{
+    const char *locks = properties_get(&config->catalog_properties, "lock.enabled");
+
+    store_configure(catalog->store, &config->store);
+    catalog->locks = !locks || strcmp(locks, "true") == 0;
+    return config->catalog_type != CATALOG_HIVE ||
+           hive_client_open(config->catalog_uri, &catalog->metastore, err);
+}
+
 void paimon_catalog_free(struct paimon_catalog *catalog)
 {
+    hive_client_free(catalog->metastore);
     store_free(catalog->store);
     free(catalog->warehouse);
     *catalog = (struct paimon_catalog){0};
@@ -28,7 +42,8 @@ void paimon_catalog_free(struct paimon_catalog *catalog)
 
 bool paimon_catalog_check_writable(const struct paimon_catalog *catalog, struct error *err)
 {
-    return store_check_writable(catalog->store, catalog->warehouse, err);
+    return store_check_writable(catalog->store, catalog->warehouse, err) &&
+           (!catalog->metastore || hive_check(catalog->metastore, err));
 }
 
 static char *replace_all(const char *text, const char *from, const char *to)
@@ -127,6 +142,9 @@ static bool list_database(const struct paimon_catalog *catalog, const char *data
 bool paimon_catalog_list(const struct paimon_catalog *catalog, struct strings *databases,
                          struct strings *tables, struct error *err)
 {
+    if (catalog->metastore)
+        return paimon_metastore_list(catalog, databases, tables, err);
+
     struct strings entries = {0};
     bool ok = store_list(catalog->store, catalog->warehouse, &entries, err);
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "lake/paimon/manifest_merge.h"
+#include "lake/paimon/metastore.h"
 #include "lake/paimon/paths.h"
 #include "lake/paimon/table_internal.h"
 
@@ -230,7 +231,7 @@ static bool create_snapshot(struct attempt *attempt, bool *created, struct error
                                 &unchanged, err) &&
              (!unchanged || check_unchanged(attempt->table, &unchanged, err));
     if (ok && unchanged) {
-        ok = store_create(attempt->root.store, path, span_of_text(text), created, err);
+        ok = paimon_metastore_create_file(attempt->table, path, text, created, err);
         attempt->may_exist = !ok || *created;
     }
     free(text);

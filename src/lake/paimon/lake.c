@@ -9,7 +9,10 @@ static bool open_lake(const struct lake_options *options, void **opened, struct 
 
     if (!paimon_catalog_open(&catalog, options->config->warehouse, options->read_only, err))
         return false;
-    store_configure(catalog.store, &options->config->store);
+    if (!paimon_catalog_configure(&catalog, options->config, err)) {
+        paimon_catalog_free(&catalog);
+        return false;
+    }
 
     struct paimon_lake *lake = *opened = xcalloc(1, sizeof *lake);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "lake/paimon/metastore.h"
 #include "lake/paimon/table_internal.h"
 
 #define SETTLE_ATTEMPTS 20
@@ -172,7 +173,7 @@ static bool create_file(const struct paimon_table *table, int64_t id, char *text
                         struct error *err)
 {
     char *path = paimon_numbered_path(paimon_table_root(table), PAIMON_SCHEMAS, id);
-    bool ok = store_create(table->store, path, span_of_text(text), created, err);
+    bool ok = paimon_metastore_create_file(table, path, text, created, err);
 
     free(path);
     free(text);

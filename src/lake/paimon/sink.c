@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "lake/paimon/feed.h"
 #include "lake/paimon/hash_index.h"
+#include "lake/paimon/metastore.h"
 #include "lake/paimon/rewrite.h"
 #include "lake/paimon/schema_files.h"
 #include "lake/paimon/table_internal.h"
@@ -219,6 +220,7 @@ static bool start_sink(void *self, const struct schema *source, struct size_esti
 
     sink->feed = paimon_feed_new(sink);
     if (paimon_table_check_state(sink->table, err) && release_readers(sink, err) &&
+        paimon_metastore_update(sink->table, err) &&
         paimon_design_schema(&design, sink->table, &sink->feed->own_schema, &schema, err)) {
         paimon_feed_lay_out(sink, schema);
         paimon_sink_note_source(sink, source);

@@ -7,6 +7,7 @@
 #include "lake/paimon/commit.h"
 #include "lake/paimon/evolution.h"
 #include "lake/paimon/feed.h"
+#include "lake/paimon/metastore.h"
 
 #define COMMIT_ATTEMPTS 20
 #define RETRY_STEP_MS 10
@@ -220,7 +221,7 @@ bool paimon_sink_commit(void *self, struct sink_state state, struct error *err)
         return false;
     }
     note_commit(sink);
-    if (paimon_schemas_settle(sink->table, err))
+    if (paimon_schemas_settle(sink->table, err) && paimon_metastore_update(sink->table, err))
         return true;
     feed->is_torn = true;
     err->kind = ERROR_FAILED;

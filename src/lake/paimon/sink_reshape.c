@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "lake/paimon/evolution.h"
 #include "lake/paimon/feed.h"
+#include "lake/paimon/metastore.h"
 #include "lake/paimon/table_internal.h"
 #include "lake/paimon/tags.h"
 
@@ -140,7 +141,8 @@ static bool drop_table(void *self, struct error *err)
 
     return paimon_table_check_writable(table, err) && remove_folder(table, PAIMON_TAGS, err) &&
            remove_snapshots(table, err) && remove_folder(table, PAIMON_SCHEMAS, err) &&
-           store_remove_folder(table->store, table->location, err);
+           store_remove_folder(table->store, table->location, err) &&
+           paimon_metastore_drop(table, err);
 }
 
 const struct reshape_functions paimon_reshape_functions = {.can_evolve = can_evolve,

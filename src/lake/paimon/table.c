@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "lake/paimon/metastore.h"
 #include "lake/paimon/outline.h"
 #include "lake/paimon/schema_files.h"
 #include "lake/paimon/table_internal.h"
@@ -289,7 +290,8 @@ bool paimon_table_open(const struct paimon_catalog *catalog, const char *databas
     opened->location = paimon_catalog_location(catalog, database, name);
     opened->internal = xcalloc(1, sizeof *opened->internal);
     opened->internal->read_only = catalog->read_only;
-    if (!paimon_table_refresh(opened, err) && !open_for_looking(opened, err)) {
+    if (!paimon_metastore_attach(opened, catalog, database, name, err) ||
+        (!paimon_table_refresh(opened, err) && !open_for_looking(opened, err))) {
         paimon_table_free(opened);
         return false;
     }
@@ -301,6 +303,7 @@ void paimon_table_free(struct paimon_table *table)
 {
     if (!table)
         return;
+    paimon_metastore_detach(table);
     paimon_schemas_free(table);
     paimon_manifests_free(&table->internal->manifests);
     paimon_state_free(&table->internal->state);

@@ -9,6 +9,7 @@
 
 struct paimon_table_internal {
     bool read_only;
+    struct paimon_listing *listing; /* In a Hive metastore, or NULL. */
     struct error *refusal;          /* Why it can only be looked at, or NULL. */
     struct paimon_schema **schemas; /* All that were given out. */
     size_t schema_count;

@@ -111,12 +111,14 @@ static char *resolved_path(const struct analysis *analysis, const struct setting
     const char *pipeline = (const char *)&analysis->subject.pipeline;
     bool is_path =
         option && (option->type == OPTION_PATH || option->type == OPTION_WAREHOUSE ||
-                   option->type == OPTION_READABLE_FILE || option->type == OPTION_SQLITE_URI);
+                   option->type == OPTION_READABLE_FILE || option->type == OPTION_CATALOG_URI);
     const char *path = is_path ? *(char *const *)(pipeline + option->offset) : NULL;
 
+    if (is_path && option->type == OPTION_CATALOG_URI)
+        path = analysis->subject.pipeline.sink.catalog_file;
     if (!path || text_after(setting->values.items[0], "file:"))
         return NULL;
-    return xasprintf("%s%s", option->type == OPTION_SQLITE_URI ? "jdbc:sqlite:" : "", path);
+    return xasprintf("%s%s", option->type == OPTION_CATALOG_URI ? "jdbc:sqlite:" : "", path);
 }
 
 static void append_missing(struct buf *out, const struct properties *settings, struct strings *done)

@@ -302,6 +302,11 @@ static bool name_if_absent(const char *from, const char *to, bool *named, struct
     return *named || errno == EEXIST || error_errno(err, "cannot create %s", to);
 }
 
+bool local_flush(struct local_store *store, struct error *err)
+{
+    return sync_folders(store, err);
+}
+
 bool local_create(struct local_store *store, const char *location, struct span bytes, bool *created,
                   struct error *err)
 {

@@ -20,6 +20,7 @@ bool local_is_same(const char *a, const char *b);
 bool local_is_below(const char *location, const char *folder);
 void local_discard(struct local_store *store, const char *location);
 bool local_remove_folder(const char *folder, struct error *err);
+bool local_flush(struct local_store *store, struct error *err);
 bool local_create(struct local_store *store, const char *location, struct span bytes, bool *created,
                   struct error *err);
 bool local_replace(struct local_store *store, const char *location, struct span bytes,

@@ -9,12 +9,22 @@ from pathlib import Path
 from .environment import CACHE, Unavailable, spawn
 
 _HERE = Path(__file__).parent
+JAVA_OPTIONS = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8"]
 
 
-def _installed(name):
+def installed(name):
     if not (CACHE / name).exists():
         raise Unavailable(f"needs {CACHE / name}")
     return CACHE / name
+
+
+def compile_java(name, jars, folder):
+    sources = _HERE / "java"
+    subprocess.run(
+        ["javac", *(f"-J{option}" for option in JAVA_OPTIONS), "-proc:none", "-cp", jars]
+        + ["-sourcepath", sources, "-d", folder, sources / f"{name}.java"],
+        check=True,
+    )
 
 
 class _Program:
@@ -63,19 +73,15 @@ class JavaProgram(_Program):
         self._jars = jars
 
     def _prepare(self, scratch):
-        jars, sources = _installed(self._jars) / "*", _HERE / "java"
-        options = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8"]
-        subprocess.run(
-            ["javac", *(f"-J{option}" for option in options), "-proc:none", "-cp", jars]
-            + ["-sourcepath", sources, "-d", scratch, sources / f"{self._name}.java"],
-            check=True,
-        )
-        return ["java", *options, "-cp", f"{scratch}:{jars}:{CACHE}/s3-jars/*", self._name]
+        jars = installed(self._jars) / "*"
+        compile_java(self._name, jars, scratch)
+        path = f"{scratch}:{jars}:{CACHE}/s3-jars/*:{CACHE}/hive-client-jars/*"
+        return ["java", *JAVA_OPTIONS, "-cp", path, self._name]
 
 
 class _Pypaimon(_Program):
     def _prepare(self, _):
-        return [_installed("paimon-venv") / "bin/python", "-I", _HERE / "pypaimon_reader.py"]
+        return [installed("paimon-venv") / "bin/python", "-I", _HERE / "pypaimon_reader.py"]
 
 
 class References(contextlib.ExitStack):

@@ -71,6 +71,7 @@ def references_through(minio, references):
         "fs.s3a.endpoint": minio.endpoint,
         "fs.s3a.endpoint.region": REGION,
         "fs.s3a.path.style.access": "true",
+        "fs.s3a.fast.upload.buffer": "array",
         "fs.s3a.connection.ssl.enabled": "false",
         "fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
         "fs.s3a.access.key": ACCESS_KEY,

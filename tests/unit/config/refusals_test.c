@@ -106,6 +106,11 @@ static void contradictions(void **state)
         {SINK SOURCE "  jdbc.properties.sslMode: VERIFY_CA\n", "set source.ssl-ca"},
         {SINK SOURCE "  ssl-cert: ca.pem\n", "needs ssl-key"},
         {SOURCE SINK "  catalog.properties.uri: jdbc:sqlite:a\n", "needs catalog.properties.type"},
+        {SOURCE SINK "  uri: thrift://h:1\n", "needs catalog.properties.type: hive"},
+        {SOURCE SINK "  catalog-type: hive\n  uri: https://h\n", "properties.type: rest"},
+        {SOURCE SINK "  catalog-type: rest\n", "uri is missing"},
+        {SOURCE SINK "  warehouse: /other\n", "contradicts sink.catalog.properties.warehouse"},
+        {SOURCE SINK "  catalog.properties.rest.auth.type: basic\n", "none or oauth2 or sigv4"},
         {0},
     };
 
@@ -117,8 +122,8 @@ static void what_this_version_lacks(void **state)
     static const struct refusal refusals[] = {
         {"transform:\n  - source-table: a.b\n", "transform is not supported"},
         {"sink: {commit.user: a, type: doris}", "doris is not supported"},
-        {"sink.catalog.properties.metastore: hive", "hive is not supported"},
-        {"sink.catalog.properties.type: REST", "rest is not supported"},
+        {"sink.catalog.properties.metastore: jdbc", "jdbc is not supported"},
+        {"sink.catalog.properties.type: GLUE", "glue is not supported"},
         {"sink.catalog.properties.warehouse: hdfs://host/a", "hdfs:// is not supported"},
         {"source.debezium.column.exclude.list: a", "is not supported"},
         {0},
@@ -174,6 +179,8 @@ static void slips_around_a_password_do_not_show_it(void **state)
         {"source.hostname: mysql://u:" PASSWORD "@db", "one host name"},
         {"source.ssl-key: -----BEGIN " PASSWORD, "not its text"},
         {"sink.catalog.properties.uri: jdbc:postgresql://h?password=" PASSWORD, "jdbc:postgresql"},
+        {"sink.uri: https://me:" PASSWORD "@host", "no user"},
+        {"sink.catalog.properties.token: \"a\\n" PASSWORD "\"", "single line"},
         {"sink.catalog.properties.uri: jdbc:sqlite:a?password=" PASSWORD, "no parameters"},
         {"sink.catalog.properties.warehouse: s3://key:" PASSWORD "@bucket", "s3://"},
         {"sink.catalog.properties.s3.endpoint: http://key:" PASSWORD "@host", "no user"},

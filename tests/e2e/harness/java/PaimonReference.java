@@ -19,7 +19,8 @@ public class PaimonReference {
     }
 
     private static Object answer(JsonNode request) throws Exception {
-        var options = Map.of("warehouse", request.get("warehouse").asText(), "cache-enabled", "false");
+        var options = Requests.textMap(request.path("catalog"));
+        options.putAll(Map.of("warehouse", request.get("warehouse").asText(), "cache-enabled", "false"));
         var name = Identifier.create(request.get("database").asText(), request.get("table").asText());
         String action = request.get("action").asText();
         Requests.textMap(request.path("storage")).forEach(HADOOP::set);
