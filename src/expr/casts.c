@@ -207,6 +207,13 @@ struct node *node_widen(struct node *from, struct field to)
     return node_cast(from, to, CAST_SQL);
 }
 
+struct node *node_coerce_to_string(struct node *from)
+{
+    if (!from->owner->is_transform || family_is_bytes(from->family))
+        return from;
+    return node_cast(from, plain_type(TYPE_STRING), CAST_TRANSFORM);
+}
+
 static struct field common_number(const struct field *a, const struct field *b)
 {
     enum family low = MIN(family_of(a), family_of(b)), high = MAX(family_of(a), family_of(b));
@@ -271,6 +278,9 @@ static struct node *bind_cast(struct node *node)
 
     if (is_own && node->type.type.id == TYPE_STRING)
         node->type = plain_type(TYPE_STRING);
+    /* Flink keeps no fraction in a TIME. */
+    if (node->type.detail.form == FORM_TIME)
+        node->type.detail.precision = 0;
     return node_cast(node->args[0], node->type,
                      is_own ? CAST_TRANSFORM : (enum cast_mode)node->variant);
 }

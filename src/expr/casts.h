@@ -15,6 +15,8 @@ enum cast_mode {
 struct node *node_cast(struct node *from, struct field to, enum cast_mode mode);
 /* To a type that common_type gave, or any type for a bare NULL. It never gives NULL. */
 struct node *node_widen(struct node *from, struct field to);
+/* A transform takes any value but a binary where it wants a string. Else this gives `from`. */
+struct node *node_coerce_to_string(struct node *from);
 /* False if there is none. Bare NULLs do not count. */
 MUST_CHECK bool common_type(struct node *const *nodes, size_t count, struct field *common);
 /* A whole number's type as a DECIMAL; a DECIMAL as it is. */

@@ -52,21 +52,26 @@ static enum state compare_scaled(struct node *node, size_t row, union value *out
 }
 KERNEL(compare_scaled)
 
-/* A string that meets a date or a time is read as one. */
+/* A string that meets a value of another type is read as one. */
 static bool find_common(struct node *node, struct field *common)
 {
-    const struct node *moment = NULL;
+    const struct node *other = NULL;
 
     for (size_t i = 0; i < node->arg_count; i++) {
-        if (node->args[i]->family >= FAMILY_TIME)
-            moment = node->args[i];
+        if (!family_is_bytes(node->args[i]->family))
+            other = node->args[i];
     }
-    for (size_t i = 0; i < node->arg_count && moment; i++) {
-        struct field type = moment->type;
+    for (size_t i = 0; i < node->arg_count && other; i++) {
+        struct field type = other->type;
 
-        type.detail.precision = moment->family == FAMILY_TIME ? MILLIS_PRECISION : MICROS_PRECISION;
+        if (other->family == FAMILY_WHOLE)
+            type = plain_type(TYPE_LONG);
+        if (type.detail.has_precision)
+            type.detail.precision =
+                other->family == FAMILY_TIME ? MILLIS_PRECISION : MICROS_PRECISION;
         if (node->args[i]->family == FAMILY_STRING)
-            node->args[i] = node_widen(node->args[i], type);
+            node->args[i] =
+                node_cast(node->args[i], type, node->in_transform ? CAST_TRANSFORM : CAST_SQL);
     }
     return common_type(node->args, node->arg_count, common);
 }

@@ -23,6 +23,7 @@ struct pattern_piece {
 
 struct parsed_moment {
     int64_t wall;
+    bool has_day; /* Whether a pattern named it. */
     bool has_offset;
     int64_t offset; /* In microseconds east of UTC. */
 };

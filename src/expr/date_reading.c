@@ -176,6 +176,7 @@ static bool take_numeric(struct reading *reading, struct pattern_piece piece,
         *number *= 1000;
     if (piece.letter == 'k' && *number == 24)
         *number = 0;
+    reading->moment.has_day |= number == &reading->day;
     reading->has_day_of_year |= piece.letter == 'D';
     reading->has_half_day |= piece.letter == 'h' || piece.letter == 'K';
     return true;

@@ -116,6 +116,8 @@ struct node *function_bind(const struct function *function, struct node *node)
         letter += *letter == '[';
         if (node->args[i]->is_untyped && *letter != '?')
             node->args[i] = node_widen(node->args[i], null_type(*letter));
+        if (*letter == 's')
+            node->args[i] = node_coerce_to_string(node->args[i]);
         if (!fits(*letter, node->args[i]->family))
             return node_refuse(node);
         letter += letter[1] != '*';

@@ -28,6 +28,7 @@ enum syntax {
     SYNTAX_BARE,     /* The parentheses may be left out. */
     SYNTAX_CAST,
     SYNTAX_EXTRACT,
+    SYNTAX_FLOOR,
     SYNTAX_POSITION,
     SYNTAX_SUBSTRING,
     SYNTAX_TRIM,

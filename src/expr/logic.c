@@ -81,6 +81,18 @@ static enum state choose(struct node *node, size_t row, union value *out)
 }
 KERNEL(choose)
 
+/* In a transform, a string among the results makes strings of the others. */
+static bool unite_results(struct node *results, struct field *type)
+{
+    bool has_string = false;
+
+    for (size_t i = 0; i < results->arg_count; i++)
+        has_string |= results->args[i]->family == FAMILY_STRING && !results->args[i]->is_untyped;
+    for (size_t i = 0; i < results->arg_count && has_string; i++)
+        results->args[i] = node_coerce_to_string(results->args[i]);
+    return common_type(results->args, results->arg_count, type);
+}
+
 static bool is_result(const struct node *node, size_t arg)
 {
     return arg % 2 == 1 || arg + 1 == node->arg_count;
@@ -97,11 +109,11 @@ static struct node *bind_case(struct node *node)
         else if (node->args[i]->family != FAMILY_BOOLEAN && !node->args[i]->is_untyped)
             return node_error(node, "needs a BOOLEAN condition; compare it with a value");
     }
-    if (!common_type(results->args, results->arg_count, &type))
+    if (!unite_results(results, &type))
         return node_refuse(results);
     for (size_t i = 0; i < node->arg_count; i++) {
         if (is_result(node, i)) {
-            node->args[i] = node_widen(node->args[i], type);
+            node->args[i] = node_widen(results->args[i / 2], type);
             type.nullable |= node->args[i]->type.nullable;
         }
     }
@@ -154,7 +166,7 @@ static struct node *bind_coalesce(struct node *node)
 {
     struct field type;
 
-    if (!common_type(node->args, node->arg_count, &type))
+    if (!unite_results(node, &type))
         return node_refuse(node);
     type.nullable = true;
     for (size_t i = 0; i < node->arg_count; i++) {

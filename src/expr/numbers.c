@@ -124,7 +124,7 @@ static bool is_cdc_decimal(const struct node *node)
 static struct node *bind_arithmetic(struct node *node)
 {
     struct node **args = node->args;
-    struct field type;
+    struct field type, divisor = args[1]->type;
 
     if (!common_type(args, 2, &type))
         return node_refuse(node);
@@ -144,6 +144,8 @@ static struct node *bind_arithmetic(struct node *node)
         args[i] = node_widen(args[i], type);
     if (stays_float)
         type = plain_type(TYPE_FLOAT);
+    if (node->variant == '%' && !node->in_transform && family_of(&type) == FAMILY_WHOLE)
+        type = divisor;
     return node_finish(
         node, type, family_of(&type) == FAMILY_REAL ? real_arithmetic_rows : whole_arithmetic_rows);
 }
@@ -247,7 +249,7 @@ const struct function number_functions[] = {
     {"ABS", "n", .bind = bind_sign, .variant = true},
     {"CEIL", "n", .bind = bind_rounding, .variant = ROUND_CEILING},
     {"CEILING", "n", .bind = bind_rounding, .variant = ROUND_CEILING},
-    {"FLOOR", "n", .bind = bind_rounding, .variant = ROUND_FLOOR},
+    {"FLOOR", "n", .bind = bind_rounding, .variant = ROUND_FLOOR, .syntax = SYNTAX_FLOOR},
     {"ROUND", "n[i", .bind = bind_rounding, .variant = ROUND_HALF_UP},
     {0},
 };

@@ -113,6 +113,11 @@ static struct expr *parse_inside(struct parser *parser, struct expr *call)
         return call && type_name_parse(parser->tokens, &call->type, parser->err) ? call : NULL;
     case SYNTAX_EXTRACT:
         return add_expression(parser, parser_expect(parser, read_unit(parser, call), "FROM"));
+    case SYNTAX_FLOOR:
+        if (!(call = add_expression(parser, call)) || !sql_accept(parser->tokens, "TO"))
+            return call;
+        call->function = function_find("FLOOR TO");
+        return read_unit(parser, call);
     case SYNTAX_POSITION:
         call = parser_add(parser, call, parse_sum(parser));
         return add_expression(parser, parser_expect(parser, call, "IN"));

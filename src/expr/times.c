@@ -196,6 +196,35 @@ static struct node *bind_extract(struct node *node)
     return node_finish(node, plain_type(TYPE_LONG), extract_rows);
 }
 
+/* Weeks start on Sunday. */
+static enum state floor_moment(struct node *node, size_t row, union value *out)
+{
+    int64_t wall = node_arg(node, 0, row)->whole, size = unit_sizes[node->keyword];
+    int64_t days = floor_divide(wall, MICROS_PER_DAY);
+
+    if (node->keyword >= UNIT_MONTH) {
+        struct civil_date date = date_of(wall);
+
+        date.month -= (date.month - 1) % (int)size;
+        date.day = 1;
+        out->whole = calendar_days(date) * MICROS_PER_DAY;
+    } else if (node->keyword == UNIT_WEEK) {
+        out->whole = (days - weekday_of(days + 1)) * MICROS_PER_DAY;
+    } else {
+        out->whole = floor_divide(wall, size) * size;
+    }
+    return HAS_VALUE;
+}
+KERNEL(floor_moment)
+
+static struct node *bind_floor(struct node *node)
+{
+    struct field type = node->args[0]->type, wall = plain_type(TYPE_TIMESTAMP);
+
+    node->args[0] = node_widen(node->args[0], wall);
+    return node_widen(node_finish(node, wall, floor_moment_rows), type);
+}
+
 #define CLOCK .takes = "", .bind = bind_clock, .is_volatile = true
 #define PART .takes = "t", .bind = bind_extract
 
@@ -210,6 +239,7 @@ const struct function time_functions[] = {
     {"INTERVAL", "it", .bind = bind_add, .variant = true, .syntax = SYNTAX_OPERATOR},
     {"TIMESTAMPDIFF", "tt", .bind = bind_diff, .syntax = SYNTAX_UNIT_FIRST},
     {"TIMESTAMP_DIFF", "tt", .bind = bind_diff, .syntax = SYNTAX_UNIT_FIRST},
+    {"FLOOR TO", "t", .bind = bind_floor, .syntax = SYNTAX_OPERATOR},
     {"EXTRACT", PART, .syntax = SYNTAX_EXTRACT},
     {"YEAR", PART, .variant = UNIT_YEAR},
     {"QUARTER", PART, .variant = UNIT_QUARTER},

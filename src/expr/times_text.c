@@ -152,7 +152,7 @@ static enum state to_date(struct node *node, size_t row, union value *out)
 {
     struct parsed_moment moment;
 
-    if (!read_patterned(node, row, &moment))
+    if (!read_patterned(node, row, &moment) || (node->in_transform && !moment.has_day))
         return IS_NULL;
     out->whole = floor_divide(moment.wall, MICROS_PER_DAY);
     return HAS_VALUE;
