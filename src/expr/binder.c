@@ -76,15 +76,14 @@ static struct node *refuse_column(const struct node *node, const struct schema *
 
 static struct node *bind_name(struct node *node, const struct expr_scope *scope, const char *name)
 {
-    const struct schema *schemas[] = {scope->columns, scope->metadata};
+    size_t index = schema_find(scope->columns, name);
     const char *constant = scope->constants ? properties_get(scope->constants, name) : NULL;
 
-    for (size_t i = 0; i < COUNT_OF(schemas) && schemas[i]; i++) {
-        size_t index = schema_find(schemas[i], name);
-
-        if (index < schemas[i]->field_count)
-            return bind_column(node, schemas[i], index, i > 0);
-    }
+    if (index < scope->columns->field_count)
+        return bind_column(node, scope->columns, index, false);
+    if (scope->metadata &&
+        (index = schema_find(scope->metadata, name)) < scope->metadata->field_count)
+        return bind_column(node, scope->metadata, index, true);
     return constant ? bind_string(node, constant) : refuse_column(node, scope->columns, name);
 }
 

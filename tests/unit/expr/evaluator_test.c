@@ -159,7 +159,7 @@ static void projections_have_stars_and_aliases(void **state)
         assert_int_equal(expr_volatile_function(list.items[i].expr) != NULL, i == 5 || i == 7);
     }
     assert_int_equal(read.count, 3);
-    assert_string_equal(read.items[2], "e");
+    assert_int_equal(strings_find(&read, "e"), 2);
     strings_free(&read);
     expr_list_free(&list);
     assert_fails(expr_list_parse("a,, b", (struct place){7, 5}, &list, &err), "line 7, column 7");

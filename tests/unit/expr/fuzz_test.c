@@ -21,6 +21,8 @@ static void read_texts(struct strings *texts)
             strings_add(texts, line);
     }
     fclose(file);
+    if (!texts->items)
+        test_fail(__FILE__, __LINE__, "there are no cases");
 }
 
 static void append_mutant(const struct strings *texts, const struct schema *schema, uint64_t *seed,
@@ -47,10 +49,15 @@ static void append_mutant(const struct strings *texts, const struct schema *sche
             buf_append_text(out,
                             column < schema->field_count ? schema->fields[column].name : "NULL");
         } else {
-            buf_append(out, text + token->start, token->end - token->start);
-            if (choice == 4 && test_random_below(seed, 3) == 0)
-                out->data[out->len - 1 - test_random_below(seed, token->end - token->start)] =
-                    (uint8_t)(1 + test_random_below(seed, 140));
+            size_t len = token->end - token->start;
+            uint8_t *copy = memcpy(buf_reserve(out, len), text + token->start, len);
+
+            out->len += len;
+            if (choice == 4 && test_random_below(seed, 3) == 0) {
+                size_t damaged = test_random_below(seed, len);
+
+                copy[damaged] = (uint8_t)(1 + test_random_below(seed, 140));
+            }
         }
         buf_append_byte(out, ' ');
     }

@@ -50,7 +50,7 @@ void expr_table_load(struct expr_table *table)
         for (size_t i = 0; i < table->schema.field_count; i++) {
             const char *cell = strsep(&cells[i], "|");
 
-            assert_ok(strcmp(cell, "NULL") == 0
+            assert_ok(!cell || strcmp(cell, "NULL") == 0
                           ? cast_nulls(1, &table->rows, i, &err)
                           : cast_text(span_of_text(cell), 1, &table->rows, i, &err));
         }
