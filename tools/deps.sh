@@ -46,7 +46,7 @@ install_packages() {
 install_build_packages() {
     local packages=(build-essential cmake ninja-build pkg-config libavro-dev libbrotli-dev
         libjansson-dev liblz4-dev libncurses-dev libpcre2-dev libsnappy-dev libsqlite3-dev
-        libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
+        libxxhash-dev libyaml-dev libzstd-dev tzdata zlib1g-dev)
 
     # These have rivals that they conflict with, so keep the one that is there.
     is_installed libmysqlclient-dev || packages+=(libmariadb-dev)
