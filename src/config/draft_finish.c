@@ -10,6 +10,7 @@
 #include "config/options.h"
 #include "config/paths.h"
 #include "config/text.h"
+#include "expr/zone.h"
 #include "store/location.h"
 
 #define OFFSET_PREFIX "source.scan.startup.specific-offset."
@@ -240,6 +241,24 @@ static bool read_routes(const struct draft *draft, struct error *err)
     return !route || routing_read(&draft->pipeline->routing, route, err);
 }
 
+static bool read_transforms(const struct draft *draft, struct error *err)
+{
+    struct transforms *transforms = &draft->pipeline->transforms;
+    const struct setting *list = find_setting(draft, "transform");
+    struct zone *zone = NULL;
+
+    if (list && !transforms_read(transforms, list, err))
+        return false;
+
+    bool ok = transforms->count == 0 || !transforms->time_zone ||
+              zone_open(transforms->time_zone, &zone, err);
+
+    if (!ok)
+        error_prefix(err, "local-time-zone");
+    zone_free(zone);
+    return ok;
+}
+
 bool draft_finish(struct draft *draft, struct error *err)
 {
     struct pipeline *pipeline = draft->pipeline;
@@ -248,8 +267,8 @@ bool draft_finish(struct draft *draft, struct error *err)
         pipeline->parallelism = pipeline_default_parallelism();
     if (draft->source_only)
         return settle_tls(draft, err);
-    if (!read_routes(draft, err) || !check_startup(draft, err) || !settle_tls(draft, err) ||
-        !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
+    if (!read_routes(draft, err) || !read_transforms(draft, err) || !check_startup(draft, err) ||
+        !settle_tls(draft, err) || !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))
         return false;

@@ -4,7 +4,7 @@
 
 #define STORED_IN(member) .stored = true, .offset = offsetof(struct pipeline, member)
 /* The note is for the keys that the store does not know. */
-#define STORE_SETTING \
+#define STORE_SETTING                                                                              \
     .type = OPTION_STORE_SETTING, STORED_IN(sink.store), .secret = true, .note = NO_EFFECT
 #define CATALOG_PROPERTY \
     .type = OPTION_CATALOG_PROPERTY, STORED_IN(sink.catalog_properties), .secret = true
@@ -264,7 +264,7 @@ const struct option option_table[] = {
      .note = NO_EFFECT ": JSON is always written as the server prints it"},
     {.section = "source", .key = "include-comments.enabled", .type = OPTION_BOOLEAN,
      .note = NO_EFFECT ": comments are not copied"},
-    {.section = "source", .key = "metadata.list", .note = NO_EFFECT},
+    {.section = "source", .key = "metadata.list", .note = NO_EFFECT ": a transform can always read op_ts"},
     {.section = "source", .key = "debezium.column.include.list", .refusal = NO_COLUMN_FILTER},
     {.section = "source", .key = "debezium.column.exclude.list", .refusal = NO_COLUMN_FILTER},
     {.section = "source", .key = "debezium.column.mask.*", .refusal = NO_COLUMN_FILTER},
@@ -353,7 +353,8 @@ const struct option option_table[] = {
      .choices = runtime_modes, .note = NO_EFFECT ": the startup mode decides whether a run ends"},
     {.section = "pipeline", .key = "checkpoint.timeout", .alias = "execution.checkpointing.timeout",
      .type = OPTION_DURATION, .max = INT64_MAX, .note = NO_EFFECT},
-    {.section = "pipeline", .key = "local-time-zone", .note = NO_ZONE},
+    {.section = "pipeline", .key = "local-time-zone", .type = OPTION_TEXT,
+     STORED_IN(transforms.time_zone)},
     {.section = "pipeline", .key = "route-mode", .type = OPTION_CHOICE, STORED_IN(routing.mode),
      .choices = route_modes, .default_value = "all-match"},
     {.section = "pipeline", .key = "operator.uid.prefix", .note = NO_EFFECT},
@@ -365,8 +366,7 @@ const struct option option_table[] = {
     {.section = "pipeline", .key = "model", .refusal = "remove it"},
 
     {.section = "", .key = "route", .type = OPTION_RECORDS},
-    {.section = "", .key = "transform",
-     .refusal = "remove it to mirror every row and column as it is"},
+    {.section = "", .key = "transform", .type = OPTION_RECORDS},
 };
 /* clang-format on */
 

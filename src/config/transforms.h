@@ -5,9 +5,11 @@
 #ifndef CDCLAKE_CONFIG_TRANSFORMS_H
 #define CDCLAKE_CONFIG_TRANSFORMS_H
 
+#include "base/error.h"
 #include "base/strings.h"
 #include "row/schema.h"
 
+struct setting;
 struct table_pattern;
 
 /* Expressions as they were written, and where they start in their file. */
@@ -48,9 +50,20 @@ struct transforms {
 
 /* Adds an empty rule, to be filled before the next is added. */
 struct transform_rule *transforms_add(struct transforms *transforms);
+/* Adds those of a pipeline file's `transform`. */
+MUST_CHECK bool transforms_read(struct transforms *transforms, const struct setting *list,
+                                struct error *err);
 /* The first rule that matches, or NULL. Safe from any thread. */
 const struct transform_rule *transforms_find(const struct transforms *transforms,
                                              const char *database, const char *table);
 void transforms_free(struct transforms *transforms);
+
+/* False if it says no more than how the lake table is partitioned and tuned. */
+static inline bool transform_changes_rows(const struct transform_rule *rule)
+{
+    return rule->projection.text || rule->filter.text || rule->primary_keys.count > 0 ||
+           rule->is_soft_delete || rule->declared_source.field_count > 0 ||
+           rule->declared_lake.field_count > 0;
+}
 
 #endif

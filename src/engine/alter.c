@@ -10,6 +10,7 @@
 #include "engine/reload.h"
 #include "engine/segment.h"
 #include "engine/table.h"
+#include "engine/transformer.h"
 #include "lake/reshape.h"
 
 struct change {
@@ -167,8 +168,10 @@ static bool reshape(struct change *change, struct error *err)
                         err) &&
               settle(session, table, err) &&
               (!change->evolution.is_destructive || alter_tag(planned, "alter", &change->tag, err));
-    bool rebuilds =
-        ok && (change->evolution.changes_values || !sink_can_evolve(planned->sink, &shape->lake));
+    bool changes_values =
+        ok && change->evolution.changes_values &&
+        !transformer_ignores(planned->sink, &shape->lake, change->evolution.fills);
+    bool rebuilds = ok && (changes_values || !sink_can_evolve(planned->sink, &shape->lake));
 
     ok = ok && prepare_carry(change, shape, rebuilds, &carry, err) &&
          (rebuilds ? sink_replace(planned->sink, &shape->lake, planned->size, err)

@@ -1,11 +1,12 @@
 #include "engine/outlet.h"
 
 #include "engine/landing.h"
+#include "engine/transformer.h"
 
 bool outlet_open(struct lake *lake, const struct pipeline *pipeline, const char *database,
                  const char *table, struct sink **sink, struct error *err)
 {
-    return landing_open(lake, pipeline, database, table, sink, err);
+    return transformer_open(lake, pipeline, database, table, sink, err);
 }
 
 bool outlet_list(struct lake *lake, const struct pipeline *pipeline, struct strings *databases,

@@ -7,6 +7,7 @@
 #include "engine/memory.h"
 #include "engine/outlet.h"
 #include "engine/shadow_names.h"
+#include "engine/transformer.h"
 #include "mysql/watermark.h"
 
 #define QUERY_TIMEOUT_MS 300000
@@ -265,6 +266,32 @@ static bool lake_has_all_columns(const struct pipeline *pipeline, const struct p
     return has_all;
 }
 
+/* So that `validate` finds what is wrong with an edited transform before a reload does. */
+static bool check_transform(struct planner *planner, const struct planned_table *table,
+                            struct error *err)
+{
+    struct table_definition current;
+    struct evolution evolution;
+
+    if (!definition_read(planner->connection, table->database, table->name, &current, err))
+        return err->kind != ERROR_TRANSIENT;
+    evolution_plan_by_name(planner->pipeline, &table->dossier.definition, &table->next_schema,
+                           &current, &evolution);
+    for (size_t i = 0; i < current.key.part_count; i++) {
+        size_t field =
+            schema_find(&evolution.lake, current.columns[current.key.parts[i].column].name);
+
+        if (field < evolution.lake.field_count)
+            schema_add_key(&evolution.lake, field);
+    }
+
+    bool ok = transformer_check(table->sink, &evolution.lake, err);
+
+    evolution_free(&evolution);
+    definition_free(&current);
+    return ok;
+}
+
 static bool plan_known_table(struct planner *planner, struct planned_table *table,
                              struct error *err)
 {
@@ -279,6 +306,12 @@ static bool plan_known_table(struct planner *planner, struct planned_table *tabl
         progress->reload_reason = xstrdup(err->message);
     free(progress->blocked_reason);
     progress->blocked_reason = NULL;
+    if (transformer_is_outdated(table->sink)) {
+        if (!check_transform(planner, table, err))
+            return false;
+        if (!progress->reload_reason)
+            progress->reload_reason = xstrdup("its transform has changed");
+    }
     if (!progress->reload_reason && !lake_has_all_columns(planner->pipeline, table))
         progress->reload_reason = xstrdup("its lake table has other columns than the source");
     if (!table->is_tracked)
@@ -426,6 +459,23 @@ static void note_unused_routes(struct plan *plan, const struct routing *routing)
     }
 }
 
+static void note_unused_transforms(struct plan *plan, const struct transforms *transforms)
+{
+    for (size_t i = 0; i < transforms->count; i++) {
+        size_t table = 0;
+
+        while (table < plan->table_count &&
+               transforms_find(transforms, plan->tables[table].database,
+                               plan->tables[table].name) != &transforms->rules[i])
+            table++;
+        if (table == plan->table_count)
+            strings_adopt(&plan->unused_settings,
+                          xasprintf("the transform on line %zu is the first match of no synced "
+                                    "table; check its source-table",
+                                    transforms->rules[i].line));
+    }
+}
+
 static bool read_source(struct planner *planner, struct error *err)
 {
     const struct source_config *source = &planner->pipeline->source;
@@ -469,6 +519,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
                       &(struct routing){0});
     note_unused_rules(plan, "source.scan.incremental.snapshot.chunk.key-column",
                       &pipeline->source.chunk_keys, &(struct routing){0});
+    note_unused_transforms(plan, &pipeline->transforms);
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.start);

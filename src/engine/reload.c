@@ -14,6 +14,7 @@
 #include "engine/roster.h"
 #include "engine/segment.h"
 #include "engine/table.h"
+#include "engine/transformer.h"
 #include "lake/reshape.h"
 
 #define PLACE_MARK " (at "
@@ -303,7 +304,7 @@ static bool begin_swap(struct session *session, struct table *table, struct tabl
             history_add(&planned->dossier.history, HAPPENING_SCHEMA_CHANGE,
                         buf_text(&evolution.description), NULL);
         record_reload(table, tag);
-        table->holds_commits = !was_loading || carry;
+        table->holds_commits = !was_loading || carry || transformer_holds_commits(planned->sink);
         if (carry)
             segment_add_carry(session, table, carry);
     } else {

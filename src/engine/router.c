@@ -113,7 +113,8 @@ static void take_rows(struct router *router, const struct transaction_event *eve
                               parsed ? &rows : NULL);
     }
     if (is_due(router, route->table) &&
-        !(parsed && table_add_rows(router->session, route->table, &rows, &err)))
+        !(parsed && table_add_rows(router->session, route->table, &rows,
+                                   router->transaction->timestamp, &err)))
         reload(router, route->table, err.message);
 }
 

@@ -9,9 +9,25 @@
 #include "engine/reload.h"
 #include "engine/segment.h"
 #include "engine/shadows.h"
+#include "engine/transformer.h"
 
 /* What sorting and looking up a change's key costs a sink, however narrow the row. */
 #define BYTES_PER_STEP 16
+
+static bool check_pivotal_columns(const struct planned_table *planned, struct error *err)
+{
+    const struct strings *names = transformer_pivotal_columns(planned->sink);
+
+    for (size_t i = 0; names && i < names->count; i++) {
+        if (schema_find(&planned->shape->decoded, names->items[i]) ==
+            planned->shape->decoded.field_count)
+            return error_set(err, ERROR_TABLE,
+                             "its transform needs column %s, which the source no longer has; "
+                             "change the transform",
+                             names->items[i]);
+    }
+    return true;
+}
 
 static bool shape_before_images(struct table *table, struct error *err)
 {
@@ -23,13 +39,16 @@ static bool shape_before_images(struct table *table, struct error *err)
     for (size_t i = 0; i < removed->field_count; i++) {
         size_t column = schema_find_id(&shape->decoded, removed->fields[i].id);
 
+        if (column == shape->decoded.field_count && transformer_is_in(table->planned->sink))
+            continue; /* It is not pivotal, so NULL will do. */
         if (column == shape->decoded.field_count)
             return error_set(err, ERROR_TABLE,
                              "its lake table is partitioned by %s, which the source no longer has; "
                              "change sink.partition.key and move the lake table away",
                              removed->fields[i].name);
+        table->removed_fills[i] =
+            (struct fill){.kind = FILL_FIELD, .field = table->removed_decoded.field_count};
         schema_add_field(&table->removed_decoded, shape->decoded.fields[column]);
-        table->removed_fills[i] = (struct fill){.kind = FILL_FIELD, .field = i};
     }
     for (size_t i = 0; i < removed->key_count; i++)
         schema_add_key(&table->removed_decoded, removed->key[i]);
@@ -51,7 +70,7 @@ bool table_attach(struct session *session, struct table *table, bool is_reshaped
     struct progress *progress = &planned->progress;
 
     shape_take_ids(planned->shape);
-    if (!shape_before_images(table, err))
+    if (!check_pivotal_columns(planned, err) || !shape_before_images(table, err))
         return false;
     renew_decoder(session, table);
     table->lane = writer_add_lane(session->writer, planned->sink, planned->label);
@@ -146,7 +165,8 @@ void table_flush(struct session *session, struct table *table)
 
     table->undo.is_lost = true;
     changes->steps = decoded->steps;
-    decoded->steps = (struct buf){0};
+    changes->events = decoded->events;
+    decoded->steps = decoded->events = (struct buf){0};
     if (projection_move(shape->fills, &decoded->added, &changes->added, &err) &&
         projection_move(table->removed_fills, &decoded->removed, &changes->removed, &err)) {
         changes_free(decoded);
@@ -177,7 +197,7 @@ static void make_room(struct session *session)
 }
 
 bool table_add_rows(struct session *session, struct table *table, const struct rows_event *event,
-                    struct error *err)
+                    uint32_t seconds, struct error *err)
 {
     struct planned_table *planned = table->planned;
     struct tally *tally = &planned->progress.tally;
@@ -193,6 +213,8 @@ bool table_add_rows(struct session *session, struct table *table, const struct r
                                          .removed = changes->removed.count,
                                          .steps = changes->steps.len,
                                          .tally = *tally};
+    if (transformer_is_in(planned->sink))
+        changes_begin_event(changes, seconds, event->kind == ROWS_UPDATE);
     if (!decoder_add_event(table->decoder, event, changes, &tally->changes, err))
         return decoder_lacked_values(table->decoder) &&
                mender_take_partial_rows(session, table, event, err);

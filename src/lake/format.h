@@ -20,8 +20,8 @@ struct lake_functions {
 };
 
 struct sink_functions {
-    bool (*open)(void *lake, const char *database, const char *table, void **sink,
-                 struct error *err);
+    bool (*open)(void *lake, const struct sink_config *config, const char *database,
+                 const char *table, void **sink, struct error *err);
     struct sink_facts (*facts)(const void *sink);
     bool (*start)(void *sink, const struct schema *schema, struct size_estimate size,
                   struct error *err);
@@ -87,10 +87,12 @@ struct lake_format {
     task_planner *const *planners; /* Asked in turn; ends with NULL. */
 };
 
-/* Makes a sink that stands in front of `inner`, which it then owns and frees after its own free
+/* Makes a sink that stands in front of `inner`, which it then owns and frees before its own free
  * function. Where the format leaves a group, or one function of the sink or reshape group, NULL,
  * the call goes to `inner` as it is. `inner` may be NULL if the format leaves nothing out. */
 struct sink *sink_wrap(const struct lake_format *format, void *self, struct sink *inner);
+/* The object behind a sink of this format, and NULL for any other. Accepts NULL. */
+void *sink_unwrap(const struct sink *sink, const struct lake_format *format);
 
 extern const struct lake_format iceberg_format;
 extern const struct lake_format paimon_format;

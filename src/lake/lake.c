@@ -5,12 +5,14 @@
 #include "lake/companion.h"
 #include "lake/format.h"
 #include "lake/inspection.h"
+#include "lake/table_wishes.h"
 
 struct lake {
     const struct lake_format *format;
     void *self;
     struct lake_options options;
-    pthread_mutex_t lock; /* For the companion. */
+    pthread_mutex_t lock; /* For the rest. */
+    struct table_wishes *wishes;
     void *companion;
     void (*empty_companion)(void *object);
 };
@@ -121,6 +123,7 @@ void lake_free(struct lake *lake)
         lake->empty_companion(lake->companion);
     free(lake->companion);
     lake->format->lake->free(lake->self);
+    table_wishes_free(lake->wishes);
     free(lake);
 }
 
@@ -132,12 +135,33 @@ struct sink *sink_wrap(const struct lake_format *format, void *self, struct sink
     return sink;
 }
 
+void *sink_unwrap(const struct sink *sink, const struct lake_format *format)
+{
+    return sink && sink->format == format ? sink->self : NULL;
+}
+
+void lake_take_wishes(struct lake *lake, const char *database, const char *table,
+                      const struct strings *partition_terms, const struct properties *options)
+{
+    pthread_mutex_lock(&lake->lock);
+    if (partition_terms->count + options->keys.count > 0 &&
+        !table_wishes_find(lake->wishes, database, table))
+        lake->wishes = table_wishes_add(lake->wishes, lake->options.config, database, table,
+                                        partition_terms, options);
+    pthread_mutex_unlock(&lake->lock);
+}
+
 bool sink_open(struct lake *lake, const char *database, const char *table, struct sink **sink,
                struct error *err)
 {
+    pthread_mutex_lock(&lake->lock);
+
+    const struct sink_config *config = table_wishes_find(lake->wishes, database, table);
     void *self;
 
-    if (!lake->format->sink->open(lake->self, database, table, &self, err))
+    pthread_mutex_unlock(&lake->lock);
+    if (!lake->format->sink->open(lake->self, config ? config : lake->options.config, database,
+                                  table, &self, err))
         return false;
     *sink = sink_wrap(lake->format, self, NULL);
     return true;
@@ -145,13 +169,11 @@ bool sink_open(struct lake *lake, const char *database, const char *table, struc
 
 void sink_free(struct sink *sink)
 {
-    while (sink) {
-        struct sink *inner = sink->inner;
-
-        sink->format->sink->free(sink->self);
-        free(sink);
-        sink = inner;
-    }
+    if (!sink)
+        return;
+    sink_free(sink->inner); /* It may borrow from the wrapper. */
+    sink->format->sink->free(sink->self);
+    free(sink);
 }
 
 struct sink_facts sink_facts(const struct sink *sink)

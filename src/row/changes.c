@@ -18,10 +18,25 @@ void changes_free(struct changes *changes)
     batch_free(&changes->added);
     batch_free(&changes->removed);
     buf_free(&changes->steps);
+    buf_free(&changes->events);
     free(changes);
+}
+
+void changes_begin_event(struct changes *changes, uint32_t seconds, bool is_update)
+{
+    struct change_event event = {changes->steps.len, seconds, is_update};
+    struct buf *events = &changes->events;
+
+    /* Steps may have been taken back. */
+    while (events->len > 0 &&
+           ((const struct change_event *)(events->data + events->len))[-1].first_step >=
+               event.first_step)
+        events->len -= sizeof event;
+    buf_append(events, &event, sizeof event);
 }
 
 size_t changes_bytes(const struct changes *changes)
 {
-    return batch_bytes(&changes->added) + batch_bytes(&changes->removed) + changes->steps.len;
+    return batch_bytes(&changes->added) + batch_bytes(&changes->removed) + changes->steps.len +
+           changes->events.len;
 }

@@ -7,6 +7,7 @@
 #include "engine/dossier.h"
 #include "engine/merge/state_mark.h"
 #include "engine/progress.h"
+#include "engine/stored_schema.h"
 #include "lake/json.h"
 #include "mysql/definition.h"
 
@@ -14,7 +15,6 @@
 #define DEFINITION_MARK "shards"
 #define COMPRESSION_LEVEL 1
 #define MAX_ROLL_BYTES GIB
-#define FIELD_FORM "[i, s, i, i, i, b, i, I, b, i]"
 
 static bool is_damaged(struct error *err)
 {
@@ -26,62 +26,6 @@ static bool is_damaged(struct error *err)
 static const char *text_of(const json_t *entry, const char *key)
 {
     return json_string_value(json_object_get(entry, key));
-}
-
-static json_t *schema_to_json(const struct schema *schema)
-{
-    json_t *fields = json_array(), *key = json_array();
-
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const struct field *field = &schema->fields[i];
-
-        json_array_append_new(fields,
-                              json_pack(FIELD_FORM, field->id, field->name, field->type.id,
-                                        field->type.precision, field->type.scale, field->nullable,
-                                        field->detail.form, (json_int_t)field->detail.length,
-                                        field->detail.has_precision, field->detail.precision));
-    }
-    for (size_t i = 0; i < schema->key_count; i++)
-        json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
-    return json_pack("{s:o, s:o}", "fields", fields, "key", key);
-}
-
-static bool add_field(json_t *json, struct schema *schema)
-{
-    int id, type, precision, scale, nullable, form, has_precision, time_precision;
-    json_int_t length;
-    char *name;
-
-    if (json_unpack(json, FIELD_FORM, &id, &name, &type, &precision, &scale, &nullable, &form,
-                    &length, &has_precision, &time_precision) != 0 ||
-        (unsigned)type > TYPE_BINARY || (unsigned)form > FORM_UUID ||
-        (unsigned)precision > DECIMAL_MAX_PRECISION || (unsigned)scale > (unsigned)precision)
-        return false;
-    schema_add_field(schema, (struct field){.id = id,
-                                            .name = name,
-                                            .type = {type, (uint8_t)precision, (uint8_t)scale},
-                                            .nullable = nullable,
-                                            .detail = {form, (uint32_t)length, has_precision,
-                                                       (uint8_t)time_precision}});
-    return true;
-}
-
-static bool schema_from_json(const json_t *json, struct schema *schema)
-{
-    const json_t *fields = json_object_get(json, "fields"), *key = json_object_get(json, "key");
-
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        if (!add_field(json_array_get(fields, i), schema))
-            return false;
-    }
-    for (size_t i = 0; i < json_array_size(key); i++) {
-        size_t index = (size_t)json_integer_value(json_array_get(key, i));
-
-        if (index >= schema->field_count)
-            return false;
-        schema_add_key(schema, index);
-    }
-    return true;
 }
 
 bool roll_is_in(struct sink_state state)
@@ -239,7 +183,8 @@ void roll_any_schema(const struct roll *roll, struct schema *schema)
     json_t *entry;
 
     json_object_foreach (roll->shards, label, entry) {
-        if (schema_from_json(json_object_get(entry, "schema"), schema) && schema->key_count > 0)
+        if (stored_schema_from_json(json_object_get(entry, "schema"), schema) &&
+            schema->key_count > 0)
             return;
         schema_free(schema);
     }
@@ -264,7 +209,8 @@ bool roll_get(const struct roll *roll, const char *database, const char *table, 
                          "another shard's database and table spell the same name; rename one");
     shard->progress = xstrdup(text_of(entry, "progress"));
     shard->definition = xstrdup(text_of(entry, "definition"));
-    return schema_from_json(json_object_get(entry, "schema"), &shard->schema) || is_damaged(err);
+    return stored_schema_from_json(json_object_get(entry, "schema"), &shard->schema) ||
+           is_damaged(err);
 }
 
 void roll_put(struct roll *roll, const struct shard *shard)
@@ -272,7 +218,7 @@ void roll_put(struct roll *roll, const struct shard *shard)
     char *label = xasprintf("%s.%s", shard->database, shard->table);
     json_t *entry = json_pack("{s:s, s:s, s:s*, s:s*, s:o, s:i, s:b}", "database", shard->database,
                               "table", shard->table, "progress", shard->progress, "definition",
-                              shard->definition, "schema", schema_to_json(&shard->schema),
+                              shard->definition, "schema", stored_schema_to_json(&shard->schema),
                               "last_field_id", shard->last_field_id, "emptied", shard->was_emptied);
 
     if (json_object_set_new(roll->shards, label, entry) != 0)

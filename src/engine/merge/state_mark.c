@@ -39,3 +39,13 @@ json_t *state_mark_read(const char *object, const char *key)
 
     return value ? json_loads(value, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL) : NULL;
 }
+
+char *state_mark_remove(const char *object, const char *key)
+{
+    const char *value = find_value(object, key);
+    json_error_t end;
+
+    json_decref(json_loads(value, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end));
+    value += end.position;
+    return xasprintf("{%s", value + (*value == ','));
+}

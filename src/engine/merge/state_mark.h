@@ -14,5 +14,7 @@ char *state_mark_add(const char *object, const char *key, const json_t *value);
 bool state_mark_is_in(const char *object, const char *key);
 /* The value, which the caller releases, or NULL. */
 json_t *state_mark_read(const char *object, const char *key);
+/* For an object whose value can be read: the text that it was added to. The caller frees it. */
+char *state_mark_remove(const char *object, const char *key);
 
 #endif

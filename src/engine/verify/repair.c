@@ -16,7 +16,7 @@ static bool needs_resync(const struct trial *trial)
         if (i != VERDICT_UNSETTLED && trial->beyond[i] > 0)
             return true;
     }
-    return false;
+    return trial->has_other_key;
 }
 
 static struct request *add_order(struct orders *orders, const struct trial *trial,

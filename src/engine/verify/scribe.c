@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/verify/clerk.h"
+#include "engine/verify/lens.h"
 #include "mysql/decoder.h"
 #include "row/cast.h"
 
@@ -17,6 +18,8 @@ struct side {
     size_t *logged_field; /* For each compared field; logged.field_count if it is not there. */
     enum presence *presence;
     struct clerk clerk;
+    struct lens lens;
+    size_t next_row; /* Of the clerk. */
 };
 
 struct scribe {
@@ -68,6 +71,7 @@ void scribe_free(struct scribe *scribe)
         free(side->logged_field);
         free(side->presence);
         clerk_free(&side->clerk);
+        lens_free(&side->lens);
     }
     picked_rows_free(&scribe->picked);
     schema_free(&scribe->key_columns);
@@ -163,21 +167,54 @@ static bool decode_keys(struct scribe *scribe, const struct rows_event *event, u
            prepare_keys(scribe, AFTER, &scribe->picked.after, err);
 }
 
+static bool read_images(struct scribe *scribe, const struct rows_event *event, uint64_t *count,
+                        struct error *err)
+{
+    batch_truncate(&scribe->changes->added, 0);
+    batch_truncate(&scribe->changes->removed, 0);
+    scribe->changes->steps.len = 0;
+    return decoder_add_event(scribe->decoder, event, scribe->changes, count, err);
+}
+
+/* A transform needs whole images. */
+static bool decode_transformed(struct scribe *scribe, const struct rows_event *event,
+                               uint64_t *count, struct error *err)
+{
+    const struct round *round = &scribe->trial->round;
+
+    if (round_keeps_deleted(round))
+        return error_set(err, ERROR_TABLE, "they may revive rows that were deleted softly");
+    if (!scribe->changes)
+        scribe->changes = changes_new(&round->shape->decoded, &round->shape->decoded);
+    if (!read_images(scribe, event, count, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(scribe->sides); i++) {
+        struct side *side = &scribe->sides[i];
+
+        if (!lens_look(&side->lens, round,
+                       i == BEFORE ? &scribe->changes->removed : &scribe->changes->added,
+                       &side->clerk.rows, err))
+            return false;
+        clerk_prepare(&side->clerk, NULL);
+    }
+    return true;
+}
+
 static bool decode_rows(struct scribe *scribe, const struct rows_event *event, uint64_t *count,
                         struct error *err)
 {
     struct side *sides = scribe->sides;
 
+    sides[BEFORE].next_row = sides[AFTER].next_row = 0;
+    if (scribe->trial->round.recipe)
+        return decode_transformed(scribe, event, count, err);
     if (event->kind != ROWS_INSERT)
         use_bitmap(scribe, &sides[BEFORE], event->before_columns);
     if (event->kind != ROWS_DELETE)
         use_bitmap(scribe, &sides[AFTER], event->after_columns);
     if (!scribe->changes)
         scribe->changes = changes_new(&sides[AFTER].logged, &sides[BEFORE].logged);
-    batch_truncate(&scribe->changes->added, 0);
-    batch_truncate(&scribe->changes->removed, 0);
-    scribe->changes->steps.len = 0;
-    if (!decoder_add_event(scribe->decoder, event, scribe->changes, count, err))
+    if (!read_images(scribe, event, count, err))
         return decoder_lacked_values(scribe->decoder) && decode_keys(scribe, event, count, err);
     return (event->kind == ROWS_INSERT || prepare_side(scribe, BEFORE, event->kind, err)) &&
            (event->kind == ROWS_DELETE || prepare_side(scribe, AFTER, event->kind, err));
@@ -186,21 +223,23 @@ static bool decode_rows(struct scribe *scribe, const struct rows_event *event, u
 static bool write_change(struct scribe *scribe, enum rows_kind kind, size_t row,
                          enum change_age age, struct error *err)
 {
+    struct side *sides = scribe->sides;
+    bool has_before = kind != ROWS_INSERT && mapped_has(&sides[BEFORE].lens.mapped, row);
     struct entry before = {0};
 
-    if (kind != ROWS_INSERT) {
-        before = clerk_entry(&scribe->sides[BEFORE].clerk, ENTRY_BEFORE, row);
+    if (has_before) {
+        before = clerk_entry(&sides[BEFORE].clerk, ENTRY_BEFORE, sides[BEFORE].next_row++);
         before.age = age;
         if (!pen_write(scribe->pen, &before, err))
             return false;
     }
-    if (kind == ROWS_DELETE)
+    if (kind == ROWS_DELETE || !mapped_has(&sides[AFTER].lens.mapped, row))
         return true;
 
-    struct entry after = clerk_entry(&scribe->sides[AFTER].clerk, ENTRY_INSERT, row);
+    struct entry after = clerk_entry(&sides[AFTER].clerk, ENTRY_INSERT, sides[AFTER].next_row++);
 
     after.age = age;
-    if (kind == ROWS_UPDATE && span_equal(before.key, after.key))
+    if (has_before && span_equal(before.key, after.key))
         after.kind = ENTRY_AFTER;
     return pen_write(scribe->pen, &after, err);
 }

@@ -98,6 +98,10 @@ static void take_judgement(void *context, const struct judgement *judgement)
 {
     struct hearing *hearing = context;
     struct trial *trial = hearing->trial;
+
+    if (judgement->verdict == VERDICT_EXTRA && round_keeps_deleted(&trial->round))
+        return;
+
     const struct verifier *verifier = trial->verifier;
     enum verdict verdict = weigh(hearing, judgement);
     bool is_listed = hearing->differences.counts[verdict]++ < MAX_LISTED_KEYS;

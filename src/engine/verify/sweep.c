@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "engine/verify/clerk.h"
+#include "engine/verify/lens.h"
 #include "mysql/key_reader.h"
 #include "row/key_set.h"
 #include "row/keys_decode.h"
@@ -39,6 +40,7 @@ struct reader {
     struct pen *pen;
     struct clerk clerk;
     struct batch decoded;
+    struct lens lens;
     struct chunk_reader chunks;
 
     /* Only in a focused round: */
@@ -74,8 +76,11 @@ static bool write_inbox(struct reader *reader, enum entry_kind kind, struct erro
 static bool write_source_rows(void *context, struct error *err)
 {
     struct reader *reader = context;
+    const struct round *round = reader->clerk.round;
 
-    return projection_move(reader->clerk.round->fills, &reader->decoded, inbox_of(reader), err) &&
+    return (round->recipe
+                ? lens_look(&reader->lens, round, &reader->decoded, inbox_of(reader), err)
+                : projection_move(round->fills, &reader->decoded, inbox_of(reader), err)) &&
            write_inbox(reader, ENTRY_SOURCE, err);
 }
 
@@ -103,6 +108,7 @@ static void reader_free(struct reader *reader)
     decoder_free(reader->chunks.decoder);
     chunk_reader_free(&reader->chunks);
     batch_free(&reader->decoded);
+    lens_free(&reader->lens);
     batch_free(&reader->unfiltered);
     buf_free(&reader->found);
     clerk_free(&reader->clerk);
@@ -116,6 +122,20 @@ static bool read_lake_rows(struct reader *reader, size_t *count, struct error *e
 
     *count = inbox_of(reader)->count;
     return ok && write_inbox(reader, ENTRY_LAKE, err);
+}
+
+static bool read_every_row(struct reader *reader, const struct verifier *verifier,
+                           struct error *err)
+{
+    uint64_t size = (uint64_t)verifier->pipeline->source.chunk_size, rows = 0;
+    struct chunk_range range = {0};
+    bool ok = true;
+
+    for (bool is_done = false; ok && !is_done;)
+        ok = control_goes_on(verifier->options->control, err) &&
+             chunk_read(&reader->chunks, &range, size, &rows, &is_done, err);
+    chunk_range_free(&range);
+    return ok;
 }
 
 bool trial_read_suspects(struct trial *trial, struct error *err)
@@ -132,7 +152,10 @@ bool trial_read_suspects(struct trial *trial, struct error *err)
     reader_init(&reader, trial, verifier_ledger_bytes(verifier));
     reader.chunks.connection = verifier->connection;
     /* The source comes first, so that it has the least time to move on from the snapshot. */
-    for (size_t first = 0; ok && first < trial->suspects.count; first += SUSPECTS_AT_ONCE) {
+    if (trial->has_other_key)
+        ok = read_every_row(&reader, verifier, err);
+    for (size_t first = 0; ok && !trial->has_other_key && first < trial->suspects.count;
+         first += SUSPECTS_AT_ONCE) {
         batch_truncate(&keys, 0);
         for (size_t i = first; i < MIN(first + SUSPECTS_AT_ONCE, trial->suspects.count); i++)
             key_decode(keys_at(&trial->suspects, i), &keys);

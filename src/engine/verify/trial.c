@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "engine/dossier.h"
 #include "engine/outlet.h"
+#include "engine/transformer.h"
+#include "engine/verify/lens.h"
 #include "mysql/watermark.h"
 
 #define VISIBILITY_POLL_MS 5
@@ -26,6 +28,7 @@ void trial_end_round(struct trial *trial)
     scan_free(round->scan);
     progress_free(&round->progress);
     shape_free(round->shape);
+    recipe_free(round->recipe);
     schema_free(&round->compared);
     free(round->fills);
     free(round->may_cascade);
@@ -102,7 +105,9 @@ static bool read_snapshot(struct trial *trial, struct sink *sink, struct error *
                         &round->shape, err);
 
     dossier_free(&dossier);
-    if (ok)
+    if (ok && transformer_is_in(sink))
+        ok = lens_focus(trial, &sink, err);
+    else if (ok)
         choose_fields(trial);
     return ok && sink_scan(sink, &round->compared, (size_t)verifier->pipeline->memory_limit / 4,
                            &round->scan, err);
@@ -142,9 +147,9 @@ static bool find_cascades(struct trial *trial, const struct table_definition *cu
     if (current->foreign_key_count == 0 || trial->verifier->server.logs_cascades)
         return true;
     for (size_t i = 0; i < round->compared.field_count; i++) {
-        size_t column = round->fills[i].field;
+        size_t column = round->recipe ? 0 : round->fills[i].field;
 
-        round->may_cascade[i] = is_in_cascading_key(current, column) ||
+        round->may_cascade[i] = round->recipe || is_in_cascading_key(current, column) ||
                                 current->columns[column].generation != GENERATED_NEVER;
     }
     round->foreign_keys = foreign_keys_new(trial->verifier->connection);

@@ -3,6 +3,7 @@
 #define CDCLAKE_ENGINE_VERIFY_TRIAL_H
 
 #include "engine/shape.h"
+#include "engine/transform/recipe.h"
 #include "engine/verify/verifier.h"
 #include "lake/scan.h"
 #include "mysql/foreign_keys.h"
@@ -17,6 +18,7 @@
 struct round {
     struct progress progress;
     struct shape *shape;
+    struct recipe *recipe;     /* NULL without a transform. With one, there are no fills. */
     struct schema compared;    /* The lake's fields that have a column. */
     struct fill *fills;        /* For each of them, from shape->decoded. */
     bool *may_cascade;         /* For each of them: whether a cascade can change it. */
@@ -40,6 +42,7 @@ struct trial {
     const char *database;
     const char *name;
     struct round round;
+    bool has_other_key; /* Than the source, which then cannot be asked for a suspect. */
 
     /* After a sweep, rounds read only these keys. */
     bool is_focused;
@@ -56,6 +59,11 @@ struct trial {
     int sweeps;
     int failures;
 };
+
+static inline bool round_keeps_deleted(const struct round *round)
+{
+    return round->recipe && round->recipe->rule->is_soft_delete;
+}
 
 /* Takes the lake's newest snapshot and reads both sides into a ledger. A table that is dropped
  * gets none. ERROR_TRANSIENT means that another try may succeed, after a commit if it wants one. */

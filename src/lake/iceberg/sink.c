@@ -52,8 +52,8 @@ static bool load_foreign(const struct iceberg_table *like, struct iceberg_table 
     return false;
 }
 
-static bool open_sink(void *self, const char *database, const char *table, void **opened,
-                      struct error *err)
+static bool open_sink(void *self, const struct sink_config *config, const char *database,
+                      const char *table, void **opened, struct error *err)
 {
     struct iceberg_lake *lake = self;
     struct iceberg_table like = iceberg_table_named(lake->catalog, database, table);
@@ -76,6 +76,7 @@ static bool open_sink(void *self, const char *database, const char *table, void 
     if (!is_usable)
         sink->refusal = memcpy(xmalloc(sizeof *err), err, sizeof *err);
     sink->lake = lake;
+    sink->config = config;
     sink->progress = progress;
     sink->definition = progress ? xstrdup(stored_state_definition(loaded)) : NULL;
     sink->location = xstrdup(loaded->location);
@@ -177,7 +178,7 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     if (iceberg_sink_check_usable(sink, err) &&
         iceberg_sink_check_ours(sink->table, sink->progress, err) &&
         place_table(sink, schema, err) &&
-        layout_init(&sink->layout, sink->lake->options.config, sink->table, schema, err))
+        layout_init(&sink->layout, sink->config, sink->table, schema, err))
         return true;
     layout_free(&sink->layout);
     return false;

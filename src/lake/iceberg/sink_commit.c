@@ -174,7 +174,7 @@ bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err)
     while (!sink->has_inventory) {
         if (!sink->layout.schema) {
             layout_free(&sink->layout);
-            layout_init_unstarted(&sink->layout, sink->lake->options.config, sink->table);
+            layout_init_unstarted(&sink->layout, sink->config, sink->table);
         }
         sink->has_inventory = load_inventory(sink, NULL, err);
         if (!sink->has_inventory && !iceberg_sink_recover(sink, err))
@@ -186,7 +186,7 @@ bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err)
 static bool try_commit(struct iceberg_sink *sink, const void *context, struct iceberg_table **next,
                        struct error *err)
 {
-    const struct sink_config *config = sink->lake->options.config;
+    const struct sink_config *config = sink->config;
     const struct sink_state *state = context;
     struct properties summary = {0};
     struct properties updates = {0};

@@ -38,7 +38,8 @@ struct reshape {
 
 struct iceberg_sink {
     struct iceberg_lake *lake;
-    struct iceberg_table *table; /* The last version that we saw. */
+    const struct sink_config *config; /* For its partitioning and its options. */
+    struct iceberg_table *table;      /* The last version that we saw. */
     json_t *outline; /* In a read-only lake, saves an inspection from reading that version again. */
     struct error *refusal; /* Why the table is only an outline, which can just be inspected. */
     /* Copies, since callers keep them while the table is replaced. */

@@ -120,7 +120,7 @@ static void switch_to(struct iceberg_sink *sink, const struct schema *schema, st
 {
     iceberg_sink_drop_inventory(sink);
     layout_free(&sink->layout);
-    layout_init_reshaped(&sink->layout, sink->lake->options.config, sink->table, schema, spec);
+    layout_init_reshaped(&sink->layout, sink->config, sink->table, schema, spec);
     schema_free(&sink->reshape.schema);
     sink->reshape.schema = *whole;
     sink->reshape.is_pending = true;
@@ -246,7 +246,7 @@ static bool carry_spec(const struct iceberg_sink *sink, const struct iceberg_spe
 static bool choose_spec(const struct iceberg_sink *sink, const struct schema *asked,
                         const struct schema *schema, struct iceberg_spec *spec, struct error *err)
 {
-    const struct sink_config *config = sink->lake->options.config;
+    const struct sink_config *config = sink->config;
     const struct iceberg_table *table = sink->table;
     bool is_started = sink->layout.schema != NULL;
 
@@ -274,7 +274,7 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
     release_ids(sink->table, &whole);
 
     bool ok = check_ready(sink, err) &&
-              write_settings_check(&sink->lake->options.config->table_properties, err) &&
+              write_settings_check(&sink->config->table_properties, err) &&
               assign_ids(sink, &whole, err) && choose_spec(sink, schema, &whole, &spec, err);
 
     if (ok) {

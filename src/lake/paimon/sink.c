@@ -44,8 +44,8 @@ static const struct paimon_schema *schema_of_refused(struct paimon_table *table)
                : NULL;
 }
 
-static bool open_sink(void *self, const char *database, const char *name, void **opened,
-                      struct error *err)
+static bool open_sink(void *self, const struct sink_config *config, const char *database,
+                      const char *name, void **opened, struct error *err)
 {
     struct paimon_lake *lake = self;
     struct paimon_table *table;
@@ -56,6 +56,7 @@ static bool open_sink(void *self, const char *database, const char *name, void *
     struct paimon_sink *sink = *opened = xcalloc(1, sizeof *sink);
 
     sink->lake = lake;
+    sink->config = config;
     sink->table = table;
     sink->database = xstrdup(database);
     sink->name = xstrdup(name);
@@ -194,7 +195,7 @@ bool paimon_feed_begin(struct paimon_sink *sink, struct error *err)
 struct paimon_design paimon_sink_design(const struct paimon_sink *sink, const struct schema *source,
                                         struct size_estimate size)
 {
-    const struct sink_config *config = sink->lake->options.config;
+    const struct sink_config *config = sink->config;
 
     return (struct paimon_design){
         .source = source,

@@ -33,6 +33,7 @@ struct paimon_claim {
 
 struct paimon_sink {
     struct paimon_lake *lake;
+    const struct sink_config *config; /* For its partitioning and its options. */
     struct paimon_table *table;
     LIST_HEAD(, paimon_claim) claims;
     struct paimon_visit *visits; /* See rewrite.h. */

@@ -120,7 +120,6 @@ static void contradictions(void **state)
 static void what_this_version_lacks(void **state)
 {
     static const struct refusal refusals[] = {
-        {"transform:\n  - source-table: a.b\n", "transform is not supported"},
         {"sink: {commit.user: a, type: doris}", "doris is not supported"},
         {"sink.catalog.properties.metastore: jdbc", "jdbc is not supported"},
         {"sink.catalog.properties.type: GLUE", "glue is not supported"},

@@ -98,7 +98,7 @@ static bool is_settled(const struct iceberg_sink *sink, const struct upkeep_requ
         return true;
 
     struct write_settings settings =
-        write_settings_choose(&sink->lake->options.config->table_properties, &table->properties);
+        write_settings_choose(&sink->config->table_properties, &table->properties);
 
     return !compaction_may_be_due(&table->totals, settings.target_file_bytes);
 }
