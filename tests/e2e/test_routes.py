@@ -133,6 +133,19 @@ def test_types_that_differ_meet_and_a_key_that_differs_blocks_its_shard(db, pipe
 
 
 @iceberg_only
+def test_primary_keys_cannot_span_shards(db, pipeline):
+    shards = create_shards(pipeline, count=2, rows=3)
+    rule = {"source-table": rf"{db.name}.\.*", "primary-keys": "id"}
+    pipeline.configure(transform=[rule])
+    assert "primary-keys that span the shards" in pipeline.sync(status=2).log
+    rule |= {"projection": "id, __table_name__ AS shard", "primary-keys": "shard, id"}
+    pipeline.configure(transform=[rule])
+    pipeline.sync()
+    rows = [(id, name, f"{db.name}.{name}") for id in (1, 2, 3) for name in ("s_0", "s_1")]
+    assert sorted(shards.table.rows().rows) == rows
+
+
+@iceberg_only
 def test_the_tools_see_each_shard(db, pipeline):
     shards = create_shards(pipeline)
     engine = pipeline.start()
