@@ -231,7 +231,10 @@ static void note_differences(const struct draft *draft)
         strings_add(notes, "unlike in Flink CDC, deletes are position deletes unless "
                            "sink.delete-mode is equality");
     strings_add(notes, "unlike in Flink CDC, TIME and SET become strings, geometry becomes WKB, "
-                       "and DDL on a synced table blocks it");
+                       "and old rows get an added column's default");
+    if (draft->pipeline->schema_behavior == BEHAVIOR_LENIENT)
+        strings_add(notes, "unlike in Flink CDC, lenient renames a renamed column, and mirrors "
+                           "TRUNCATE unless sink.exclude.schema.changes has truncate.table");
 }
 
 static bool read_routes(const struct draft *draft, struct error *err)
