@@ -13,7 +13,8 @@ const char command_line_help[] =
     "       cdclake limit PIPELINE ROWS_PER_SECOND\n"
     "       cdclake compact [OPTION...] PIPELINE|--warehouse URI [TABLE...]\n"
     "Mirror MySQL tables into Apache Iceberg or Apache Paimon.\n"
-    "PIPELINE is a Flink CDC pipeline YAML file, and TABLE is database.table.\n"
+    "PIPELINE is a Flink CDC pipeline YAML file or a Flink SQL script, and TABLE is\n"
+    "database.table.\n"
     "\n"
     "Commands:\n"
     "  run        load the tables, then follow the binlog until SIGTERM or Ctrl-C\n"
@@ -38,7 +39,7 @@ const char command_line_help[] =
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 1 failed, found a difference or left a table blocked,\n"
-    "2 bad usage or configuration. See cdclake(1) and cdclake.yaml(5).\n";
+    "2 bad usage or configuration. See cdclake(1), cdclake.yaml(5) and cdclake.sql(5).\n";
 
 /* What follows the pipeline. */
 enum operands {

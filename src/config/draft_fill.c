@@ -99,6 +99,9 @@ static void add_notes(struct draft *draft, const struct option_value *value)
     if (value->option->type == OPTION_STORE_SETTING &&
         store_config_knows(option_store_key(value->key)))
         return;
+    if (transforms_are_sql(&draft->pipeline->transforms) &&
+        strcmp(value->key, "source.server-time-zone") == 0)
+        return;
     if (value->option->note)
         strings_adopt(notes, xasprintf("%s %s", key.text, value->option->note));
     else if (value->option->type == OPTION_DURATION &&

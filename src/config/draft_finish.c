@@ -223,8 +223,9 @@ static bool default_state_dir(struct pipeline *pipeline, struct error *err)
 static void note_differences(const struct draft *draft)
 {
     struct strings *notes = &draft->pipeline->notes;
+    bool has_declared_types = transforms_are_sql(&draft->pipeline->transforms);
 
-    if (!find_setting(draft, "source.treat-tinyint1-as-boolean.enabled"))
+    if (!has_declared_types && !find_setting(draft, "source.treat-tinyint1-as-boolean.enabled"))
         strings_add(notes, "unlike in Flink CDC, TINYINT(1) stays an integer unless "
                            "source.treat-tinyint1-as-boolean.enabled is true");
     if (draft->pipeline->sink.type == SINK_ICEBERG && !find_setting(draft, "sink.delete-mode"))

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/files.h"
 #include "config/draft.h"
 #include "config/option_value.h"
+#include "config/script.h"
 #include "config/table_pattern.h"
 #include "config/yaml_settings.h"
 
@@ -16,8 +16,10 @@
 
 static bool cannot_read(struct error *err)
 {
-    return error_set(err, ERROR_CONFIG, "cannot read it: %s; give the path of a pipeline YAML file",
-                     strerror(errno));
+    return error_set(
+        err, ERROR_CONFIG,
+        "cannot read it: %s; give the path of a pipeline YAML file or a Flink SQL script",
+        strerror(errno));
 }
 
 /* Reads to the end, not by size, so that a pipe will do. */
@@ -27,15 +29,11 @@ static bool read_file(const char *path, struct buf *text, struct error *err)
 
     if (!file)
         return cannot_read(err);
-    text->len = fread(buf_reserve(text, MAX_FILE_BYTES + 1), 1, MAX_FILE_BYTES + 1, file);
+    text->len = fread(buf_reserve(text, MAX_SCRIPT_BYTES + 1), 1, MAX_SCRIPT_BYTES + 1, file);
 
     bool ok = !ferror(file) || cannot_read(err);
 
     fclose(file);
-    if (ok && text->len > MAX_FILE_BYTES)
-        return error_set(err, ERROR_CONFIG,
-                         "a pipeline file may hold %zu MiB at most; name tables by pattern",
-                         MAX_FILE_BYTES / MIB);
     return ok;
 }
 
@@ -52,14 +50,17 @@ static bool find_folder(const char *path, char **folder, struct error *err)
     return ok;
 }
 
-static bool check_not_sql(const char *path, struct error *err)
+static bool read_settings(struct pipeline *pipeline, const char *path, struct buf *text,
+                          bool source_only, struct error *err)
 {
-    const char *extension = strrchr(path, '.');
+    bool is_script = script_is_one(path, buf_text(text));
 
-    return !extension || strcasecmp(extension, ".sql") != 0 ||
-           error_set(err, ERROR_CONFIG,
-                     "Flink SQL scripts are not supported by this version; write a pipeline YAML "
-                     "file, as in cdclake.yaml(5)");
+    if (text->len > (is_script ? MAX_SCRIPT_BYTES : MAX_FILE_BYTES))
+        return error_set(err, ERROR_CONFIG, "a %s may hold %zu MiB at most; name tables by pattern",
+                         is_script ? "script" : "pipeline file",
+                         (is_script ? MAX_SCRIPT_BYTES : MAX_FILE_BYTES) / MIB);
+    return is_script ? script_read(buf_span(text), source_only, pipeline, err)
+                     : settings_from_yaml(buf_span(text), &pipeline->written, err);
 }
 
 static bool build(struct pipeline *pipeline, bool source_only, const char *folder,
@@ -83,9 +84,8 @@ static bool read_pipeline(struct pipeline *pipeline, const char *path, bool sour
 
     *pipeline = (struct pipeline){0};
 
-    bool ok = check_not_sql(path, err) && read_file(path, &text, err) &&
-              find_folder(path, &folder, err) &&
-              settings_from_yaml(buf_span(&text), &pipeline->written, err) &&
+    bool ok = read_file(path, &text, err) && find_folder(path, &folder, err) &&
+              read_settings(pipeline, path, &text, source_only, err) &&
               build(pipeline, source_only, folder, err);
 
     if (!ok) {

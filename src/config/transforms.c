@@ -25,6 +25,7 @@ static void free_rule(struct transform_rule *rule)
 {
     table_pattern_free(rule->tables);
     schema_free(&rule->declared_source);
+    free(rule->source_time_zone);
     free(rule->computed_source.text);
     free(rule->projection.text);
     free(rule->filter.text);

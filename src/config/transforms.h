@@ -27,6 +27,7 @@ struct transform_rule {
     /* A script's source columns. They alone are read, each converted to its declared type, and
      * their key is not looked at. Without fields, the table's own columns are read. */
     struct schema declared_source;
+    char *source_time_zone; /* Of those conversions, if it is not the pipeline's. */
     /* Further source columns of a script, as a projection over the declared ones and over
      * __schema_name__, __table_name__, __data_event_type__ and op_ts (BIGINT milliseconds). */
     struct clause_text computed_source;
@@ -57,6 +58,11 @@ MUST_CHECK bool transforms_read(struct transforms *transforms, const struct sett
 const struct transform_rule *transforms_find(const struct transforms *transforms,
                                              const char *database, const char *table);
 void transforms_free(struct transforms *transforms);
+
+static inline bool transforms_are_sql(const struct transforms *transforms)
+{
+    return transforms->count > 0 && transforms->rules[0].is_sql;
+}
 
 /* False if it says no more than how the lake table is partitioned and tuned. */
 static inline bool transform_changes_rows(const struct transform_rule *rule)

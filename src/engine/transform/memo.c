@@ -45,6 +45,7 @@ char *memo_fingerprint(const struct recipe_order *order)
     struct buf text = {0};
 
     buf_printf(&text, "%d %d %s\n", rule->is_sql, rule->is_soft_delete, order->time_zone);
+    buf_append_text(&text, rule->source_time_zone ? rule->source_time_zone : "");
     append_fields(&text, &rule->declared_source);
     append_clause(&text, &rule->computed_source);
     append_clause(&text, &rule->projection);

@@ -8,11 +8,13 @@
 
 static struct expr_scope scope_of(const struct recipe *recipe, enum stage_name stage)
 {
+    const char *own_zone = stage == STAGE_SOURCE ? recipe->rule->source_time_zone : NULL;
+
     return (struct expr_scope){.columns = recipe_schema(recipe, stage),
                                .metadata = &recipe->metadata,
                                .constants = &recipe->constants,
                                .dialect = recipe->rule->is_sql ? DIALECT_SQL : DIALECT_TRANSFORM,
-                               .time_zone = recipe->time_zone};
+                               .time_zone = own_zone ? own_zone : recipe->time_zone};
 }
 
 bool recipe_evaluator(const struct recipe *recipe, enum stage_name stage, size_t field,

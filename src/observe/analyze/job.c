@@ -214,6 +214,9 @@ void job_append_caveats(const struct analysis *analysis, const char *mark, struc
 {
     const struct advice *advice = analysis->facts->advice;
 
+    if (transforms_are_sql(&analysis->subject.pipeline.transforms))
+        job_append_comment(out, mark,
+                           "The script's columns, SELECTs and lake tables are NOT carried over.");
     if (!advice->time_zone)
         job_append_comment(out, mark,
                            "Set server-time-zone to the server's, such as Europe/Paris.");

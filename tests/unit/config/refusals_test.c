@@ -131,7 +131,6 @@ static void what_this_version_lacks(void **state)
     struct error err;
 
     check_all_refused(*state, refusals);
-    assert_fails(pipeline_read(&pipeline, "job.SQL", &err), "SQL scripts are not supported");
     assert_fails(pipeline_read(&pipeline, "missing.yaml", &err), "No such file");
     assert_fails(pipeline_read(&pipeline, *state, &err), "Is a directory");
 }
