@@ -231,6 +231,8 @@ static void note_differences(const struct draft *draft)
     if (draft->pipeline->sink.type == SINK_ICEBERG && !find_setting(draft, "sink.delete-mode"))
         strings_add(notes, "unlike in Flink CDC, deletes are position deletes unless "
                            "sink.delete-mode is equality");
+    if (has_declared_types)
+        return;
     strings_add(notes, "unlike in Flink CDC, TIME and SET become strings, geometry becomes WKB, "
                        "and old rows get an added column's default");
     if (draft->pipeline->schema_behavior == BEHAVIOR_LENIENT)

@@ -186,10 +186,30 @@ static struct node *refuse_cast(const struct node *from, const struct field *to)
     return NULL;
 }
 
+static enum state time_in_micros(struct node *node, size_t row, union value *out)
+{
+    out->whole = node_arg(node, 0, row)->whole * 1000;
+    return HAS_VALUE;
+}
+KERNEL(time_in_micros)
+
+/* Flink's times are in milliseconds, and Iceberg's in microseconds. */
+static struct node *cast_to_long_time(struct node *from, struct field to, enum cast_mode mode)
+{
+    struct field in_millis = to;
+
+    in_millis.type.id = TYPE_INT;
+    from = node_cast(from, in_millis, mode);
+    to.nullable = false;
+    return from ? node_finish(node_beside(from, from, NULL), to, time_in_micros_rows) : NULL;
+}
+
 struct node *node_cast(struct node *from, struct field to, enum cast_mode mode)
 {
     if (!from->is_untyped && changes_nothing(&from->type, &to))
         return from;
+    if (to.detail.form == FORM_TIME && to.type.id == TYPE_LONG)
+        return cast_to_long_time(from, to, mode);
 
     struct node *node = node_beside(from, from, NULL);
     kernel *run = choose_kernel(from->family, family_of(&to));

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+from datetime import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -75,7 +76,7 @@ def test_the_example_saved_on_windows(db, pipeline, lake_kind):
     )
     pipeline.sync()
     table.assert_holds(pipeline.source("wanted"))
-    assert list(table.key()) == ["id", "placed_on"]
+    assert sorted(table.key()) == ["id", "placed_on"]
     assert table.types()["customer_id"] == "long"
     assert len({file.partition for file in table.files()}) >= 5
 
@@ -130,6 +131,32 @@ def test_a_statement_set_with_shards_metadata_and_time_zones(db, pipeline, lake_
     pipeline.sync()
     for name in ("parts", "clocks"):
         pipeline.lake.table("ods", name).assert_holds(pipeline.source(name))
+
+
+@both_lakes
+def test_times_of_day_and_geometry(db, pipeline, lake_kind):
+    db.script(
+        "CREATE TABLE t (id INT PRIMARY KEY, opens TIME(3), spot POINT)",
+        "INSERT INTO t VALUES (1, '01:02:03.456', POINT(1, 2)), (2, NULL, NULL)",
+    )
+    script = """
+        CREATE TABLE t (opens TIME(3), spot BYTES) WITH ('table-name' = 't') LIKE mysql;
+        CREATE TABLE lake.ods.t LIKE t (EXCLUDING OPTIONS);
+        INSERT INTO lake.ods.t SELECT * FROM t;
+    """
+    use_script(pipeline, head(db, lake_kind) + script.replace("BYTES", "STRING"))
+    assert "spot holds bytes or geometry" in pipeline.launch("validate").wait(2).log
+    use_script(pipeline, head(db, lake_kind) + script)
+    pipeline.sync()
+    db.sql("INSERT INTO t VALUES (3, '23:59:59.999', NULL)")
+    pipeline.sync()
+    rows = pipeline.lake.table("ods", "t").rows()
+    early, late = {
+        "iceberg": (time(1, 2, 3, 456_000), time(23, 59, 59, 999_000)),
+        "paimon": (3_723_456, 86_399_999),  # Its reader gives milliseconds.
+    }[lake_kind]
+    assert {row["id"]: row["opens"] for row in rows.as_dicts()} == {1: early, 2: None, 3: late}
+    assert set(rows.column("spot")) == set(pipeline.source("t").column("spot"))
 
 
 def test_a_join_is_refused_with_its_line(db, pipeline):

@@ -285,9 +285,16 @@ bool select_fill_rule(const struct script *script, const struct script_insert *i
     struct selection selection = {
         .script = script, .insert = insert, .rule = rule, .is_whole_row = true};
     size_t listed = insert->columns.count;
+    bool is_iceberg = with_says(&script->lake, "sink.type", "iceberg");
 
     declare(insert->source, &rule->declared_source);
     declare(insert->target, &rule->declared_lake);
+    for (size_t i = 0; is_iceberg && i < rule->declared_lake.field_count; i++) {
+        struct field *field = &rule->declared_lake.fields[i];
+
+        if (field->detail.form == FORM_TIME)
+            field->type.id = TYPE_LONG; /* Iceberg holds microseconds. */
+    }
     for (size_t i = 0; i < rule->primary_keys.count; i++) {
         size_t index = schema_find(&rule->declared_lake, rule->primary_keys.items[i]);
 

@@ -171,6 +171,12 @@ static bool declare_source(struct recipe *recipe, struct error *err)
         if (term.from == source->field_count)
             return error_set(err, ERROR_CONFIG,
                              "the source table has no column %s; remove it from the script", name);
+        /* Flink prints geometry as JSON, and other bytes as nothing of use. */
+        if (source->fields[term.from].type.id == TYPE_BINARY &&
+            declared->fields[i].type.id == TYPE_STRING)
+            return error_set(err, ERROR_CONFIG,
+                             "the column %s holds bytes or geometry, not text; declare it BYTES",
+                             name);
         if (!add_term(recipe, STAGE_DECLARED, declared, name, term, err))
             return false;
     }

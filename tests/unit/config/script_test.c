@@ -228,6 +228,10 @@ static void limits_are_stated(void **state)
         {"", "USE a%zu;", "", 10000, "10000 statements"},
         {"CREATE TABLE t (", "c%zu INT,", "z INT)", 4096, "4096 columns"},
         {"CREATE TABLE t (a INT) WITH (", "'%zu'='',", ")", 1001, "1000 options"},
+        {"",
+         "CREATE TABLE t%1$zu WITH ('table-name' = 't%1$zu') LIKE src;" INTO
+         "SELECT * FROM t%1$zu;",
+         "", 2001, "2000 INSERTs"},
         {INTO "SELECT ", "(", "1 FROM src", 100000, "FROM"},
     };
 
