@@ -99,10 +99,29 @@ static bool check_uri(const struct sink_config *sink, const struct setting *uri,
                      uri->line, uri->key, sink->type == SINK_PAIMON ? "metastore" : "type", name);
 }
 
-bool catalog_settle(struct sink_config *sink, const struct setting *uri, struct error *err)
+static void note_unused(const struct sink_config *sink, struct strings *notes)
 {
+    const struct strings *keys = &sink->catalog_properties.keys;
+
+    for (size_t i = 0; i < keys->count; i++) {
+        bool is_used = strcmp(keys->items[i], "lock.enabled") == 0
+                           ? sink->type == SINK_PAIMON && sink->catalog_type == CATALOG_HIVE
+                           : sink->catalog_type == CATALOG_REST;
+
+        if (!is_used)
+            strings_adopt(notes, xasprintf("sink." CATALOG_PROPERTY_PREFIX
+                                           "%s has no effect with this catalog",
+                                           text_excerpt(keys->items[i]).text));
+    }
+}
+
+bool catalog_settle(struct pipeline *pipeline, const struct setting *uri, struct error *err)
+{
+    struct sink_config *sink = &pipeline->sink;
+
     if (!check_uri(sink, uri, err))
         return false;
+    note_unused(sink, &pipeline->notes);
     if (sink->catalog_type == CATALOG_JDBC) {
         sink->catalog_file = sink->catalog_uri;
         sink->catalog_uri = NULL;

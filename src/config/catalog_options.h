@@ -15,7 +15,7 @@ MUST_CHECK bool catalog_property_set(struct properties *properties,
                                      const struct option_value *value, struct error *err);
 /* Checks the URI, the warehouse and the properties against the catalog's type. `uri` is the
  * setting that gave the URI, or NULL. */
-MUST_CHECK bool catalog_settle(struct sink_config *sink, const struct setting *uri,
+MUST_CHECK bool catalog_settle(struct pipeline *pipeline, const struct setting *uri,
                                struct error *err);
 
 #endif

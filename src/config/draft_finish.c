@@ -163,7 +163,7 @@ static bool settle_catalog(struct draft *draft, struct error *err)
 
     if (type->setting && java_class->setting && type->number != java_class->number)
         return refuse(java_class->setting, "contradicts catalog.properties.type; keep one", err);
-    if (!catalog_settle(sink, find_setting(draft, "sink.catalog.properties.uri"), err))
+    if (!catalog_settle(draft->pipeline, find_setting(draft, "sink.catalog.properties.uri"), err))
         return false;
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file &&
         location_object(sink->warehouse))

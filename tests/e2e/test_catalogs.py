@@ -378,8 +378,34 @@ def test_entries_keep_what_others_set_and_are_never_shared(db, pipeline, metasto
     assert [column.comment for column in entry.sd.cols] == [None, "noted", None]
 
     db.create("T", 9)
-    assert "Hive ignores letter case" in pipeline.sync(status=1).log
+    db.create("订单", 9)
+    db.sql("DELETE FROM t WHERE id = 1")
+    log = pipeline.sync(status=1).log
+    assert "Hive ignores letter case" in log
+    assert "not a valid object name" in log
     pipeline.assert_exact("t")
+
+
+@lakes(slow=[REST, ICEBERG_HIVE, PAIMON_HIVE])
+def test_a_table_that_turns_out_to_be_a_shadow_is_dropped(db, pipeline, lake_kind):
+    db.create("t", 5)
+    db.create("copy")
+    engine = pipeline.start(loaded=["t", "copy"])
+    assert any("/copy/" in path for path in pipeline.stored_files())
+    db.sql(
+        f"CREATE TRIGGER `pt_osc_{db.name}_t_ins` AFTER INSERT ON `{db.name}`.`t` FOR EACH ROW"
+        f" REPLACE INTO `{db.name}`.`copy` (`id`, `v`) VALUES (NEW.`id`, NEW.`v`)"
+    )
+    db.sql("INSERT INTO copy SELECT * FROM t")
+    db.script("RENAME TABLE t TO _t_old, copy TO t", "DROP TABLE _t_old")
+    engine.wait_for_log("removed from the lake")
+    engine.stop()
+    assert not any("/copy/" in path for path in pipeline.stored_files())
+    if lake_kind == REST:
+        assert not pipeline.table("copy").exists()
+    else:
+        with pipeline.server.client() as client:
+            assert "copy" not in client.get_all_tables(db.name)
 
 
 @lakes(slow=["iceberg"])

@@ -195,8 +195,8 @@ static bool hand_over(struct attempt *attempt, struct error *err)
     struct catalog_version version = {
         .table = attempt->next, .document = attempt->document, .before = attempt->before};
     char *text = kind->submit ? NULL : json_text(attempt->document);
-    bool ok = text ? kind->publish(base, span_of_text(text), &version.location, err)
-                   : kind->submit(base, &version, err);
+    bool ok = kind->submit ? kind->submit(base, &version, err)
+                           : kind->publish(base, span_of_text(text), &version.location, err);
 
     ok = ok && (!version.accepted || adopt(attempt, version.accepted, err));
     attempt->next->metadata_location = version.location;

@@ -221,8 +221,10 @@ bool paimon_sink_commit(void *self, struct sink_state state, struct error *err)
         return false;
     }
     note_commit(sink);
-    if (paimon_schemas_settle(sink->table, err) && paimon_metastore_update(sink->table, err))
-        return true;
+    if (paimon_schemas_settle(sink->table, err)) {
+        feed->is_torn = !paimon_metastore_update(sink->table, err);
+        return !feed->is_torn;
+    }
     feed->is_torn = true;
     err->kind = ERROR_FAILED;
     return false;

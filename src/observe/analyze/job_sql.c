@@ -71,7 +71,14 @@ static void append_catalog(struct buf *out, const struct analysis *analysis)
         if (strcmp(key, "name") != 0 && !(is_type && sink->catalog_type == CATALOG_JDBC))
             properties_set(&options, is_type ? "catalog-type" : key, written.values.items[i]);
     }
-    if (analysis->subject.has_lake || !properties_get(&options, "warehouse"))
+    if (sink->catalog_uri) {
+        properties_set(&options, sink->type == SINK_PAIMON ? "metastore" : "catalog-type",
+                       sink->catalog_type == CATALOG_REST ? "rest" : "hive");
+        properties_set(&options, "uri", sink->catalog_uri);
+    }
+    if ((analysis->subject.has_lake || !properties_get(&options, "warehouse")) &&
+        (sink->catalog_type != CATALOG_REST ||
+         properties_get(&sink->catalog_properties, "warehouse")))
         properties_set(&options, "warehouse", uri);
     if (sink->catalog_type == CATALOG_JDBC && sink->catalog_file) {
         free(uri);

@@ -6,7 +6,7 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 
 from .iceberg import IcebergTable
-from .s3_lake import S3Pipeline
+from .s3_lake import S3Path, S3Pipeline
 
 
 class _ListedTable(IcebergTable):
@@ -45,6 +45,10 @@ class CatalogPipeline(S3Pipeline):
         self.configure(sink={f"catalog.properties.{type_key}": self._type, "uri": server.uri})
         if self._type == "rest":
             del self.environment["AWS_ACCESS_KEY_ID"], self.environment["AWS_SECRET_ACCESS_KEY"]
+
+    def stored_files(self):
+        placed = self.server.warehouse if self._type == "rest" else self.warehouse
+        return list(S3Path(self._minio.files, str(placed)).sizes())
 
     def configure(self, **sections):
         super().configure(**sections)
