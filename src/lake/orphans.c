@@ -12,7 +12,6 @@
 #define DAY_MS (MINUTE_MS * 60 * 24)
 #define DEFAULT_MIN_AGE_MS (3 * DAY_MS)
 
-#define LAST_SWEEP_FILE ".cdclake-swept"
 #define CHECKSUM_SUFFIX ".crc"
 #define TEMPORARY_SUFFIX ".tmp"
 

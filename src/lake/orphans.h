@@ -15,6 +15,7 @@
 #include "lake/upkeep.h"
 #include "store/store.h"
 
+#define LAST_SWEEP_FILE ".cdclake-swept"
 #define ORPHANS_MIN_AGE "cdclake.orphan-files.min-age"
 
 struct orphan_sweep;

@@ -400,7 +400,7 @@ def test_a_table_that_turns_out_to_be_a_shadow_is_dropped(db, pipeline, lake_kin
     db.script("RENAME TABLE t TO _t_old, copy TO t", "DROP TABLE _t_old")
     engine.wait_for_log("removed from the lake")
     engine.stop()
-    assert not any("/copy/" in path for path in pipeline.stored_files())
+    assert not [path for path in pipeline.stored_files() if "/copy/" in path]
     if lake_kind == REST:
         assert not pipeline.table("copy").exists()
     else:

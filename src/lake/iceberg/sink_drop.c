@@ -3,6 +3,7 @@
 #include "lake/iceberg/catalog_kind.h"
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/sink_internal.h"
+#include "lake/orphans.h"
 
 static bool is_version_of_other(const struct iceberg_table *table, const char *location)
 {
@@ -43,15 +44,19 @@ static bool remove_files(const struct iceberg_table *table, struct error *err)
     struct store *store = table->catalog->store;
     char *metadata = xasprintf("%s/metadata", table->location);
     char *data = xasprintf("%s/data", table->location);
+    char *last_sweep = xasprintf("%s/" LAST_SWEEP_FILE, table->location);
     bool is_shared = false;
     bool ok = shares_folder(table, metadata, &is_shared, err) &&
               (is_shared || (store_remove_folder(store, data, err) &&
                              store_remove_folder(store, metadata, err)));
     struct strings left = {0};
 
+    if (ok && !is_shared)
+        store_discard(store, last_sweep);
     ok = ok && store_list(store, table->location, &left, err) &&
          (left.count > 0 || store_remove_folder(store, table->location, err));
     strings_free(&left);
+    free(last_sweep);
     free(data);
     free(metadata);
     return ok;
