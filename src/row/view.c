@@ -14,7 +14,7 @@ void view_init(struct batch *view, const struct schema *schema)
                            .row_width = row_width};
 }
 
-void view_free(struct batch *view)
+void view_release(struct batch *view)
 {
     free(view->columns);
     *view = (struct batch){0};

@@ -10,7 +10,7 @@
 /* Borrows the schema. A column must be set before it is read. */
 void view_init(struct batch *view, const struct schema *schema);
 /* Accepts a zeroed view. */
-void view_free(struct batch *view);
+void view_release(struct batch *view);
 /* Shows those columns of `from` whose ids it has, and takes its count. Their types must agree. */
 void view_show(struct batch *view, const struct batch *from);
 

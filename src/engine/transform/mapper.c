@@ -110,8 +110,8 @@ void mapper_free(struct mapper *mapper)
     if (!mapper)
         return;
     for (size_t i = 0; i < STAGE_COUNT; i++)
-        view_free(&mapper->views[i]);
-    view_free(&mapper->result);
+        view_release(&mapper->views[i]);
+    view_release(&mapper->result);
     batch_free(&mapper->metadata);
     buf_free(&mapper->no_nulls);
     free_line(&mapper->projection);

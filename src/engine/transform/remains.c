@@ -146,7 +146,7 @@ static bool write_rows(struct remains *remains, const struct batch *rows, struct
         view_show(&marked, marks.rows);
     ok = ok && sink_load_write(remains->load, &marked, err) &&
          (!sink_load_is_full(remains->load) || close_load(remains, err));
-    view_free(&marked);
+    view_release(&marked);
     free(stamps);
     return ok;
 }
