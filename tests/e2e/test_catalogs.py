@@ -153,6 +153,31 @@ pipeline:
         assert not client.show_locks(hive.ShowLocksRequest(target)).locks
 
 
+@lakes(slow=[REST])
+def test_a_sql_script_with_a_computed_day(db, pipeline):
+    db.sql("CREATE TABLE visits (id BIGINT PRIMARY KEY, seen DATETIME(3))")
+    db.fill("visits", 200, "n, '2026-03-01 10:00' + INTERVAL (n % 4) DAY")
+    pipeline.environment["XDG_STATE_HOME"] = str(pipeline.state_folder)
+    pipeline.file = pipeline.folder / "job.sql"
+    pipeline.file.write_text(f"""
+CREATE TABLE visits (id BIGINT, seen TIMESTAMP(3), PRIMARY KEY (id) NOT ENFORCED) WITH (
+  'connector' = 'mysql-cdc', 'hostname' = '{LOOPBACK}', 'port' = '{db.server.port}',
+  'username' = '{USER}', 'password' = '${{CDC_PASSWORD}}',
+  'database-name' = '{db.name}', 'table-name' = 'visits');
+CREATE CATALOG c WITH ('type' = 'iceberg', 'catalog-type' = 'rest',
+  'uri' = '{pipeline.server.uri}/v1');
+CREATE TABLE c.{db.name}.daily (
+  id BIGINT, seen TIMESTAMP(3), dt DATE, PRIMARY KEY (id, dt) NOT ENFORCED) PARTITIONED BY (dt);
+INSERT INTO c.{db.name}.daily SELECT id, seen, CAST(seen AS DATE) AS dt FROM visits;
+""")
+    pipeline.sync()
+    db.script("UPDATE visits SET seen = '2020-01-01' LIMIT 50", "DELETE FROM visits WHERE id > 180")
+    pipeline.sync()
+    db.sql("CREATE TABLE daily AS SELECT *, DATE(seen) AS dt FROM visits")
+    pipeline.assert_exact("daily")
+    assert len({file.partition for file in pipeline.table("daily").files()}) == 5
+
+
 @lakes(slow=[REST, ICEBERG_HIVE, PAIMON_HIVE])
 def test_partitions_beside_a_java_compaction(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT NOT NULL, at TIMESTAMP(3) NULL, c CHAR(3))")
