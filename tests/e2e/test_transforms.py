@@ -40,13 +40,13 @@ def create_orders(db):
 
 
 ORDERS = {
-    "projection": "id, v, UPPER(buyer) AS buyer, CAST(made AS DATE) AS dt, __table_name__ AS origin",
+    "projection": "id, v, UPPER(buyer) AS buyer, CAST(made AS DATE) AS dt, __table_name__ AS src",
     "filter": "v < 15",
     "primary_keys": "id, dt",
     "partition_keys": "dt",
 }
 ORDERS_QUERY = (
-    "SELECT id, v, UPPER(buyer) AS buyer, DATE(made) AS dt, 'orders' AS origin"
+    "SELECT id, v, UPPER(buyer) AS buyer, DATE(made) AS dt, 'orders' AS src"
     " FROM orders WHERE v < 15"
 )
 
@@ -270,3 +270,70 @@ def test_kills_under_writes_lose_and_double_nothing(db, pipeline):
     pipeline.sync()
     assert_equals(pipeline, t="SELECT *, v % 3 AS part FROM t WHERE v % 5 > 0")
     assert pipeline.reloads() == {"t": 0}
+
+
+@pytest.mark.slow
+@every_lake
+def test_a_soft_deleting_reload_beside_writes_keeps_every_row_once(db, pipeline):
+    db.create("t", 5000)
+    projection = r"\*, __data_event_type__ = '-D' AS is_gone"
+    pipeline.configure(
+        source={"scan.incremental.snapshot.chunk.size": 100},
+        transform=[rule(db, "t", projection=projection, converter_after_transform="SOFT_DELETE")],
+    )
+    engine = pipeline.start(loaded=["t"])
+    with Writers(db, churn("t", range(1, 5001))):
+        for _ in range(2):
+            pipeline.launch("resync", tables=["t"]).wait()
+        engine.wait_for_log("t: reloaded")
+    engine.kill()
+    pipeline.sync()
+    rows = pipeline.table("t").rows()
+    assert sorted(rows.column("id")) == list(range(1, 5001))
+    assert {row[:2] for row in rows.rows if not row[2]} == set(pipeline.source("t").rows)
+
+
+@pytest.mark.slow
+@both_lakes
+def test_cascades_reach_through_a_filtered_table(db, pipeline):
+    db.create("parent", 10)
+    for name, above in [("child", "parent"), ("leaf", "child")]:
+        db.script(
+            f"CREATE TABLE {name} (id INT PRIMARY KEY, up INT,"
+            f" FOREIGN KEY (up) REFERENCES {above} (id) ON DELETE CASCADE)",
+            f"INSERT INTO {name} SELECT id, id FROM {above}",
+        )
+    leaf = rule(db, "leaf", projection=r"\*, up % 2 AS odd", primary_keys="id, odd")
+    pipeline.configure(transform=[rule(db, "child", filter="id > 5"), leaf])
+    pipeline.sync()
+    db.sql("DELETE FROM parent WHERE id IN (1, 9)")
+    pipeline.sync()
+    assert_equals(
+        pipeline, child="SELECT * FROM child WHERE id > 5", leaf="SELECT *, up % 2 AS odd FROM leaf"
+    )
+
+
+@pytest.mark.slow
+@both_lakes
+def test_a_blocked_table_goes_on_once_its_cause_is_gone(db, pipeline):
+    db.create("t", 5)
+    pipeline.configure(transform=[rule(db, "t", projection="id, v + 1 AS k", primary_keys="k")])
+    pipeline.sync()
+    before = selected(pipeline, "SELECT id, v + 1 AS k FROM t")
+    db.script("BEGIN", "DELETE FROM t WHERE id = 2", "UPDATE t SET v = NULL WHERE id = 1", "COMMIT")
+    pipeline.sync(status=1)
+    pipeline.assert_blocked("t", r"\bk\b.*NULL|NULL.*\bk\b")
+    pipeline.table("t").assert_holds(before)
+    db.script("UPDATE t SET v = 10 WHERE id = 1", "ALTER TABLE t MODIFY v BIGINT")
+    pipeline.sync()
+    db.script("ALTER TABLE t MODIFY v DECIMAL(12, 0)", "UPDATE t SET v = 20 WHERE id = 1")
+    pipeline.sync()
+    assert_equals(pipeline, t="SELECT id, v + 1 AS k FROM t")
+
+    db.sql("ALTER TABLE t RENAME COLUMN v TO w")
+    for _ in range(2):
+        pipeline.sync(status=1)
+        pipeline.assert_blocked("t", r"transform.*\bv\b")
+    pipeline.configure(transform=[rule(db, "t", projection="id, w AS k")])
+    pipeline.sync()
+    assert_equals(pipeline, t="SELECT id, w AS k FROM t")
