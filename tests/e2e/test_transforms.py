@@ -35,7 +35,7 @@ def create_orders(db):
     )
     db.insert(
         "orders",
-        [(n, n, f"buyer {n}", "hidden", f"2024-01-0{n % 3 + 1} 10:00:00") for n in range(1, 21)],
+        [(n, n, f"buyer {n}", "hidden", f"2024-01-0{n // 6 + 1} 10:00:00") for n in range(1, 21)],
     )
 
 
@@ -117,7 +117,7 @@ def test_rows_follow_their_source_through_changes_ddl_and_edits(db, pipeline):
     pipeline.launch("verify").wait()
 
 
-@both_lakes
+@lakes("paimon", slow=["iceberg"])
 def test_soft_deleted_rows_carry_over_a_reload(db, pipeline):
     db.create("t", 6)
     projection = r"\*, __data_event_type__ AS op, op_ts > 0 AS is_logged"
@@ -192,7 +192,7 @@ def test_refusals_name_their_cause(db, pipeline):
     pipeline.table("t").assert_holds(before)
 
 
-@both_lakes
+@lakes("iceberg", slow=["paimon"])
 def test_what_the_binlog_does_not_tell_is_found_and_repaired(db, pipeline):
     create_orders(db)
     db.create("t", 20)

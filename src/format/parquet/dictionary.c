@@ -161,6 +161,13 @@ static ALWAYS_INLINE bool index_values(struct dictionary *dictionary, struct val
     return true;
 }
 
+/* For a fixed width. A partition's own column is always so. */
+static bool is_constant(struct values values)
+{
+    return values.count > 1 && span_equal(values_bytes(values, 0, values.count - 1),
+                                          values_bytes(values, 1, values.count - 1));
+}
+
 bool dictionary_build(struct dictionary *dictionary, struct values values, size_t max_entries)
 {
     uint32_t *indexes =
@@ -175,6 +182,10 @@ bool dictionary_build(struct dictionary *dictionary, struct values values, size_
     fill_slots(dictionary, FIRST_SLOT_BITS);
     if (values.width == 0)
         return index_values(dictionary, values, 0, max_entries, indexes);
+    if (is_constant(values)) {
+        memset(indexes, 0, values.count * sizeof *indexes);
+        values.count = 1;
+    }
     if (values.width == 8)
         return index_values(dictionary, values, 8, max_entries, indexes);
     return index_values(dictionary, values, values.width, max_entries, indexes);

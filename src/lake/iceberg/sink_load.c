@@ -88,6 +88,16 @@ static bool find_file(struct iceberg_load *load, struct span tuple, struct open_
     return file_writer_open(&(*found)->writer, layout, load->kind, layout->spec.id, tuple, err);
 }
 
+/* As when rows are partitioned by the time of their making. */
+static bool is_one_stretch(const struct partition *partition)
+{
+    uint32_t strays = 0;
+
+    for (uint32_t i = 0; i < partition->row_count; i++)
+        strays |= partition->rows[i] ^ (partition->rows[0] + i);
+    return strays == 0;
+}
+
 static bool write_partition(struct iceberg_load *load, const struct batch *rows,
                             const struct partition *partition, struct error *err)
 {
@@ -96,8 +106,10 @@ static bool write_partition(struct iceberg_load *load, const struct batch *rows,
     if (!find_file(load, buf_span(&partition->tuple), &file, err))
         return false;
 
-    bool ok = partition->row_count == rows->count
-                  ? parquet_writer_add(file->writer.parquet, rows, 0, rows->count, err)
+    bool is_all = partition->row_count == rows->count;
+    bool ok = is_all || is_one_stretch(partition)
+                  ? parquet_writer_add(file->writer.parquet, rows, is_all ? 0 : partition->rows[0],
+                                       partition->row_count, err)
                   : file_writer_add_rows(&file->writer, rows, partition->rows, partition->row_count,
                                          NULL, err);
 
