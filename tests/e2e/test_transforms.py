@@ -230,6 +230,19 @@ def test_what_the_binlog_does_not_tell_is_found_and_repaired(db, pipeline):
     assert pipeline.reloads() == {"orders": 1, "t": 1}
 
 
+@both_lakes
+def test_verify_finds_primary_keys_that_are_not_unique(db, pipeline):
+    db.create("t", 6)
+    pipeline.configure(transform=[rule(db, "t", primary_keys="v")])
+    pipeline.sync()
+    pipeline.launch("verify").wait()
+    db.sql("UPDATE t SET v = 1 WHERE id = 6")
+    pipeline.sync()
+    assert "1 duplicate" in pipeline.launch("verify").wait(1).output
+    pipeline.launch("resync", tables=["t"]).wait()
+    assert "1 duplicate" in pipeline.launch("verify").wait(1).output
+
+
 @iceberg_only
 def test_shards_are_transformed_before_they_merge(db, pipeline):
     for name in ("s_0", "s_1"):

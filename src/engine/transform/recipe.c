@@ -348,3 +348,20 @@ bool recipe_keeps_key(const struct recipe *recipe)
                 type_equal(lake->fields[lake->key[i]].type, source->fields[source->key[i]].type);
     return keeps;
 }
+
+bool recipe_key_is_unique(const struct recipe *recipe)
+{
+    const struct schema *source = recipe_schema(recipe, STAGE_SOURCE);
+    const struct schema *lake = recipe_schema(recipe, STAGE_LAKE);
+
+    for (size_t i = 0; i < source->key_count; i++) {
+        size_t part = 0;
+
+        while (part < lake->key_count &&
+               recipe_origin(recipe, STAGE_LAKE, lake->key[part]) != source->key[i])
+            part++;
+        if (part == lake->key_count)
+            return false;
+    }
+    return true;
+}

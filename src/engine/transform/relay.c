@@ -19,23 +19,6 @@ struct passage {
     struct side sides[2]; /* By enum change_step. */
 };
 
-static bool key_tells_source_row(const struct recipe *recipe)
-{
-    const struct schema *source = recipe_schema(recipe, STAGE_SOURCE);
-    const struct schema *lake = recipe_schema(recipe, STAGE_LAKE);
-
-    for (size_t i = 0; i < source->key_count; i++) {
-        size_t part = 0;
-
-        while (part < lake->key_count &&
-               recipe_origin(recipe, STAGE_LAKE, lake->key[part]) != source->key[i])
-            part++;
-        if (part == lake->key_count)
-            return false;
-    }
-    return true;
-}
-
 /* Removing a row that the lake never had does no harm if no other row can have its key, and then
  * a key is all that a before image needs. A filter on the clock could not tell, anyway. */
 static bool must_filter_removals(const struct recipe *recipe, const struct schema *finders)
@@ -50,7 +33,7 @@ static bool must_filter_removals(const struct recipe *recipe, const struct schem
     needs_add_filter(&filter);
 
     bool must = recipe->rule->is_soft_delete || needs_metadata(&filter) ||
-                !key_tells_source_row(recipe) || (!copies_all && !filter.volatile_function);
+                !recipe_key_is_unique(recipe) || (!copies_all && !filter.volatile_function);
 
     needs_free(&filter);
     return must;

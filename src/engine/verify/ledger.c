@@ -29,6 +29,7 @@ struct page {
 
 struct ledger {
     size_t width;
+    bool doubts_keys;
     pthread_mutex_t lock;
     struct spool spool;
     struct page pages[PAGE_COUNT];
@@ -49,6 +50,11 @@ struct ledger *ledger_new(size_t width, const char *spill_folder, size_t memory_
     pthread_mutex_init(&ledger->lock, NULL);
     spool_init(&ledger->spool, spill_folder, memory_bytes);
     return ledger;
+}
+
+void ledger_doubt_keys(struct ledger *ledger)
+{
+    ledger->doubts_keys = true;
 }
 
 void ledger_free(struct ledger *ledger)
@@ -129,6 +135,7 @@ bool pen_write(struct pen *pen, const struct entry *entry, struct error *err)
     }
     if (entry->kind <= ENTRY_SOURCE) {
         totals->balance += entry->kind == ENTRY_LAKE ? sum : -sum;
+        totals->balance += pen->ledger->doubts_keys; /* So that every page is judged. */
         totals->count++;
         totals->key_bytes += entry->key.len;
     }
@@ -159,6 +166,7 @@ struct account {
 
 /* Holds the accounts of one page, or of a share of one that is too large. */
 struct judge {
+    bool doubts_keys;
     size_t width;
     size_t account_bytes;
     struct buf accounts;
@@ -301,10 +309,12 @@ static void read_block(struct judge *judge, struct span block, size_t share, siz
         struct account *account = find_account(judge, key, hash, kind <= ENTRY_SOURCE);
 
         if (kind == ENTRY_LAKE) {
-            account->is_duplicate = account->is_closed = account->in_lake;
+            account->is_duplicate |= account->in_lake;
+            account->is_closed = account->is_duplicate;
             account->in_lake = true;
             memcpy(account->hashes, hashes, hash_bytes);
         } else if (kind == ENTRY_SOURCE) {
+            account->is_duplicate |= judge->doubts_keys && account->in_source;
             account->in_source = true;
             memcpy(account->hashes + judge->width, hashes, hash_bytes);
         } else if (account) {
@@ -360,6 +370,7 @@ bool ledger_judge(struct ledger *ledger, size_t memory_bytes,
                   struct error *err)
 {
     struct judge judge = {.width = ledger->width,
+                          .doubts_keys = ledger->doubts_keys,
                           .account_bytes =
                               sizeof(struct account) + 2 * ledger->width * sizeof(uint64_t),
                           .differs = xcalloc(ledger->width, sizeof(bool))};

@@ -66,6 +66,9 @@ static inline uint64_t ledger_real_hash(uint64_t hash)
 
 /* A row has `width` hashes. Borrows the folder. */
 struct ledger *ledger_new(size_t width, const char *spill_folder, size_t memory_bytes);
+/* Before any entry, for keys that the source does not keep unique: finds those that it has twice.
+ */
+void ledger_doubt_keys(struct ledger *ledger);
 /* Accepts NULL, like pen_free. */
 void ledger_free(struct ledger *ledger);
 

@@ -273,6 +273,8 @@ static bool read_rows(struct trial *trial, struct error *err)
     round->width = trial->is_focused ? round->compared.field_count : 1;
     round->ledger = ledger_new(round->width, verifier->spill_folder,
                                verifier_ledger_bytes(verifier) / MAX_OPEN_TRIALS);
+    if (round->recipe && !recipe_key_is_unique(round->recipe))
+        ledger_doubt_keys(round->ledger);
 
     bool ok = trial->is_focused ? trial_read_suspects(trial, err) : trial_sweep(trial, err);
 
