@@ -154,33 +154,20 @@ static bool open_alone(struct lake *lake, const struct pipeline *pipeline,
     return ok;
 }
 
-/* A merged table's key always tells its shards apart. Keys that do so already lose nothing by that,
- * and a script has to declare some. */
-static bool check_primary_keys(const struct transform_rule *rule, struct error *err)
-{
-    return !rule || rule->is_sql || rule->primary_keys.count == 0 ||
-           (rule->projection.text && strstr(rule->projection.text, "__table_name__")) ||
-           error_set(
-               err, ERROR_CONFIG,
-               "primary-keys that span the shards of a merged table are not supported by this "
-               "version; remove them from the transform on line %zu, or add __table_name__ to "
-               "its projection and to them",
-               rule->line);
-}
-
 static bool open_merged(struct lake *lake, const struct pipeline *pipeline,
                         const struct destination *to, const char *database, const char *table,
                         struct sink **sink, struct error *err)
 {
     struct landing *landing = landing_of(lake);
+    const struct transform_rule *rule = transforms_find(&pipeline->transforms, database, table);
+    bool spans_shards = rule && rule->primary_keys.count > 0;
     struct hub *hub;
 
-    if (!check_primary_keys(transforms_find(&pipeline->transforms, database, table), err) ||
-        !hub_open(&landing->depot, lake, pipeline, to, &hub, err))
+    if (!hub_open(&landing->depot, lake, pipeline, to, &hub, err))
         return false;
 
-    bool ok =
-        claim(landing, to, MERGED_TABLES, err) && member_open(hub, database, table, sink, err);
+    bool ok = claim(landing, to, MERGED_TABLES, err) &&
+              member_open(hub, database, table, spans_shards, sink, err);
 
     if (!ok)
         hub_release(hub, "");

@@ -30,6 +30,15 @@ struct sink_state {
     const char *definition; /* May be large; rarely changes. */
 };
 
+/* Of one shard, in a merged table whose key spans its shards. */
+struct collisions {
+    uint64_t
+        hidden_rows;    /* Another shard has written their keys since. Its scans still give them. */
+    int64_t since_ms;   /* Of the oldest. */
+    uint64_t lost_rows; /* Hidden since it was last loaded, and not kept. */
+    uint64_t total;     /* Rows that were ever hidden, in all shards. */
+};
+
 struct sink_stats {
     int64_t committed_at_ms; /* 0 if the table has no snapshot. */
     uint64_t snapshot_count;
@@ -37,6 +46,7 @@ struct sink_stats {
     uint64_t delete_files;
     uint64_t bytes;
     bool is_repeat; /* The table is merged, and another shard gives the same figures. */
+    struct collisions collisions;
 };
 
 /* The pointers last as long as the sink, but the state only until its next commit. The calls of

@@ -132,17 +132,72 @@ def test_types_that_differ_meet_and_a_key_that_differs_blocks_its_shard(db, pipe
     pipeline.launch("verify", tables=["s_0", "s_1"]).wait()
 
 
-@iceberg_only
-def test_primary_keys_cannot_span_shards(db, pipeline):
-    shards = create_shards(pipeline, count=2, rows=3)
-    rule = {"source-table": rf"{db.name}.\.*", "primary-keys": "id"}
-    pipeline.configure(transform=[rule])
-    assert "primary-keys that span the shards" in pipeline.sync(status=2).log
-    rule |= {"projection": "id, __table_name__ AS shard", "primary-keys": "shard, id"}
-    pipeline.configure(transform=[rule])
+@lakes("iceberg", slow=["paimon"])
+def test_primary_keys_span_shards(db, pipeline):
+    shards = create_shards(pipeline, rows=0)
+    pipeline.configure(transform=[{"source-table": rf"{db.name}.\.*", "primary-keys": "id"}])
+    check = Checker(pipeline.folder, pipeline.file)
+
+    def put(shard, *ids):
+        return f"INSERT INTO s_{shard} (id, v) VALUES " + ", ".join(
+            f"({id}, {shard})" for id in ids
+        )
+
+    def shown_after(*statements):
+        db.script(*statements)
+        pipeline.sync()
+        rows = shards.table.rows().as_dicts()
+        return sorted((row["id"], int(row["_source_table"][-1])) for row in rows)
+
+    shown_after(put(0, 1, 2, 3), put(1, 4, 5, 6), put(2, 7))
+    assert shards.table.key() == {"id"}
+    shards.assert_exact()
+
+    # Moves in both orders, and two keys that stay in two shards.
+    moves = [put(1, 1), "DELETE FROM s_0 WHERE id = 1", "DELETE FROM s_1 WHERE id = 4", put(0, 4)]
+    expected = [(1, 1), (2, 2), (3, 2), (4, 0), (5, 1), (6, 1), (7, 2)]
+    assert shown_after(*moves, put(2, 2, 3)) == expected
+    finding = check.fires("key-collision", "WARNING", "-w", "key-collision=0.001s")
+    assert finding["table"] == f"{db.name}.s_0" and "2 rows" in finding["evidence"]
+    assert "delete one row of each pair" in pipeline.launch("status").wait().output
+    verification = pipeline.launch("verify").wait(1)
+    assert "delete one row of each pair" in verification.output + verification.log
+
+    # Hidden rows outlast a rebuild of their shard. One loses its rival, and one its own source.
+    db.sql("ALTER TABLE s_0 ADD note VARCHAR(9) DEFAULT 'old'")
+    shown_after()
+    shutil.rmtree(pipeline.state_folder)
+    shown_after("DELETE FROM s_2 WHERE id = 2", "DELETE FROM s_0 WHERE id = 3")
+    shards.assert_exact()
+
+    engine = pipeline.start()
+    db.sql(put(2, 5, 6))
+    engine.wait_until(
+        lambda: check.state("key-collision", "-w", "key-collision=0.001s") != "OK", "them"
+    )
+    db.sql("UPDATE s_1 SET v = 9 WHERE id = 5")
+    engine.kill()
+    assert shown_after()[4:6] == [(5, 1), (6, 2)]
+    shown_after("TRUNCATE s_1")
+    shards.assert_exact()
+    check.passes("key-collision", "-w", "key-collision=0.001s")
+    pipeline.launch("verify").wait()
+
+    # More hidden rows than a table keeps.
+    many = range(100, 25_000)
+    shown_after(put(0, *many), put(1, *many))
+    db.script("DELETE FROM s_0 WHERE id >= 100", "DELETE FROM s_1 WHERE id >= 200")
     pipeline.sync()
-    rows = [(id, name, f"{db.name}.{name}") for id in (1, 2, 3) for name in ("s_0", "s_1")]
-    assert sorted(shards.table.rows().rows) == rows
+    finding = check.fires("key-collision", "WARNING")
+    assert "cdclake resync" in finding["fix"]
+    engine = pipeline.start()
+    pipeline.launch("resync", tables=[finding["table"].partition(".")[2]]).wait()
+    engine.kill()
+    shards.assert_exact()
+    check.passes("key-collision")
+
+    pipeline.configure(transform=[{"source-table": rf"{db.name}.\.*", "filter": "id > 0"}])
+    assert "its key has other columns" in pipeline.sync(status=1).log
 
 
 @iceberg_only

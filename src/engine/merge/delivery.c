@@ -2,10 +2,10 @@
 
 #include "base/alloc.h"
 #include "base/shared.h"
+#include "engine/merge/owners.h"
 #include "engine/merge/shard_scan.h"
 #include "engine/merge/union.h"
 #include "lake/reshape.h"
-#include "row/key_sort.h"
 
 /* What sorting and looking up a change's key costs a sink, however narrow the row. */
 #define BYTES_PER_STEP 16
@@ -60,30 +60,6 @@ static bool has_room(const struct unloading *unloading)
            unloading->dock->memory_bytes / 2;
 }
 
-/* Leaves `from` empty. */
-static bool append_rows(struct batch *to, struct batch *from, const char *label, struct error *err)
-{
-    if (from->count == 0)
-        return true;
-
-    struct fill *fills = union_fills(from->schema, to->schema, label);
-    struct batch fitted;
-
-    batch_init(&fitted, to->schema);
-
-    bool ok = projection_move(fills, from, to->count == 0 ? to : &fitted, err);
-
-    if (fitted.count > 0) {
-        uint32_t *numbers = numbers_from(0, fitted.count);
-
-        batch_gather(to, &fitted, numbers, fitted.count);
-        free(numbers);
-    }
-    batch_free(&fitted);
-    fills_free(fills, to->schema->field_count);
-    return ok;
-}
-
 static bool write_loaded(struct unloading *unloading, bool is_last, struct error *err)
 {
     struct batch *rows = &unloading->gathered->added;
@@ -108,7 +84,7 @@ static bool write_loaded(struct unloading *unloading, bool is_last, struct error
 static bool load_rows(struct unloading *unloading, struct batch *rows, const char *label,
                       struct error *err)
 {
-    return append_rows(&unloading->gathered->added, rows, label, err) &&
+    return union_append_rows(&unloading->gathered->added, rows, label, err) &&
            (has_room(unloading) || write_loaded(unloading, false, err));
 }
 
@@ -128,25 +104,46 @@ static bool load_piles(struct unloading *unloading, const struct delivery *deliv
     return ok;
 }
 
+bool dock_apply(const struct dock *dock, struct changes *changes, struct error *err)
+{
+    bool ok = changes->steps.len == 0 || sink_apply(dock->sink, changes, err);
+
+    batch_truncate(&changes->added, 0);
+    batch_truncate(&changes->removed, 0);
+    changes->steps.len = 0;
+    return ok;
+}
+
 static bool apply_gathered(struct unloading *unloading, struct error *err)
 {
-    struct changes *gathered = unloading->gathered;
-    bool ok = gathered->steps.len == 0 || sink_apply(unloading->dock->sink, gathered, err);
+    return dock_apply(unloading->dock, unloading->gathered, err);
+}
 
-    batch_truncate(&gathered->added, 0);
-    batch_truncate(&gathered->removed, 0);
-    gathered->steps.len = 0;
+static bool append_changes(struct changes *to, struct changes *from, const char *label,
+                           struct error *err)
+{
+    buf_append(&to->steps, from->steps.data, from->steps.len);
+    return union_append_rows(&to->added, &from->added, label, err) &&
+           union_append_rows(&to->removed, &from->removed, label, err);
+}
+
+static bool append_sifted(struct unloading *unloading, struct changes *changes, const char *label,
+                          struct error *err)
+{
+    struct changes *gathered = unloading->gathered;
+    struct changes *offered = changes_new(gathered->added.schema, gathered->removed.schema);
+    bool ok = append_changes(offered, changes, label, err) &&
+              owners_sift(unloading->dock->owners, offered, label, gathered, err);
+
+    changes_free(offered);
     return ok;
 }
 
 static bool apply_changes(struct unloading *unloading, struct changes *changes, const char *label,
                           struct error *err)
 {
-    struct changes *gathered = unloading->gathered;
-
-    buf_append(&gathered->steps, changes->steps.data, changes->steps.len);
-    return append_rows(&gathered->added, &changes->added, label, err) &&
-           append_rows(&gathered->removed, &changes->removed, label, err) &&
+    return (unloading->dock->owners ? append_sifted(unloading, changes, label, err)
+                                    : append_changes(unloading->gathered, changes, label, err)) &&
            (has_room(unloading) || apply_gathered(unloading, err));
 }
 
@@ -185,12 +182,21 @@ static bool remove_shard(struct unloading *unloading, const char *label, struct 
     return ok;
 }
 
+/* No two loads may hold one key, and two shards may. */
+static bool loads_as_changes(const struct delivery *delivery, const struct dock *dock)
+{
+    return delivery->was_emptied || dock->owners;
+}
+
 static bool apply_delivery(struct unloading *unloading, const struct delivery *delivery,
                            struct error *err)
 {
-    bool ok = !delivery->empties || remove_shard(unloading, delivery->label, err);
+    const struct dock *dock = unloading->dock;
+    bool ok = !delivery->empties || (remove_shard(unloading, delivery->label, err) &&
+                                     (!dock->owners || owners_forget(dock->owners, delivery->label,
+                                                                     delivery->is_carried, err)));
 
-    for (size_t i = 0; ok && delivery->was_emptied && i < delivery->load_count; i++)
+    for (size_t i = 0; ok && loads_as_changes(delivery, dock) && i < delivery->load_count; i++)
         ok = apply_pile(unloading, delivery, delivery->loads[i], err);
     for (struct pile *pile = delivery->first_changes; ok; pile = pile->next) {
         ok = apply_pile(unloading, delivery, pile, err);
@@ -207,7 +213,7 @@ bool deliveries_unload(const struct delivery *deliveries, size_t count, const st
     bool ok = true;
 
     for (size_t i = 0; ok && i < count; i++)
-        ok = deliveries[i].was_emptied || load_piles(&unloading, &deliveries[i], err);
+        ok = loads_as_changes(&deliveries[i], dock) || load_piles(&unloading, &deliveries[i], err);
     ok = ok && write_loaded(&unloading, true, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = apply_delivery(&unloading, &deliveries[i], err);

@@ -16,6 +16,7 @@ struct delivery {
     bool empties; /* The shard's earlier rows go first. */
     /* Then its loads come as changes, since in Paimon a loaded row loses to any earlier delete. */
     bool was_emptied;
+    bool is_carried; /* Its loads were read from the lake, not from the source. */
     struct pile **loads;
     size_t load_count;
     struct pile *first_changes; /* The chain from here holds the last. */
@@ -28,11 +29,14 @@ struct dock {
     const struct schema *schema;
     const char *spill_folder;
     size_t memory_bytes;
+    struct owners *owners; /* Only for deliveries to a table whose key spans its shards. */
 };
 
 uint64_t delivery_bytes(const struct delivery *delivery);
 void delivery_free(struct delivery *delivery);
 
+/* Applies the changes, and empties them. */
+MUST_CHECK bool dock_apply(const struct dock *dock, struct changes *changes, struct error *err);
 /* Gathers them into few loads and applies, however many shards they come from. */
 MUST_CHECK bool deliveries_unload(const struct delivery *deliveries, size_t count,
                                   const struct dock *dock, struct error *err);

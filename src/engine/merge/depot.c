@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "engine/merge/hub.h"
+#include "engine/merge/owners.h"
 #include "lake/companion.h"
 
 /* The first delivery waits for others: for this part of the checkpoint interval, or so long. */
@@ -23,6 +24,7 @@ static void free_hub(struct hub *hub)
     for (size_t i = 0; i < hub->delivery_count; i++)
         delivery_free(&hub->deliveries[i]);
     free(hub->deliveries);
+    owners_free(hub->owners);
     sink_free(hub->sink);
     if (hub->schema)
         schema_free(hub->schema);

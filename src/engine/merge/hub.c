@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "engine/memory.h"
+#include "engine/merge/owners.h"
 #include "engine/merge/union.h"
 #include "engine/widening.h"
 
@@ -24,7 +25,7 @@ void hub_note_figures(struct hub *hub)
 static struct dock dock_of(const struct hub *hub)
 {
     return (struct dock){hub->sink, hub->schema, hub->spill_folder,
-                         memory_for_each_loader(hub->pipeline)};
+                         memory_for_each_loader(hub->pipeline), NULL};
 }
 
 static struct schema *clone_schema(const struct schema *schema)
@@ -73,7 +74,7 @@ static bool start_as_stored(struct hub *hub, const struct schema *shard, struct 
     struct schema any = {0};
 
     roll_any_schema(&hub->stored, &any);
-    union_take_key(wanted, any.key_count > 0 ? &any : shard);
+    union_take_key(wanted, any.key_count > 0 ? &any : shard, hub->spans_shards);
     schema_free(&any);
     hub_abandon_tasks(hub);
 
@@ -88,7 +89,7 @@ static bool start_as_stored(struct hub *hub, const struct schema *shard, struct 
 }
 
 /* With the first shard, so that what is wrong with the lake table blocks just its shards. */
-static bool start(struct hub *hub, const struct schema *shard, struct error *err)
+static bool start(struct hub *hub, const struct schema *shard, bool spans_shards, struct error *err)
 {
     const struct schema *existing = sink_facts(hub->sink).existing_schema;
     struct schema wanted = {0};
@@ -96,11 +97,12 @@ static bool start(struct hub *hub, const struct schema *shard, struct error *err
     if (existing)
         schema_copy(&wanted, existing);
     wanted.key_count = 0;
+    hub->spans_shards = has_state(hub) ? hub->stored.hidden != NULL : spans_shards;
     for (size_t i = 0; !has_state(hub) && i < wanted.field_count; i++)
         wanted.fields[i].nullable = true;
 
     bool ok = has_state(hub) ? start_as_stored(hub, shard, &wanted, err)
-                             : union_admit(&wanted, shard, err) &&
+                             : union_admit(&wanted, shard, spans_shards, err) &&
                                    start_afresh(hub, &wanted, (struct size_estimate){0}, err);
 
     if (!ok) {
@@ -148,18 +150,19 @@ static bool choose_removed(const struct hub *hub, const struct schema *schema,
     return true;
 }
 
-bool hub_admit(struct hub *hub, const struct schema *schema, struct size_estimate size,
-               struct schema *removed, struct error *err)
+bool hub_admit(struct hub *hub, const struct schema *schema, bool spans_shards,
+               struct size_estimate size, struct schema *removed, struct error *err)
 {
     bool ok = true;
 
     if (!is_started(hub)) {
         pthread_mutex_lock(&hub->sink_lock);
-        ok = is_started(hub) || start(hub, schema, err);
+        ok = is_started(hub) || start(hub, schema, spans_shards, err);
         pthread_mutex_unlock(&hub->sink_lock);
     }
     pthread_mutex_lock(&hub->depot->lock);
-    ok = ok && choose_removed(hub, schema, removed, err) && union_admit(&hub->wanted, schema, err);
+    ok = ok && choose_removed(hub, schema, removed, err) &&
+         union_admit(&hub->wanted, schema, spans_shards, err);
     hub->size.rows += size.rows;
     hub->size.source_bytes += size.source_bytes;
     pthread_mutex_unlock(&hub->depot->lock);
@@ -185,6 +188,8 @@ static bool reshape(struct hub *hub, struct schema *schema, struct size_estimate
     struct scan *scan = NULL;
 
     hub_abandon_tasks(hub);
+    owners_free(hub->owners);
+    hub->owners = NULL;
     hub->schema = schema;
 
     struct dock dock = dock_of(hub);
@@ -264,17 +269,41 @@ static bool drop_deserted_fields(struct hub *hub, const struct roll *before, str
     return true;
 }
 
+/* A dropped shard's rows stay only until another shard writes their keys. */
+static bool forget_superseded(struct hub *hub, const struct roll *roll, struct error *err)
+{
+    struct strings labels = {0};
+    bool ok = true;
+
+    roll_list_superseded(&(struct roll){roll->shards, hub->stored.hidden}, &labels);
+    for (size_t i = 0; ok && i < labels.count; i++)
+        ok = owners_forget(hub->owners, labels.items[i], false, err);
+    strings_free(&labels);
+    return ok;
+}
+
+static bool unload(struct hub *hub, struct shipment *shipment, struct error *err)
+{
+    struct dock dock = dock_of(hub);
+
+    if (!hub->spans_shards)
+        return deliveries_unload(shipment->deliveries, shipment->count, &dock, err);
+    if (!hub->owners && !owners_open(&dock, hub->stored.hidden, &hub->owners, err))
+        return false;
+    dock.owners = hub->owners;
+    json_decref(shipment->roll.hidden);
+    shipment->roll.hidden = NULL;
+    return deliveries_unload(shipment->deliveries, shipment->count, &dock, err) &&
+           forget_superseded(hub, &shipment->roll, err) &&
+           owners_settle(hub->owners, &shipment->roll.hidden, err);
+}
+
 static bool ship(struct hub *hub, struct shipment *shipment, struct error *err)
 {
     struct roll before = hub->stored;
     bool empties = false;
 
-    if (!make_room(hub, shipment, err))
-        return false;
-
-    struct dock dock = dock_of(hub);
-
-    if (!deliveries_unload(shipment->deliveries, shipment->count, &dock, err) ||
+    if (!make_room(hub, shipment, err) || !unload(hub, shipment, err) ||
         !roll_commit(&shipment->roll, hub->sink, err))
         return false;
     pthread_mutex_lock(&hub->depot->lock);

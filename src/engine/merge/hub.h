@@ -57,6 +57,8 @@ struct hub {
     struct schema *schema; /* That the sink borrows; NULL until it is started. */
     struct roll stored;    /* Changed under both locks. */
     struct hub_task *tasks;
+    bool spans_shards;     /* Its key lacks SOURCE_TABLE_FIELD. */
+    struct owners *owners; /* Then, from the first deliveries in each schema. */
 };
 
 /* depot.c */
@@ -78,8 +80,8 @@ void hub_wait_for_room(struct hub *hub);
 
 /* hub.c */
 /* Makes room for a shard of this schema, and gives the fields that its before images need. */
-MUST_CHECK bool hub_admit(struct hub *hub, const struct schema *schema, struct size_estimate size,
-                          struct schema *removed, struct error *err);
+MUST_CHECK bool hub_admit(struct hub *hub, const struct schema *schema, bool spans_shards,
+                          struct size_estimate size, struct schema *removed, struct error *err);
 /* These two need the sink's lock. The first commits the deliveries that wait. */
 MUST_CHECK bool hub_flush(struct hub *hub, struct error *err);
 void hub_note_figures(struct hub *hub);

@@ -10,6 +10,7 @@
 struct member {
     struct hub *hub;
     char *label;
+    bool spans_shards;
     struct shard committed;
     const struct schema *schema; /* NULL until it is started. */
     struct schema removed;
@@ -22,6 +23,7 @@ struct member_load {
     struct member *member;
     struct pile *rows;
     struct pile *first_changes; /* Those from here on beat its rows. */
+    bool is_carried;
 };
 
 static struct sink_facts give_facts(const void *self)
@@ -39,6 +41,7 @@ static struct sink_facts give_facts(const void *self)
         hub->first_label = xstrdup(member->label);
     facts.stats = hub->stats;
     facts.stats.is_repeat = strcmp(hub->first_label, member->label) != 0;
+    facts.stats.collisions = hidden_collisions(hub->stored.hidden, member->label);
     facts.is_backlogged = hub->is_backlogged;
     pthread_mutex_unlock(&hub->depot->lock);
     return facts;
@@ -50,7 +53,7 @@ static bool start(void *self, const struct schema *schema, struct size_estimate 
     struct member *member = self;
     struct schema removed = {0};
 
-    if (!hub_admit(member->hub, schema, size, &removed, err)) {
+    if (!hub_admit(member->hub, schema, member->spans_shards, size, &removed, err)) {
         schema_free(&removed);
         return false;
     }
@@ -141,8 +144,6 @@ static void free_member(void *self)
     free(member);
 }
 
-/* Carried rows need no kind of their own: they are committed before any other load begins, and a
- * row that is read later is the same or is followed by the change that made it differ. */
 static void *begin_load(void *self)
 {
     struct member *member = self;
@@ -152,6 +153,16 @@ static void *begin_load(void *self)
     pthread_mutex_lock(&member->hub->depot->lock);
     load->first_changes = shared_keep(member->changes);
     pthread_mutex_unlock(&member->hub->depot->lock);
+    return load;
+}
+
+/* Carried rows go in as any others: they are committed before any other load begins, and a row
+ * that is read later is the same or is followed by the change that made it differ. */
+static void *begin_carried_load(void *self)
+{
+    struct member_load *load = begin_load(self);
+
+    load->is_carried = true;
     return load;
 }
 
@@ -181,6 +192,7 @@ static bool add_load(void *self, struct error *err)
     struct delivery *next = &load->member->next;
 
     *ARRAY_PUSH(next->loads, next->load_count) = shared_keep(load->rows);
+    next->is_carried |= load->is_carried;
     if (!next->first_changes || load->first_changes->number < next->first_changes->number) {
         shared_release(next->first_changes);
         next->first_changes = shared_keep(load->first_changes);
@@ -267,7 +279,8 @@ static bool scan_stored_rows(const struct member *member, struct shard_scan *sca
 
     bool ok = hub_flush(hub, err) &&
               shard_scan_add_table(scan, hub->sink, sink_facts(hub->sink).existing_schema,
-                                   memory_bytes, err);
+                                   memory_bytes, err) &&
+              shard_scan_add_hidden(scan, hub->stored.hidden, err);
 
     pthread_mutex_unlock(&hub->sink_lock);
     return ok;
@@ -330,7 +343,7 @@ static const struct lake_format member_format = {
                                            .commit = commit,
                                            .free = free_member},
     .load = &(const struct load_functions){.begin = begin_load,
-                                           .begin_carried = begin_load,
+                                           .begin_carried = begin_carried_load,
                                            .write = write_load,
                                            .is_full = is_load_full,
                                            .finish = finish_load,
@@ -347,8 +360,8 @@ static const struct lake_format member_format = {
     .inspect = inspect,
     .planners = (task_planner *const[]){plan_task, NULL}};
 
-bool member_open(struct hub *hub, const char *database, const char *table, struct sink **sink,
-                 struct error *err)
+bool member_open(struct hub *hub, const char *database, const char *table, bool spans_shards,
+                 struct sink **sink, struct error *err)
 {
     struct shard shard;
 
@@ -366,6 +379,7 @@ bool member_open(struct hub *hub, const char *database, const char *table, struc
 
     *member = (struct member){.hub = hub,
                               .label = xasprintf("%s.%s", database, table),
+                              .spans_shards = spans_shards,
                               .committed = shard,
                               .changes = pile_new(hub->spill_folder)};
     *sink = sink_wrap(&member_format, member, NULL);

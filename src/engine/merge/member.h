@@ -10,8 +10,9 @@
 
 #include "engine/merge/hub.h"
 
-/* On success the sink releases the hub. */
+/* With `spans_shards`, the table's key is just that of the shard. On success the sink releases the
+ * hub. */
 MUST_CHECK bool member_open(struct hub *hub, const char *database, const char *table,
-                            struct sink **sink, struct error *err);
+                            bool spans_shards, struct sink **sink, struct error *err);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "engine/dossier.h"
+#include "engine/merge/hidden.h"
 #include "engine/merge/state_mark.h"
 #include "engine/progress.h"
 #include "engine/stored_schema.h"
@@ -13,6 +14,7 @@
 
 #define PROGRESS_MARK "merged"
 #define DEFINITION_MARK "shards"
+#define HIDDEN_MEMBER "hidden" /* Beside the shards, whose labels all have a dot. */
 #define COMPRESSION_LEVEL 1
 #define MAX_ROLL_BYTES GIB
 
@@ -33,9 +35,14 @@ bool roll_is_in(struct sink_state state)
     return state_mark_is_in(state.progress, PROGRESS_MARK);
 }
 
-static json_t *pack(const json_t *shards)
+static json_t *pack(const struct roll *roll)
 {
-    char *text = json_text(shards);
+    json_t *all = json_copy(roll->shards);
+
+    if (roll->hidden)
+        json_object_set(all, HIDDEN_MEMBER, roll->hidden);
+
+    char *text = json_text(all);
     size_t room = ZSTD_compressBound(strlen(text));
     uint8_t *packed = xmalloc(room);
     size_t len = ZSTD_compress(packed, room, text, strlen(text), COMPRESSION_LEVEL);
@@ -50,6 +57,7 @@ static json_t *pack(const json_t *shards)
     buf_free(&hex);
     free(packed);
     free(text);
+    json_decref(all);
     return json;
 }
 
@@ -84,6 +92,8 @@ bool roll_read(struct sink_state state, struct roll *roll, struct error *err)
 
     roll->shards = state.progress ? unpack(packed) : json_object();
     json_decref(packed);
+    roll->hidden = json_incref(json_object_get(roll->shards, HIDDEN_MEMBER));
+    json_object_del(roll->shards, HIDDEN_MEMBER);
 
     bool ok = json_is_object(roll->shards);
 
@@ -116,7 +126,7 @@ static const json_t *choose_speaker(const struct roll *roll)
 bool roll_commit(const struct roll *roll, struct sink *sink, struct error *err)
 {
     const json_t *speaker = choose_speaker(roll);
-    json_t *packed = pack(roll->shards);
+    json_t *packed = pack(roll);
     /* A sink tells another engine's commit from ours by the progress alone. */
     json_t *hash = json_sprintf("%016" PRIx64, dossier_hash(json_string_value(packed)));
     char *progress = state_mark_add(text_of(speaker, "progress"), PROGRESS_MARK, hash);
@@ -132,13 +142,14 @@ bool roll_commit(const struct roll *roll, struct sink *sink, struct error *err)
 
 struct roll roll_copy(const struct roll *roll)
 {
-    return (struct roll){json_copy(roll->shards)};
+    return (struct roll){json_copy(roll->shards), json_incref(roll->hidden)};
 }
 
 void roll_free(struct roll *roll)
 {
     json_decref(roll->shards);
-    roll->shards = NULL;
+    json_decref(roll->hidden);
+    *roll = (struct roll){0};
 }
 
 bool roll_differs(const struct roll *roll, const struct roll *copy, const char *label)
@@ -156,6 +167,23 @@ void roll_list(const struct roll *roll, struct strings *databases, struct string
             strings_add(databases, text_of(entry, "database"));
             strings_add(tables, text_of(entry, "table"));
         }
+    }
+}
+
+void roll_list_superseded(const struct roll *roll, struct strings *labels)
+{
+    const char *label;
+    json_t *entry;
+
+    json_object_foreach (roll->shards, label, entry) {
+        struct collisions collisions = hidden_collisions(roll->hidden, label);
+        const char *text = text_of(entry, "progress");
+        struct progress progress = {0};
+
+        if (text && collisions.hidden_rows + collisions.lost_rows > 0 &&
+            progress_from_text(text, &progress, &(struct error){0}) && progress.is_dropped)
+            strings_add(labels, label);
+        progress_free(&progress);
     }
 }
 

@@ -13,6 +13,7 @@
 
 struct roll {
     json_t *shards; /* By "database.table". An entry is replaced, never changed. */
+    json_t *hidden; /* As hidden.h has it, once a table whose key spans its shards is committed. */
 };
 
 /* What the roll has on one shard. */
@@ -37,6 +38,8 @@ void roll_free(struct roll *roll);
 bool roll_differs(const struct roll *roll, const struct roll *copy, const char *label);
 /* Adds the shards that have a commit. */
 void roll_list(const struct roll *roll, struct strings *databases, struct strings *tables);
+/* Adds the labels of the shards that are dropped at the source and have rows hidden or lost. */
+void roll_list_superseded(const struct roll *roll, struct strings *labels);
 /* Whether some shard has a field of this name. */
 bool roll_has_field(const struct roll *roll, const char *name);
 /* Fills an empty schema with that of any one shard, if there is one. */

@@ -39,11 +39,9 @@ static void want_field(struct shard_scan *scan, const struct schema *schema, con
 bool shard_scan_add_table(struct shard_scan *scan, struct sink *sink, const struct schema *schema,
                           size_t memory_bytes, struct error *err)
 {
+    if (!union_check_labels(schema, err))
+        return false;
     want_field(scan, schema, SOURCE_TABLE_FIELD);
-    if (scan->stored.field_count == 0 || scan->stored.fields[0].type.id != TYPE_STRING)
-        return error_set(err, ERROR_TABLE,
-                         "its merged lake table has lost the column " SOURCE_TABLE_FIELD
-                         "; undo that change, or move the table away to load it afresh");
     for (size_t i = 0; i < scan->fields.field_count; i++)
         want_field(scan, schema, scan->fields.fields[i].name);
     scan->fills = union_fills(&scan->stored, &scan->fields, NULL);
@@ -70,6 +68,19 @@ bool shard_scan_add_pile(struct shard_scan *scan, struct pile *pile, const struc
     batch_free(&rows);
     batch_free(&whole);
     fills_free(fills, scan->fields.field_count);
+    return ok;
+}
+
+bool shard_scan_add_hidden(struct shard_scan *scan, const json_t *hidden, struct error *err)
+{
+    struct batch rows;
+
+    batch_init(&rows, &scan->fields);
+
+    bool ok = hidden_read(hidden, scan->label, &rows, err) &&
+              (rows.count == 0 || pile_add_rows(scan->staged, &rows, err));
+
+    batch_free(&rows);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #ifndef CDCLAKE_ENGINE_MERGE_SHARD_SCAN_H
 #define CDCLAKE_ENGINE_MERGE_SHARD_SCAN_H
 
+#include "engine/merge/hidden.h"
 #include "engine/merge/pile.h"
 #include "lake/sink.h"
 
@@ -18,6 +19,9 @@ MUST_CHECK bool shard_scan_add_table(struct shard_scan *scan, struct sink *sink,
 /* Adds a copy of every row that the pile adds, to follow those of the table. */
 MUST_CHECK bool shard_scan_add_pile(struct shard_scan *scan, struct pile *pile,
                                     const struct schema *schema, struct error *err);
+/* The same for the shard's hidden rows. */
+MUST_CHECK bool shard_scan_add_hidden(struct shard_scan *scan, const json_t *hidden,
+                                      struct error *err);
 /* As scan_next and scan_free. */
 MUST_CHECK bool shard_scan_next(void *self, struct batch *batch, struct error *err);
 void shard_scan_free(void *self);

@@ -5,6 +5,7 @@
 #include "lake/reshape.h"
 #include "mysql/definition.h"
 #include "row/cast.h"
+#include "row/key_sort.h"
 
 size_t union_find(const struct schema *schema, const char *name)
 {
@@ -28,12 +29,13 @@ static void add_to_key(struct schema *merged, const char *name)
 }
 
 /* The shard's key leads, since lakes prune files by the first key field. */
-void union_take_key(struct schema *merged, const struct schema *shard)
+void union_take_key(struct schema *merged, const struct schema *shard, bool spans_shards)
 {
     merged->key_count = 0;
     for (size_t i = 0; i < shard->key_count; i++)
         add_to_key(merged, shard->fields[shard->key[i]].name);
-    add_to_key(merged, SOURCE_TABLE_FIELD);
+    if (!spans_shards)
+        add_to_key(merged, SOURCE_TABLE_FIELD);
 }
 
 static bool is_in_key(const struct schema *schema, size_t index)
@@ -102,9 +104,11 @@ static bool admit_field(struct schema *merged, const struct field *field, struct
     return true;
 }
 
-static bool check_key(const struct schema *merged, const struct schema *shard, struct error *err)
+static bool check_key(const struct schema *merged, const struct schema *shard, bool spans_shards,
+                      struct error *err)
 {
-    bool is_same = merged->key_count == shard->key_count + 1;
+    bool is_same = merged->key_count == shard->key_count + !spans_shards &&
+                   is_in_key(merged, union_find(merged, SOURCE_TABLE_FIELD)) != spans_shards;
 
     for (size_t i = 0; i < shard->key_count; i++)
         is_same &= is_in_key(merged, union_find(merged, shard->fields[shard->key[i]].name));
@@ -115,10 +119,11 @@ static bool check_key(const struct schema *merged, const struct schema *shard, s
                      "elsewhere");
 }
 
-bool union_admit(struct schema *merged, const struct schema *shard, struct error *err)
+bool union_admit(struct schema *merged, const struct schema *shard, bool spans_shards,
+                 struct error *err)
 {
     struct schema wider;
-    bool ok = merged->key_count == 0 || check_key(merged, shard, err);
+    bool ok = merged->key_count == 0 || check_key(merged, shard, spans_shards, err);
 
     schema_copy(&wider, merged);
     for (size_t i = 0; ok && i < shard->field_count; i++)
@@ -132,7 +137,7 @@ bool union_admit(struct schema *merged, const struct schema *shard, struct error
             &wider,
             (struct field){.id = FIELD_ID_NEW, .name = SOURCE_TABLE_FIELD, .type.id = TYPE_STRING});
     if (wider.key_count == 0)
-        union_take_key(&wider, shard);
+        union_take_key(&wider, shard, spans_shards);
     schema_free(merged);
     *merged = wider;
     return true;
@@ -186,4 +191,37 @@ struct fill *union_fills(const struct schema *from, const struct schema *to, con
         }
     }
     return fills;
+}
+
+bool union_append_rows(struct batch *to, struct batch *from, const char *label, struct error *err)
+{
+    if (from->count == 0)
+        return true;
+
+    struct fill *fills = union_fills(from->schema, to->schema, label);
+    struct batch fitted;
+
+    batch_init(&fitted, to->schema);
+
+    bool ok = projection_move(fills, from, to->count == 0 ? to : &fitted, err);
+
+    if (fitted.count > 0) {
+        uint32_t *numbers = numbers_from(0, fitted.count);
+
+        batch_gather(to, &fitted, numbers, fitted.count);
+        free(numbers);
+    }
+    batch_free(&fitted);
+    fills_free(fills, to->schema->field_count);
+    return ok;
+}
+
+bool union_check_labels(const struct schema *merged, struct error *err)
+{
+    size_t index = union_find(merged, SOURCE_TABLE_FIELD);
+
+    return (index < merged->field_count && merged->fields[index].type.id == TYPE_STRING) ||
+           error_set(err, ERROR_TABLE,
+                     "its merged lake table has lost the column " SOURCE_TABLE_FIELD
+                     "; undo that change, or move the table away to load it afresh");
 }

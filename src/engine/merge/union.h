@@ -12,16 +12,22 @@
 
 /* Gives field_count if there is none. */
 size_t union_find(const struct schema *schema, const char *name);
-/* Sets the key to that of a shard, followed by SOURCE_TABLE_FIELD. */
-void union_take_key(struct schema *merged, const struct schema *shard);
+/* Sets the key to that of a shard, followed by SOURCE_TABLE_FIELD unless it spans the shards. */
+void union_take_key(struct schema *merged, const struct schema *shard, bool spans_shards);
 /* Makes room for a shard's rows, or changes nothing and says with an ERROR_TABLE why there is none.
  * A schema with no key takes the shard's. New fields have FIELD_ID_NEW. */
-MUST_CHECK bool union_admit(struct schema *merged, const struct schema *shard, struct error *err);
+MUST_CHECK bool union_admit(struct schema *merged, const struct schema *shard, bool spans_shards,
+                            struct error *err);
 /* Whether a shard's stored rows are still right after this change of its schema. */
 bool union_keeps_rows(const struct schema *merged, const struct schema *before,
                       const struct schema *after);
 
 /* One for each field of `to`, by name, for fills_free. A label fills SOURCE_TABLE_FIELD. */
 struct fill *union_fills(const struct schema *from, const struct schema *to, const char *label);
+/* Appends rows by those fills, and leaves `from` empty. */
+MUST_CHECK bool union_append_rows(struct batch *to, struct batch *from, const char *label,
+                                  struct error *err);
+/* That SOURCE_TABLE_FIELD is still there. */
+MUST_CHECK bool union_check_labels(const struct schema *merged, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/dossier.h"
+#include "engine/merge/hidden.h"
 #include "engine/outlet.h"
 #include "engine/transformer.h"
 #include "engine/verify/lens.h"
@@ -78,6 +79,16 @@ static void choose_fields(struct trial *trial)
     }
 }
 
+/* A shard's scan also gives the rows that readers cannot see. */
+static bool check_collisions(struct collisions collisions, struct error *err)
+{
+    char *message = hidden_describe(collisions);
+    bool ok = !message || error_set(err, ERROR_TABLE, "%s", message);
+
+    free(message);
+    return ok;
+}
+
 static bool read_snapshot(struct trial *trial, struct sink *sink, struct error *err)
 {
     struct verifier *verifier = trial->verifier;
@@ -93,7 +104,7 @@ static bool read_snapshot(struct trial *trial, struct sink *sink, struct error *
         return false;
     if (round->progress.is_dropped)
         return true;
-    if (!check_phase(&round->progress, err) ||
+    if (!check_phase(&round->progress, err) || !check_collisions(facts.stats.collisions, err) ||
         !dossier_from_text(facts.committed.definition ? facts.committed.definition : "",
                            &round->progress, &dossier, err))
         return false;

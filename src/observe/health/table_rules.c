@@ -1,5 +1,6 @@
 /* What has happened to a table, or is happening to it. */
 #include "base/alloc.h"
+#include "engine/merge/hidden.h"
 #include "observe/health/health.h"
 
 static void judge_blocked(struct judge *judge, const struct facts *facts,
@@ -66,6 +67,33 @@ static void judge_zero_dates(struct judge *judge, const struct facts *facts,
                              (unsigned long long)table->tally.zero_dates),
                    xstrdup("to keep them, name the columns in source.dates-as-string.columns and "
                            "load the table afresh"));
+}
+
+/* A row on its way to another shard is in both for a moment. */
+static void judge_collisions(struct judge *judge, const struct facts *facts,
+                             const struct table_facts *table)
+{
+    if (!table->lake || table->is_dropped)
+        return;
+
+    struct collisions collisions = table->lake->stats.collisions;
+    char *message = hidden_describe(collisions);
+    enum severity severity = collisions.lost_rows > 0 ? SEVERITY_WARNING : SEVERITY_NOTE;
+
+    if (collisions.hidden_rows > 0) {
+        enum severity by_age =
+            judge_measure(judge, in_seconds(MAX(facts->now_ms - collisions.since_ms, 0)));
+
+        severity = MAX(severity, by_age);
+    }
+    if (message) {
+        char *counted = xasprintf("key collisions in its merged table so far: %llu. Now %s",
+                                  (unsigned long long)collisions.total, message);
+
+        judge_say(judge, severity, counted);
+        free(counted);
+    }
+    free(message);
 }
 
 static void judge_change_scope(struct judge *judge, const struct facts *facts)
@@ -157,6 +185,13 @@ static const struct rule rules[] = {
      .needs = LAKE,
      .uses = ENGINE,
      .judge_table = judge_zero_dates},
+    {.id = "key-collision",
+     .title = "time for which two shards of a merged table have held one key",
+     .audiences = FOR_CHECK | FOR_STATUS,
+     .needs = LAKE,
+     .unit = MEASURE_SECONDS,
+     .thresholds = {.warning = 5 * MINUTES, .critical = NAN},
+     .judge_table = judge_collisions},
     {.id = "online-schema-change",
      .title = "copies that pt-online-schema-change or gh-ost is making",
      .audiences = FOR_CHECK,
