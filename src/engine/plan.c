@@ -2,28 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "config/table_pattern.h"
-#include "engine/evolution.h"
 #include "engine/memory.h"
 #include "engine/outlet.h"
+#include "engine/planner.h"
 #include "engine/shadow_names.h"
-#include "engine/transformer.h"
 #include "mysql/watermark.h"
 
 #define QUERY_TIMEOUT_MS 300000
-#define REPLICA_POLL_MS 500
-
-struct planner {
-    const struct pipeline *pipeline;
-    struct plan *plan;
-    struct connection *connection;
-    struct retained_binlog retained;
-    int64_t replica_deadline_ms;
-    bool has_known_table;
-    bool has_dropped_table;
-    bool has_start;
-    struct position start; /* Of new tables. */
-};
 
 bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
                   const char *name)
@@ -176,152 +161,6 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
     return ok;
 }
 
-/* A reset binlog starts again with the same file names and, in time, the same GTIDs. */
-static bool is_before_reset(const struct place *place, const struct place *renewed)
-{
-    if (!place_same_server(place, renewed) || place->file_time == 0)
-        return false;
-    return place_same_file(place, renewed)
-               ? place->file_time != renewed->file_time
-               : place_compare(place, renewed) > 0 && place->file_time < renewed->file_time;
-}
-
-/* After a failover, gives the new server some time to apply what we have already seen. */
-static bool check_position(struct planner *planner, struct position *position, struct error *err)
-{
-    const struct server *server = &planner->plan->server;
-
-    if (is_before_reset(&position->place, &planner->plan->options.renewed_file))
-        return error_set(err, ERROR_TABLE, "the source's binlog was reset after its position");
-    while (!retained_resume(&planner->retained, server, position, err)) {
-        if (err->kind != ERROR_TRANSIENT || clock_steady_ms() >= planner->replica_deadline_ms) {
-            err->kind = ERROR_TABLE;
-            return false;
-        }
-        clock_sleep_ms(REPLICA_POLL_MS);
-        retained_free(&planner->retained);
-        if (!retained_read(planner->connection, server, &planner->retained, err))
-            return false;
-    }
-    return true;
-}
-
-/* An ERROR_TABLE says why the binlog cannot take the table on from its last commit. */
-static bool check_tracked(struct planner *planner, struct planned_table *table, struct error *err)
-{
-    struct progress *progress = &table->progress;
-
-    if (progress->blocked_reason)
-        return error_set(err, ERROR_TABLE, "it was blocked: %.*s",
-                         (int)strcspn(progress->blocked_reason, ";"), progress->blocked_reason);
-    if (progress->is_dropped && progress->shadow_count == 0)
-        return error_set(err, ERROR_TABLE, "it was dropped and created again");
-    if (!dossier_belongs_to(&table->dossier, sink_facts(table->sink).committed.definition,
-                            progress))
-        return error_set(err, ERROR_TABLE, "its lake table was rolled back past a schema change");
-    if (progress->range_count > 0 &&
-        !source_index_fits(&progress->order, &table->dossier.definition))
-        return error_set(err, ERROR_TABLE, "its stored progress is damaged");
-    return check_position(planner, &progress->position, err) &&
-           (!progress_is_ahead(progress) || check_position(planner, &progress->ahead, err));
-}
-
-/* What cannot be completed stays partial, and DDL that needs the rest then reloads the table. */
-static bool complete_definition(struct planner *planner, struct planned_table *table,
-                                struct error *err)
-{
-    struct table_definition current;
-
-    if (!table->dossier.definition.is_partial)
-        return true;
-    if (!definition_read(planner->connection, table->database, table->name, &current, err))
-        return err->kind != ERROR_TRANSIENT;
-    definition_complete(&table->dossier.definition, &current);
-    definition_free(&current);
-    return true;
-}
-
-static bool learn_charsets(struct planner *planner, const struct dossier *dossier,
-                           struct error *err)
-{
-    struct charsets *charsets = planner->plan->charsets;
-    bool ok = charsets_learn(charsets, planner->connection, &dossier->definition, err);
-
-    for (size_t i = 0; ok && i < dossier->shadow_count; i++)
-        ok = charsets_learn(charsets, planner->connection, &dossier->shadows[i].definition, err);
-    return ok;
-}
-
-/* Another program, or another setting for schema changes, may have left the two apart. */
-static bool lake_has_all_columns(const struct pipeline *pipeline, const struct planned_table *table)
-{
-    const struct table_definition *definition = &table->dossier.definition;
-    struct evolution evolution;
-
-    evolution_plan_by_name(pipeline, definition, &table->next_schema, definition, &evolution);
-
-    bool has_all = !evolution.changes_fields;
-
-    evolution_free(&evolution);
-    return has_all;
-}
-
-/* So that `validate` finds what is wrong with an edited transform before a reload does. */
-static bool check_transform(struct planner *planner, const struct planned_table *table,
-                            struct error *err)
-{
-    struct table_definition current;
-    struct evolution evolution;
-
-    if (!definition_read(planner->connection, table->database, table->name, &current, err))
-        return err->kind != ERROR_TRANSIENT;
-    evolution_plan_by_name(planner->pipeline, &table->dossier.definition, &table->next_schema,
-                           &current, &evolution);
-    for (size_t i = 0; i < current.key.part_count; i++) {
-        size_t field =
-            schema_find(&evolution.lake, current.columns[current.key.parts[i].column].name);
-
-        if (field < evolution.lake.field_count)
-            schema_add_key(&evolution.lake, field);
-    }
-
-    bool ok = transformer_check(table->sink, &evolution.lake, err);
-
-    evolution_free(&evolution);
-    definition_free(&current);
-    return ok;
-}
-
-static bool plan_known_table(struct planner *planner, struct planned_table *table,
-                             struct error *err)
-{
-    struct progress *progress = &table->progress;
-
-    if (!planned_table_read_stored(table, err))
-        return false;
-    table->is_tracked = check_tracked(planner, table, err);
-    if (!table->is_tracked && err->kind != ERROR_TABLE)
-        return false;
-    if (!table->is_tracked && !progress->reload_reason)
-        progress->reload_reason = xstrdup(err->message);
-    free(progress->blocked_reason);
-    progress->blocked_reason = NULL;
-    if (transformer_is_outdated(table->sink)) {
-        if (!check_transform(planner, table, err))
-            return false;
-        if (!progress->reload_reason)
-            progress->reload_reason = xstrdup("its transform has changed");
-    }
-    if (!progress->reload_reason && !lake_has_all_columns(planner->pipeline, table))
-        progress->reload_reason = xstrdup("its lake table has other columns than the source");
-    if (!table->is_tracked)
-        return true;
-    return complete_definition(planner, table, err) &&
-           learn_charsets(planner, &table->dossier, err) &&
-           (progress->reload_reason ||
-            planned_table_start(table, &planner->pipeline->source, &table->next_schema, err));
-}
-
 static bool is_known(const struct planned_table *table)
 {
     return table->sink && sink_facts(table->sink).committed.progress;
@@ -411,71 +250,6 @@ static bool plan_tables(struct planner *planner, struct error *err)
     return for_each_table(planner, plan_if_new, err);
 }
 
-static bool is_ruled(const struct table_pattern *pattern, const struct routing *routing,
-                     const struct planned_table *table)
-{
-    struct destination to;
-    bool matches =
-        routing_resolve(routing, table->database, table->name, &to, &(struct error){0}) &&
-        table_pattern_matches(pattern, to.database, to.table);
-
-    destination_free(&to);
-    return matches;
-}
-
-/* The rules name tables as they are called after the routing. */
-static void note_unused_rules(struct plan *plan, const char *option,
-                              const struct column_rules *rules, const struct routing *routing)
-{
-    for (size_t i = 0; i < rules->count; i++) {
-        size_t table = 0;
-
-        while (table < plan->table_count &&
-               !is_ruled(rules->items[i].tables, routing, &plan->tables[table]))
-            table++;
-        if (table == plan->table_count)
-            strings_adopt(
-                &plan->unused_settings,
-                xasprintf(
-                    "%s names %s, which is no synced table; check its spelling and letter case",
-                    option, rules->items[i].text));
-    }
-}
-
-static void note_unused_routes(struct plan *plan, const struct routing *routing)
-{
-    for (size_t i = 0; i < routing->rule_count; i++) {
-        size_t table = 0;
-
-        while (table < plan->table_count &&
-               !routing_rule_matches(routing, i, plan->tables[table].database,
-                                     plan->tables[table].name))
-            table++;
-        if (table == plan->table_count)
-            strings_adopt(&plan->unused_settings,
-                          xasprintf("route %zu matches no synced table; check the spelling and "
-                                    "letter case of its source-table",
-                                    i + 1));
-    }
-}
-
-static void note_unused_transforms(struct plan *plan, const struct transforms *transforms)
-{
-    for (size_t i = 0; i < transforms->count; i++) {
-        size_t table = 0;
-
-        while (table < plan->table_count &&
-               transforms_find(transforms, plan->tables[table].database,
-                               plan->tables[table].name) != &transforms->rules[i])
-            table++;
-        if (table == plan->table_count)
-            strings_adopt(&plan->unused_settings,
-                          xasprintf("the transform on line %zu is the first match of no synced "
-                                    "table; check its source-table",
-                                    transforms->rules[i].line));
-    }
-}
-
 static bool read_source(struct planner *planner, struct error *err)
 {
     const struct source_config *source = &planner->pipeline->source;
@@ -512,14 +286,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
               lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
               plan_tables(&planner, err);
 
-    note_unused_routes(plan, &pipeline->routing);
-    note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys,
-                      &pipeline->routing);
-    note_unused_rules(plan, "source.dates-as-string.columns", &pipeline->source.dates_as_string,
-                      &(struct routing){0});
-    note_unused_rules(plan, "source.scan.incremental.snapshot.chunk.key-column",
-                      &pipeline->source.chunk_keys, &(struct routing){0});
-    note_unused_transforms(plan, &pipeline->transforms);
+    plan_note_unused_settings(plan, pipeline);
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.start);

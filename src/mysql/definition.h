@@ -158,11 +158,6 @@ bool definition_is_key(const struct table_definition *definition, size_t column)
 json_t *definition_to_json(const struct table_definition *definition);
 /* Ignores members that it does not know. On failure there is nothing to free. */
 MUST_CHECK bool definition_from_json(json_t *json, struct table_definition *definition);
-/* The form kept in the lake: JSON, and the same text for the same definition. The caller frees it.
- */
-char *definition_to_text(const struct table_definition *definition);
-MUST_CHECK bool definition_from_text(const char *text, struct table_definition *definition,
-                                     struct error *err);
 
 /* Fills `schema` with one field for each column, in order. Where the lake table exists, pass its
  * schema as `existing`: its fields keep their ids and types. Otherwise ids count from 1. */

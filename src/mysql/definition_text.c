@@ -77,15 +77,6 @@ json_t *definition_to_json(const struct table_definition *table)
         "compressed", true_or_absent(table->is_compressed));
 }
 
-char *definition_to_text(const struct table_definition *definition)
-{
-    json_t *root = definition_to_json(definition);
-    char *text = json_dumps(root, JSON_COMPACT);
-
-    json_decref(root);
-    return text;
-}
-
 static bool strings_from_json(json_t *array, struct strings *list)
 {
     size_t i;
@@ -257,17 +248,4 @@ bool definition_from_json(json_t *json, struct table_definition *definition)
         return true;
     definition_free(definition);
     return false;
-}
-
-bool definition_from_text(const char *text, struct table_definition *definition, struct error *err)
-{
-    json_t *root = json_loads(text, 0, NULL);
-    bool ok = definition_from_json(root, definition);
-
-    json_decref(root);
-    if (ok)
-        return true;
-    return error_set(err, ERROR_TABLE,
-                     "the source definition kept in the lake table is damaged, or was written by "
-                     "a newer cdclake; upgrade, or move the lake table away to load it afresh");
 }

@@ -105,8 +105,6 @@ static void read_database(struct lexer *lexer, struct statement *statement)
 
 static void read_drop_index(struct lexer *lexer, struct statement *statement)
 {
-    skip_modifiers(lexer);
-    statement->dropped_index = lexer_take_name(lexer);
     skip_until(lexer, "ON");
     read_one_table(lexer, statement);
 }
@@ -187,7 +185,6 @@ void statement_free(struct statement *statement)
 {
     strings_free(&statement->databases);
     strings_free(&statement->tables);
-    free(statement->dropped_index);
     *statement = (struct statement){0};
 }
 

@@ -19,7 +19,6 @@ struct statement {
     const char *verb; /* Such as "ALTER TABLE". */
     struct strings databases;
     struct strings tables; /* At the same index. An empty name stands for any. */
-    char *dropped_index;
     bool names_are_utf8;
 };
 

@@ -3,6 +3,7 @@
 #include "mysql/ddl/dialect.h"
 #include "mysql/ddl/numeral.h"
 #include "support/damage.h"
+#include "support/source_table.h"
 #include "support/test.h"
 
 #define FUZZ_ROUNDS 10000

@@ -1,6 +1,8 @@
 #include "support/source_table.h"
 
 #include "base/alloc.h"
+#include "engine/dossier.h"
+#include "engine/progress.h"
 #include "support/test.h"
 
 void source_table_init(struct table_definition *table, const char *const *types)
@@ -49,4 +51,20 @@ struct span bytes_set(struct buf *out, const char *notation)
     buf_reserve(out, 0);
     bytes_append(out, notation);
     return buf_span(out);
+}
+
+char *definition_to_text(const struct table_definition *definition)
+{
+    return dossier_to_text(&(struct dossier){.definition = *definition});
+}
+
+bool definition_from_text(const char *text, struct table_definition *definition, struct error *err)
+{
+    struct dossier dossier;
+
+    if (!dossier_from_text(text, &(struct progress){0}, &dossier, err))
+        return false;
+    definition_copy(definition, &dossier.definition);
+    dossier_free(&dossier);
+    return true;
 }
