@@ -6,7 +6,7 @@
 /* The note is for the keys that the store does not know. */
 #define STORE_SETTING                                                                              \
     .type = OPTION_STORE_SETTING, STORED_IN(sink.store), .secret = true, .note = NO_EFFECT
-#define CATALOG_PROPERTY \
+#define CATALOG_PROPERTY                                                                           \
     .type = OPTION_CATALOG_PROPERTY, STORED_IN(sink.catalog_properties), .secret = true
 #define DAY_MS 86400000
 
