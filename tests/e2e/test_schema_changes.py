@@ -21,15 +21,21 @@ CHANGES = {
     "indexed": (METADATA, ["ADD INDEX (s)", "ALTER v SET DEFAULT 9"]),
     "dropped": (METADATA, ["DROP s"]),
     "dropped_and_added": (METADATA, ["DROP s", "ADD s INT"]),
-    "defaults": (REBUILD, ["ADD a INT DEFAULT 7, ADD b INT NOT NULL DEFAULT 0, ADD c CHAR(3) DEFAULT 'x'"]),
+    "defaults": (
+        REBUILD,
+        ["ADD a INT DEFAULT 7, ADD b INT NOT NULL DEFAULT 0", "ADD c CHAR(3) DEFAULT 'x'"],
+    ),
     "timed": (REBUILD, ["MODIFY d DATETIME"]),
     "more_scale": (REBUILD, ["MODIFY n DECIMAL(10,5)"]),
     "key_widened": (REBUILD, ["MODIFY id BIGINT"]),
     "narrowed": (REBUILD, ["MODIFY v SMALLINT, MODIFY s VARCHAR(10)"]),
-    "other_key": (REBUILD, ["ADD k INT NOT NULL DEFAULT 1, DROP PRIMARY KEY, ADD PRIMARY KEY (k, id)"]),
+    "other_key": (
+        REBUILD,
+        ["ADD k INT NOT NULL DEFAULT 1, DROP PRIMARY KEY, ADD PRIMARY KEY (k, id)"],
+    ),
     "rounded": (RELOAD, ["MODIFY n DECIMAL(6,1)"]),
     "generated": (RELOAD, ["ADD w INT AS (id * 10) VIRTUAL"]),
-}  # fmt: skip
+}
 
 
 def create(db, table, rows=20):
