@@ -128,7 +128,9 @@ def test_install(tmp_path):
     command = ["cmake", "--install", build_folder("release"), "--prefix", tmp_path]
     subprocess.run(command, check=True, capture_output=True)
     Process([tmp_path / "bin/cdclake", "--version"], tmp_path / "version").wait()
-    for page, word in (("man1/cdclake.1", "until"), ("man5/cdclake.yaml.5", "checkpoint")):
-        command = ["groff", "-man", "-t", "-ww", "-Tutf8", "-P-cbou", tmp_path / "share/man" / page]
+    pages = sorted((tmp_path / "share/man").glob("man?/*"))
+    assert len(pages) == 7
+    for page in pages:
+        command = ["groff", "-man", "-t", "-ww", "-Tutf8", "-P-cbou", page]
         shown = subprocess.run(command, check=True, capture_output=True, text=True)
-        assert not shown.stderr and word in shown.stdout
+        assert not shown.stderr and page.stem in shown.stdout

@@ -52,7 +52,7 @@ KEYS = {
 
 
 @lakes("iceberg", "paimon dynamic", slow=["paimon fixed"])
-@pytest.mark.parametrize("shape", KEYS)
+@pytest.mark.parametrize("shape", [pytest.param("uuid", marks=pytest.mark.slow), "case-blind"])
 def test_keys_that_exceed_the_memory_limit(db, limited, shape):
     column, key, rows = KEYS[shape]
     db.sql(f"CREATE TABLE t (id {column} PRIMARY KEY, v INT)")

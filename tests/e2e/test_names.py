@@ -35,9 +35,10 @@ def test_table_names(db, pipeline, tables):
     assert {folder.parent for folder in folders} == {pipeline.table("t").folder.parent.resolve()}
 
     db.sql(f"TRUNCATE {quote(tables[3])}")
-    pipeline.sync(status=1)
-    blocked = [e["name"] for e in pipeline.report(status=1)["tables"] if e["phase"] == "blocked"]
-    assert blocked == [f"{db.name}.{tables[3]}"]
+    pipeline.sync()
+    pipeline.assert_exact(tables[3])
+    truncated = [entry["name"] for entry in pipeline.report()["tables"] if entry["history"]]
+    assert truncated == [f"{db.name}.{tables[3]}"]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def described(table):
 
 
 @iceberg_only
-@pytest.mark.parametrize("mode", ["position", "equality"])
+@pytest.mark.parametrize("mode", ["position", pytest.param("equality", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("transform", GROUPS)
 def test_rows_move_between_partitions(db, pipeline, transform, mode):
     specs = {f"t{number}": spec for number, spec in enumerate(GROUPS[transform])}

@@ -111,7 +111,13 @@ def test_sigterm_while_the_server_is_away(db, pipeline, proxy):
     engine.wait(timeout=10)
 
 
-@pytest.mark.parametrize("kind", POSITION_KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        POSITION_KINDS[0],
+        *(pytest.param(kind, marks=pytest.mark.slow) for kind in POSITION_KINDS[1:]),
+    ],
+)
 def test_the_server_restarts(own_server, make_pipeline, kind):
     server = own_server(*parse_kind(kind))
     db = server.create_database()

@@ -74,6 +74,7 @@ def test_earliest_offset_begins_with_the_oldest_binlog(own_server, make_pipeline
 
 
 def test_earliest_offset_follows_a_table_from_its_creation(db, pipeline):
+    db.server.purge_binlogs()  # What other tests wrote would take a minute to read.
     db.create("t", 20)
     change_every_way(db)
     pipeline.configure(source={MODE: "earliest-offset"})

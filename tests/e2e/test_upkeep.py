@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness.lakes import both_lakes, every_way_of_writing, lakes, paimon_only, table_properties
+from harness.lakes import both_lakes, lakes, paimon_only, table_properties
 from harness.workload import Bank, Writers, change_every_way
 
 DAY = 24 * 3600
@@ -34,7 +34,7 @@ def assert_bounded(pipeline, table):
         assert max(len(table.files(snapshot)) for snapshot in snapshots) <= MOST_FILES
 
 
-@every_way_of_writing
+@lakes("iceberg", "paimon dynamic", slow=["iceberg equality", "paimon fixed"])
 def test_files_stay_few_beside_the_stream(db, pipeline):
     bank = Bank(db, accounts=1500)
     pipeline.configure(pipeline={"checkpoint.interval": "100ms"})

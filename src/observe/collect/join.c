@@ -126,9 +126,14 @@ void table_facts_take_progress(struct table_facts *table, const struct progress 
 
 /* The lake has the last word on the position, and on all else once the engine has stopped, but for
  * a block that the engine could not commit. */
-static void overlay(struct table_facts *table, const struct progress *live, bool is_running)
+static void overlay(struct table_facts *table, const struct progress *live,
+                    const struct engine_facts *engine)
 {
-    bool is_reloading = is_running && live->reload_reason;
+    bool is_running = engine->is_running;
+    /* The commit that ends a reload may come before the engine's next word. */
+    bool is_reloading =
+        is_running && live->reload_reason &&
+        !(table->lake && table->lake->stats.committed_at_ms >= engine->activity.saved_at_ms);
 
     if (!table->position && !table->reason) {
         table->phase = "loading";
@@ -165,7 +170,7 @@ static void describe_progress(const struct facts *facts, struct table_facts *tab
         table->reason = lake->unknown_because;
     }
     if (table->live)
-        overlay(table, &table->live->progress, facts->engine->is_running);
+        overlay(table, &table->live->progress, facts->engine);
 }
 
 static void describe_change(struct table_facts *table)
