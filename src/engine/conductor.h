@@ -3,7 +3,7 @@
 #ifndef CDCLAKE_ENGINE_CONDUCTOR_H
 #define CDCLAKE_ENGINE_CONDUCTOR_H
 
-#include "engine/recorder.h"
+#include "engine/metrics/recorder.h"
 #include "engine/session.h"
 #include "state/requests.h"
 

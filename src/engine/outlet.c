@@ -1,7 +1,7 @@
 #include "engine/outlet.h"
 
-#include "engine/landing.h"
-#include "engine/transformer.h"
+#include "engine/merge/landing.h"
+#include "engine/transform/transformer.h"
 
 bool outlet_open(struct lake *lake, const struct pipeline *pipeline, const char *database,
                  const char *table, struct sink **sink, struct error *err)

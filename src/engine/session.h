@@ -15,8 +15,8 @@
 #include <sys/queue.h>
 
 #include "base/rate.h"
-#include "engine/keeper.h"
-#include "engine/plan.h"
+#include "engine/plan/plan.h"
+#include "engine/upkeep/keeper.h"
 #include "mysql/interrupter.h"
 
 enum segment_kind {

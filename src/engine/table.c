@@ -2,14 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "engine/kept_values.h"
+#include "engine/evolve/shadows.h"
+#include "engine/load/kept_values.h"
+#include "engine/load/reload.h"
+#include "engine/load/segment.h"
 #include "engine/memory.h"
-#include "engine/mender.h"
 #include "engine/mender/doubts.h"
-#include "engine/reload.h"
-#include "engine/segment.h"
-#include "engine/shadows.h"
-#include "engine/transformer.h"
+#include "engine/mender/mender.h"
+#include "engine/transform/transformer.h"
 
 /* What sorting and looking up a change's key costs a sink, however narrow the row. */
 #define BYTES_PER_STEP 16

@@ -5,7 +5,7 @@
 #ifndef CDCLAKE_OBSERVE_COLLECT_H
 #define CDCLAKE_OBSERVE_COLLECT_H
 
-#include "engine/compact.h"
+#include "engine/upkeep/compact.h"
 #include "observe/report.h"
 
 /* From the lake, with what the engine last saved laid over it. Leaves the source alone. */

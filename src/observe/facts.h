@@ -7,8 +7,8 @@
 #ifndef CDCLAKE_OBSERVE_FACTS_H
 #define CDCLAKE_OBSERVE_FACTS_H
 
-#include "engine/dossier.h"
-#include "engine/progress.h"
+#include "engine/stored/dossier.h"
+#include "engine/stored/progress.h"
 #include "observe/advice/advice.h"
 #include "observe/layout.h"
 #include "state/activity.h"

@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json_text.h"
-#include "engine/plan.h"
+#include "engine/plan/plan.h"
 #include "observe/collect.h"
 
 /* Only a dump tells whether the user has REPLICATION SLAVE. Its random server id leaves a running

@@ -13,7 +13,7 @@ enum request_kind {
     REQUEST_LIMIT, /* `number` is the load's rows per second; 0 for no limit. */
     REQUEST_COMPACT,
     REQUEST_RESYNC,
-    REQUEST_REREAD, /* `keys` is as engine/reread_keys.h writes it. */
+    REQUEST_REREAD, /* `keys` is as engine/control/reread_keys.h writes it. */
     REQUEST_COMMIT, /* Of one table, now, at the stream's position, even if it has no changes. */
 };
 

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "engine/control.h"
+#include "engine/control/control.h"
 
 #define ACTION_COUNT 6
 

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/mender.h"
 #include "engine/mender/cascades.h"
+#include "engine/mender/mender.h"
 #include "engine/mender/suspicion.h"
 
 static const struct relative *relative_of(const struct family *family, const struct table *table)

@@ -5,11 +5,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "engine/load/reload.h"
 #include "engine/memory.h"
 #include "engine/mender/overlay.h"
 #include "engine/mender/party.h"
 #include "engine/mender/search.h"
-#include "engine/reload.h"
 #include "mysql/watermark.h"
 
 #define POLL_MS 2

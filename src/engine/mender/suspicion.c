@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
-#include "engine/reload.h"
+#include "engine/load/reload.h"
 #include "engine/roster.h"
 #include "engine/table.h"
 #include "mysql/value_literal.h"

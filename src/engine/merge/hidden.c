@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "engine/merge/union.h"
-#include "engine/stored_schema.h"
+#include "engine/stored/stored_schema.h"
 
 /* Before each value, in the byte order that the values have. */
 #define NULL_LENGTH UINT32_MAX

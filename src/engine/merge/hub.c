@@ -2,10 +2,10 @@
 #include "engine/merge/hub.h"
 
 #include "base/alloc.h"
+#include "engine/evolve/widening.h"
 #include "engine/memory.h"
 #include "engine/merge/owners.h"
 #include "engine/merge/union.h"
-#include "engine/widening.h"
 
 static bool has_state(const struct hub *hub)
 {

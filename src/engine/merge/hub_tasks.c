@@ -3,7 +3,7 @@
  */
 #include "base/alloc.h"
 #include "engine/merge/hub.h"
-#include "engine/progress.h"
+#include "engine/stored/progress.h"
 
 struct hub_task {
     struct hub *hub;

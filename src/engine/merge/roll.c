@@ -4,11 +4,11 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
-#include "engine/dossier.h"
 #include "engine/merge/hidden.h"
 #include "engine/merge/state_mark.h"
-#include "engine/progress.h"
-#include "engine/stored_schema.h"
+#include "engine/stored/dossier.h"
+#include "engine/stored/progress.h"
+#include "engine/stored/stored_schema.h"
 #include "lake/json.h"
 #include "mysql/definition.h"
 

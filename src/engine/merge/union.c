@@ -1,7 +1,7 @@
 #include "engine/merge/union.h"
 
 #include "base/alloc.h"
-#include "engine/widening.h"
+#include "engine/evolve/widening.h"
 #include "lake/reshape.h"
 #include "mysql/definition.h"
 #include "row/cast.h"

@@ -1,8 +1,8 @@
 #include "engine/transform/fitting.h"
 
 #include "base/alloc.h"
+#include "engine/evolve/widening.h"
 #include "engine/transform/needs.h"
-#include "engine/widening.h"
 #include "lake/reshape.h"
 #include "row/cast.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "engine/merge/state_mark.h"
-#include "engine/stored_schema.h"
+#include "engine/stored/stored_schema.h"
 #include "expr/type_name.h"
 #include "lake/json.h"
 

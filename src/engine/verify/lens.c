@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/transform/needs.h"
-#include "engine/transformer.h"
+#include "engine/transform/transformer.h"
 #include "row/key_sort.h"
 
 /* With NO_FIELD, for the filter. */

@@ -1,6 +1,6 @@
 #include "base/alloc.h"
+#include "engine/control/reread_keys.h"
 #include "engine/process.h"
-#include "engine/reread_keys.h"
 #include "engine/verify/rounds.h"
 #include "row/keys_decode.h"
 

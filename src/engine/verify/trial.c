@@ -3,10 +3,10 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/dossier.h"
 #include "engine/merge/hidden.h"
 #include "engine/outlet.h"
-#include "engine/transformer.h"
+#include "engine/stored/dossier.h"
+#include "engine/transform/transformer.h"
 #include "engine/verify/lens.h"
 #include "mysql/watermark.h"
 

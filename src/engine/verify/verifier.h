@@ -2,7 +2,7 @@
 #ifndef CDCLAKE_ENGINE_VERIFY_VERIFIER_H
 #define CDCLAKE_ENGINE_VERIFY_VERIFIER_H
 
-#include "engine/progress.h"
+#include "engine/stored/progress.h"
 #include "engine/verify/verify.h"
 #include "lake/sink.h"
 #include "mysql/server.h"

@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "engine/evolve/shadow_names.h"
 #include "engine/outlet.h"
-#include "engine/shadow_names.h"
 #include "engine/verify/rounds.h"
 
 /* A group that took this long is finished, before the binlog that it needs grows or is purged. */

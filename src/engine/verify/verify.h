@@ -8,7 +8,7 @@
 #ifndef CDCLAKE_ENGINE_VERIFY_VERIFY_H
 #define CDCLAKE_ENGINE_VERIFY_VERIFY_H
 
-#include "engine/control.h"
+#include "engine/control/control.h"
 #include "engine/verify/ledger.h"
 
 /* For each verdict. */

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/shared.h"
-#include "engine/landing.h"
+#include "engine/merge/landing.h"
 #include "engine/outlet.h"
 #include "observe/collect/parts.h"
 

@@ -1,7 +1,7 @@
 /* The source's tables: when each last changed, and the copies that online schema changes make. */
 #include "base/alloc.h"
 #include "base/shared.h"
-#include "engine/shadow_names.h"
+#include "engine/evolve/shadow_names.h"
 #include "observe/collect/parts.h"
 
 /* The server opens each table to answer. */

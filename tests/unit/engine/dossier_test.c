@@ -1,6 +1,6 @@
 #include "base/alloc.h"
-#include "engine/dossier.h"
-#include "engine/progress.h"
+#include "engine/stored/dossier.h"
+#include "engine/stored/progress.h"
 #include "support/damage.h"
 #include "support/test.h"
 

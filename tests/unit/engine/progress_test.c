@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "engine/progress.h"
+#include "engine/stored/progress.h"
 #include "support/damage.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "engine/reread_keys.h"
+#include "engine/control/reread_keys.h"
 
 #include "row/cast.h"
 #include "support/damage.h"

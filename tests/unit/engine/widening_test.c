@@ -1,4 +1,4 @@
-#include "engine/widening.h"
+#include "engine/evolve/widening.h"
 #include "support/test.h"
 
 #define OF(type_id)                                                                                \

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/recorder.h"
+#include "engine/metrics/recorder.h"
 #include "support/test.h"
 
 static struct saved_state read_state(const char *folder)

@@ -1,8 +1,8 @@
 #include "support/source_table.h"
 
 #include "base/alloc.h"
-#include "engine/dossier.h"
-#include "engine/progress.h"
+#include "engine/stored/dossier.h"
+#include "engine/stored/progress.h"
 #include "support/test.h"
 
 void source_table_init(struct table_definition *table, const char *const *types)

@@ -1,0 +1,309 @@
+#include "engine/plan/plan.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "engine/evolve/shadow_names.h"
+#include "engine/memory.h"
+#include "engine/outlet.h"
+#include "engine/plan/planner.h"
+#include "mysql/watermark.h"
+
+#define QUERY_TIMEOUT_MS 300000
+
+bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
+                  const char *name)
+{
+    const struct strings *only = plan->options.only_tables;
+    char *label = xasprintf("%s.%s", database, name);
+    bool is_meant = !only || only->count == 0 || strings_find(only, label) < only->count;
+
+    free(label);
+    return is_meant && pipeline_selects(pipeline, database, name);
+}
+
+static void add_table(struct plan *plan, const char *database, const char *name)
+{
+    planned_table_init(ARRAY_PUSH(plan->tables, plan->table_count), database, name);
+}
+
+static int compare_tables(const void *a, const void *b)
+{
+    const struct planned_table *left = a, *right = b;
+    int order = strcmp(left->database, right->database);
+
+    return order != 0 ? order : strcmp(left->name, right->name);
+}
+
+static void sort_tables(struct plan *plan)
+{
+    if (plan->table_count > 0)
+        qsort(plan->tables, plan->table_count, sizeof *plan->tables, compare_tables);
+}
+
+static bool list_source_tables(struct planner *planner, struct error *err)
+{
+    struct result found = {0};
+
+    if (!connection_query(planner->connection,
+                          "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
+                          "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')",
+                          &found, err))
+        return false;
+    for (size_t row = 0; row < found.row_count; row++) {
+        const char *database = result_value(&found, row, 0);
+        const char *name = result_value(&found, row, 1);
+
+        if (plan_selects(planner->plan, planner->pipeline, database, name))
+            add_table(planner->plan, database, name);
+    }
+    result_free(&found);
+    sort_tables(planner->plan);
+    return true;
+}
+
+/* A table that was dropped or renamed while we were stopped is still owed its last changes. So is
+ * one whose shadow may yet take its place. */
+static bool is_owed_changes(struct planner *planner, const char *database, const char *name)
+{
+    struct sink *sink = NULL;
+    struct progress progress = {0};
+    struct error ignored;
+    const char *text =
+        outlet_open(planner->plan->lake, planner->pipeline, database, name, &sink, &ignored)
+            ? sink_facts(sink).committed.progress
+            : NULL;
+    bool ours = text && progress_from_text(text, &progress, &ignored) &&
+                strcmp(progress.pipeline, planner->pipeline->name) == 0;
+    bool is_owed =
+        ours && (!progress.is_dropped || progress.reload_reason || progress.shadow_count > 0);
+
+    planner->has_dropped_table |= ours;
+    progress_free(&progress);
+    sink_free(sink);
+    return is_owed;
+}
+
+static bool list_vanished_tables(struct planner *planner, struct error *err)
+{
+    struct plan *plan = planner->plan;
+    size_t source_count = plan->table_count;
+    struct strings databases = {0};
+    struct strings names = {0};
+    bool ok = outlet_list(plan->lake, planner->pipeline, &databases, &names, err);
+
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct planned_table key = {.database = databases.items[i], .name = names.items[i]};
+
+        if (plan_selects(plan, planner->pipeline, key.database, key.name) &&
+            !(source_count > 0 &&
+              bsearch(&key, plan->tables, source_count, sizeof key, compare_tables)) &&
+            is_owed_changes(planner, key.database, key.name))
+            add_table(plan, key.database, key.name);
+    }
+    strings_free(&databases);
+    strings_free(&names);
+    sort_tables(plan);
+    return ok;
+}
+
+static bool starts_in_the_past(enum startup_mode mode)
+{
+    return mode == STARTUP_EARLIEST_OFFSET || mode == STARTUP_SPECIFIC_OFFSET ||
+           mode == STARTUP_TIMESTAMP;
+}
+
+static bool find_start(struct planner *planner, struct error *err)
+{
+    const struct pipeline *pipeline = planner->pipeline;
+    struct plan *plan = planner->plan;
+
+    if (planner->has_start)
+        return true;
+    planner->has_start = true;
+    if (!starts_in_the_past(pipeline->source.startup.mode)) {
+        position_copy(&planner->start, &plan->now);
+        /* The definitions that we read next must have in them all DDL before the start. */
+        return plan->options.dry_run ||
+               watermark_wait(planner->connection, &plan->server, &plan->now, err);
+    }
+
+    struct binlog *binlog = binlog_new(&(struct binlog_options){
+        .source = &pipeline->source,
+        .server = &plan->server,
+        .server_id = plan->options.dry_run ? 0 : (uint32_t)pipeline->source.server_id});
+    bool ok = binlog_locate(binlog, &planner->retained, &planner->start, err);
+
+    binlog_free(binlog);
+    return ok;
+}
+
+static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
+{
+    const struct source_config *source = &planner->pipeline->source;
+    struct plan *plan = planner->plan;
+    struct prober prober = {planner->connection, source, &plan->server, plan->charsets};
+    bool loads =
+        source->startup.mode == STARTUP_INITIAL || source->startup.mode == STARTUP_SNAPSHOT;
+    struct table_probe probe = {0};
+    bool ok = find_start(planner, err) &&
+              table_probe_take(&prober, table->database, table->name, &probe, err);
+
+    table->is_deferred = ok && (!probe.exists || (loads && planner->has_known_table));
+    if (ok && probe.exists) {
+        if (loads && probe.unused_setting)
+            strings_add(&plan->unused_settings, probe.unused_setting);
+        planned_table_take_probe(table, &probe, loads);
+        position_copy(&table->progress.position, &planner->start);
+        ok = server_read_end(planner->connection, &table->progress.defined_at, err) &&
+             planned_table_start_new(table, source, err);
+    }
+    table_probe_free(&probe);
+    return ok;
+}
+
+static bool is_known(const struct planned_table *table)
+{
+    return table->sink && sink_facts(table->sink).committed.progress;
+}
+
+static bool plan_if_known(struct planner *planner, struct planned_table *table, struct error *err)
+{
+    struct plan *plan = planner->plan;
+
+    if (!table_probe_check_logged(&plan->server, table->database, err) ||
+        !outlet_open(plan->lake, planner->pipeline, table->database, table->name, &table->sink,
+                     err))
+        return false;
+    table->is_new = !is_known(table);
+    planner->has_known_table |= is_known(table);
+    return !is_known(table) || plan_known_table(planner, table, err);
+}
+
+static bool plan_if_new(struct planner *planner, struct planned_table *table, struct error *err)
+{
+    free(table->progress.pipeline);
+    table->progress.pipeline = xstrdup(planner->pipeline->name);
+    return !table->is_new || plan_new_table(planner, table, err);
+}
+
+static bool for_each_table(struct planner *planner,
+                           bool (*step)(struct planner *, struct planned_table *, struct error *),
+                           struct error *err)
+{
+    for (size_t i = 0; i < planner->plan->table_count; i++) {
+        struct planned_table *table = &planner->plan->tables[i];
+
+        if (step(planner, table, err))
+            continue;
+        if (err->kind != ERROR_TABLE) {
+            error_prefix(err, "%s", table->label);
+            return false;
+        }
+        free(table->progress.blocked_reason);
+        table->progress.blocked_reason = xstrdup(err->message);
+    }
+    return true;
+}
+
+static bool is_shadow(const struct planner *planner, const struct planned_table *table)
+{
+    const struct plan *plan = planner->plan;
+
+    for (size_t i = 0; i < plan->table_count; i++) {
+        const struct planned_table *owner = &plan->tables[i];
+
+        for (size_t j = 0; j < owner->dossier.shadow_count; j++) {
+            const struct shadow *shadow = &owner->dossier.shadows[j];
+
+            if (shadow->tool != TOOL_UNKNOWN && strcmp(shadow->name, table->name) == 0 &&
+                strcmp(owner->database, table->database) == 0)
+                return true;
+        }
+    }
+    return shadow_name_is_hidden(planner->pipeline, table->database, table->name);
+}
+
+static void leave_out_shadows(struct planner *planner)
+{
+    struct plan *plan = planner->plan;
+
+    for (size_t i = plan->table_count; i-- > 0;) {
+        struct planned_table *table = &plan->tables[i];
+
+        if (!table->is_new || !is_shadow(planner, table))
+            continue;
+        strings_add(&plan->left_out, table->label);
+        planned_table_free(table);
+        memmove(table, table + 1, (--plan->table_count - i) * sizeof *table);
+    }
+}
+
+static bool plan_tables(struct planner *planner, struct error *err)
+{
+    if (!for_each_table(planner, plan_if_known, err))
+        return false;
+    leave_out_shadows(planner);
+    if (planner->plan->table_count == 0 && !planner->has_dropped_table)
+        return error_set(err, ERROR_CONFIG,
+                         "no table matches source.tables; check the pattern and tables.exclude, "
+                         "and GRANT SELECT on the tables to this user");
+    return for_each_table(planner, plan_if_new, err);
+}
+
+static bool read_source(struct planner *planner, struct error *err)
+{
+    const struct source_config *source = &planner->pipeline->source;
+    struct plan *plan = planner->plan;
+
+    if (!connection_open(&source->server, QUERY_TIMEOUT_MS, &planner->connection, err) ||
+        !server_read(planner->connection, &plan->server, err))
+        return false;
+    if (source->server_id != 0 && source->server_id == plan->server.id)
+        return error_set(err, ERROR_CONFIG,
+                         "source.server-id is the server's own server_id; choose another, or "
+                         "leave it out");
+    if (connection_cipher(planner->connection))
+        plan->cipher = xstrdup(connection_cipher(planner->connection));
+    planner->replica_deadline_ms = clock_steady_ms() + source->server.connect_timeout_ms;
+    return retained_read(planner->connection, &plan->server, &planner->retained, err) &&
+           watermark_take(planner->connection, &plan->server, &plan->now, err) &&
+           list_source_tables(planner, err);
+}
+
+bool plan_make(const struct pipeline *pipeline, const struct plan_options *options,
+               struct plan *plan, struct error *err)
+{
+    struct planner planner = {.pipeline = pipeline, .plan = plan};
+    struct lake_options lake = {.config = &pipeline->sink,
+                                .spill_folder = pipeline->state_dir,
+                                .cache_bytes = memory_for_lake_caches(pipeline),
+                                .read_only = options->dry_run};
+
+    plan->options = *options;
+    plan->charsets = charsets_new();
+
+    bool ok = read_source(&planner, err) && lake_open(&lake, &plan->lake, err) &&
+              lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
+              plan_tables(&planner, err);
+
+    plan_note_unused_settings(plan, pipeline);
+    connection_free(planner.connection);
+    retained_free(&planner.retained);
+    position_free(&planner.start);
+    return ok;
+}
+
+void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->table_count; i++)
+        planned_table_free(&plan->tables[i]);
+    free(plan->tables);
+    position_free(&plan->now);
+    strings_free(&plan->left_out);
+    charsets_free(plan->charsets);
+    lake_free(plan->lake);
+    server_free(&plan->server);
+    strings_free(&plan->unused_settings);
+    free(plan->cipher);
+    *plan = (struct plan){0};
+}
