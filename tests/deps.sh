@@ -74,6 +74,16 @@ install_mysql_8_4() {
     install_mysql mysql-8.4 mysql-server=8.4.2 mysql-client=8.4.2 mysql-devel=8.4.2
 }
 
+install_flink() {
+    local folder=$CACHE/flink-jars version=31.1-jre-17.0
+
+    install_jars flink-jars tests/e2e/harness/java/flink.xml || return
+    # Flink CDC needs this one beside Flink's own, and a pom can hold only one version.
+    [[ -f $folder/flink-shaded-guava-$version.jar ]] ||
+        mvn --quiet --batch-mode dependency:copy -DoutputDirectory="$folder" \
+            -Dartifact=org.apache.flink:flink-shaded-guava:$version
+}
+
 install_servers() {
     install_mariadb || return
     install_mysql mysql-5.7 mysql=5.7.20
@@ -82,7 +92,7 @@ install_servers() {
     install_mysql mysql-9 mysql-server=9.6.0
     install_minio
     install_jars rest-jars tests/e2e/harness/java/rest.xml &&
-        install_jars hive-jars tests/e2e/harness/java/hive.xml
+        install_jars hive-jars tests/e2e/harness/java/hive.xml && install_flink
 }
 
 # pypaimon needs an older pyarrow than the other tests, so it has an environment of its own.

@@ -10,42 +10,22 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
+import harness.flink
 import workload
-from harness.environment import CACHE
+from harness.flink import with_options
 from lakes import Lake
 from measure import Run, measure
 from source import Source
 
 SOURCES = Path(__file__).with_name("flink")
-OPENED_PACKAGES = (
-    "java.lang",
-    "java.util",
-    "java.net",
-    "java.io",
-    "java.nio",
-    "java.time",
-    "sun.nio.ch",
-)
-JVM_OPTIONS = (
-    "-Xmx2g",
-    "-XX:+UseParallelGC",
-    "-Duser.timezone=UTC",
-    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-    *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES),
-)
-CLUSTER = {
+JVM_OPTIONS = ("-Xmx2g", "-XX:+UseParallelGC", *harness.flink.JVM_OPTIONS)
+CLUSTER = harness.flink.ON_LOOPBACK | {
     "parallelism.default": "2",
     "pipeline.object-reuse": "true",
     "table.exec.sink.upsert-materialize": "NONE",
     "execution.checkpointing.interval": "30s",
     "restart-strategy.type": "none",
-    "rest.address": "127.0.0.1",
-    "rest.bind-address": "127.0.0.1",
-    "jobmanager.bind-host": "127.0.0.1",
-    "taskmanager.host": "127.0.0.1",
-    "taskmanager.bind-host": "127.0.0.1",
 }
 SOURCE_TUNING = {
     "scan.incremental.snapshot.chunk.size": "20000",
@@ -57,31 +37,14 @@ SOURCE_TUNING = {
 TLS = {"jdbc.properties.sslMode": "REQUIRED", "debezium.database.ssl.mode": "required"}
 
 
-def versions() -> dict[str, str]:
-    """The peer's versions, by the names that its pom gives them."""
-    properties = ElementTree.parse(SOURCES / "pom.xml").findall("{*}properties/*")
-    return {item.tag.split("}")[1].removesuffix(".version"): str(item.text) for item in properties}
-
-
-def _options(options: dict[str, str]) -> str:
-    def quoted(text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
-
-    return ", ".join(f"{quoted(key)} = {quoted(value)}" for key, value in options.items())
-
-
 def compile_runner(folder: Path) -> str:
     """Gives the class path."""
-    jars = CACHE / "flink-jars"
     classes = folder / "classes"
     services = classes / "META-INF" / "services"
     services.mkdir(parents=True)
     factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
     factories.write_text("SqlJob$SourceWatcher\n")
-    # Flink CDC's jars replace some of Debezium's classes, so they go first.
-    own = versions()["flink-cdc"]
-    ordered = sorted(jars.glob("*.jar"), key=lambda jar: (own not in jar.name, jar.name))
-    classpath = ":".join(map(str, [classes, *ordered]))
+    classpath = ":".join(map(str, [classes, *harness.flink.jars()]))
     javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, SOURCES / "SqlJob.java"]
     subprocess.run(javac, check=True)
     return classpath
@@ -143,8 +106,8 @@ class Flink:
         }
         target = f"lake.{workload.TABLE}"
         statements = (
-            f"CREATE TABLE mysql_orders {schema} WITH ({_options(source)})",
-            f"CREATE CATALOG lake WITH ({_options(self.lake.flink_catalog())})",
+            f"CREATE TABLE mysql_orders {schema} WITH ({with_options(source)})",
+            f"CREATE CATALOG lake WITH ({with_options(self.lake.flink_catalog())})",
             f"CREATE DATABASE IF NOT EXISTS lake.{workload.DATABASE}",
             f"CREATE TABLE IF NOT EXISTS {target} {schema} WITH ({self.lake.flink_table_options})",
             f"INSERT INTO {target} SELECT * FROM mysql_orders",

@@ -31,16 +31,6 @@ install_and_build() {
     fi
 }
 
-install_flink() {
-    local folder=$CACHE/flink-jars version=31.1-jre-17.0
-
-    install_jars flink-jars tests/bench/flink/pom.xml
-    # Flink CDC needs this one beside Flink's own, and a pom can hold only one version.
-    [[ -f $folder/flink-shaded-guava-$version.jar ]] ||
-        mvn --quiet --batch-mode dependency:copy -DoutputDirectory="$folder" \
-            -Dartifact=org.apache.flink:flink-shaded-guava:$version
-}
-
 # prepare ARGUMENT...: standard output is for the report alone.
 prepare() {
     if wants_help "$@"; then

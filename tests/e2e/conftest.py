@@ -7,6 +7,7 @@ import os
 import pytest
 
 from harness.environment import Unavailable
+from harness.flink import FlinkCluster
 from harness.minio import Minio
 from harness.pipeline import Pipeline
 from harness.proxy import Proxy
@@ -22,6 +23,9 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--all"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    # The first worker is dealt the head of the list, and others steal from its tail. So one worker
+    # runs these, and only one cluster starts.
+    items.sort(key=lambda item: "flink" not in item.fixturenames)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,6 +57,12 @@ def references():
 def minio():
     with Minio() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def flink():
+    with FlinkCluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture(params=["iceberg", pytest.param("paimon", marks=pytest.mark.slow)])

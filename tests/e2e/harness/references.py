@@ -27,7 +27,7 @@ def compile_java(name, jars, folder):
     )
 
 
-class _Program:
+class Program:
     """Starts the command that `_prepare` returns, at the first call."""
 
     def __init__(self, name):
@@ -65,7 +65,7 @@ class _Program:
         return reply["result"]
 
 
-class JavaProgram(_Program):
+class JavaProgram(Program):
     """Runs harness/java/NAME.java on the jars in the cache folder `jars`."""
 
     def __init__(self, name, jars):
@@ -79,7 +79,7 @@ class JavaProgram(_Program):
         return ["java", *JAVA_OPTIONS, "-cp", path, self._name]
 
 
-class _Pypaimon(_Program):
+class _Pypaimon(Program):
     def _prepare(self, _):
         return [installed("paimon-venv") / "bin/python", "-I", _HERE / "pypaimon_reader.py"]
 
