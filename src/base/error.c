@@ -20,7 +20,9 @@ static const char *remedy_for(int number)
     case ENOSPC:
     case EDQUOT:
     case EFBIG:
-        return "; free some space there and run again";
+        return "; free some space there";
+    case EIO:
+        return "; check that disk";
     case EACCES:
     case EPERM:
     case EROFS:
@@ -34,15 +36,35 @@ static const char *remedy_for(int number)
     }
 }
 
+static bool is_disk_outage(int number)
+{
+    return number == ENOSPC || number == EDQUOT || number == EFBIG || number == EIO ||
+           number == ESTALE || number == ETIMEDOUT || number == ENOTCONN;
+}
+
+/* The arguments may point into err. */
+static void fill(struct error *err, struct error fresh, const char *format, va_list args)
+{
+    vsnprintf(fresh.message, sizeof fresh.message, format, args);
+    *err = fresh;
+}
+
 void error_format(struct error *err, enum error_kind kind, const char *format, ...)
 {
-    struct error fresh = {.kind = kind}; /* The arguments may point into err. */
     va_list args;
 
     va_start(args, format);
-    vsnprintf(fresh.message, sizeof fresh.message, format, args);
+    fill(err, (struct error){.kind = kind}, format, args);
     va_end(args);
-    *err = fresh;
+}
+
+void error_format_outage(struct error *err, enum outage outage, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    fill(err, (struct error){.kind = ERROR_FAILED, .outage = outage}, format, args);
+    va_end(args);
 }
 
 void error_format_errno(struct error *err, const char *format, ...)
@@ -52,6 +74,7 @@ void error_format_errno(struct error *err, const char *format, ...)
     va_list args;
 
     err->kind = ERROR_FAILED;
+    err->outage = is_disk_outage(number) ? OUTAGE_DISK : OUTAGE_NONE;
     va_start(args, format);
     vsnprintf(err->message, sizeof err->message, format, args);
     va_end(args);

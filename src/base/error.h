@@ -15,8 +15,17 @@ enum error_kind {
     ERROR_TABLE,     /* One table cannot go on; the others can. */
 };
 
+/* What an ERROR_FAILED may add: storage is failing, and may come back with no change of ours. The
+ * failed step is never repeated; the engine drops all, waits, and starts again from the lake. */
+enum outage {
+    OUTAGE_NONE,
+    OUTAGE_DISK,    /* Full, or failing. */
+    OUTAGE_SERVICE, /* S3 or a catalog, past its own retries. At the start it may be a typo. */
+};
+
 struct error {
     enum error_kind kind;
+    enum outage outage; /* error_prefix keeps it, and error_format clears it. */
     char message[1024];
 };
 
@@ -24,6 +33,9 @@ void error_format(struct error *err, enum error_kind kind, const char *format, .
     PRINTF_LIKE(3, 4);
 /* As ERROR_FAILED, followed by errno's text and, for a full or forbidden disk, the remedy. */
 void error_format_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* As ERROR_FAILED. */
+void error_format_outage(struct error *err, enum outage outage, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 /* Puts "context: " before the message and keeps the kind. */
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -32,8 +44,9 @@ static inline bool error_result(void)
     return false;
 }
 
-/* Both give false, for `return error_set(...)`. Macros, so that the analyser sees the false. */
+/* These give false, for `return error_set(...)`. Macros, so that the analyser sees the false. */
 #define error_set(...) (error_format(__VA_ARGS__), error_result())
 #define error_errno(...) (error_format_errno(__VA_ARGS__), error_result())
+#define error_outage(...) (error_format_outage(__VA_ARGS__), error_result())
 
 #endif

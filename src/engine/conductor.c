@@ -304,7 +304,8 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
         .has_streamed = session->has_streamed};
 
     bool ok = !session->has_failed && (outcome->wants_restart || check_none_blocked(session, err));
-    int64_t patience_ms = outcome->wants_restart ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
+    bool may_go_on = outcome->wants_restart || (!ok && err->outage && !process_is_asked_to_stop());
+    int64_t patience_ms = may_go_on ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
 
     pthread_mutex_unlock(&session->lock);
     outcome->is_stuck = (stream && !stream_stop(stream, patience_ms)) ||

@@ -16,6 +16,7 @@ struct engine {
     struct state *state;
     struct pipeline *current; /* NULL while it is the caller's. */
     struct pipeline *next;    /* Read after a SIGHUP, and not yet known to work. */
+    int outages;              /* In a row. */
 };
 
 static void discard(struct pipeline **pipeline)
@@ -87,6 +88,28 @@ static void log_source(const struct pipeline *pipeline, const struct plan *plan)
         log_info("%s is left out, as part of an online schema change", plan->left_out.items[i]);
 }
 
+/* A service outwaits a disk, and a server of the lake that it once reached. */
+static bool rides_out(const struct engine *engine, bool was_up, const struct error *err)
+{
+    if (err->kind != ERROR_FAILED || err->outage == OUTAGE_NONE)
+        return false;
+    if (!engine->conductor.is_finite)
+        return was_up || err->outage == OUTAGE_DISK;
+    return err->outage == OUTAGE_DISK &&
+           engine->outages < engine->conductor.pipeline->source.connect_retries;
+}
+
+/* Gives false if it is asked to stop. */
+static bool wait_out(struct engine *engine, const struct error *err)
+{
+    process_delay_stops(false);
+    if (process_is_asked_to_stop())
+        return false;
+    log_warning("%s; starting again from the lake's last commits", err->message);
+    clock_sleep_ms(back_off_ms(++engine->outages));
+    return true;
+}
+
 /* A stuck thread may use the plan and the engine until the process ends, so sets *is_stuck. */
 static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *err)
 {
@@ -109,6 +132,11 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
         if (outcome.is_stuck)
             return ok;
         plan_free(&plan);
+        if (!ok && rides_out(engine, was_up, err)) {
+            if (!wait_out(engine, err))
+                return false;
+            continue;
+        }
         if (!(is_planned ? outcome.wants_restart : err->kind == ERROR_TRANSIENT))
             return ok;
         process_delay_stops(false);
