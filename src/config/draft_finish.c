@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/units.h"
 #include "config/catalog_options.h"
 #include "config/options.h"
 #include "config/paths.h"
@@ -174,6 +175,15 @@ static bool settle_catalog(struct draft *draft, struct error *err)
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file)
         sink->catalog_file = xasprintf("%s/" DEFAULT_CATALOG_FILE, sink->warehouse);
     return true;
+}
+
+uint64_t pipeline_default_memory_limit(void)
+{
+    int64_t bytes;
+
+    return units_parse_size(options_find("pipeline.memory-limit")->default_value, &bytes)
+               ? (uint64_t)bytes
+               : 0;
 }
 
 int64_t pipeline_default_parallelism(void)

@@ -8,7 +8,6 @@
 #include "config/transforms.h"
 #include "store/config.h"
 
-#define DEFAULT_MEMORY_LIMIT (256 * MIB)
 #define DEFAULT_CATALOG_FILE "catalog.db"
 #define DEFAULT_CATALOG_NAME "cdclake"
 
@@ -154,6 +153,7 @@ MUST_CHECK bool pipeline_read_source(struct pipeline *pipeline, const char *path
                                      struct error *err);
 void pipeline_free(struct pipeline *pipeline);
 int64_t pipeline_default_parallelism(void);
+uint64_t pipeline_default_memory_limit(void);
 
 /* Whether `tables` takes this table and `tables.exclude` leaves it. Safe from any thread. */
 bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table);

@@ -222,7 +222,7 @@ static void close_session(struct conductor *conductor)
     }
     take_failures(session);
     meter_stop(&conductor->meter);
-    orders_finish(conductor->orders);
+    orders_answer_settled(conductor->orders);
     sampler_stop(&conductor->sampler, session);
 }
 

@@ -84,6 +84,8 @@ static void log_source(const struct pipeline *pipeline, const struct plan *plan)
              plan->cipher ? "TLS" : "no TLS", pipeline->sink.warehouse);
     for (size_t i = 0; i < plan->unused_settings.count; i++)
         log_warning("%s", plan->unused_settings.items[i]);
+    for (size_t i = 0; i < plan->transform_pitfalls.count; i++)
+        log_warning("%s", plan->transform_pitfalls.items[i]);
     for (size_t i = 0; i < plan->left_out.count; i++)
         log_info("%s is left out, as part of an online schema change", plan->left_out.items[i]);
 }

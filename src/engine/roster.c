@@ -20,22 +20,18 @@ size_t roster_count(const struct session *session, enum table_state state)
     return count;
 }
 
-static int compare_names(const struct session *session, const char *a, const char *b)
-{
-    return session->plan->server.names_ignore_case ? strcasecmp(a, b) : strcmp(a, b);
-}
-
 bool roster_same_name(const struct session *session, const char *a, const char *b)
 {
-    return compare_names(session, a, b) == 0;
+    return server_compare_names(&session->plan->server, a, b) == 0;
 }
 
 static int compare_table(const struct session *session, const struct table *table,
                          const char *database, const char *name)
 {
-    int order = compare_names(session, table->planned->database, database);
+    int order = server_compare_names(&session->plan->server, table->planned->database, database);
 
-    return order != 0 ? order : compare_names(session, table->planned->name, name);
+    return order != 0 ? order
+                      : server_compare_names(&session->plan->server, table->planned->name, name);
 }
 
 /* The index of the first table that is not before this name. */

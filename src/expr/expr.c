@@ -145,3 +145,18 @@ const char *expr_volatile_function(const struct expr *expr)
         name = expr_volatile_function(expr->args[i]);
     return name;
 }
+
+const char *expr_percent_pattern(const struct expr *expr, struct place *place)
+{
+    const char *pattern = NULL;
+
+    if (expr->kind == EXPR_CALL && strcmp(expr->function->name, "LIKE") == 0 &&
+        expr->arg_count == 2 && expr->args[1]->kind == EXPR_STRING &&
+        strchr(expr->args[1]->text, '%')) {
+        *place = expr->place;
+        return expr->args[1]->text;
+    }
+    for (size_t i = 0; i < expr->arg_count && !pattern; i++)
+        pattern = expr_percent_pattern(expr->args[i], place);
+    return pattern;
+}

@@ -47,5 +47,7 @@ const char *expr_column(const struct expr *expr);
 void expr_add_columns(const struct expr *expr, struct strings *names);
 /* The first function in it that depends on more than the row, such as NOW or UUID; else NULL. */
 const char *expr_volatile_function(const struct expr *expr);
+/* The first constant pattern with a % in a LIKE that has no ESCAPE, and its place; else NULL. */
+const char *expr_percent_pattern(const struct expr *expr, struct place *place);
 
 #endif

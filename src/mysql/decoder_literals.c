@@ -1,10 +1,8 @@
 /* Values of result rows as SQL literals, for the bounds of chunks. */
-#include <math.h>
-
 #include "base/digits.h"
-#include "base/double_text.h"
 #include "mysql/address.h"
 #include "mysql/decoder_state.h"
+#include "mysql/literal.h"
 
 static void append_integer(struct span cell, bool is_unsigned, struct buf *sql)
 {
@@ -16,10 +14,8 @@ static void append_integer(struct span cell, bool is_unsigned, struct buf *sql)
         digits_append_signed(sql, sign_extend(bits, cell.len));
 }
 
-/* A FLOAT is compared as the double that it widens to. The exponent makes the literal a double. */
 static bool append_floating(struct span cell, struct buf *sql)
 {
-    size_t start = sql->len;
     float narrow;
     double value;
 
@@ -27,20 +23,7 @@ static bool append_floating(struct span cell, struct buf *sql)
         value = *(float *)memcpy(&narrow, cell.data, sizeof narrow);
     else
         memcpy(&value, cell.data, sizeof value);
-    if (!isfinite(value))
-        return false;
-    double_text_append(value, sql);
-    if (!memchr(sql->data + start, 'e', sql->len - start))
-        buf_append_text(sql, "e0");
-    return true;
-}
-
-/* In the column's character set and with no collation of its own, so that the column's applies. */
-static void append_string(const char *charset, struct span cell, struct buf *sql)
-{
-    buf_printf(sql, "_%s x'", charset ? charset : "binary");
-    buf_append_hex(sql, cell);
-    buf_append_byte(sql, '\'');
+    return literal_append_floating(value, sql);
 }
 
 static bool append_quoted(const struct column_type *type, struct span cell, struct buf *sql)
@@ -71,10 +54,7 @@ static bool append_value(const struct source_column *column, struct span cell, s
         append_integer(cell, type->is_unsigned || column_type_has_labels(type), sql);
         return true;
     case COLUMN_BIT:
-        if (cell.len == 0 || cell.len > 8)
-            return false;
-        digits_append(sql, load_be(cell.data, cell.len));
-        return true;
+        return literal_append_bits(cell, sql);
     case COLUMN_FLOAT:
     case COLUMN_DOUBLE:
         return append_floating(cell, sql);
@@ -91,7 +71,7 @@ static bool append_value(const struct source_column *column, struct span cell, s
     case COLUMN_VARCHAR:
     case COLUMN_BLOB:
     case COLUMN_GEOMETRY:
-        append_string(column->charset, cell, sql);
+        literal_append_string(column->charset, cell, sql);
         return true;
     case COLUMN_JSON:
     case COLUMN_VECTOR:

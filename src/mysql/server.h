@@ -3,6 +3,8 @@
 #ifndef CDCLAKE_MYSQL_SERVER_H
 #define CDCLAKE_MYSQL_SERVER_H
 
+#include <strings.h>
+
 #include "mysql/connection.h"
 #include "mysql/position.h"
 
@@ -27,6 +29,12 @@ struct retained_binlog {
     struct gtid_set purged;
     struct gtid_set logged;
 };
+
+/* Orders two names of tables or databases; 0 if the server takes them for the same. */
+static inline int server_compare_names(const struct server *server, const char *a, const char *b)
+{
+    return server->names_ignore_case ? strcasecmp(a, b) : strcmp(a, b);
+}
 
 /* A setting that would lose changes is an ERROR_CONFIG with the statement that mends it. */
 MUST_CHECK bool server_read(struct connection *connection, struct server *server,

@@ -1,10 +1,9 @@
 #include "mysql/value_literal.h"
 
-#include <math.h>
-
 #include "base/digits.h"
 #include "mysql/decimal.h"
 #include "mysql/geometry.h"
+#include "mysql/literal.h"
 #include "mysql/moment.h"
 
 #define INT128_DIGITS 39
@@ -24,13 +23,6 @@ static void append_decimal(int128 value, unsigned scale, struct buf *sql)
             buf_append_byte(sql, '.');
         buf_append_byte(sql, (uint8_t)digits[count - 1]);
     }
-}
-
-/* A FLOAT is compared as the double that it widens to. The exponent makes the literal a double. */
-static bool append_floating(double value, struct buf *sql)
-{
-    buf_printf(sql, "%.17e", value);
-    return isfinite(value);
 }
 
 static bool append_moment(int64_t days, int64_t micros, enum column_kind kind, struct buf *sql)
@@ -64,9 +56,9 @@ static bool append_fixed(const struct column *values, struct type type, size_t r
         number = sign_extend(load_le(at, values->width), values->width);
     switch (type.id) {
     case TYPE_FLOAT:
-        return append_floating(((const float *)values->values)[row], sql);
+        return literal_append_floating(((const float *)values->values)[row], sql);
     case TYPE_DOUBLE:
-        return append_floating(((const double *)values->values)[row], sql);
+        return literal_append_floating(((const double *)values->values)[row], sql);
     case TYPE_DATE:
         return append_moment((int64_t)number, 0, COLUMN_DATE, sql);
     case TYPE_TIMESTAMP:
@@ -82,22 +74,15 @@ static bool append_fixed(const struct column *values, struct type type, size_t r
     }
 }
 
-static void append_hex(const char *charset, struct span bytes, struct buf *sql)
-{
-    buf_printf(sql, "_%s x'", charset);
-    buf_append_hex(sql, bytes);
-    buf_append_byte(sql, '\'');
-}
-
 /* Without COLLATE, CONVERT would give its set's default collation, which clashes with any other. */
 static void append_text(const struct source_column *column, struct span text, struct buf *sql)
 {
     if (!column->charset || strcmp(column->charset, "utf8mb4") == 0 || !column->collation) {
-        append_hex(column->charset ? "utf8mb4" : "binary", text, sql);
+        literal_append_string(column->charset ? "utf8mb4" : "binary", text, sql);
         return;
     }
     buf_append_text(sql, "CONVERT(");
-    append_hex("utf8mb4", text, sql);
+    literal_append_string("utf8mb4", text, sql);
     buf_append_text(sql, " USING ");
     sql_append_name(sql, column->charset);
     buf_append_text(sql, ") COLLATE ");
@@ -133,7 +118,7 @@ static bool append_geometry(struct span ewkb, struct buf *sql)
     struct buf stored = {0};
     bool ok = geometry_from_ewkb(ewkb, &stored);
 
-    append_hex("binary", buf_span(&stored), sql);
+    literal_append_string("binary", buf_span(&stored), sql);
     buf_free(&stored);
     return ok;
 }
@@ -154,10 +139,7 @@ bool value_literal_append(const struct source_column *column, const struct batch
     case COLUMN_DECIMAL:
         return decimal_append_printed(value, sql);
     case COLUMN_BIT:
-        if (value.len == 0 || value.len > 8)
-            return false;
-        digits_append(sql, load_be(value.data, value.len));
-        return true;
+        return literal_append_bits(value, sql);
     case COLUMN_ENUM:
         return append_enum(&column->labels, value, sql);
     case COLUMN_DATE:

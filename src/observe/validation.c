@@ -79,6 +79,13 @@ static void add_tables(const struct pipeline *pipeline, const char *path, const 
     free(in_lake);
 }
 
+static void add_findings(struct report *report, const char *id, enum severity severity,
+                         const struct strings *texts)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        report_add_finding(report, id, severity, NULL, "%s", texts->items[i]);
+}
+
 bool collect_validation(const struct pipeline *pipeline, const char *path, struct report *report,
                         struct error *err)
 {
@@ -89,12 +96,9 @@ bool collect_validation(const struct pipeline *pipeline, const char *path, struc
     if (ok) {
         describe_ends(pipeline, &plan, report);
         add_tables(pipeline, path, &plan, report);
-        for (size_t i = 0; i < plan.unused_settings.count; i++)
-            report_add_finding(report, "unused-setting", SEVERITY_WARNING, NULL, "%s",
-                               plan.unused_settings.items[i]);
-        for (size_t i = 0; i < pipeline->notes.count; i++)
-            report_add_finding(report, "flink-difference", SEVERITY_NOTE, NULL, "%s",
-                               pipeline->notes.items[i]);
+        add_findings(report, "unused-setting", SEVERITY_WARNING, &plan.unused_settings);
+        add_findings(report, "transform-pitfall", SEVERITY_WARNING, &plan.transform_pitfalls);
+        add_findings(report, "flink-difference", SEVERITY_NOTE, &pipeline->notes);
     }
     plan_free(&plan);
     return ok;

@@ -350,3 +350,22 @@ def test_a_blocked_table_goes_on_once_its_cause_is_gone(db, pipeline):
     pipeline.configure(transform=[rule(db, "t", projection="id, w AS k")])
     pipeline.sync()
     assert_equals(pipeline, t="SELECT id, w AS k FROM t")
+
+
+@iceberg_only
+def test_validate_warns_of_pitfalls_in_new_and_edited_rules(db, pipeline):
+    def pitfalls(**keys):
+        pipeline.configure(transform=[rule(db, "t", **keys)])
+        findings = pipeline.report("validate")["findings"]
+        return [entry["evidence"] for entry in findings if entry["id"] == "transform-pitfall"]
+
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, code CHAR(4) NOT NULL UNIQUE, s CHAR(9) NOT NULL)")
+    db.insert("t", [(1, "a", "Apple"), (2, "b", "Pear")])
+    (like,) = pitfalls(filter="id > 0 AND s NOT LIKE 'A%'")
+    assert "A%" in like
+    assert pitfalls(filter="s LIKE 'A%' ESCAPE '!' OR s LIKE '^1[%]'", primary_keys="code") == []
+    pipeline.sync()
+    assert_equals(pipeline, t="SELECT * FROM t WHERE id = 1")
+    key, like = pitfalls(projection=r"\*, s LIKE '%r' AS odd", primary_keys="s")
+    assert f"no unique index of {db.name}.t" in key
+    assert "%r" in like

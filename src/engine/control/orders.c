@@ -203,7 +203,7 @@ static void check_repair(const struct session *session, struct order *order)
     }
 }
 
-static void answer_settled(struct orders *orders)
+void orders_answer_settled(struct orders *orders)
 {
     struct session *session = orders->session;
 
@@ -254,10 +254,5 @@ void orders_serve(struct orders *orders)
         *ARRAY_PUSH(orders->open, orders->count) = (struct order){.request = request};
         begin(session, &orders->open[orders->count - 1]);
     }
-    answer_settled(orders);
-}
-
-void orders_finish(struct orders *orders)
-{
-    answer_settled(orders);
+    orders_answer_settled(orders);
 }

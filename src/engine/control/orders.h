@@ -17,6 +17,6 @@ void orders_free(struct orders *orders);
 /* Begins the new ones, and answers those that are done. May be called at any pace. */
 void orders_serve(struct orders *orders);
 /* Once the session's last commits stand. */
-void orders_finish(struct orders *orders);
+void orders_answer_settled(struct orders *orders);
 
 #endif

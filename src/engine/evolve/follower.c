@@ -258,8 +258,7 @@ static void take_create(const struct ddl_event *event, const struct ddl_step *st
     bool is_copy = shadows_take_create(event, step);
 
     if (!event->ddl->is_from_gh_ost)
-        welcome(event, &step->table, "it was dropped and created again",
-                is_copy ? SUSPECT_GRACE_MS : 0);
+        welcome(event, &step->table, RELOAD_RECREATED, is_copy ? SUSPECT_GRACE_MS : 0);
 }
 
 static void take_step(const struct ddl_event *event, const struct ddl_step *step)

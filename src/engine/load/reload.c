@@ -281,7 +281,7 @@ static bool begin_swap(struct session *session, struct table *table, struct tabl
     if (planned->dossier.definition.column_count == 0 && !planned_table_read_stored(planned, err))
         return false;
     if (!planned->progress.reload_reason)
-        planned->progress.reload_reason = xstrdup("it was dropped and created again");
+        planned->progress.reload_reason = xstrdup(RELOAD_RECREATED);
 
     /* A first load has no exact rows to keep, and a crash need not undo all of it. */
     bool was_loading = progress_is_loading(sink_facts(planned->sink).committed.progress);

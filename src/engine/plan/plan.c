@@ -215,8 +215,9 @@ static bool is_shadow(const struct planner *planner, const struct planned_table 
         for (size_t j = 0; j < owner->dossier.shadow_count; j++) {
             const struct shadow *shadow = &owner->dossier.shadows[j];
 
-            if (shadow->tool != TOOL_UNKNOWN && strcmp(shadow->name, table->name) == 0 &&
-                strcmp(owner->database, table->database) == 0)
+            if (shadow->tool != TOOL_UNKNOWN &&
+                server_compare_names(&plan->server, shadow->name, table->name) == 0 &&
+                server_compare_names(&plan->server, owner->database, table->database) == 0)
                 return true;
         }
     }
@@ -286,7 +287,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
               lake_check_writable(plan->lake, err) && list_vanished_tables(&planner, err) &&
               plan_tables(&planner, err);
 
-    plan_note_unused_settings(plan, pipeline);
+    plan_note_settings(plan, pipeline);
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.start);
@@ -304,6 +305,7 @@ void plan_free(struct plan *plan)
     lake_free(plan->lake);
     server_free(&plan->server);
     strings_free(&plan->unused_settings);
+    strings_free(&plan->transform_pitfalls);
     free(plan->cipher);
     *plan = (struct plan){0};
 }

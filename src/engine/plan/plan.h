@@ -26,7 +26,8 @@ struct plan {
     struct planned_table *tables; /* Sorted by name. */
     size_t table_count;
     struct strings left_out;        /* Those that belong to an online schema change. */
-    struct strings unused_settings; /* Each as "why; remedy". */
+    struct strings unused_settings; /* Each as "why; remedy", like the pitfalls. */
+    struct strings transform_pitfalls;
 };
 
 /* The caller frees the plan even if this fails. */

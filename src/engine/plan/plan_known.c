@@ -46,7 +46,7 @@ static bool check_tracked(struct planner *planner, struct planned_table *table, 
         return error_set(err, ERROR_TABLE, "it was blocked: %.*s",
                          (int)strcspn(progress->blocked_reason, ";"), progress->blocked_reason);
     if (progress->is_dropped && progress->shadow_count == 0)
-        return error_set(err, ERROR_TABLE, "it was dropped and created again");
+        return error_set(err, ERROR_TABLE, RELOAD_RECREATED);
     if (!dossier_belongs_to(&table->dossier, sink_facts(table->sink).committed.definition,
                             progress))
         return error_set(err, ERROR_TABLE, "its lake table was rolled back past a schema change");

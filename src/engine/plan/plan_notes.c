@@ -1,8 +1,9 @@
-/* Settings that name no table. */
+/* Settings that name no table, or hardly do what was meant. */
 #include "base/alloc.h"
 #include "config/table_pattern.h"
 #include "engine/outlet.h"
 #include "engine/plan/planner.h"
+#include "engine/transform/transformer.h"
 
 static bool is_ruled(const struct table_pattern *pattern, const struct routing *routing,
                      const struct planned_table *table)
@@ -69,7 +70,7 @@ static void note_unused_transforms(struct plan *plan, const struct transforms *t
     }
 }
 
-void plan_note_unused_settings(struct plan *plan, const struct pipeline *pipeline)
+void plan_note_settings(struct plan *plan, const struct pipeline *pipeline)
 {
     note_unused_routes(plan, &pipeline->routing);
     note_unused_rules(plan, "sink.partition.key", &pipeline->sink.partition_keys,
@@ -79,4 +80,9 @@ void plan_note_unused_settings(struct plan *plan, const struct pipeline *pipelin
     note_unused_rules(plan, "source.scan.incremental.snapshot.chunk.key-column",
                       &pipeline->source.chunk_keys, &(struct routing){0});
     note_unused_transforms(plan, &pipeline->transforms);
+    for (size_t i = 0; i < plan->table_count; i++) {
+        if (plan->tables[i].sink)
+            transformer_add_pitfalls(plan->tables[i].sink, &plan->tables[i].dossier.definition,
+                                     &plan->transform_pitfalls);
+    }
 }

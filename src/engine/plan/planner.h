@@ -20,6 +20,6 @@ struct planner {
 MUST_CHECK bool plan_known_table(struct planner *planner, struct planned_table *table,
                                  struct error *err);
 /* Notes the rules that touch none of the plan's tables. */
-void plan_note_unused_settings(struct plan *plan, const struct pipeline *pipeline);
+void plan_note_settings(struct plan *plan, const struct pipeline *pipeline);
 
 #endif

@@ -31,6 +31,8 @@ struct shadow_sum {
     uint64_t digest;
 };
 
+#define RELOAD_RECREATED "it was dropped and created again"
+
 /* Starts as {0}. */
 struct progress {
     char *pipeline;

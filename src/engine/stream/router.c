@@ -87,7 +87,7 @@ static void take_table_map(struct router *router, const struct transaction_event
     if (!is_due(router, route->table))
         return;
     if (route->table->planned->progress.is_dropped)
-        reload(router, route->table, "it was dropped and created again");
+        reload(router, route->table, RELOAD_RECREATED);
     else if (!parsed || !decoder_use_table_map(route->table->decoder, &map, &err))
         reload(router, route->table, err.message);
 }

@@ -7,6 +7,7 @@
 #include "engine/transform/mapper.h"
 #include "engine/transform/memo.h"
 #include "engine/transform/needs.h"
+#include "engine/transform/pitfalls.h"
 #include "engine/transform/relay.h"
 #include "engine/transform/remains.h"
 #include "engine/transform/source_scan.h"
@@ -438,6 +439,21 @@ bool transformer_check(const struct sink *sink, const struct schema *source, str
 
     recipe_free(recipe);
     return ok;
+}
+
+void transformer_add_pitfalls(const struct sink *sink, const struct table_definition *definition,
+                              struct strings *pitfalls)
+{
+    const struct transformer *transformer = transformer_of(sink);
+    struct recipe *edited = NULL;
+
+    if (transformer && transformer->recipe)
+        pitfalls_add(transformer->recipe, definition, pitfalls);
+    else if (transformer && transformer->is_outdated &&
+             recipe_new(&transformer->order, &transformer->memo.source, &edited,
+                        &(struct error){0}))
+        pitfalls_add(edited, definition, pitfalls);
+    recipe_free(edited);
 }
 
 bool transformer_holds_commits(const struct sink *sink)

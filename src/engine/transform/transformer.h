@@ -12,6 +12,7 @@
 #include "row/projection.h"
 
 struct recipe;
+struct table_definition;
 
 /* As outlet_open. */
 MUST_CHECK bool transformer_open(struct lake *lake, const struct pipeline *pipeline,
@@ -26,6 +27,9 @@ bool transformer_is_outdated(const struct sink *sink);
 /* Whether its rule suits a source table of this schema. */
 MUST_CHECK bool transformer_check(const struct sink *sink, const struct schema *source,
                                   struct error *err);
+/* As pitfalls_add, for today's rule. */
+void transformer_add_pitfalls(const struct sink *sink, const struct table_definition *definition,
+                              struct strings *pitfalls);
 /* Whether the next commit must wait for the last row of a reload. */
 bool transformer_holds_commits(const struct sink *sink);
 

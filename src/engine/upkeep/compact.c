@@ -133,7 +133,7 @@ static bool add_warehouse(struct compactor *compactor, struct error *err)
     struct catalog_list *catalogs = &compactor->catalogs;
     bool ok = catalog_list_of_warehouse(compactor->options->warehouse, catalogs, err);
 
-    compactor->memory_limit = DEFAULT_MEMORY_LIMIT;
+    compactor->memory_limit = pipeline_default_memory_limit();
     compactor->parallelism = (size_t)pipeline_default_parallelism();
     compactor->spill_folder = temporary && temporary[0] ? temporary : "/tmp";
     for (size_t i = 0; ok && i < catalogs->count; i++)

@@ -41,12 +41,11 @@ struct replay {
 static void *find_watch(void *context, const char *database, const char *name)
 {
     struct replay *replay = context;
-    int (*compare)(const char *, const char *) =
-        replay->verifier->server.names_ignore_case ? strcasecmp : strcmp;
+    const struct server *server = &replay->verifier->server;
 
     for (size_t i = 0; i < replay->watch_count; i++) {
-        if (compare(replay->watches[i].name, name) == 0 &&
-            compare(replay->watches[i].database, database) == 0)
+        if (server_compare_names(server, replay->watches[i].name, name) == 0 &&
+            server_compare_names(server, replay->watches[i].database, database) == 0)
             return &replay->watches[i];
     }
     return NULL;
