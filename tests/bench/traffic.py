@@ -21,6 +21,7 @@ class Traffic:
 
     def __init__(self, server: Server, rows: int, changes_per_second: int) -> None:
         self.changes = 0
+        self.commit_times: list[float] = []  # By time.monotonic, just before each COMMIT is sent.
         self._server = server
         self._rate = changes_per_second
         self._keys = array("q", range(1, rows + 1))
@@ -43,7 +44,7 @@ class Traffic:
             raise BenchError("the changes have stopped")
 
     def achieved_rate(self) -> float:
-        """Once it has stopped. A soak at a lower rate than the stated one proves less."""
+        """Once it has stopped. A run at a lower rate than the stated one proves less."""
         rate = self.changes / self._seconds
         if rate < self._rate * LEAST_SHARE_OF_RATE:
             raise BenchError(f"the server made only {rate:,.0f} changes a second; lower --rate")
@@ -55,6 +56,7 @@ class Traffic:
             while not self._stop.wait(start + self.changes / self._rate - time.monotonic()):
                 with session.transaction():
                     session.script(*self._statements())
+                    self.commit_times.append(time.monotonic())
                 self.changes += TRANSACTION_SIZE
                 self._seconds = time.monotonic() - start
 
