@@ -10,15 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.environment import CACHE
+from harness.expression_cases import CASES, TABLE, ZONE, Case, read_cases
 
 SOURCES = Path(__file__).with_name("flink")
-FOLDER = Path(__file__).parents[1] / "unit/expr"
-CASES = FOLDER / "cases.txt"
-ZONE = "America/New_York"
 JVM_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-Dfile.encoding=UTF-8",
@@ -34,35 +31,6 @@ PEERS = {
 }
 
 
-@dataclass
-class Case:
-    text: str
-    reasons: dict[str, str] = field(default_factory=dict)
-    ours: dict[str, str] = field(default_factory=dict)
-
-    def lines(self) -> list[str]:
-        sql, transform = self.ours["sql"], self.ours["transform"]
-        results = {"both": sql} if sql == transform else self.ours
-        return [
-            self.text,
-            *(f"    {dialect}: {result}" for dialect, result in results.items()),
-            *(f"    differs in {dialect}: {why}" for dialect, why in self.reasons.items()),
-        ]
-
-
-def read_cases() -> tuple[list[str], list[Case]]:
-    comments: list[str] = []
-    cases: list[Case] = []
-    for line in CASES.read_text().splitlines():
-        if line.startswith("#"):
-            comments.append(line)
-        elif reason := re.fullmatch(r" +differs in (\w+): (.*)", line):
-            cases[-1].reasons[reason[1]] = reason[2]
-        elif not line.startswith(" "):
-            cases.append(Case(line))
-    return comments, cases
-
-
 def answers(command: list[str | Path], cases: list[Case]) -> list[str]:
     texts = "".join(f"{case.text}\n" for case in cases)
     return subprocess.check_output(command, input=texts, encoding="utf-8").splitlines()
@@ -74,7 +42,7 @@ def flink_answers(dialect: str, cases: list[Case]) -> list[str]:
         options = ["-proc:none", "-cp", jars, "-sourcepath", SOURCES, "-d", classes]
         subprocess.run(["javac", *options, SOURCES / f"{program}.java"], check=True)
         java = ["java", *JVM_OPTIONS, "-cp", f"{classes}:{jars}", program]
-        return answers([*java, FOLDER / "table.txt", ZONE], cases)
+        return answers([*java, TABLE, ZONE], cases)
 
 
 def cells(answer: str) -> list[str]:
@@ -101,6 +69,8 @@ def compare(dialect: str, driver: Path, cases: list[Case]) -> bool:
     both = answers([driver, dialect], cases), flink_answers(dialect, cases)
     for case, ours, theirs in zip(cases, *both, strict=True):
         case.ours[dialect] = ours
+        if dialect == "sql":
+            case.is_flink_sql = not theirs.startswith("REFUSED")
         outcome, reason = verdict(ours, theirs), case.reasons.get(dialect)
         if outcome == "different" or reason:
             outcome = "different for a reason" if outcome == "different" and reason else "WRONG"
