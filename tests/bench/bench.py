@@ -1,5 +1,5 @@
 """Times cdclake beside tuned Flink CDC, the lakes' Java libraries and a bare row drain, on one
-MySQL server, and checks the lakes."""
+MySQL server, and checks the lakes. For other shapes of data, see --shape all --help."""
 
 import argparse
 import json

@@ -20,7 +20,7 @@ def default_threads() -> int:
 def write_pipeline(
     file: Path, login: dict[str, str], sink: dict[str, str], pipeline: dict[str, str]
 ) -> None:
-    source = {"type": "mysql", **login, "tables": workload.TABLE}
+    source = {"type": "mysql", "tables": workload.TABLE, **login}
     sections = {"source": source, "sink": sink, "pipeline": pipeline}
     file.write_text(json.dumps(sections, indent=2) + "\n")  # JSON is YAML too.
 
@@ -42,9 +42,14 @@ class Cdclake:
         self.folder = folder
         self.lake = lake_type(self._live / "lake")
 
-    def follow(self, login: dict[str, str]) -> None:
-        settings = {"name": "bench", "state-dir": str(self._live / "state")}
-        write_pipeline(self._file, login, self.lake.cdclake_sink(), settings)
+    def follow(
+        self,
+        source: dict[str, str],
+        sink: dict[str, str] | None = None,
+        pipeline: dict[str, str] | None = None,
+    ) -> None:
+        settings = {"name": "bench", "state-dir": str(self._live / "state"), **(pipeline or {})}
+        write_pipeline(self._file, source, self.lake.cdclake_sink() | (sink or {}), settings)
 
     def sync(self) -> Run:
         self.restore()

@@ -6,7 +6,6 @@ import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import jvm
 import workload
@@ -71,8 +70,12 @@ class Lake(ABC):
                 table.roll_back(table.commits()[-1])
 
     def checksum(self) -> list[int]:
-        """What workload.CHECKSUM gives on the source, if the lake is right."""
-        return self._ask("checksum")
+        return self.checksums([workload.NAME])[0]
+
+    def checksums(self, tables: list[str]) -> list[list[int]]:
+        """What workload.checksum gives for each on the source, if the lake is right."""
+        reader = jvm.resident(self._tool, self.name)
+        return [reader.ask(self.folder.with_name(table)) for table in tables]
 
     def check(self, expected: list[int], label: str) -> None:
         found = self.checksum()
@@ -81,18 +84,15 @@ class Lake(ABC):
         progress(f"{label}: the rows are exact")
 
     def read_seconds(self) -> float:
-        return self._ask("read")["seconds"]
+        command = jvm.command(self._tool, self.name, self.folder, "read")
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise BenchError(f"the Java library cannot read {self.folder}:\n{done.stderr}")
+        return json.loads(done.stdout)["seconds"]
 
     def compact_in_java(self, threads: int, log: Path) -> Run:
         whole = measure(jvm.command(self._tool, self.name, self.folder, "compact", threads), log)
         return replace(whole, **json.loads(log.read_text().splitlines()[-1]))
-
-    def _ask(self, action: str) -> Any:
-        command = jvm.command(self._tool, self.name, self.folder, action)
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise BenchError(f"the Java library cannot read {self.folder}:\n{done.stderr}")
-        return json.loads(done.stdout)
 
 
 class Iceberg(Lake):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from harness.environment import build_folder, program
+from shape_source import ShapeSource
 from source import Source
 
 
@@ -27,7 +28,7 @@ def _client_library() -> str:
     return found.get("LIBRARY") or f"{found['MODULE_NAME']} {found['VERSION']}"
 
 
-def describe(source: Source) -> dict[str, str]:
+def describe(source: Source | ShapeSource) -> dict[str, str]:
     version = source.server.value("SELECT VERSION()")
     return {
         "Hardware": _hardware(),

@@ -15,12 +15,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import workload
-from harness.environment import LOOPBACK, program
-from harness.servers import PASSWORD, USER, Servers
-from measure import BenchError, Run, measure, progress
+from drain import Drain, halves
+from harness.environment import LOOPBACK
+from harness.servers import PASSWORD, USER, Server, Servers
+from measure import Run, progress
 
 POOL_BYTES_PER_ROW = 250  # Twice what a row takes.
 SMALLEST_POOL = 256 << 20
+PLAIN_TEXT = "--tls-version="  # Then every client's defaults give plain text.
+
+
+def login(server: Server) -> dict[str, str]:
+    return {"hostname": LOOPBACK, "port": str(server.port), "username": USER, "password": PASSWORD}
 
 
 class Source:
@@ -35,19 +41,14 @@ class Source:
             "--innodb-fast-shutdown=0",
         ]
         if not tls:
-            options.append("--tls-version=")  # Then every client's defaults give plain text.
+            options.append(PLAIN_TEXT)
         recipe = hashlib.sha256(Path(workload.__file__).read_bytes()).hexdigest()[:8]
         self.server = servers.start("mysql-8.4", options=options)
         self.work = work
         self.tls = tls
-        self.login = {
-            "hostname": LOOPBACK,
-            "port": str(self.server.port),
-            "username": USER,
-            "password": PASSWORD,
-        }
+        self.login = login(self.server)
         self._saved = folder / f"mysql-{work.rows}-{recipe}"
-        self._drain_log = folder / "drain.log"
+        self._drain = Drain(self.server, folder, tls)
 
     def fill(self) -> None:
         self._reach("filled", self.work.fill())
@@ -63,23 +64,11 @@ class Source:
         self.server.sql("PURGE BINARY LOGS TO %s", backlog_file)
 
     def checksum(self) -> list[int]:
-        return [int(number) for number in self.server.sql(workload.CHECKSUM)[0]]
+        return [int(number) for number in self.server.sql(workload.checksum())[0]]
 
     def drain(self) -> Run:
-        last_id = self.server.value(f"SELECT MAX(id) FROM {workload.TABLE}")
-        arguments = [
-            self.server.port,
-            USER,
-            workload.TABLE,
-            last_id,
-            "tls" if self.tls else "plain",
-        ]
-        command = ["env", f"MYSQL_PWD={PASSWORD}", program("tests/drain", "release"), *arguments]
-        run = measure(command, self._drain_log)
-        rows = int(self._drain_log.read_text())
-        if rows != self.work.rows:  # The backlog deletes as many rows as it inserts.
-            raise BenchError(f"the drain read {rows} rows of {self.work.rows}")
-        return run
+        rows = self.work.rows  # The backlog deletes as many rows as it inserts.
+        return self._drain.rows(halves(self.server, workload.TABLE, "id", rows), rows)
 
     def _reach(self, state: str, statements: Iterable[str]) -> None:
         """Leaves the server stopped."""

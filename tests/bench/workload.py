@@ -66,12 +66,15 @@ COLUMNS = (
     ),
 )
 
-_ROW_TEXT = ", ".join(f"IFNULL(CAST({column.name} AS CHAR), 'NULL')" for column in COLUMNS)
-# Checksum.java computes the same from a lake.
-CHECKSUM = (
-    f"SELECT COUNT(*), SUM(CAST(CONV(LEFT(MD5(CONCAT_WS('|', {_ROW_TEXT})), 16), 16, 10)"
-    f" AS UNSIGNED)) FROM {TABLE}"
-)
+
+def checksum(columns: Iterable[Column] = COLUMNS, table: str = NAME) -> str:
+    """A query for the row count and the sum of the rows' hashes, as Checksum.java has them."""
+    values = (f"MD5({it.name})" if it.flink_type == "BYTES" else it.name for it in columns)
+    text = ", ".join(f"IFNULL(CAST({value} AS CHAR), 'NULL')" for value in values)
+    return (
+        f"SELECT COUNT(*), SUM(CAST(CONV(LEFT(MD5(CONCAT_WS('|', {text})), 16), 16, 10)"
+        f" AS UNSIGNED)) FROM {DATABASE}.{table}"
+    )
 
 
 def _insert(first: int, count: int) -> str:

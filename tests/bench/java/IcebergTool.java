@@ -29,7 +29,7 @@ public final class IcebergTool extends Tool {
     }
 
     public static void main(String[] arguments) throws Exception {
-        System.out.println(new IcebergTool(arguments[0]).answer(arguments));
+        run(arguments, IcebergTool::new);
     }
 
     @Override

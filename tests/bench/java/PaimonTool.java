@@ -24,7 +24,7 @@ public final class PaimonTool extends Tool {
     }
 
     public static void main(String[] arguments) throws Exception {
-        System.out.println(new PaimonTool(arguments[0]).answer(arguments));
+        run(arguments, PaimonTool::new);
     }
 
     private static Object plain(Object value) {

@@ -1,14 +1,17 @@
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Scanner;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * What the benchmark and the soak ask of a lake's Java library. The arguments are TABLE_FOLDER and
- * then "checksum", "read" or "compact THREADS", and the answer is one line of JSON.
+ * then "read" or "compact THREADS", and the answer is one line of JSON. With no arguments, it gives
+ * the checksum of each table folder on its input.
  *
  * <p>Timed work follows an untimed rehearsal, so that class loading and the JIT's first work are
  * not charged to the library.
@@ -30,12 +33,25 @@ abstract class Tool {
 
     abstract Rewrite rewrite(int threads) throws Exception;
 
-    String answer(String[] arguments) throws Exception {
-        switch (arguments[1]) {
-            case "checksum":
+    static void run(String[] arguments, Function<String, Tool> open) throws Exception {
+        if (arguments.length > 0) {
+            System.out.println(open.apply(arguments[0]).answer(arguments));
+            return;
+        }
+        for (Scanner folders = new Scanner(System.in); folders.hasNextLine(); ) {
+            try {
                 Checksum checksum = new Checksum();
-                read(checksum::add);
-                return checksum.toJson();
+                open.apply(folders.nextLine()).read(checksum::add);
+                System.out.println(checksum.toJson());
+            } catch (Exception failure) {
+                failure.printStackTrace();
+                System.out.println("\"the Java library cannot read it\"");
+            }
+        }
+    }
+
+    private String answer(String[] arguments) throws Exception {
+        switch (arguments[1]) {
             case "read":
                 read(row -> {});
                 return time(() -> read(row -> {}));

@@ -1,0 +1,196 @@
+"""Times cdclake on shapes of data, at a size and at ten times it, beside tuned Flink CDC and the
+bare drain, and checks the lakes."""
+
+import argparse
+import contextlib
+import json
+import os
+import shutil
+import signal
+import tempfile
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import setup_facts
+import shape_report
+import workload
+from cdclake import Cdclake
+from harness.servers import Servers
+from lakes import LAKES, Lake
+from measure import BenchError, Result, Run, progress, run_main
+from report import CATCH_UP, CDCLAKE, DRAIN, LOAD, NO_LAKE, Entry, bullets
+from shape_report import SIZE_STEP, Trial
+from shape_source import ShapeSource
+from shapes import SHAPES, Shape
+
+REPEAT_SECONDS = 4  # A program whose runs have taken so long gets no more.
+
+
+def shape_names(text: str) -> list[str]:
+    names = list(SHAPES) if text == "all" else text.split(",")
+    if unknown := [name for name in names if name not in SHAPES]:
+        raise argparse.ArgumentTypeError(f"no shape {unknown[0]}; there are {', '.join(SHAPES)}")
+    return names
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--shape", type=shape_names, required=True, help=f"all, or some of {','.join(SHAPES)}")
+    add("--scale", type=float, default=1, help="multiply both sizes by this (1)")
+    add("--lake", choices=list(LAKES), help="only this lake (both)")
+    add("--repeat", type=int, default=3, help="most runs of the drain and of cdclake (3)")
+    add("--without-flink", action="store_true", help="leave out Flink CDC")
+    add("--without-check", action="store_true", help="do not check the lakes' rows")
+    add("--json", type=Path, metavar="FILE", help="also save the report, with every run, as JSON")
+    add("--keep", type=Path, metavar="FOLDER", help="keep lakes and logs here")
+    add(
+        "--hold",
+        choices=[LOAD, CATCH_UP],
+        help="instead of timing, print this phase's commands at the larger size and keep the"
+        " servers up",
+    )
+    arguments = parser.parse_args()
+    if not arguments.scale > 0 or arguments.repeat < 1:
+        parser.error("--scale must be above 0, and --repeat at least 1")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    return arguments
+
+
+class Case:
+    """One shape at one size: its server, and a lake of each format."""
+
+    def __init__(
+        self, arguments: argparse.Namespace, servers: Servers, shape: Shape, folder: Path
+    ) -> None:
+        self.arguments = arguments
+        self.shape = shape
+        self.folder = folder
+        self.trial = Trial(shape)
+        folder.mkdir(exist_ok=True)
+        self.source = ShapeSource(servers, shape, folder)
+        self.cdclakes: dict[str, Cdclake] = {}
+        for name in [arguments.lake] if arguments.lake else LAKES:
+            self.cdclakes[name] = Cdclake(folder / f"cdclake-{name}", LAKES[name])
+            self.cdclakes[name].follow(
+                self.source.login | {"tables": rf"{workload.DATABASE}.\.*"},
+                {"partition.key": f"{workload.TABLE}:{shape.partition}"} if shape.partition else {},
+                {"memory-limit": f"{shape.memory_limit_mib}MiB"},
+            )
+
+    def run(self) -> None:
+        progress(f"{self.folder.name}: generating {self.shape.rows:,} rows")
+        self.source.fill()
+        if self.arguments.hold == LOAD:
+            return
+        is_timed = self.shape.times_load and not self.arguments.hold
+        if is_timed:
+            self._time(LOAD, self.shape.rows)
+        for cdclake in self.cdclakes.values():
+            if not is_timed:
+                cdclake.sync()
+            cdclake.save()
+        progress(f"{self.folder.name}: generating {self.shape.changes:,} changes")
+        self.source.add_backlog()
+        if self.arguments.hold:
+            return
+        self._time(CATCH_UP, self.shape.changes)
+        if not self.arguments.without_check:
+            self._check({f"{CDCLAKE}, {name}": it.lake for name, it in self.cdclakes.items()})
+
+    def _time(self, phase: str, rows: int) -> None:
+        drain = self.source.drain_rows if phase == LOAD else self.source.drain_binlog
+        programs = {Entry(phase, NO_LAKE, DRAIN): drain}
+        programs |= {Entry(phase, name, CDCLAKE): it.sync for name, it in self.cdclakes.items()}
+        for _ in range(self.arguments.repeat):
+            for entry, start in programs.items():
+                runs = self.trial.results.setdefault(entry, Result(rows)).runs
+                if sum(run.seconds for run in runs) < REPEAT_SECONDS:
+                    self._record(entry, rows, start())
+
+    def _record(self, entry: Entry, rows: int, run: Run) -> None:
+        self.trial.results.setdefault(entry, Result(rows)).runs.append(run)
+        progress(f"{self.folder.name}: {entry}: {run.seconds:.2f} s, {run.cpu_seconds:.2f} CPU-s")
+
+    def _check(self, lakes: dict[str, Lake]) -> None:
+        """The catch-up leaves most rows as the load wrote them, so this judges both."""
+        tables = self.shape.tables
+        with ThreadPoolExecutor() as pool:
+            found = {label: pool.submit(lake.checksums, tables) for label, lake in lakes.items()}
+            expected = self.source.checksums()
+        for label, checksums in found.items():
+            for table, right, read in zip(tables, expected, checksums.result(), strict=True):
+                if read != right:
+                    raise BenchError(f"{label}, {table}: rows and checksum {read}, not {right}")
+        progress(f"{self.folder.name}: the rows are exact")
+
+
+class ShapeBench:
+    def __init__(self, arguments: argparse.Namespace, servers: Servers, folder: Path) -> None:
+        self.arguments = arguments
+        self.servers = servers
+        self.folder = folder
+        self.summary: list[dict] = []
+        self.failures: dict[str, str] = {}
+        self.setup = {"Lakes": "NOT CHECKED" if arguments.without_check else "all rows exact"}
+
+    def hold(self) -> None:
+        for name in self.arguments.shape:
+            case = self._case(name, self.arguments.scale)
+            case.run()
+            print(f"# {name}, on port {case.source.server.port}")
+            for cdclake in case.cdclakes.values():
+                print(cdclake.shell_commands(), flush=True)
+        progress(f"holding; press Ctrl-C or kill {os.getpid()} to end")
+        signal.pause()
+
+    def run(self) -> None:
+        for name in self.arguments.shape:
+            try:
+                trials = [self._try(name, self.arguments.scale / step) for step in (SIZE_STEP, 1)]
+            except Exception as failure:  # The other shapes still count.
+                traceback.print_exc()
+                self.failures[name] = f"FAILED: {str(failure).partition(chr(10))[0]}"
+            else:
+                items = shape_report.summarize(name, *trials)
+                self.summary += items
+                progress(f"{SHAPES[name].title}:\n{shape_report.markdown(items)}")
+            if self.arguments.json:
+                saved = {"results": self.summary, "failures": self.failures, "setup": self.setup}
+                self.arguments.json.write_text(json.dumps(saved, indent=2) + "\n")
+
+    def _case(self, name: str, scale: float) -> Case:
+        shape = SHAPES[name].scaled(scale)
+        return Case(self.arguments, self.servers, shape, self.folder / f"{name}-{shape.rows}")
+
+    def _try(self, name: str, scale: float) -> Trial:
+        with contextlib.ExitStack() as stack:
+            case = self._case(name, scale)
+            stack.callback(case.source.server.destroy)
+            if not self.arguments.keep:
+                stack.callback(shutil.rmtree, case.folder, ignore_errors=True)
+            self.setup |= setup_facts.describe(case.source)
+            case.run()
+        return case.trial
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
+        folder = (arguments.keep or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        bench = ShapeBench(arguments, servers, folder)
+        if arguments.hold:
+            bench.hold()
+        bench.run()
+    if bench.summary:
+        print(shape_report.markdown(bench.summary), end="\n\n")
+    print(bullets(bench.failures | bench.setup))
+    if bench.failures:
+        raise BenchError(f"no figures for {', '.join(bench.failures)}")
+
+
+if __name__ == "__main__":
+    run_main("bench", main)
