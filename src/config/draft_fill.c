@@ -194,6 +194,15 @@ static bool is_connector_type(const struct setting *setting)
             option->offset == offsetof(struct pipeline, sink.catalog_type));
 }
 
+/* For a job that we could not run. */
+static bool pass_over(struct draft *draft, const struct setting *setting)
+{
+    const struct option *option = options_find(setting->key);
+
+    draft->pipeline->has_unread_sink |= option && text_after(setting->key, "sink.");
+    return !text_after(setting->key, "source") || (option && option->refusal);
+}
+
 static bool apply_settings(struct draft *draft, const struct settings *settings, bool types,
                            struct error *err)
 {
@@ -201,7 +210,7 @@ static bool apply_settings(struct draft *draft, const struct settings *settings,
         const struct setting *setting = &settings->items[i];
 
         if (is_connector_type(setting) == types && !apply_setting(draft, settings, setting, err) &&
-            (!draft->source_only || text_after(setting->key, "source"))) {
+            !(draft->source_only && pass_over(draft, setting))) {
             error_prefix(err, "line %zu", setting->line);
             return false;
         }

@@ -275,22 +275,32 @@ static bool read_transforms(const struct draft *draft, struct error *err)
     return ok;
 }
 
+static bool settle_sink(struct draft *draft, struct error *err)
+{
+    struct pipeline *pipeline = draft->pipeline;
+
+    pipeline->sink.store.transfer_bytes = (size_t)pipeline->memory_limit / TRANSFER_SHARE;
+    return check_keys_suit_sink(draft, err) && settle_catalog(draft, err) &&
+           store_config_check(&pipeline->sink.store, err);
+}
+
 bool draft_finish(struct draft *draft, struct error *err)
 {
     struct pipeline *pipeline = draft->pipeline;
 
     if (pipeline->parallelism == 0)
         pipeline->parallelism = pipeline_default_parallelism();
-    if (draft->source_only)
+    if (draft->source_only) {
+        pipeline->has_unread_sink = pipeline->has_unread_sink ||
+                                    !find_setting(draft, "sink.type") || !read_routes(draft, err) ||
+                                    !settle_sink(draft, err);
         return settle_tls(draft, err);
+    }
     if (!read_routes(draft, err) || !read_transforms(draft, err) || !check_startup(draft, err) ||
-        !settle_tls(draft, err) || !check_keys_suit_sink(draft, err) || !settle_catalog(draft, err))
+        !settle_tls(draft, err) || !settle_sink(draft, err))
         return false;
     if (!pipeline->state_dir && !default_state_dir(pipeline, err))
         return false;
-    if (!store_config_check(&pipeline->sink.store, err))
-        return false;
-    pipeline->sink.store.transfer_bytes = (size_t)pipeline->memory_limit / TRANSFER_SHARE;
     pipeline->sink.store.spill_folder = pipeline->state_dir;
 
     note_differences(draft);

@@ -82,7 +82,7 @@ static bool read_pipeline(struct pipeline *pipeline, const char *path, bool sour
     struct buf text = {0};
     char *folder = NULL;
 
-    *pipeline = (struct pipeline){0};
+    *pipeline = (struct pipeline){.is_source_only = source_only};
 
     bool ok = read_file(path, &text, err) && find_folder(path, &folder, err) &&
               read_settings(pipeline, path, &text, source_only, err) &&
@@ -115,6 +115,7 @@ void pipeline_free(struct pipeline *pipeline)
     routing_free(&pipeline->routing);
     strings_free(&pipeline->notes);
     settings_free(&pipeline->written);
+    flows_free(&pipeline->flows);
     free(pipeline->source.server.socket);
     free(pipeline->sink.catalog_file);
     *pipeline = (struct pipeline){0};

@@ -3,6 +3,7 @@
 #define CDCLAKE_CONFIG_PIPELINE_H
 
 #include "base/error.h"
+#include "config/flows.h"
 #include "config/routing.h"
 #include "config/settings.h"
 #include "config/transforms.h"
@@ -144,6 +145,9 @@ struct pipeline {
     struct strings notes;
     /* The file as it was written, for advice on keys that only Flink CDC heeds. */
     struct settings written;
+    struct flows flows;
+    bool is_source_only;  /* From pipeline_read_source. */
+    bool has_unread_sink; /* Then, `sink` and `routing` may lack something. */
 };
 
 /* Errors are ERROR_CONFIG and name the file and line. On failure there is nothing to free. */

@@ -23,20 +23,6 @@ bool script_is_one(const char *path, const char *text)
            (text_after(text, "--") && text[2] != '-');
 }
 
-static bool add_every_source(struct script *script, struct error *err)
-{
-    for (size_t i = 0; i < script->table_count; i++) {
-        const struct script_table *table = &script->tables[i];
-
-        if (!table->is_dropped && with_says(&table->options, "connector", SOURCE_CONNECTOR) &&
-            !source_add(script, table, &table->options, err))
-            return false;
-    }
-    return script->source_count > 0 ||
-           error_set(err, ERROR_CONFIG,
-                     "no table has 'connector' = '" SOURCE_CONNECTOR "'; add one");
-}
-
 static bool check_inserts(const struct script *script, struct error *err)
 {
     return script->source_count > 0 ||
@@ -69,11 +55,12 @@ bool script_read(struct span text, bool source_only, struct pipeline *pipeline, 
     struct script script = {.text = text, .source_only = source_only, .pipeline = pipeline};
     bool ok = sql_tokens_read(&script.tokens, text, FIRST_PLACE, err) &&
               statements_read(&script, err) &&
-              (source_only ? add_every_source(&script, err) : check_inserts(&script, err));
+              (source_only ? outline_add_other_sources(&script, err) : check_inserts(&script, err));
 
     if (ok) {
         source_write_settings(&script);
         with_merge(&pipeline->written, &script.lake);
+        with_merge(&pipeline->flows.session, &script.session);
     }
     ok = ok && session_write_settings(&script, err);
     script_free(&script);

@@ -315,10 +315,11 @@ static bool choose_tables(struct shared *shared, struct tool_options *options, s
 static bool choose_lake(const struct shared *shared, struct tool_options *options,
                         struct error *err)
 {
-    options->has_lake = shared->warehouse || options->has_engine;
+    options->has_lake =
+        shared->warehouse || (options->pipeline_path && !options->pipeline.has_unread_sink);
     if (shared->warehouse)
         return catalog_list_of_warehouse(shared->warehouse, &options->catalogs, err);
-    if (options->has_engine)
+    if (options->has_lake)
         options->catalogs.items[options->catalogs.count++] = options->pipeline.sink;
     return true;
 }
@@ -364,7 +365,8 @@ static bool read_pipeline(const struct tool_syntax *syntax, struct tool_options 
     if (!syntax->source_suffices ||
         !pipeline_read_source(&options->pipeline, options->pipeline_path, &of_source))
         return false;
-    log_warning("only the source is looked at, since cdclake could not run %s", err->message);
+    log_warning("only the source %s looked at, since cdclake could not run %s",
+                options->pipeline.has_unread_sink ? "is" : "and the lake are", err->message);
     return true;
 }
 

@@ -197,6 +197,8 @@ bool insert_read(struct script *script, struct error *err)
     bool ok = read_target(script, &insert, err) && read_query(script, &insert, err) &&
               (script->source_only || add_rules(script, &insert, err));
 
+    if (ok || script->source_only)
+        ok = outline_add_insert(script, &insert, ok, err) && ok;
     settings_free(&insert.target_options);
     settings_free(&insert.source_options);
     strings_free(&insert.columns);

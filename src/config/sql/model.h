@@ -53,6 +53,7 @@ struct script_table {
     struct place place;
     bool is_temporary;
     bool is_dropped;
+    bool has_flow;
     struct script_column *columns;
     size_t column_count;
     struct strings key;
@@ -86,7 +87,9 @@ struct script {
     bool source_only;
     struct pipeline *pipeline;
     struct script_name current;
+    bool is_beyond_reading; /* Even with `source_only`, the last failure stands. */
     bool in_statement_set;
+    size_t job; /* Counts the statements outside statement sets, and the sets. */
     size_t weight; /* Of every use of a table. */
     struct script_catalog *catalogs;
     size_t catalog_count;
@@ -136,6 +139,13 @@ void script_table_free(struct script_table *table);
 
 /* insert.c: the cursor is after INSERT. */
 MUST_CHECK bool insert_read(struct script *script, struct error *err);
+
+/* outline.c */
+/* `is_mirror` tells that all of the statement was read. Otherwise its tables may be NULL. */
+MUST_CHECK bool outline_add_insert(struct script *script, const struct script_insert *insert,
+                                   bool is_mirror, struct error *err);
+/* With `source_only`: those that joins, views and subqueries read. */
+MUST_CHECK bool outline_add_other_sources(struct script *script, struct error *err);
 
 /* select.c */
 /* Whether the token is the FROM that follows a SELECT list. */

@@ -203,7 +203,7 @@ static bool join_server(struct script *script, const struct script_table *table,
         with_merge(&script->server, &server);
     if (ok && !(differing = find_difference(&server, &script->server)))
         differing = find_difference(&script->server, &server);
-    if (differing)
+    if (differing && !script->source_only)
         ok = place_error(err, table->place,
                          "this table and the first source differ in '%s', and a pipeline reads one "
                          "server in one way; make them equal, or split the script",
@@ -231,7 +231,8 @@ bool source_add(struct script *script, const struct script_table *table,
 {
     struct script_source *source = ARRAY_PUSH(script->sources, script->source_count);
 
-    if (!check_options(table, options, err) || !join_server(script, table, options, err))
+    if ((!script->source_only && !check_options(table, options, err)) ||
+        !join_server(script, table, options, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(required_keys); i++) {
         if (!with_find(options, required_keys[i]))

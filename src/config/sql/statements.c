@@ -230,6 +230,7 @@ bool statements_read(struct script *script, struct error *err)
         .name = MEMORY_CATALOG, .default_database = xstrdup(MEMORY_DATABASE)};
     script->current = (struct script_name){MEMORY_CATALOG, MEMORY_DATABASE, NULL};
     for (size_t count = 0; sql_peek(tokens, 0)->kind != SQL_END;) {
+        script->job += !script->in_statement_set;
         if (sql_accept(tokens, ";") || accept_set_mark(script))
             continue;
         if (++count > MAX_STATEMENTS)
@@ -237,7 +238,7 @@ bool statements_read(struct script *script, struct error *err)
                                "a script may hold %d statements at most; split it", MAX_STATEMENTS);
         if (read_statement(script, err) && expect_end(tokens, err))
             continue;
-        if (!script->source_only)
+        if (!script->source_only || script->is_beyond_reading)
             return false;
         skip_statement(tokens);
     }
