@@ -229,6 +229,10 @@ struct facts {
     struct table_facts *tables; /* Sorted by database and name. */
     size_t table_count;
 
+    enum job_runner runner;     /* Of the file. */
+    const char *runner_because; /* Static text. */
+    bool was_run_by_us;
+
     enum engine_condition condition;
     int64_t lag_ms;               /* TIME_UNKNOWN unless the engine is streaming. */
     double metrics[METRIC_COUNT]; /* Over the last seconds; negative unless it is running. */

@@ -3,9 +3,12 @@
 #include "base/alloc.h"
 #include "observe/advice/advice_rules.h"
 #include "observe/health/health.h"
+#include "observe/review/review.h"
 
 static const struct rule_set *const rule_sets[] = {
-    &binlog_rules, &engine_rules, &table_rules, &file_rules, &advice_rules,
+    &binlog_rules,         &engine_rules,           &table_rules,
+    &file_rules,           &advice_rules,           &review_syntax_rules,
+    &review_cluster_rules, &review_server_id_rules, &review_schema_rules,
 };
 
 struct judge {
@@ -99,11 +102,6 @@ void judge_cannot(struct judge *judge, const char *message)
     findings_add_message(findings, UNMEASURED_ID, SEVERITY_UNKNOWN, label, message);
 }
 
-bool judge_is_only_for(const struct judge *judge, enum audience audience)
-{
-    return judge->assessment->audiences == audience;
-}
-
 void judge_pass_over(struct judge *judge)
 {
     judge->outcome->has_run = false;
@@ -111,8 +109,7 @@ void judge_pass_over(struct judge *judge)
 
 void assessment_init(struct assessment *assessment, unsigned audiences)
 {
-    *assessment = (struct assessment){.audiences = audiences,
-                                      .outcomes = xcalloc(rule_count(), sizeof(struct outcome))};
+    *assessment = (struct assessment){.outcomes = xcalloc(rule_count(), sizeof(struct outcome))};
     for (size_t i = 0; i < rule_count(); i++) {
         const struct rule *rule = rule_at(i);
 

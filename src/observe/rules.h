@@ -67,8 +67,6 @@ void judge_find(struct judge *judge, enum severity severity, char *evidence, cha
 void judge_say(struct judge *judge, enum severity severity, const char *message);
 /* What it should measure cannot be. The same message for one table gives one finding. */
 void judge_cannot(struct judge *judge, const char *message);
-/* Whether the findings are for this audience alone. */
-bool judge_is_only_for(const struct judge *judge, enum audience audience);
 /* The rule has no meaning for this subject, and counts as not run. */
 void judge_pass_over(struct judge *judge);
 
@@ -93,7 +91,6 @@ struct outcome {
 };
 
 struct assessment {
-    unsigned audiences;
     struct outcome *outcomes; /* One for each rule, at its index. */
     struct findings findings; /* The worst first. */
     /* For each of the facts' tables, at its index: the worst of its findings. */

@@ -1,17 +1,14 @@
 """cdclake-analyze on real servers. tests/bench/advisor holds the same shapes against Flink CDC."""
 
-import itertools
-import json
 import re
 
 import pytest
 
 from harness import key_shapes
+from harness.analyzer import Analyzer
 from harness.checks import Checker, server_arguments
-from harness.environment import program
 from harness.key_shapes import SHAPES, flink_chunks
 from harness.lakes import both_lakes, paimon_only, table_properties
-from harness.process import Process
 from harness.servers import DEFAULT_FLAVOUR, PASSWORD
 
 ROWS = 40_000
@@ -20,37 +17,6 @@ SIZE = 2000
 OTHER_SERVERS = [
     pytest.param(name, marks=pytest.mark.slow) for name in ("mysql-5.7", "mysql-9", "mariadb")
 ]
-
-
-class Analyzer:
-    _numbers = itertools.count(1)
-
-    def __init__(self, folder, *subject):
-        self.folder = folder
-        self.subject = subject
-
-    def run(self, *arguments, status=0, **variables):
-        # A slow machine must not make the figures rough.
-        command = [program("cdclake-analyze"), "--budget", "5min", *self.subject, *arguments]
-        variables |= {"MYSQL_PWD": PASSWORD, "CDC_PASSWORD": PASSWORD, "HOME": str(self.folder)}
-        logs = self.folder / f"analyze{next(self._numbers)}"
-        return Process(command, logs, variables, cwd=self.folder).wait(status)
-
-    def report(self, *arguments):
-        """Tables go by their own names, and findings by id and that name."""
-        report = json.loads(self.run("--json", *arguments).output)
-
-        def own_name(label):
-            return label and label.split(".", 1)[1]
-
-        report["tables"] = {own_name(table["name"]): table for table in report["tables"]}
-        report["all_findings"] = report["findings"]
-        report["findings"] = {(f["id"], own_name(f["table"])): f for f in report["findings"]}
-        return report
-
-    def table(self, *arguments):
-        (table,) = self.report(*arguments)["tables"].values()
-        return table
 
 
 def on_server(folder, database, *tables, **account):
@@ -321,7 +287,7 @@ def test_emitted_jobs_run_and_hold_no_secret(db, pipeline):
         ]
     pipeline.sync()
     pipeline.assert_exact("plain")
-    assert ("poll-interval", None) not in by_file.report()["findings"]
+    assert ("poll-interval", None) not in by_file.report("--for", "flink")["findings"]
 
     in_lake = Analyzer(pipeline.folder, "--warehouse", pipeline.lake.warehouse)
     assert in_lake.report()["tables"]["plain"]["lake"]["buckets"] == 1

@@ -222,9 +222,9 @@ def check_findings(top, _):
         r"Fix +SET (PERSIST|GLOBAL) binlog_expire_logs_seconds = 604800",
         "Engine log",
     )
-    for finding in ("chunk-skew", "sorted-runs"):
+    for mark, finding in (("i", "chunk-skew"), ("▲", "sorted-runs")):
         top.type(f"/\x15{finding}\r")
-        top.expect(rf"▸▲ {finding} +shop.events")
+        top.expect(rf"▸{mark} {finding} +shop.events")
     top.press("l")
     top.type("/\x15events: loaded\r")
     top.expect(r"\d\d:\d\d:\d\d +shop.events: loaded")

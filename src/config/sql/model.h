@@ -89,7 +89,7 @@ struct script {
     struct script_name current;
     bool is_beyond_reading; /* Even with `source_only`, the last failure stands. */
     bool in_statement_set;
-    size_t job; /* Counts the statements outside statement sets, and the sets. */
+    size_t job;    /* Counts the statements outside statement sets, and the sets. */
     size_t weight; /* Of every use of a table. */
     struct script_catalog *catalogs;
     size_t catalog_count;

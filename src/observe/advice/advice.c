@@ -79,6 +79,13 @@ void advice_copy(struct advice *to, const struct advice *from)
         own_text(&to->problems[i].evidence);
         own_text(&to->problems[i].fix);
     }
+    to->servers = copy_items(from->servers, from->server_count, sizeof *to->servers);
+    to->leftovers = copy_items(from->leftovers, from->leftover_count, sizeof *to->leftovers);
+    for (size_t i = 0; i < to->leftover_count; i++) {
+        own_text(&to->leftovers[i].database);
+        own_text(&to->leftovers[i].name);
+        own_text(&to->leftovers[i].original);
+    }
 }
 
 static void free_table(struct table_advice *table)
@@ -107,6 +114,13 @@ void advice_free(struct advice *advice)
         free(advice->problems[i].fix);
     }
     free(advice->problems);
+    for (size_t i = 0; i < advice->leftover_count; i++) {
+        free(advice->leftovers[i].database);
+        free(advice->leftovers[i].name);
+        free(advice->leftovers[i].original);
+    }
+    free(advice->leftovers);
+    free(advice->servers);
     free(advice->server_version);
     free(advice->time_zone);
     *advice = (struct advice){0};

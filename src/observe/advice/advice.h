@@ -13,6 +13,7 @@
 #define FLINK_UPPER_BOUND 1000.0
 #define FLINK_LOWER_BOUND 0.05
 #define FLINK_POLL_MS 500
+#define RECOMMENDED_POLL_MS 10
 
 /* A largest chunk of this many chunk sizes is skewed. */
 #define CHUNK_SKEW_LIMIT 3.0
@@ -21,6 +22,13 @@
 /* Class 0 holds the empty chunks, and class i those under 2^(i-4) chunk sizes; the last has no
  * limit. So class 5 runs from one chunk size to under two. */
 #define CHUNK_CLASSES 12
+
+/* The program that a file is meant for. */
+enum job_runner {
+    RUNNER_ANY, /* There is no file, or nothing was said. */
+    RUNNER_FLINK,
+    RUNNER_CDCLAKE,
+};
 
 enum split_path {
     SPLIT_UNKNOWN, /* Not predicted: see `unknown_because`. */
@@ -94,6 +102,14 @@ struct lake_forecast {
     int64_t checkpoint_interval_ms;
 };
 
+/* What the file does with two shards. */
+enum shard_fate {
+    SHARDS_UNROUTED,      /* There is no file, or its routes could not be read. */
+    SHARDS_APART,         /* Their tables differ, or a key that is not the source's holds. */
+    SHARDS_MERGED,        /* Flink CDC keeps the source's key, and we add the shard's name to it. */
+    SHARDS_MERGED_BY_KEY, /* The file itself sets the source's key. */
+};
+
 struct table_advice {
     char *database;
     char *name;
@@ -105,6 +121,7 @@ struct table_advice {
     uint64_t status_rows; /* The server's estimate, from which Flink CDC works out the factor. */
     char *status_table;   /* The table that Flink CDC takes that from by mistake, or NULL. */
     uint64_t data_bytes;
+    int64_t poll_interval_ms; /* As configured for its source. */
 
     char *key_min; /* Of chunks.key; NULL if it was not read. */
     char *key_max;
@@ -131,13 +148,28 @@ struct table_advice {
     struct strings cascades; /* Each as "constraint (ON DELETE CASCADE from database.table)". */
     char *shard_difference;  /* How its columns differ from those of its first sibling shard. */
     char *shard_overlap;     /* Which sibling holds the same keys. */
+    enum shard_fate overlap_fate;
 };
 
 /* A server setting or a grant that keeps CDC from working. */
 struct source_problem {
     bool is_grant;
+    bool harms_only_flink;
     char *evidence;
     char *fix;
+};
+
+/* The source, or a replica that it lists. */
+struct known_server {
+    int64_t id;
+    bool is_replica;
+};
+
+/* A table that an online schema change has made. */
+struct left_table {
+    char *database;
+    char *name;
+    char *original;
 };
 
 /* Starts as {0}. */
@@ -149,10 +181,15 @@ struct advice {
     char *time_zone; /* As Java names it; NULL if the server does not tell. */
     struct source_problem *problems;
     size_t problem_count;
+    struct known_server *servers;
+    size_t server_count;
+    struct left_table *leftovers; /* In any database. */
+    size_t leftover_count;
+    enum job_runner asked_runner;
 
     /* For the whole job: */
     struct split_settings recommended;
-    int64_t poll_interval_ms; /* As configured. */
+    uint64_t rows;
     int64_t recommended_poll_ms;
     int64_t checkpoint_interval_ms;
     int32_t parallelism;
@@ -171,6 +208,7 @@ enum advice_depth {
 /* Zero or NULL takes the pipeline's setting, or else the default. */
 struct advice_options {
     enum advice_depth depth;
+    enum job_runner runner;
     int64_t budget_ms; /* For all tables together. Past it, figures are rough, never missing. */
     bool exact;        /* Counts, at any cost. */
 

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "config/table_pattern.h"
 #include "mysql/connection.h"
+#include "observe/review/review.h"
 
 #define ADVICE PART_BIT(PART_ADVICE)
 /* A reader finds the queue empty about so many times in each chunk. */
@@ -42,13 +43,28 @@ static void append_cause(const struct table_advice *table, struct buf *out)
         buf_printf(out, "rows that share one value of %s are never split", chunks->key);
 }
 
-static void append_setting(struct buf *out, const char *key)
+/* Takes over the value. */
+static void append_setting(const struct facts *facts, struct buf *out, const char *key, char *value)
 {
-    buf_printf(out, "%s%s: ", out->len > 0 ? " and " : "set ", key);
+    buf_append_text(out, out->len > 0 ? " and " : "set ");
+    review_append_setting(facts, out, key, value);
+    free(value);
+}
+
+static char *spell_chunk_key(const struct facts *facts, const struct table_advice *table)
+{
+    struct buf value = {0};
+
+    if (!review_is_of_script(facts)) {
+        table_pattern_append_table(&value, table->database, table->name);
+        buf_append_byte(&value, ':');
+    }
+    buf_append_text(&value, table->tuned.key);
+    return buf_take_text(&value);
 }
 
 /* The settings in which the recommendation differs from what was forecast. */
-static char *chunk_fix(const struct table_advice *table)
+static char *chunk_fix(const struct facts *facts, const struct table_advice *table)
 {
     const struct chunk_forecast *now = &table->chunks;
     const struct chunk_forecast *tuned = &table->tuned;
@@ -59,23 +75,15 @@ static char *chunk_fix(const struct table_advice *table)
                          table->index_to_add);
     if (!tuned->key)
         return NULL;
-    if (!now->key || strcmp(now->key, tuned->key) != 0) {
-        append_setting(&fix, CHUNK_KEY_KEY);
-        table_pattern_append_table(&fix, table->database, table->name);
-        buf_printf(&fix, ":%s", tuned->key);
-    }
-    if (tuned->settings.upper_bound != now->settings.upper_bound) {
-        append_setting(&fix, UPPER_BOUND_KEY);
-        buf_printf(&fix, "%g", tuned->settings.upper_bound);
-    }
-    if (tuned->settings.lower_bound != now->settings.lower_bound) {
-        append_setting(&fix, LOWER_BOUND_KEY);
-        buf_printf(&fix, "%g", tuned->settings.lower_bound);
-    }
-    if (tuned->settings.chunk_size != now->settings.chunk_size) {
-        append_setting(&fix, CHUNK_SIZE_KEY);
-        buf_printf(&fix, "%" PRId64, tuned->settings.chunk_size);
-    }
+    if (!now->key || strcmp(now->key, tuned->key) != 0)
+        append_setting(facts, &fix, CHUNK_KEY_KEY, spell_chunk_key(facts, table));
+    if (tuned->settings.upper_bound != now->settings.upper_bound)
+        append_setting(facts, &fix, UPPER_BOUND_KEY, xasprintf("%g", tuned->settings.upper_bound));
+    if (tuned->settings.lower_bound != now->settings.lower_bound)
+        append_setting(facts, &fix, LOWER_BOUND_KEY, xasprintf("%g", tuned->settings.lower_bound));
+    if (tuned->settings.chunk_size != now->settings.chunk_size)
+        append_setting(facts, &fix, CHUNK_SIZE_KEY,
+                       xasprintf("%" PRId64, tuned->settings.chunk_size));
     if (fix.len == 0)
         return NULL;
     buf_printf(&fix, "; the largest chunk then has %s (%.1fx)",
@@ -89,9 +97,8 @@ static void judge_skew(struct judge *judge, const struct facts *facts,
     const struct table_advice *table = subject->advice;
     struct buf evidence = {0};
     /* Nobody is to be woken for what Flink CDC would make of a table that we load. */
-    bool is_moot = judge_is_only_for(judge, FOR_CHECK) && (subject->position || subject->live);
+    bool is_moot = facts->runner != RUNNER_FLINK && (subject->position || subject->live);
 
-    (void)facts;
     if (!table || table->chunks.path == SPLIT_REFUSED)
         return;
     if (table->failure || table->chunks.path == SPLIT_UNKNOWN) {
@@ -112,7 +119,7 @@ static void judge_skew(struct judge *judge, const struct facts *facts,
                figure_bytes(chunks->heap_bytes).text);
     append_cause(table, &evidence);
     judge_find(judge, is_moot ? SEVERITY_NOTE : severity, buf_take_text(&evidence),
-               chunk_fix(table));
+               chunk_fix(facts, table));
 }
 
 static void judge_chunk_key(struct judge *judge, const struct facts *facts,
@@ -120,14 +127,14 @@ static void judge_chunk_key(struct judge *judge, const struct facts *facts,
 {
     const struct table_advice *table = subject->advice;
 
-    (void)facts;
     if (table && flink_refuses_name(table))
-        judge_say(judge, SEVERITY_CRITICAL,
-                  "Flink CDC's splitter fails on the quote in its name; rename the table");
+        review_find(judge, facts, SEVERITY_CRITICAL,
+                    xstrdup("Flink CDC's splitter fails on the quote in its name"),
+                    xstrdup("rename the table"));
     if (table && table->chunks.path == SPLIT_REFUSED && table->key_columns.count > 0)
-        judge_find(judge, SEVERITY_CRITICAL,
-                   xasprintf("Flink CDC does not start: %s", table->chunks.unknown_because),
-                   chunk_fix(table));
+        review_find(judge, facts, SEVERITY_CRITICAL,
+                    xasprintf("Flink CDC does not start: %s", table->chunks.unknown_because),
+                    chunk_fix(facts, table));
     for (size_t i = 0; table && table->chunks.key && i < table->candidate_count; i++) {
         const struct key_candidate *candidate = &table->candidates[i];
         bool is_default =
@@ -135,10 +142,10 @@ static void judge_chunk_key(struct judge *judge, const struct facts *facts,
 
         if (candidate->rejection && !is_default &&
             strcmp(candidate->column, table->chunks.key) == 0)
-            judge_find(
-                judge, SEVERITY_WARNING,
+            review_find(
+                judge, facts, SEVERITY_WARNING,
                 xasprintf("the chunk key %s is unfit: %s", candidate->column, candidate->rejection),
-                chunk_fix(table));
+                chunk_fix(facts, table));
     }
 }
 
@@ -148,57 +155,64 @@ static void judge_statistics(struct judge *judge, const struct facts *facts,
     const struct table_advice *table = subject->advice;
     struct buf fix = {0};
 
-    (void)facts;
     if (!table || !table->chunks.has_factor ||
         MAX(table->rows, table->status_rows) <= (uint64_t)table->chunks.settings.chunk_size ||
         (double)MAX(table->rows, table->status_rows) <
             STALE_FACTOR * (double)MIN(table->rows, table->status_rows))
         return;
     if (table->status_table) {
-        buf_append_text(&fix, "set " UPPER_BOUND_KEY ": 1 and " LOWER_BOUND_KEY
-                              ": 1, so that chunks are cut by rows");
+        append_setting(facts, &fix, UPPER_BOUND_KEY, xstrdup("1"));
+        append_setting(facts, &fix, LOWER_BOUND_KEY, xstrdup("1"));
+        buf_append_text(&fix, ", so that chunks are cut by rows");
     } else {
         buf_append_text(&fix, "ANALYZE TABLE ");
         sql_append_table(&fix, table->database, table->name);
     }
-    judge_find(judge, SEVERITY_NOTE,
-               xasprintf("it has %s, but Flink CDC will work from %" PRIu64 ", %s%s",
-                         rows_of(table->rows_are_exact, table->rows).text, table->status_rows,
-                         table->status_table ? "since its SHOW TABLE STATUS LIKE also matches "
-                                             : "as the server's statistics have it",
-                         table->status_table ? table->status_table : ""),
-               buf_take_text(&fix));
-}
-
-/* How long each reader would sleep during the load. */
-static int64_t poll_waste_ms(const struct advice *advice)
-{
-    uint64_t chunks = 0;
-
-    for (size_t i = 0; i < advice->table_count; i++)
-        chunks += advice->tables[i].chunks.count;
-    return (int64_t)MIN((double)chunks * POLLS_PER_CHUNK * (double)advice->poll_interval_ms /
-                            advice->parallelism,
-                        0x1p62);
+    review_find(judge, facts, SEVERITY_NOTE,
+                xasprintf("it has %s, but Flink CDC will work from %" PRIu64 ", %s%s",
+                          rows_of(table->rows_are_exact, table->rows).text, table->status_rows,
+                          table->status_table ? "since its SHOW TABLE STATUS LIKE also matches "
+                                              : "as the server's statistics have it",
+                          table->status_table ? table->status_table : ""),
+                buf_take_text(&fix));
 }
 
 static void judge_polling(struct judge *judge, const struct facts *facts)
 {
     const struct advice *advice = facts->advice;
-    int64_t waste_ms = poll_waste_ms(advice);
+    int64_t readers = review_parallelism(facts);
+    const struct table_advice *worst = NULL;
+    double most_ms = 0, all_ms = 0;
 
-    if (advice->poll_interval_ms <= advice->recommended_poll_ms || waste_ms == 0)
+    for (size_t i = 0; i < advice->table_count; i++) {
+        const struct table_advice *table = &advice->tables[i];
+        double asleep_ms = (double)table->chunks.count * POLLS_PER_CHUNK *
+                           (double)table->poll_interval_ms / (double)readers;
+
+        if (table->poll_interval_ms <= RECOMMENDED_POLL_MS)
+            continue;
+        worst = asleep_ms > most_ms ? table : worst;
+        most_ms = MAX(most_ms, asleep_ms);
+        all_ms += asleep_ms;
+    }
+    if (!worst)
         return;
 
+    /* A script's sources load side by side. */
+    int64_t waste_ms = (int64_t)MIN(flow_count(facts->pipeline) > 1 ? most_ms : all_ms, 0x1p62);
     enum severity severity = judge_measure(judge, (double)waste_ms / 1000);
+    struct buf fix = {0};
 
-    judge_find(judge, MAX(severity, SEVERITY_NOTE),
-               xasprintf("at a poll interval of %" PRId64 " ms, Flink CDC's readers sleep about %s "
-                         "for each chunk, and %s of the load with %d of them",
-                         advice->poll_interval_ms,
-                         figure_duration(POLLS_PER_CHUNK * advice->poll_interval_ms).text,
-                         figure_duration(waste_ms).text, advice->parallelism),
-               xasprintf("set " POLL_INTERVAL_KEY ": %" PRId64, advice->recommended_poll_ms));
+    append_setting(facts, &fix, POLL_INTERVAL_KEY, xasprintf("%d", RECOMMENDED_POLL_MS));
+    buf_append_text(&fix, flow_count(facts->pipeline) > 1 ? " on every source" : "");
+    review_find(judge, facts, MAX(severity, SEVERITY_NOTE),
+                xasprintf("at a poll interval of %" PRId64
+                          " ms, Flink CDC's readers sleep about %s "
+                          "for each chunk, and %s of the load with %" PRId64 " of them",
+                          worst->poll_interval_ms,
+                          figure_duration(POLLS_PER_CHUNK * worst->poll_interval_ms).text,
+                          figure_duration(waste_ms).text, readers),
+                buf_take_text(&fix));
 }
 
 static void judge_primary_key(struct judge *judge, const struct facts *facts,
@@ -207,7 +221,6 @@ static void judge_primary_key(struct judge *judge, const struct facts *facts,
     const struct table_advice *table = subject->advice;
     struct buf fix = {0};
 
-    (void)facts;
     if (!table || table->failure || table->has_primary_key)
         return;
     buf_append_text(&fix, "ALTER TABLE ");
@@ -218,10 +231,10 @@ static void judge_primary_key(struct judge *judge, const struct facts *facts,
     }
     if (table->key_columns.count > 0) {
         buf_append_byte(&fix, ')');
-        judge_find(judge, SEVERITY_WARNING,
-                   xstrdup("it has no primary key, only a unique key, which Flink CDC's pipeline "
-                           "sinks do not use in its place"),
-                   buf_take_text(&fix));
+        review_find(judge, facts, SEVERITY_WARNING,
+                    xstrdup("it has no primary key, only a unique key, which Flink CDC's pipeline "
+                            "sinks do not use in its place"),
+                    buf_take_text(&fix));
     } else {
         buf_append_text(&fix, " ADD COLUMN cdc_row_id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY");
         judge_find(
@@ -238,8 +251,8 @@ static void judge_cascades(struct judge *judge, const struct facts *facts,
     if (facts->source && facts->source->server.logs_cascades)
         return;
     for (size_t i = 0; subject->advice && i < subject->advice->cascades.count; i++)
-        judge_find(
-            judge, SEVERITY_WARNING,
+        review_find(
+            judge, facts, SEVERITY_WARNING,
             xasprintf("the foreign key %s changes rows without a word in the binlog, so Flink "
                       "CDC leaves them stale",
                       subject->advice->cascades.items[i]),
@@ -252,62 +265,74 @@ static void judge_types(struct judge *judge, const struct facts *facts,
 {
     const struct table_advice *table = subject->advice;
 
-    (void)facts;
     for (size_t i = 0; table && i < table->lossy_count; i++) {
         const struct lossy_column *lossy = &table->lossy_columns[i];
 
-        judge_find(
-            judge, lossy->is_certain ? SEVERITY_WARNING : SEVERITY_NOTE,
+        review_find(
+            judge, facts, lossy->is_certain ? SEVERITY_WARNING : SEVERITY_NOTE,
             xasprintf("in Flink CDC, the %s column %s %s", lossy->type, lossy->column, lossy->loss),
             xstrdup(lossy->remedy));
     }
     if (table && table->sampled_zero_dates > 0)
-        judge_find(judge, SEVERITY_WARNING,
-                   xasprintf("%" PRIu64 " sampled rows hold %" PRIu64
-                             " zero dates, which Flink CDC "
-                             "turns into NULL or 1970-01-01",
-                             table->lake.sampled_rows, table->sampled_zero_dates),
-                   xstrdup("update them to NULL or to real dates"));
+        review_find(judge, facts, SEVERITY_WARNING,
+                    xasprintf("%" PRIu64 " sampled rows hold %" PRIu64
+                              " zero dates, which Flink CDC "
+                              "turns into NULL or 1970-01-01",
+                              table->lake.sampled_rows, table->sampled_zero_dates),
+                    xstrdup("update them to NULL or to real dates"));
 }
 
 static void judge_shard_columns(struct judge *judge, const struct facts *facts,
                                 const struct table_facts *subject)
 {
-    (void)facts;
     if (subject->advice && subject->advice->shard_difference)
-        judge_find(judge, SEVERITY_WARNING, xstrdup(subject->advice->shard_difference),
-                   xstrdup("if a route merges the two, ALTER them to match first, or Flink CDC "
-                           "widens the column, at worst to a string"));
+        review_find(judge, facts, SEVERITY_WARNING, xstrdup(subject->advice->shard_difference),
+                    xstrdup("if a route merges the two, ALTER them to match first, or Flink CDC "
+                            "widens the column, at worst to a string"));
 }
 
 static void judge_shard_keys(struct judge *judge, const struct facts *facts,
                              const struct table_facts *subject)
 {
-    (void)facts;
-    if (subject->advice && subject->advice->shard_overlap)
-        judge_find(
-            judge, SEVERITY_WARNING, xstrdup(subject->advice->shard_overlap),
-            xstrdup("if a route merges the two, add __schema_name__ and __table_name__ to a "
-                    "transform's projection and primary-keys, or rows overwrite each other"));
+    const struct table_advice *table = subject->advice;
+
+    if (!table || !table->shard_overlap ||
+        (facts->runner == RUNNER_CDCLAKE && table->overlap_fate != SHARDS_MERGED_BY_KEY))
+        return;
+    judge_find(
+        judge, SEVERITY_WARNING, xstrdup(table->shard_overlap),
+        xasprintf("%sadd %s, or rows overwrite each other",
+                  table->overlap_fate == SHARDS_UNROUTED ? "if a Flink job merges the two, " : "",
+                  review_is_of_script(facts)
+                      ? "the metadata columns database_name and table_name to the lake "
+                        "table and its key"
+                      : "__schema_name__ and __table_name__ to a transform's projection and "
+                        "primary-keys"));
 }
 
-static void report_problems(struct judge *judge, const struct advice *advice, bool grants)
+static void report_problems(struct judge *judge, const struct facts *facts, bool grants)
 {
-    for (size_t i = 0; i < advice->problem_count; i++) {
-        if (advice->problems[i].is_grant == grants)
-            judge_find(judge, SEVERITY_CRITICAL, xstrdup(advice->problems[i].evidence),
-                       xstrdup(advice->problems[i].fix));
+    for (size_t i = 0; i < facts->advice->problem_count; i++) {
+        const struct source_problem *problem = &facts->advice->problems[i];
+
+        if (problem->is_grant != grants)
+            continue;
+        if (problem->harms_only_flink)
+            review_find(judge, facts, SEVERITY_CRITICAL, xstrdup(problem->evidence),
+                        xstrdup(problem->fix));
+        else
+            judge_find(judge, SEVERITY_CRITICAL, xstrdup(problem->evidence), xstrdup(problem->fix));
     }
 }
 
 static void judge_settings(struct judge *judge, const struct facts *facts)
 {
-    report_problems(judge, facts->advice, false);
+    report_problems(judge, facts, false);
 }
 
 static void judge_grants(struct judge *judge, const struct facts *facts)
 {
-    report_problems(judge, facts->advice, true);
+    report_problems(judge, facts, true);
 }
 
 static const struct rule rules[] = {

@@ -7,7 +7,6 @@
 #include "observe/advice/readiness.h"
 
 #define DEFAULT_BUDGET_MS 6000
-#define RECOMMENDED_POLL_MS 10
 /* Counting so few rows costs less than estimating them. */
 #define TINY_ROWS 2000
 /* Most tables need less than an equal share of the time, so each may take a few. */
@@ -74,10 +73,12 @@ static bool study_table(struct collector *collector, struct table_advice *table,
     struct study study = {.probe = &collector->probe, .advice = table, .rows = (double)table->rows};
     struct key_studies keys = {.study = &study};
 
-    if (!definition_read_in(collector->probe.connection, &collector->batch, table->name,
+    if (!wishes_turn_to(&collector->wishes, table, err) ||
+        !definition_read_in(collector->probe.connection, &collector->batch, table->name,
                             &study.definition, err))
         return false;
     describe_key(&study);
+    table->poll_interval_ms = collector->wishes.poll_interval_ms;
 
     bool ok = count_rows(&study, collector->options->exact, err);
 
@@ -153,6 +154,7 @@ static void settle_job(struct advice *advice)
     for (size_t i = 0; i < advice->table_count; i++) {
         const struct chunk_forecast *tuned = &advice->tables[i].tuned;
 
+        advice->rows += advice->tables[i].rows;
         if (tuned->key) {
             job->upper_bound = MIN(job->upper_bound, tuned->settings.upper_bound);
             job->lower_bound = MAX(job->lower_bound, tuned->settings.lower_bound);
@@ -174,8 +176,8 @@ static bool collect(struct collector *collector, int64_t deadline_ms, struct err
         return false;
     advice->recommended = collector->wishes.configured;
     advice->recommended.chunk_size = chunking_choose_size(advice);
-    advice->poll_interval_ms = collector->wishes.poll_interval_ms;
-    advice->recommended_poll_ms = MIN(advice->poll_interval_ms, RECOMMENDED_POLL_MS);
+    advice->asked_runner = collector->options->runner;
+    advice->recommended_poll_ms = MIN(collector->wishes.poll_interval_ms, RECOMMENDED_POLL_MS);
     advice->parallelism = (int32_t)pipeline->parallelism;
     if (!study_tables(collector, deadline_ms, err))
         return false;
@@ -184,7 +186,8 @@ static bool collect(struct collector *collector, int64_t deadline_ms, struct err
         !lake_forecast_checkpoints(probe, pipeline->sink.type, advice, err))
         return false;
     return collector->options->depth < ADVICE_READINESS ||
-           (readiness_of_server(probe, advice, err) && readiness_of_shards(probe, advice, err));
+           (readiness_of_server(probe, advice, err) &&
+            readiness_of_shards(probe, pipeline, advice, err));
 }
 
 bool advice_collect(struct connection *connection, const struct pipeline *pipeline,

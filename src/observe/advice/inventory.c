@@ -1,6 +1,7 @@
 #include "observe/advice/inventory.h"
 
 #include "base/alloc.h"
+#include "engine/evolve/shadow_names.h"
 
 #define TABLES_A_STATEMENT 500
 #define STATISTICS_CACHE_SINCE 80003
@@ -150,6 +151,11 @@ bool inventory_take(struct probe *probe, const struct pipeline *pipeline, struct
         const char *name = result_value(&all, row, AT_NAME);
         const char *type = result_value(&all, row, AT_TYPE);
 
+        if (shadow_name_tool(name) != TOOL_UNKNOWN)
+            *ARRAY_PUSH(advice->leftovers, advice->leftover_count) = (struct left_table){
+                .database = xstrdup(database),
+                .name = xstrdup(name),
+                .original = xstrndup(name + 1, (size_t)(strrchr(name, '_') - name) - 1)};
         if ((strcmp(type, "BASE TABLE") == 0 || strcmp(type, "SYSTEM VERSIONED") == 0) &&
             pipeline_selects(pipeline, database, name))
             *ARRAY_PUSH(advice->tables, advice->table_count) =

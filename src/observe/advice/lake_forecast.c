@@ -136,7 +136,6 @@ bool lake_forecast_checkpoints(struct probe *probe, enum sink_type sink, struct 
                                struct error *err)
 {
     double busiest = 0;
-    uint64_t rows = 0;
 
     for (size_t i = 0; i < advice->table_count; i++)
         advice->tables[i].lake.changes_per_second = -1;
@@ -146,14 +145,13 @@ bool lake_forecast_checkpoints(struct probe *probe, enum sink_type sink, struct 
     for (size_t i = 0; i < advice->table_count; i++) {
         struct lake_forecast *lake = &advice->tables[i].lake;
 
-        rows += advice->tables[i].rows;
         lake->checkpoint_interval_ms = choose_interval(lake);
         if (lake->changes_per_second * lake->bytes_per_row > busiest) {
             busiest = lake->changes_per_second * lake->bytes_per_row;
             advice->checkpoint_interval_ms = lake->checkpoint_interval_ms;
         }
     }
-    if (sink == SINK_ICEBERG && rows >= ICEBERG_KEYS_A_MINUTE)
+    if (sink == SINK_ICEBERG && advice->rows >= ICEBERG_KEYS_A_MINUTE)
         advice->checkpoint_interval_ms = MINUTE_MS;
     return true;
 }

@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "mysql/definition_map.h"
 
+#define SHOW_REPLICAS_SINCE 80022
+
 static const char *integer_type(const struct column_type *type)
 {
     unsigned bits = 8U * type->size + type->is_unsigned;
@@ -83,7 +85,7 @@ static struct lossy_column judge_column(const struct source_column *column, size
                                          "keeps only milliseconds, and only values within one day",
                                      .remedy = "add a generated column that casts it to CHAR",
                                      .is_certain = has_odd_time(sample, index)};
-    if (type->kind == COLUMN_SET)
+    if (type->kind == COLUMN_SET && wishes->pipeline->flows.count == 0)
         return (struct lossy_column){
             .loss = "becomes an array, for which a pipeline's Iceberg sink cannot create a table",
             .remedy = "make it VARCHAR, or declare it STRING in Flink SQL",
@@ -149,11 +151,12 @@ void readiness_of_table(const struct study *study, const struct wishes *wishes,
 static const struct {
     const char *variable;
     const char *needed;
+    bool harms_only_flink; /* We read again what the binlog leaves out. */
 } requirements[] = {
-    {"log_bin", "ON"},
-    {"binlog_format", "ROW"},
-    {"binlog_row_image", "FULL"},
-    {"binlog_row_value_options", ""},
+    {"log_bin", "ON", false},
+    {"binlog_format", "ROW", false},
+    {"binlog_row_image", "FULL", true},
+    {"binlog_row_value_options", "", true},
 };
 
 static const char *variable(const struct result *variables, const char *name)
@@ -184,12 +187,14 @@ static bool check_settings(struct probe *probe, struct advice *advice, struct er
     if (!probe_ask(probe,
                    "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', "
                    "'port', 'binlog_row_image', 'binlog_row_value_options', 'time_zone', "
-                   "'system_time_zone')",
+                   "'system_time_zone', 'server_id')",
                    err))
         return false;
 
     const char *port = variable(&probe->result, "port");
+    const char *id = variable(&probe->result, "server_id");
 
+    ARRAY_PUSH(advice->servers, advice->server_count)->id = id ? strtoll(id, NULL, 10) : 0;
     advice->port = port ? strtol(port, NULL, 10) : 0;
     advice->time_zone = name_time_zone(&probe->result);
     for (size_t i = 0; i < COUNT_OF(requirements); i++) {
@@ -199,6 +204,7 @@ static bool check_settings(struct probe *probe, struct advice *advice, struct er
 
         if (value && strcasecmp(value, needed) != 0)
             *ARRAY_PUSH(advice->problems, advice->problem_count) = (struct source_problem){
+                .harms_only_flink = requirements[i].harms_only_flink,
                 .evidence = xasprintf("%s is %s, and Flink CDC needs '%s'", name, value, needed),
                 .fix = i == 0 ? xstrdup("restart the server with log_bin and server_id set")
                               : xasprintf("SET %s %s = '%s'%s", can_persist ? "PERSIST" : "GLOBAL",
@@ -257,7 +263,22 @@ static bool check_grants(struct probe *probe, struct advice *advice, struct erro
     return ok;
 }
 
+/* MariaDB shows them only with REPLICATION MASTER ADMIN, and that is no failure. */
+static bool list_replicas(struct probe *probe, struct advice *advice, struct error *err)
+{
+    struct server_version version = connection_version(probe->connection);
+    bool has_new_words = !version.is_mariadb && version.number >= SHOW_REPLICAS_SINCE;
+
+    if (!probe_ask(probe, has_new_words ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS", err))
+        return !probe_is_lost(probe);
+    for (size_t row = 0; row < probe->result.row_count; row++)
+        *ARRAY_PUSH(advice->servers, advice->server_count) =
+            (struct known_server){.id = (int64_t)probe_number(probe, row, 0), .is_replica = true};
+    return true;
+}
+
 bool readiness_of_server(struct probe *probe, struct advice *advice, struct error *err)
 {
-    return check_settings(probe, advice, err) && check_grants(probe, advice, err);
+    return check_settings(probe, advice, err) && check_grants(probe, advice, err) &&
+           list_replicas(probe, advice, err);
 }

@@ -12,6 +12,7 @@ void readiness_of_table(const struct study *study, const struct wishes *wishes,
 /* Fills in the problems and the time zone. */
 MUST_CHECK bool readiness_of_server(struct probe *probe, struct advice *advice, struct error *err);
 /* shards.c: compares the tables whose names differ only in their numbers. */
-MUST_CHECK bool readiness_of_shards(struct probe *probe, struct advice *advice, struct error *err);
+MUST_CHECK bool readiness_of_shards(struct probe *probe, const struct pipeline *pipeline,
+                                    struct advice *advice, struct error *err);
 
 #endif

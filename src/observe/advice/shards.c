@@ -107,8 +107,43 @@ static bool can_compare_keys(const struct table_advice *a, const struct table_ad
            b->chunks.path != SPLIT_UNKNOWN;
 }
 
-static bool compare_family(struct probe *probe, const struct shard *shards, size_t count,
-                           struct error *err)
+static bool share_destination(const struct routing *routing, const struct table_advice *a,
+                              const struct table_advice *b)
+{
+    struct destination first = {0}, second = {0};
+    struct error ignored;
+    bool is_shared = routing_resolve(routing, a->database, a->name, &first, &ignored) &&
+                     routing_resolve(routing, b->database, b->name, &second, &ignored) &&
+                     strcmp(first.database, second.database) == 0 &&
+                     strcmp(first.table, second.table) == 0;
+
+    destination_free(&first);
+    destination_free(&second);
+    return is_shared;
+}
+
+static enum shard_fate find_fate(const struct pipeline *pipeline, const struct table_advice *table,
+                                 const struct table_advice *other)
+{
+    const struct transform_rule *rule =
+        transforms_find(&pipeline->transforms, table->database, table->name);
+
+    if (pipeline->written.count == 0 || pipeline->is_source_only)
+        return SHARDS_UNROUTED;
+    if (!share_destination(&pipeline->routing, table, other))
+        return SHARDS_APART;
+    if (!rule || rule->primary_keys.count == 0)
+        return SHARDS_MERGED;
+    for (size_t i = 0; i < rule->primary_keys.count; i++) {
+        if (strings_find(&table->key_columns, rule->primary_keys.items[i]) ==
+            table->key_columns.count)
+            return SHARDS_APART;
+    }
+    return SHARDS_MERGED_BY_KEY;
+}
+
+static bool compare_family(struct probe *probe, const struct pipeline *pipeline,
+                           const struct shard *shards, size_t count, struct error *err)
 {
     for (size_t i = 1; i < count; i++) {
         struct table_advice *table = shards[i].table;
@@ -116,15 +151,18 @@ static bool compare_family(struct probe *probe, const struct shard *shards, size
 
         table->shard_difference = find_difference(table, shards[0].table);
         for (size_t j = 0; j < COUNT_OF(others) && !table->shard_overlap; j++) {
-            if (others[j] && can_compare_keys(table, others[j]) &&
-                !find_overlap(probe, table, others[j], err))
+            if (!others[j] || !can_compare_keys(table, others[j]))
+                continue;
+            table->overlap_fate = find_fate(pipeline, table, others[j]);
+            if (table->overlap_fate != SHARDS_APART && !find_overlap(probe, table, others[j], err))
                 return false;
         }
     }
     return true;
 }
 
-bool readiness_of_shards(struct probe *probe, struct advice *advice, struct error *err)
+bool readiness_of_shards(struct probe *probe, const struct pipeline *pipeline,
+                         struct advice *advice, struct error *err)
 {
     struct shard *shards = xcalloc(advice->table_count + 1, sizeof *shards);
     size_t count = 0;
@@ -143,7 +181,7 @@ bool readiness_of_shards(struct probe *probe, struct advice *advice, struct erro
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         while (end < count && strcmp(shards[end].family, shards[first].family) == 0)
             end++;
-        ok = compare_family(probe, shards + first, end - first, err);
+        ok = compare_family(probe, pipeline, shards + first, end - first, err);
     }
     for (size_t i = 0; i < count; i++)
         free(shards[i].family);

@@ -2,37 +2,20 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "config/column_rules.h"
 #include "config/environment.h"
-#include "config/options.h"
 #include "config/text.h"
+#include "observe/advice/written.h"
 
 #define DEFAULT_GROWTH 2.0
 #define BOUND_KEY "source.chunk-key.even-distribution.factor."
 
-/* Also under an alias. Keys that share a wildcard row must be the same. */
-static const struct setting *find_written(const struct pipeline *pipeline, const char *key)
-{
-    const struct option *option = options_find(key);
-
-    for (size_t i = 0; i < pipeline->written.count; i++) {
-        const struct setting *setting = &pipeline->written.items[i];
-        bool is_it = strchr(option->key, '*') ? strcmp(setting->key, key) == 0
-                                              : options_find(setting->key) == option;
-
-        if (is_it && setting->values.count == 1)
-            return setting;
-    }
-    return NULL;
-}
-
 /* Leaves *number alone if the file lacks the key. */
-static bool read_number(const struct pipeline *pipeline, const char *key, double min, double max,
+static bool read_number(const struct settings *written, const char *key, double min, double max,
                         double *number, struct error *err)
 {
-    const struct setting *setting = find_written(pipeline, key);
+    const struct setting *setting = written_find(written, key);
     struct buf text = {0};
     char *end;
 
@@ -62,33 +45,56 @@ static bool read_choice(const char *name, const char *text, struct column_choice
     return true;
 }
 
-bool wishes_read(const struct pipeline *pipeline, const struct advice_options *options,
-                 struct wishes *wishes, struct error *err)
+static bool read_tuning(const struct settings *written, struct wishes *wishes, struct error *err)
 {
+    const struct advice_options *options = wishes->options;
     struct split_settings *configured = &wishes->configured;
-    const struct setting *json = find_written(pipeline, "source.use.legacy.json.format");
     double poll_ms = FLINK_POLL_MS;
 
-    *wishes = (struct wishes){
-        .pipeline = pipeline,
-        .configured = {FLINK_CHUNK_SIZE, FLINK_UPPER_BOUND, FLINK_LOWER_BOUND},
-        .tinyint1_as_boolean = pipeline->source.tinyint1_as_boolean ||
-                               !find_written(pipeline, "source.treat-tinyint1-as-boolean.enabled"),
-        .keeps_json_spacing = json && strcasecmp(json->values.items[0], "false") == 0,
-        .growth = options->growth > 0 ? options->growth : DEFAULT_GROWTH};
-    if (find_written(pipeline, "source.scan.incremental.snapshot.chunk.size"))
-        configured->chunk_size = pipeline->source.chunk_size;
-    if (!read_number(pipeline, BOUND_KEY "upper-bound", 1, INFINITY, &configured->upper_bound,
+    *configured = (struct split_settings){
+        written_integer(written, "source.scan.incremental.snapshot.chunk.size", FLINK_CHUNK_SIZE),
+        FLINK_UPPER_BOUND, FLINK_LOWER_BOUND};
+    if (!read_number(written, BOUND_KEY "upper-bound", 1, INFINITY, &configured->upper_bound,
                      err) ||
-        !read_number(pipeline, BOUND_KEY "lower-bound", 0, 1, &configured->lower_bound, err) ||
-        !read_number(pipeline, "source.debezium.poll.interval.ms", 1, INT32_MAX, &poll_ms, err))
+        !read_number(written, BOUND_KEY "lower-bound", 0, 1, &configured->lower_bound, err) ||
+        !read_number(written, "source.debezium.poll.interval.ms", 1, INT32_MAX, &poll_ms, err))
         return false;
     wishes->poll_interval_ms = (int64_t)poll_ms;
+    wishes->keeps_json_spacing = written_says(written, "source.use.legacy.json.format", "false");
     wishes->tried = *configured;
     if (options->chunk_size > 0)
         wishes->tried.chunk_size = options->chunk_size;
     if (options->upper_bound > 0)
         wishes->tried.upper_bound = options->upper_bound;
+    return true;
+}
+
+bool wishes_turn_to(struct wishes *wishes, const struct table_advice *table, struct error *err)
+{
+    struct flow flow = flow_of_table(wishes->pipeline, table->database, table->name);
+
+    return !flow.name || read_tuning(&flow.options, wishes, err);
+}
+
+bool wishes_read(const struct pipeline *pipeline, const struct advice_options *options,
+                 struct wishes *wishes, struct error *err)
+{
+    /* A script declares its types. */
+    *wishes = (struct wishes){
+        .pipeline = pipeline,
+        .options = options,
+        .tinyint1_as_boolean =
+            pipeline->flows.count == 0 &&
+            (pipeline->source.tinyint1_as_boolean ||
+             !written_find(&pipeline->written, "source.treat-tinyint1-as-boolean.enabled")),
+        .growth = options->growth > 0 ? options->growth : DEFAULT_GROWTH};
+    /* The first flow's settings are left in force. */
+    for (size_t i = flow_count(pipeline); i-- > 0;) {
+        struct flow flow = flow_at(pipeline, i);
+
+        if (!read_tuning(&flow.options, wishes, err))
+            return false;
+    }
     return read_choice("--chunk-key", options->chunk_key, &wishes->chunk_key, err) &&
            read_choice("--partition-by", options->partition_by, &wishes->partition_by, err) &&
            (wishes->chunk_key.for_all.count <= 1 ||

@@ -14,6 +14,7 @@ struct column_choice {
 /* Starts as {0}. */
 struct wishes {
     const struct pipeline *pipeline;
+    const struct advice_options *options;
     struct split_settings configured; /* Without the what-ifs. */
     struct split_settings tried;
     int64_t poll_interval_ms;
@@ -27,6 +28,9 @@ struct wishes {
 /* The caller frees the wishes even if this fails. */
 MUST_CHECK bool wishes_read(const struct pipeline *pipeline, const struct advice_options *options,
                             struct wishes *wishes, struct error *err);
+/* Each source of a script has settings of its own. */
+MUST_CHECK bool wishes_turn_to(struct wishes *wishes, const struct table_advice *table,
+                               struct error *err);
 void wishes_free(struct wishes *wishes);
 
 /* Both give NULL if nothing is asked for. *is_for_all tells that it was asked of every table, so

@@ -6,6 +6,7 @@
 #include "mysql/definition.h"
 #include "observe/analyze/job.h"
 #include "observe/observer.h"
+#include "observe/review/review.h"
 
 #define HOUR_MS INT64_C(3600000)
 
@@ -14,6 +15,7 @@ static const char help[] =
     "       cdclake-analyze [OPTION...] -h HOST -u USER -p [TABLE...]\n"
     "       cdclake-analyze [OPTION...] --warehouse URI [TABLE...]\n"
     "Predict Flink CDC's chunks and each table's size in the lake, and say what to set.\n"
+    "Given a Flink CDC job, review it against the source and the lake.\n"
     "\n"
     "Output:\n"
     "  --all                    every table in detail, not only the worst\n"
@@ -21,6 +23,7 @@ static const char help[] =
     "  --emit yaml|flink-sql    a job with the recommended settings\n"
     "\n"
     "What if:\n"
+    "  --for flink|cdclake      the program that runs the file, if the guess is wrong\n"
     "  --chunk-size ROWS  --chunk-key COLUMN  --upper-bound FACTOR\n"
     "  --partition-by TERMS     such as region or day(created_at)\n"
     "  --growth FACTOR          plan buckets for so many times today's size (2)\n"
@@ -56,12 +59,22 @@ static bool set_sink(void *own, const char *value, struct error *err)
            error_set(err, ERROR_CONFIG, "--sink takes iceberg or paimon");
 }
 
+static bool set_runner(void *own, const char *value, struct error *err)
+{
+    enum job_runner *runner = &((struct analysis_options *)own)->advice.runner;
+
+    *runner = strcasecmp(value, "flink") == 0 ? RUNNER_FLINK : RUNNER_CDCLAKE;
+    return strcasecmp(value, job_runner_name(*runner)) == 0 ||
+           error_set(err, ERROR_CONFIG, "--for takes flink or cdclake");
+}
+
 #define IN(member) .offset = offsetof(struct analysis_options, member)
 
 static const struct tool_option options[] = {
     {.name = "--all", .letter = 'a', IN(shows_all)},
     {.name = "--json", IN(json)},
     {.name = "--emit", .type = TOOL_CUSTOM, .set = set_output},
+    {.name = "--for", .type = TOOL_CUSTOM, .set = set_runner},
     {.name = "--chunk-size",
      .type = TOOL_INTEGER,
      IN(advice.chunk_size),

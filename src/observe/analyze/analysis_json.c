@@ -3,6 +3,7 @@
 
 #include "base/json_text.h"
 #include "observe/analyze/analysis.h"
+#include "observe/review/review.h"
 
 static json_t *count_if(bool is_known, uint64_t count)
 {
@@ -204,6 +205,7 @@ void analysis_append_json(const struct analysis *analysis, struct buf *out)
     put(json, "findings", findings_to_json(&analysis->assessment.findings));
     if (advice) {
         put(json, "recommended", job_to_json(advice));
+        put(json, "judged_for", json_of_text(job_runner_name(analysis->facts->runner)));
         put(json, "server_version", json_of_text(advice->server_version));
         put(json, "elapsed_ms", count((uint64_t)advice->elapsed_ms));
     }

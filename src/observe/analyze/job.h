@@ -3,9 +3,8 @@
 #ifndef CDCLAKE_OBSERVE_ANALYZE_JOB_H
 #define CDCLAKE_OBSERVE_ANALYZE_JOB_H
 
+#include "observe/advice/advice_rules.h"
 #include "observe/analyze/analysis.h"
-
-#define CHECKPOINT_KEY "execution.checkpointing.interval"
 
 /* Why a job must leave the table out, or NULL. */
 const char *job_obstacle(const struct table_advice *table);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "observe/analyze/job.h"
+#include "observe/review/review.h"
 
 #define MOST_LINES 40
 #define MOST_DETAILS 10
@@ -38,6 +39,14 @@ static void print_headline(struct page *page, const struct analysis *analysis)
         page_print(page, INK_QUIET, "Version %s, analyzed in %s. ~ marks an estimate%s.",
                    advice->server_version, figure_duration(advice->elapsed_ms).text,
                    is_rough ? ", and ? a rough one: raise --budget" : "");
+        page_end_line(page);
+    }
+    if (advice && analysis->facts->pipeline_path) {
+        bool is_flink = analysis->facts->runner == RUNNER_FLINK;
+
+        page_print(page, INK_QUIET, "Judged as %s's job, since %s; else give --for %s.",
+                   is_flink ? "Flink CDC" : "cdclake", analysis->facts->runner_because,
+                   job_runner_name(is_flink ? RUNNER_CDCLAKE : RUNNER_FLINK));
         page_end_line(page);
     }
 }
@@ -225,6 +234,6 @@ void analysis_append_text(const struct analysis *analysis, struct buf *out)
     for (size_t i = 0; i < details; i++)
         print_table_detail(&page, analysis, analysis->tables[i]);
     print_other_findings(&page, analysis, details);
-    if (analysis->facts->advice)
+    if (analysis->facts->advice && analysis->facts->runner != RUNNER_CDCLAKE)
         print_settings(&page, analysis);
 }

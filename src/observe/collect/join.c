@@ -1,6 +1,7 @@
 /* Joins the parts by table, and works out the figures that need more than one. */
 #include "base/alloc.h"
 #include "observe/collect/parts.h"
+#include "observe/review/review.h"
 
 /* An engine saves its state every second, even when idle; the first release did every five. */
 #define SILENT_ENGINE_MS 30000
@@ -290,6 +291,7 @@ void facts_join(struct facts *facts, json_t *waits)
     }
     describe_loads(facts);
     facts_place_in_binlog(facts);
+    review_choose_runner(facts);
 }
 
 const struct table_facts *facts_find(const struct facts *facts, const char *database,
