@@ -111,6 +111,8 @@ static size_t take_body(char *data, size_t size, size_t count, void *context)
         response->range_received += len;
         return len;
     }
+    if (request->receive && status_of(transfer->curl) == 200)
+        return request->receive(request->context, (struct span){(uint8_t *)data, len}) ? len : 0;
     if (len > BODY_LIMIT - response->body.len)
         return 0;
     buf_append(&response->body, data, len);
@@ -231,6 +233,10 @@ static void set_up(const struct http_client *client, struct transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)!request->is_repeatable);
     if (client->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, client->ca_file);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, request->identity.user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, request->identity.password);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, request->identity.cert_file);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, request->identity.key_file);
     if (request->avoids_proxy)
         curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
     if (strcmp(request->method, "HEAD") == 0)
@@ -264,6 +270,9 @@ static bool explain(CURLcode result, struct error *err)
         return error_set(err, ERROR_CONFIG,
                          "cannot read the file of certificate authorities; check AWS_CA_BUNDLE "
                          "and SSL_CERT_FILE");
+    case CURLE_SSL_CERTPROBLEM:
+        return error_set(err, ERROR_CONFIG,
+                         "cannot use the client's certificate or key; give both as plain PEM");
     case CURLE_WRITE_ERROR:
         return error_set(err, ERROR_TRANSIENT, "the reply is larger than it can be");
     default:

@@ -27,6 +27,14 @@ struct http_file {
     size_t len;
 };
 
+/* Each may be NULL. */
+struct http_identity {
+    const char *user; /* For basic authentication. */
+    const char *password;
+    const char *cert_file; /* PEM, for mutual TLS. It may hold the key too. */
+    const char *key_file;
+};
+
 struct http_request {
     const char *method;
     const char *url;                  /* Already escaped: see url_append_escaped. */
@@ -34,6 +42,7 @@ struct http_request {
     struct span body;
     const struct http_file *body_file; /* In place of the body, for a PUT to S3. */
     const struct http_signer *signer;
+    struct http_identity identity;
     /* Whether it does no harm if it takes effect twice. If so it is tried again after a lost
      * connection and after 408, 429, 500, 502, 503 and 504; if not, only when it was not sent or
      * was turned away with 429. */
@@ -44,6 +53,9 @@ struct http_request {
     /* If given, a body of status 206 goes here and must fit. */
     uint8_t *range_out;
     size_t range_len;
+    /* If given, a body of status 200 goes here as it arrives; false ends the attempt. */
+    bool (*receive)(void *context, struct span bytes);
+    void *context;
 };
 
 /* Starts as {0}, and can be used again. */
