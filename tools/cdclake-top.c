@@ -19,10 +19,10 @@ static const struct tool_option options[] = {
 static const struct tool_syntax syntax = {
     .program = "cdclake-top",
     .help = "Usage: cdclake-top [OPTION...] [PIPELINE]\n"
-            "Shows a pipeline, a server or a warehouse, live. Press ? in it for the keys.\n"
+            "Shows a pipeline, a server, a warehouse or a Flink job, live. ? shows the keys.\n"
             "\n"
             "  --screen NAME        overview, chunks, buckets, compaction, binlog, schema,\n"
-            "                       findings or log\n"
+            "                       findings, flink or log\n"
             "  --filter TEXT        only the rows that hold this text\n"
             "  --once               print the screen as text, and exit\n"
             "  --timeout TIME       how long --once waits for its facts (30s)\n"

@@ -24,6 +24,9 @@ static const char shared_help[] =
     "  --ssl-mode MODE  --ssl-ca FILE  --ssl-cert FILE  --ssl-key FILE\n"
     "                           a server, as the mysql client takes it\n"
     "  --warehouse URI          lake tables, whoever wrote them\n"
+    "  --flink URL              the Flink CDC job that writes them, by its web address\n"
+    "  --flink-job NAME|ID  --flink-log-limit SIZE\n"
+    "  --flink-ca FILE  --flink-cert FILE  --flink-key FILE\n"
     "  DATABASE, DATABASE.TABLE, --tables PATTERN\n"
     "                           only these tables, as in shop.orders_.*\n"
     "  --help, --version\n";
@@ -31,6 +34,7 @@ static const char shared_help[] =
 struct shared {
     struct client_options client;
     const char *warehouse;
+    struct flink_arguments flink;
     struct buf tables; /* Patterns, each after a comma. */
     bool wants_help;
     bool wants_version;
@@ -66,6 +70,18 @@ static bool add_database(void *own, const char *name, struct error *err)
     return true;
 }
 
+/* The value lies in argv, where other users of the machine can read it. */
+static bool take_flink_url(void *own, const char *url, struct error *err)
+{
+    struct flink_arguments *flink = &((struct shared *)own)->flink;
+
+    (void)err;
+    free(flink->url);
+    flink->url = xstrdup(url);
+    flink_url_wipe((char *)url);
+    return true;
+}
+
 static bool refuse_login_path(void *own, const char *value, struct error *err)
 {
     (void)own;
@@ -80,6 +96,12 @@ static const struct tool_option shared_options[] = {
     {.name = "--help", .letter = '?', SHARED(wants_help)},
     {.name = "--version", .letter = 'V', SHARED(wants_version)},
     {.name = "--warehouse", .type = TOOL_TEXT, SHARED(warehouse)},
+    {.name = "--flink", .type = TOOL_CUSTOM, .set = take_flink_url},
+    {.name = "--flink-job", .type = TOOL_TEXT, SHARED(flink.job)},
+    {.name = "--flink-ca", .type = TOOL_TEXT, SHARED(flink.ca_file)},
+    {.name = "--flink-cert", .type = TOOL_TEXT, SHARED(flink.cert_file)},
+    {.name = "--flink-key", .type = TOOL_TEXT, SHARED(flink.key_file)},
+    {.name = "--flink-log-limit", .type = TOOL_TEXT, SHARED(flink.log_limit)},
     {.name = "--tables", .type = TOOL_CUSTOM, .set = add_tables},
     {.name = "--database", .letter = 'D', .type = TOOL_CUSTOM, .set = add_database},
     {.name = "--defaults-file", .type = TOOL_TEXT, SHARED(client.file)},
@@ -283,6 +305,8 @@ static bool assign_words(const struct words *words, struct shared *shared,
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
 
+        if (text_after(word, "http://") || text_after(word, "https://"))
+            return error_set(err, ERROR_CONFIG, "the address of a Flink cluster follows --flink");
         if (i == 0 && names_a_file(word))
             options->pipeline_path = word;
         else if (names_a_file(word))
@@ -327,7 +351,7 @@ static bool choose_lake(const struct shared *shared, struct tool_options *option
 static bool choose_source(const struct shared *shared, const char *program,
                           struct tool_options *options, struct error *err)
 {
-    if (shared->warehouse && !options->pipeline_path &&
+    if ((shared->warehouse || options->flink.url) && !options->pipeline_path &&
         !client_options_name_a_server(&shared->client))
         return true;
     if (!client_options_apply(&shared->client, program, &options->pipeline, &options->has_source,
@@ -335,8 +359,8 @@ static bool choose_source(const struct shared *shared, const char *program,
         return false;
     return options->has_source ||
            error_set(err, ERROR_CONFIG,
-                     "give a pipeline file, a server (-h HOST -u USER -p) or a --warehouse; see %s "
-                     "--help",
+                     "give a pipeline file, a server (-h HOST -u USER -p), a --warehouse or "
+                     "--flink URL; see %s --help",
                      program);
 }
 
@@ -362,7 +386,7 @@ static bool read_pipeline(const struct tool_syntax *syntax, struct tool_options 
         return store_defaults(&options->pipeline, err);
     if ((options->has_engine = pipeline_read(&options->pipeline, options->pipeline_path, err)))
         return true;
-    if (!syntax->source_suffices ||
+    if (!(syntax->source_suffices || options->flink.url) ||
         !pipeline_read_source(&options->pipeline, options->pipeline_path, &of_source))
         return false;
     log_warning("only the source %s looked at, since cdclake could not run %s",
@@ -375,7 +399,8 @@ static bool settle(struct reader *reader, const struct words *words, struct tool
 {
     struct shared *shared = &reader->shared;
 
-    if (!assign_words(words, shared, options, err))
+    if (!flink_target_read(&shared->flink, &options->flink, err) ||
+        !assign_words(words, shared, options, err))
         return false;
     if (!read_pipeline(reader->syntax, options, err) || !choose_tables(shared, options, err))
         return hide_words(shared, words, err);
@@ -402,13 +427,20 @@ bool tool_options_read(int argc, char **argv, const struct tool_syntax *syntax, 
     if (!ok)
         err->kind = ERROR_CONFIG;
     free(words.items);
+    free(reader.shared.flink.url);
     buf_free(&reader.shared.tables);
     properties_free(&reader.shared.client.given);
     return ok;
 }
 
+bool tool_options_name_tables(const struct tool_options *options)
+{
+    return options->pipeline_path || options->tables;
+}
+
 void tool_options_free(struct tool_options *options)
 {
+    flink_target_free(&options->flink);
     free(options->answer);
     free(options->tables);
     catalog_list_free(&options->catalogs);

@@ -1,14 +1,15 @@
 /* config/tool_options.h - the command line that cdclake-analyze, cdclake-check and cdclake-top
  * share.
  *
- * It names a pipeline file, a server as the mysql client does, a warehouse, or several of them, and
- * yields one pipeline that is filled as far as it is known. No error repeats a password, and one
- * given as an argument is wiped from argv.
+ * It names a pipeline file, a server as the mysql client does, a warehouse, a Flink job, or several
+ * of them, and yields one pipeline that is filled as far as it is known. No error repeats a
+ * password, and one given as an argument is wiped from argv.
  */
 #ifndef CDCLAKE_CONFIG_TOOL_OPTIONS_H
 #define CDCLAKE_CONFIG_TOOL_OPTIONS_H
 
 #include "config/catalog_list.h"
+#include "config/flink_target.h"
 
 enum tool_value {
     TOOL_FLAG,     /* bool */
@@ -50,12 +51,15 @@ struct tool_options {
     bool has_lake;             /* `catalogs` is set. */
     bool has_engine; /* We could run the file, so pipeline.state_dir and pipeline.sink are set. */
     struct catalog_list catalogs; /* The file's one, or --warehouse's. */
+    struct flink_target flink;    /* With a URL, that job writes the lake, and no engine of ours. */
 };
 
 /* Set the defaults in `own` first. Errors are ERROR_CONFIG. A bare -p asks on the terminal. The
  * caller frees the options even if this fails. */
 MUST_CHECK bool tool_options_read(int argc, char **argv, const struct tool_syntax *syntax,
                                   void *own, struct tool_options *options, struct error *err);
+/* Whether the user said which tables are meant. */
+bool tool_options_name_tables(const struct tool_options *options);
 void tool_options_free(struct tool_options *options);
 
 #endif

@@ -51,7 +51,8 @@ const char *part_name(enum part_id part)
     static const char *const names[] = {[PART_SOURCE] = "source",
                                         [PART_LAKE] = "lake",
                                         [PART_ENGINE] = "engine",
-                                        [PART_ADVICE] = "advice"};
+                                        [PART_ADVICE] = "advice",
+                                        [PART_FLINK] = "flink"};
 
     return names[part];
 }

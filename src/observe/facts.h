@@ -1,4 +1,4 @@
-/* observe/facts.h - all that is known of a source, its lake and the engine at one moment.
+/* observe/facts.h - all that is known of a source, its lake and their writer at one moment.
  *
  * Facts come in parts that are collected apart (observer.h), so each has its own age and may be
  * missing. They never change, and any thread may read them. Every derived figure is worked out
@@ -10,6 +10,7 @@
 #include "engine/stored/dossier.h"
 #include "engine/stored/progress.h"
 #include "observe/advice/advice.h"
+#include "observe/flink/job.h"
 #include "observe/layout.h"
 #include "state/activity.h"
 #include "state/metrics.h"
@@ -29,6 +30,7 @@ enum part_id {
     PART_LAKE,
     PART_ENGINE,
     PART_ADVICE,
+    PART_FLINK,
     PART_COUNT,
 };
 
@@ -181,7 +183,7 @@ struct standing {
     uint64_t bytes_behind;
     /* Until the source may purge that file. The newest counts as if it were closed now. */
     int64_t loss_in_ms;
-    bool is_estimate; /* For another writer's table, from the time of the change that it lacks. */
+    bool is_estimate; /* For another writer, from a time in place of a position. */
 };
 
 /* A table that any part knows. Each pointer is NULL where its part does not. */
@@ -204,6 +206,7 @@ struct table_facts {
     char *lost_because;              /* If that is lost. */
     bool is_loading;
     bool is_dropped;
+    bool is_read_by_flink;
     struct tally tally; /* With what a running engine has not committed yet. */
     struct repairs repairs;
     uint64_t rows_expected;
@@ -215,17 +218,33 @@ struct table_facts {
     struct online_change change;
 };
 
+/* A Flink job's counters, set against the source and the lake. */
+struct flink_progress {
+    size_t table_count; /* Of the source's that it is known to read. */
+    bool may_read_more;
+    const struct table_facts
+        *unread_table; /* That of the oldest change it has not read, or NULL. */
+    int64_t unread_since_ms;
+    int64_t uncommitted_since_ms; /* Since when it has given records, and the lake got no commit. */
+    int64_t lag_ms;               /* Of the records that it is giving now. */
+    bool is_loading;
+    const struct offset_line *furthest_back; /* The position that facts.needed is of, or NULL. */
+};
+
 struct facts {
     int64_t now_ms;
     const struct pipeline *pipeline;
     const char *pipeline_path; /* NULL if there is no file. */
     char *lake_argument;       /* What names the lake to `cdclake compact`, quoted for a shell. */
+    bool names_tables;
     struct part parts[PART_COUNT];
 
     /* NULL while the part has no facts. Lake tables are reached through `tables`. */
     const struct source_facts *source;
     const struct engine_facts *engine;
     const struct advice *advice;
+    const struct flink_job *flink;
+    struct flink_progress flink_progress;
     struct table_facts *tables; /* Sorted by database and name. */
     size_t table_count;
 
@@ -234,7 +253,7 @@ struct facts {
     bool was_run_by_us;
 
     enum engine_condition condition;
-    int64_t lag_ms;               /* TIME_UNKNOWN unless the engine is streaming. */
+    int64_t lag_ms;               /* TIME_UNKNOWN unless the engine, or Flink, is streaming. */
     double metrics[METRIC_COUNT]; /* Over the last seconds; negative unless it is running. */
     int64_t last_commit_ms;       /* To any table, by anyone. */
     double load_share;            /* As for a table, over all that are being loaded. */
@@ -242,8 +261,8 @@ struct facts {
 
     struct standing reading; /* Of the running engine's stream. */
     struct standing needed;  /* Of the table that is furthest back: a restart begins there. */
-    const struct table_facts *furthest_back;
-    int64_t *file_loss_in_ms; /* For each of source->files, as in a standing. */
+    const struct table_facts *furthest_back; /* NULL if `needed` is that of a Flink job. */
+    int64_t *file_loss_in_ms;                /* For each of source->files, as in a standing. */
     /* Until the stream reaches the end. TIME_NEVER while the source writes faster. */
     int64_t catch_up_ms;
 
@@ -264,7 +283,7 @@ bool table_follows_source(const struct table_facts *table);
 /* For a table that the lake has: its last commit, leaving out other writers' upkeep. */
 int64_t table_last_write_ms(const struct table_facts *table);
 
-/* "source", "lake", "engine" or "advice". */
+/* "source", "lake", "engine", "advice" or "flink". */
 const char *part_name(enum part_id part);
 /* "never ran", "down", "streaming" and so on. */
 const char *engine_condition_name(enum engine_condition condition);

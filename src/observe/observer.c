@@ -33,6 +33,10 @@ static const struct {
                      .subject = "the analysis of the source's tables",
                      .shortest_pause_ms = 300000,
                      .overdue_ms = 120000},
+    [PART_FLINK] = {.collect = collect_flink,
+                    .subject = "Flink",
+                    .shortest_pause_ms = 1000,
+                    .overdue_ms = 20000},
 };
 
 struct worker {
@@ -143,8 +147,9 @@ struct observer *observer_start(const struct observer_options *options)
     const struct tool_options *subject = options->subject;
     const bool is_there[PART_COUNT] = {[PART_SOURCE] = subject->has_source,
                                        [PART_LAKE] = subject->has_lake,
-                                       [PART_ENGINE] = subject->has_engine,
-                                       [PART_ADVICE] = subject->has_source};
+                                       [PART_ENGINE] = subject->has_engine && !subject->flink.url,
+                                       [PART_ADVICE] = subject->has_source,
+                                       [PART_FLINK] = subject->flink.url != NULL};
     struct observer *observer = xcalloc(1, sizeof *observer);
 
     observer->options = *options;
@@ -239,6 +244,7 @@ struct facts *observer_look(struct observer *observer)
     facts->pipeline = &subject->pipeline;
     facts->pipeline_path = subject->pipeline_path;
     facts->lake_argument = name_lake(subject);
+    facts->names_tables = tool_options_name_tables(subject);
     facts->holdings = xcalloc(1, sizeof *facts->holdings);
     pthread_mutex_lock(&observer->lock);
     facts->now_ms = clock_wall_ms();

@@ -16,6 +16,7 @@ struct observer_options {
     unsigned parts;                     /* PART_BITs. Those that the subject lacks are left out. */
     /* Between rounds; 0 collects once. Advice is renewed only every few minutes. */
     int64_t interval_ms;
+    int64_t patience_ms; /* How long the caller waits for a round; 0 if it has no limit. */
     struct advice_options advice;
     bool skips_inspection; /* Lake tables get no `inspection`, and no manifest is read. */
     /* Keeps binlog files' ages, and since when changes have waited, between runs. May be NULL. */

@@ -6,9 +6,10 @@
 #include "observe/review/review.h"
 
 static const struct rule_set *const rule_sets[] = {
-    &binlog_rules,         &engine_rules,           &table_rules,
-    &file_rules,           &advice_rules,           &review_syntax_rules,
-    &review_cluster_rules, &review_server_id_rules, &review_schema_rules,
+    &flink_rules,         &binlog_rules,         &engine_rules,
+    &table_rules,         &file_rules,           &advice_rules,
+    &review_syntax_rules, &review_cluster_rules, &review_server_id_rules,
+    &review_schema_rules,
 };
 
 struct judge {
@@ -127,7 +128,7 @@ unsigned assessment_parts(const struct assessment *assessment)
         const struct outcome *outcome = &assessment->outcomes[i];
 
         if (outcome->is_chosen)
-            parts |= outcome->rule->needs | outcome->rule->uses;
+            parts |= outcome->rule->needs | outcome->rule->needs_with_flink | outcome->rule->uses;
     }
     return parts;
 }
@@ -151,14 +152,17 @@ static void clear_results(struct assessment *assessment)
 static bool admit(struct judge *judge, const struct facts *facts)
 {
     struct outcome *outcome = judge->outcome;
+    unsigned needs = facts->parts[PART_FLINK].is_wanted && outcome->rule->needs_with_flink
+                         ? outcome->rule->needs_with_flink
+                         : outcome->rule->needs;
 
     outcome->has_run = outcome->is_chosen;
     for (enum part_id id = 0; id < PART_COUNT; id++) {
-        if (outcome->rule->needs & PART_BIT(id))
+        if (needs & PART_BIT(id))
             outcome->has_run &= facts->parts[id].is_wanted;
     }
     for (enum part_id id = 0; outcome->has_run && id < PART_COUNT; id++) {
-        if ((outcome->rule->needs & PART_BIT(id)) && facts->parts[id].unknown_because)
+        if ((needs & PART_BIT(id)) && facts->parts[id].unknown_because)
             judge_cannot(judge, facts->parts[id].unknown_because);
     }
     return outcome->has_run && !outcome->unknown_because;

@@ -44,7 +44,8 @@ struct rule {
     unsigned audiences;
     /* PART_BITs. It is left out unless all are wanted, and is run only if all are current. */
     unsigned needs;
-    unsigned uses; /* Parts that it also looks at, and does without if need be. */
+    unsigned needs_with_flink; /* In their place where a Flink job is watched, unless it is 0. */
+    unsigned uses;             /* Parts that it also looks at, and does without if need be. */
     enum measure_unit unit;
     bool low_is_bad;
     struct thresholds thresholds;

@@ -42,7 +42,7 @@ bool dashboard_set_screen(void *options, const char *name, struct error *err)
     }
     return error_set(err, ERROR_CONFIG,
                      "there is no screen \"%s\"; choose overview, chunks, buckets, compaction, "
-                     "binlog, schema, findings or log",
+                     "binlog, schema, findings, flink or log",
                      name);
 }
 
@@ -149,7 +149,8 @@ int dashboard_run(const struct tool_options *subject, const struct dashboard_opt
              options->filter ? options->filter : "");
     dashboard.look_every_ms = MIN(options->interval_ms, LOOK_EVERY_MS);
     view->screen = options->screen;
-    view->no_actions_because = options->readonly      ? "Actions are off: --readonly was given."
+    view->no_actions_because = options->readonly    ? "Actions are off: --readonly was given."
+                               : subject->flink.url ? "Actions are off: a Flink job is the writer."
                                : !subject->has_engine ? "Actions need a pipeline file."
                                                       : NULL;
     dashboard.canvas.is_ascii = options->ascii || terminal_lacks_unicode();
@@ -157,6 +158,7 @@ int dashboard_run(const struct tool_options *subject, const struct dashboard_opt
         &(struct observer_options){.subject = subject,
                                    .parts = ALL_PARTS,
                                    .interval_ms = options->once ? 0 : options->interval_ms,
+                                   .patience_ms = options->once ? options->timeout_ms : 0,
                                    .advice = {.depth = ADVICE_READINESS}});
     if (options->once) {
         status = print_once(&dashboard, options->timeout_ms);

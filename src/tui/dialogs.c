@@ -10,7 +10,7 @@ enum {
 static const struct {
     const char *keys, *meaning;
 } help[] = {
-    {"1-7 ← → Tab", "Choose a screen; l is the engine's log"},
+    {"1-8 ← → Tab", "Choose a screen; 8 is Flink, l the engine's log"},
     {"↑ ↓ j k", "Select a row; also PgUp, PgDn, g, G"},
     {"Enter  Esc", "Open the row; go back"},
     {"/", "Filter the rows"},

@@ -11,7 +11,9 @@ static void write_subject(const struct facts *facts, struct area *line)
     const struct pipeline *pipeline = facts->pipeline;
     const struct server_config *server = &pipeline->source.server;
 
-    if (facts->pipeline_path && pipeline->name)
+    if (facts->flink && facts->flink->name)
+        line_printf(line, INK_STRONG, "%s  ", facts->flink->name);
+    else if (facts->pipeline_path && pipeline->name)
         line_printf(line, INK_STRONG, "%s  ", pipeline->name);
     if (facts->parts[PART_SOURCE].is_wanted && server->hostname)
         line_printf(line,
@@ -54,23 +56,25 @@ static void draw_title(const struct view *view, const struct model *model, struc
     }
     if (facts->engine)
         write_badge_right(&line, judge_engine(facts).ink, judge_engine(facts).text);
+    if (facts->flink)
+        write_badge_right(&line, judge_flink(model).ink, judge_flink(model).text);
     if (view->is_frozen)
         write_badge_right(&line, INK_WARNING, "FROZEN");
     write_subject(facts, &line);
 }
 
 /* Where the titles do not all fit, only the current one is spelled out. */
-static void draw_tabs(const struct view *view, struct area line)
+static void draw_tabs(const struct view *view, enum screen_id tabs, struct area line)
 {
-    enum screen_id current = MIN(view->screen, SCREEN_FINDINGS);
+    enum screen_id current = tab_of(view->screen);
     int needed = 0;
 
-    for (enum screen_id id = 0; id < SCREEN_LOG; id++)
+    for (enum screen_id id = 0; id < tabs; id++)
         needed += text_width(screens[id]->title) + 4;
 
     bool has_room = needed <= line.width;
 
-    for (enum screen_id id = 0; id < SCREEN_LOG; id++) {
+    for (enum screen_id id = 0; id < tabs; id++) {
         const struct screen *screen = screens[id];
         struct area tab =
             area_take_left(&line, has_room || id == current ? text_width(screen->title) + 4 : 3);
@@ -222,7 +226,7 @@ void frame_draw(struct view *view, const struct model *model, struct area area)
         return;
     }
     draw_title(view, model, area_take_top(&area, 1));
-    draw_tabs(view, area_take_top(&area, 1));
+    draw_tabs(view, count_tabs(model->facts), area_take_top(&area, 1));
 
     struct area keys = area_take_bottom(&area, 1), body = area;
 

@@ -5,7 +5,13 @@
 #define RULES_PER_TOPIC 3
 
 static const char *const topic_rules[TOPIC_COUNT][RULES_PER_TOPIC] = {
-    [TOPIC_LAG] = {"lag"},
+    [TOPIC_FLINK_JOB] = {"flink-job"},
+    [TOPIC_RESTARTS] = {"flink-restarts"},
+    [TOPIC_CHECKPOINTS] = {"flink-no-checkpoints", "flink-checkpoint-fails",
+                           "flink-checkpoint-age"},
+    [TOPIC_FLINK_STALL] = {"flink-stall"},
+    [TOPIC_BACK_PRESSURE] = {"flink-back-pressure"},
+    [TOPIC_LAG] = {"lag", "flink-lag"},
     [TOPIC_STALL] = {"stall"},
     [TOPIC_COMMIT_AGE] = {"checkpoint-age"},
     [TOPIC_LOSS] = {"binlog-loss", "binlog-purged"},

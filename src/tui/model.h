@@ -8,6 +8,11 @@
 /* What a figure is about. It takes its colour from the findings of that topic's rules. */
 enum topic {
     TOPIC_ANY,
+    TOPIC_FLINK_JOB,
+    TOPIC_RESTARTS,
+    TOPIC_CHECKPOINTS,
+    TOPIC_FLINK_STALL,
+    TOPIC_BACK_PRESSURE,
     TOPIC_LAG,
     TOPIC_STALL,
     TOPIC_COMMIT_AGE,

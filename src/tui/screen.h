@@ -36,11 +36,23 @@ enum screen_id {
     SCREEN_BINLOG,
     SCREEN_SCHEMA,
     SCREEN_FINDINGS,
-    SCREEN_LOG, /* Part of the findings, at full size. */
+    SCREEN_FLINK, /* Has a tab only where a job is watched. */
+    SCREEN_LOG,   /* Part of the findings, at full size. */
     SCREEN_COUNT,
 };
 
 extern const struct screen overview_screen, chunks_screen, buckets_screen, compaction_screen,
-    binlog_screen, schema_screen, findings_screen, log_screen;
+    binlog_screen, schema_screen, findings_screen, flink_screen, log_screen;
+
+/* The tabs are the first so many screens. */
+static inline enum screen_id count_tabs(const struct facts *facts)
+{
+    return facts->parts[PART_FLINK].is_wanted ? SCREEN_LOG : SCREEN_FLINK;
+}
+
+static inline enum screen_id tab_of(enum screen_id screen)
+{
+    return screen == SCREEN_LOG ? SCREEN_FINDINGS : screen;
+}
 
 #endif

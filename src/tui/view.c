@@ -11,7 +11,8 @@ const struct screen *const screens[SCREEN_COUNT] = {
     [SCREEN_OVERVIEW] = &overview_screen, [SCREEN_CHUNKS] = &chunks_screen,
     [SCREEN_BUCKETS] = &buckets_screen,   [SCREEN_COMPACTION] = &compaction_screen,
     [SCREEN_BINLOG] = &binlog_screen,     [SCREEN_SCHEMA] = &schema_screen,
-    [SCREEN_FINDINGS] = &findings_screen, [SCREEN_LOG] = &log_screen,
+    [SCREEN_FINDINGS] = &findings_screen, [SCREEN_FLINK] = &flink_screen,
+    [SCREEN_LOG] = &log_screen,
 };
 
 struct focus *view_focus(struct view *view)
@@ -73,7 +74,7 @@ static void show_screen(struct view *view, enum screen_id screen)
 {
     const struct focus *from = &view->lists[view->screen];
 
-    if (screen != view->screen && from->is_chosen && from->table && screen != SCREEN_LOG)
+    if (screen != view->screen && from->is_chosen && from->table && screen < SCREEN_FLINK)
         focus_choose_table(&view->lists[screen], from->table);
     view->screen = screen;
     view->is_opened = false;
@@ -191,7 +192,7 @@ static void click_row(struct view *view, size_t index)
 static void browse(struct view *view, const struct facts *facts, struct press press)
 {
     struct focus *focus = view_focus(view);
-    enum screen_id tab = MIN(view->screen, SCREEN_FINDINGS);
+    enum screen_id tab = tab_of(view->screen), tabs = count_tabs(facts);
 
     for (enum screen_id screen = 0; screen < SCREEN_COUNT; screen++) {
         if (press.key == screens[screen]->key)
@@ -202,11 +203,11 @@ static void browse(struct view *view, const struct facts *facts, struct press pr
     switch (press.key) {
     case PRESS_TAB:
     case PRESS_RIGHT:
-        show_screen(view, (tab + 1) % SCREEN_LOG);
+        show_screen(view, (tab + 1) % tabs);
         break;
     case PRESS_BACK_TAB:
     case PRESS_LEFT:
-        show_screen(view, (tab + SCREEN_LOG - 1) % SCREEN_LOG);
+        show_screen(view, (tab + tabs - 1) % tabs);
         break;
     case PRESS_ENTER:
         open_row(view);

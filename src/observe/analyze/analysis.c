@@ -187,7 +187,12 @@ static bool check_found(const struct analysis *analysis, struct error *err)
     const struct facts *facts = analysis->facts;
     bool has_source = analysis->subject.has_source;
     const struct part *part = &facts->parts[has_source ? PART_ADVICE : PART_LAKE];
+    const struct part *flink = &facts->parts[PART_FLINK];
 
+    if (flink->unknown_because)
+        return error_set(err, flink->failure_kind, "%s", flink->unknown_because);
+    if (!part->is_wanted)
+        return true;
     if (part->unknown_because)
         return error_set(err, part->failure_kind, "%s", part->unknown_because);
     if ((has_source ? facts->advice->table_count : facts->table_count) == 0)

@@ -17,7 +17,7 @@
 
 static const char help[] =
     "Usage: cdclake-check [OPTION...] PIPELINE\n"
-    "       cdclake-check [OPTION...] [-h HOST -u USER -p] [--warehouse URI]\n"
+    "       cdclake-check [OPTION...] [-h HOST -u USER -p] [--warehouse URI] [--flink URL]\n"
     "Checks a sync from MySQL to Iceberg or Paimon, be it cdclake's or Flink CDC's.\n"
     "Exits with 0 (OK), 1 (WARNING), 2 (CRITICAL) or 3 (UNKNOWN).\n"
     "\n"
@@ -228,6 +228,9 @@ static void name_files(char **argv, struct check_options *options)
         buf_printf(&identity, "%s:%" PRId64 " %s", server->hostname ? server->hostname : "",
                    server->port,
                    subject->catalogs.count ? subject->catalogs.items[0].warehouse : "");
+        if (subject->flink.url)
+            buf_printf(&identity, " %s %s", subject->flink.url,
+                       subject->flink.job ? subject->flink.job : "");
         options->memory_path = name_file(folder, "seen", &identity);
         buf_printf(&identity, "%s\n%s", here ? here : "", options->webhook ? options->webhook : "");
         while (*argv && *++argv)

@@ -28,8 +28,11 @@ static void refuse_idle_checks(struct checkup *checkup)
         if (options->names_checks && outcome->is_chosen && !outcome->has_run) {
             error_format(&err, ERROR_CONFIG, "%s has nothing to measure here; it needs %s",
                          outcome->rule->id,
-                         needs & PART_BIT(PART_ENGINE)  ? "a pipeline that cdclake streams"
-                         : needs == PART_BIT(PART_LAKE) ? "a pipeline or a --warehouse"
+                         needs == PART_BIT(PART_FLINK) ? "--flink, and a job that streams"
+                         : needs & PART_BIT(PART_FLINK)
+                             ? "--flink, and a pipeline that streams or a server"
+                         : needs & PART_BIT(PART_ENGINE) ? "a pipeline that cdclake streams"
+                         : needs == PART_BIT(PART_LAKE)  ? "a pipeline or a --warehouse"
                          : needs & PART_BIT(PART_LAKE)
                              ? "a pipeline that streams, or both a server and a --warehouse"
                              : "a pipeline that streams, or a server");
@@ -53,14 +56,16 @@ static bool needs_memory(const struct facts *facts)
         if (facts->tables[i].waiting_since_ms > 0)
             return true;
     }
-    return false;
+    return facts->flink_progress.uncommitted_since_ms > 0;
 }
 
 static void remember(struct checkup *checkup, struct observer *observer)
 {
     struct error err;
+    const struct part *parts = checkup->facts->parts;
 
-    if (!checkup->facts->parts[PART_SOURCE].is_wanted)
+    if (!parts[PART_SOURCE].is_wanted &&
+        !(parts[PART_FLINK].is_wanted && parts[PART_LAKE].is_wanted))
         return;
     if (!checkup->options->memory_path)
         error_format(&err, ERROR_CONFIG, "there is no home folder; give --memory-dir");
@@ -78,6 +83,7 @@ void checkup_run(struct checkup *checkup)
     struct observer *observer = observer_start(&(struct observer_options){
         .subject = &options->subject,
         .parts = assessment_parts(&options->assessment),
+        .patience_ms = options->timeout_ms,
         .advice = {.depth = ADVICE_CHUNKS,
                    .budget_ms = MAX(MIN(options->timeout_ms / 4, LONGEST_ADVICE_MS), 1)},
         .memory_path = options->memory_path});

@@ -1,6 +1,7 @@
 /* A checkup as JSON. What is not known is null. */
 #include <math.h>
 
+#include "base/alloc.h"
 #include "base/json_text.h"
 #include "observe/check/checkup.h"
 
@@ -90,6 +91,44 @@ static json_t *engine_to_json(const struct facts *facts)
                      engine_condition_name(facts->condition), "lag_ms", duration(facts->lag_ms));
 }
 
+static void add_flink_figure(void *json, const struct flink_figure *figure)
+{
+    char *key = xasprintf("%s%s", figure->name, figure->is_in_ms ? "_ms" : "");
+    double value = figure->value;
+
+    json_object_set_new(json, key,
+                        isnan(value) ? json_null()
+                        : value == floor(value) && fabs(value) < 0x1p53
+                            ? json_integer((json_int_t)value)
+                            : json_real(value));
+    free(key);
+}
+
+static json_t *flink_to_json(const struct facts *facts)
+{
+    const struct flink_job *job = facts->flink;
+    const struct offset_line *line = facts->flink_progress.furthest_back;
+    const struct standing *needed = &facts->needed;
+    struct buf position = {0};
+
+    if (line)
+        position_append_text(&line->position, &position);
+
+    json_t *json = json_pack(
+        "{s:o?, s:o?, s:o, s:o?, s:o?, s:o?, s:o?, s:b}", "id", json_of_text(job->id), "name",
+        json_of_text(job->name), "state", json_of_text(flink_state_name(job)), "last_failure",
+        json_of_text(job->failure_count > 0 ? job->failures[0].cause : NULL), "position",
+        json_of_text(line ? buf_text(&position) : NULL), "position_unknown_because",
+        json_of_text(job->positions->unknown_because), "binlog_loss_in_ms",
+        duration(needed->kind == STANDING_LOST ? 0 : needed->loss_in_ms), "binlog_loss_is_estimate",
+        needed->is_estimate);
+
+    checkup_visit_flink(facts, add_flink_figure, json);
+    json_object_set_new(json, "running", json_boolean(job->condition == FLINK_RUNNING));
+    buf_free(&position);
+    return json;
+}
+
 json_t *checkup_to_json(const struct checkup *checkup)
 {
     const struct assessment *assessment = &checkup->options->assessment;
@@ -107,10 +146,11 @@ json_t *checkup_to_json(const struct checkup *checkup)
                               table_to_json(&facts->tables[i], assessment->table_severities[i]));
 
     json_t *json = json_pack(
-        "{s:s, s:s, s:o?, s:o?, s:o?, s:o, s:o, s:o}", "state",
+        "{s:s, s:s, s:o?, s:o?, s:o?, s:o?, s:o, s:o, s:o}", "state",
         plugin_state_name(findings_worst(&assessment->findings)), "summary", buf_text(&summary),
         "pipeline", facts && facts->pipeline_path ? json_of_text(facts->pipeline->name) : NULL,
-        "engine", facts && facts->engine ? engine_to_json(facts) : NULL, "source",
+        "engine", facts && facts->engine ? engine_to_json(facts) : NULL, "flink",
+        facts && facts->flink ? flink_to_json(facts) : NULL, "source",
         facts && facts->source ? source_to_json(facts->source) : NULL, "checks", checks, "tables",
         tables, "findings", findings_to_json(&assessment->findings));
 

@@ -53,13 +53,18 @@ static void append_all_is_well(const struct checkup *checkup, struct buf *out)
 
     for (size_t i = 0; i < rule_count(); i++)
         checks += checkup->options->assessment.outcomes[i].has_run;
-    buf_printf(out, "%zu check%s passed on %zu table%s", checks, checks == 1 ? "" : "s",
-               facts->table_count, facts->table_count == 1 ? "" : "s");
+    buf_printf(out, "%zu check%s passed on ", checks, checks == 1 ? "" : "s");
+    if (facts->flink)
+        buf_append_text(out, facts->source ? "the Flink job and "
+                                           : "the Flink job (with no server, a stall cannot show)");
+    if (!facts->flink || facts->source)
+        buf_printf(out, "%zu table%s", facts->table_count, facts->table_count == 1 ? "" : "s");
     if (facts->lag_ms != TIME_UNKNOWN)
         buf_printf(out, ", lag %s", figure_duration(facts->lag_ms).text);
     if (facts->needed.kind == STANDING_RETAINED && facts->needed.loss_in_ms != TIME_UNKNOWN &&
         facts->needed.loss_in_ms != TIME_NEVER)
-        buf_printf(out, ", binlog safe for %s", figure_duration(facts->needed.loss_in_ms).text);
+        buf_printf(out, ", binlog safe for %s%s", figure_duration(facts->needed.loss_in_ms).text,
+                   facts->flink && facts->needed.is_estimate ? " (an estimate)" : "");
 }
 
 void checkup_append_summary(const struct checkup *checkup, struct buf *out)

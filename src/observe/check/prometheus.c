@@ -1,6 +1,7 @@
 /* A checkup in Prometheus's text format. A figure that is not known has no sample. */
 #include <math.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "observe/check/checkup.h"
@@ -147,6 +148,14 @@ static void add_tables(struct page *page, const struct facts *facts,
     }
 }
 
+static void add_flink_figure(void *page, const struct flink_figure *figure)
+{
+    char *name = xasprintf("flink_%s%s", figure->name, figure->is_in_ms ? "_seconds" : "");
+
+    add_single(page, name, figure->help, figure->value / (figure->is_in_ms ? 1000 : 1));
+    free(name);
+}
+
 static void name_subject(const struct tool_options *subject, struct buf *out)
 {
     const struct server_config *server = &subject->pipeline.source.server;
@@ -155,6 +164,9 @@ static void name_subject(const struct tool_options *subject, struct buf *out)
     if (subject->pipeline_path)
         buf_append_text(&name,
                         subject->pipeline.name ? subject->pipeline.name : subject->pipeline_path);
+    else if (subject->flink.url)
+        buf_printf(&name, "%s%s%s", subject->flink.url, subject->flink.job ? " " : "",
+                   subject->flink.job ? subject->flink.job : "");
     else if (subject->catalogs.folder)
         buf_append_text(&name, subject->catalogs.folder);
     else if (server->hostname)
@@ -178,6 +190,8 @@ void checkup_append_prometheus(const struct checkup *checkup, struct buf *out)
     add_checks(&page, assessment, "check_state", "The state of one check.", state_of);
     add_checks(&page, assessment, "check_value",
                "The worst that a check measured, in seconds, bytes or as a number.", value_of);
+    if (checkup->facts && checkup->facts->flink)
+        checkup_visit_flink(checkup->facts, add_flink_figure, &page);
     if (checkup->facts)
         add_tables(&page, checkup->facts, assessment);
     buf_free(&page.subject);

@@ -14,6 +14,16 @@
 #define FIRST_RATE_SPAN_MS 60000
 
 /* Server id 0 is no replica's, so the server drops no other reader to make room for us. */
+bool source_peek(struct connection *connection, const char *file, uint64_t offset,
+                 struct error *err)
+{
+    return connection_query(connection,
+                            "SET @master_binlog_checksum = 'CRC32', "
+                            "@source_binlog_checksum = 'CRC32', @mariadb_slave_capability = 4",
+                            NULL, err) &&
+           connection_dump(connection, 0, file, offset, (struct span){0}, err);
+}
+
 static bool read_header(const struct round *round, const char *file, int64_t *begun_at_ms,
                         struct error *err)
 {
@@ -23,11 +33,7 @@ static bool read_header(const struct round *round, const char *file, int64_t *be
     struct connection *connection = round->link->connection;
     struct event event = {0};
     bool has_checksums = true;
-    bool ok = connection_query(connection,
-                               "SET @master_binlog_checksum = 'CRC32', "
-                               "@source_binlog_checksum = 'CRC32', @mariadb_slave_capability = 4",
-                               NULL, err) &&
-              connection_dump(connection, 0, file, FIRST_EVENT_OFFSET, (struct span){0}, err);
+    bool ok = source_peek(connection, file, FIRST_EVENT_OFFSET, err);
 
     while (ok && event.type != EVENT_FORMAT_DESCRIPTION) {
         struct span bytes;

@@ -198,21 +198,18 @@ static void describe_change(struct table_facts *table)
     }
 }
 
-/* The server tells only of a table's last change, so the first that the lake lacks is remembered.
- */
-static int64_t first_missing_change(const struct table_facts *table, json_t *waits)
+int64_t wait_since(json_t *waits, const char *key, int64_t changed_at_ms, int64_t done_at_ms)
 {
-    int64_t written_at_ms = table_last_write_ms(table);
-    int64_t since_ms = json_integer_value(json_object_get(waits, table->label));
+    int64_t since_ms = json_integer_value(json_object_get(waits, key));
 
-    if (since_ms > written_at_ms)
+    if (since_ms > done_at_ms)
         return since_ms;
-    if (table->source->updated_at_ms <= written_at_ms) {
-        json_object_del(waits, table->label);
+    if (changed_at_ms <= done_at_ms) {
+        json_object_del(waits, key);
         return 0;
     }
-    json_object_set_new(waits, table->label, json_integer(table->source->updated_at_ms));
-    return table->source->updated_at_ms;
+    json_object_set_new(waits, key, json_integer(changed_at_ms));
+    return changed_at_ms;
 }
 
 static void describe_wait(const struct facts *facts, struct table_facts *table, json_t *waits)
@@ -223,7 +220,8 @@ static void describe_wait(const struct facts *facts, struct table_facts *table, 
         table->waiting_since_ms = table->live->activity.waiting_since_ms;
         json_object_del(waits, table->label);
     } else if (table->source && table->lake && !table->lake->is_unreadable) {
-        table->waiting_since_ms = first_missing_change(table, waits);
+        table->waiting_since_ms = wait_since(waits, table->label, table->source->updated_at_ms,
+                                             table_last_write_ms(table));
     }
 }
 
@@ -270,6 +268,7 @@ void facts_join(struct facts *facts, json_t *waits)
     facts->source = source ? &source->facts : NULL;
     facts->engine = engine ? &engine->facts : NULL;
     facts->advice = facts->holdings->parts[PART_ADVICE];
+    facts->flink = facts->holdings->parts[PART_FLINK];
     facts->lag_ms = TIME_UNKNOWN;
     for (size_t i = 0; i < METRIC_COUNT; i++)
         facts->metrics[i] = -1;
@@ -290,6 +289,8 @@ void facts_join(struct facts *facts, json_t *waits)
         *ARRAY_PUSH(facts->tables, facts->table_count) = table;
     }
     describe_loads(facts);
+    if (facts->flink)
+        facts_join_flink(facts, waits);
     facts_place_in_binlog(facts);
     review_choose_runner(facts);
 }

@@ -173,6 +173,9 @@ static struct kept_lake_table *read_table(const struct reading *reading, const s
     if (ok) {
         struct sink_facts facts = sink_facts(sink);
 
+        /* What we stored before a Flink job took over is out of date. */
+        if (reading->round->options->subject->flink.url)
+            facts.committed.progress = NULL;
         ok = read_state(&facts, table, &err);
     }
     table->is_unreadable = !ok;

@@ -25,7 +25,7 @@ struct round {
 /* Sets `part` even if it fails; the caller releases it. */
 typedef bool collector(const struct round *round, void **part, struct error *err);
 
-collector collect_source, collect_lake, collect_engine, collect_advice;
+collector collect_source, collect_lake, collect_engine, collect_advice, collect_flink;
 
 struct source_tables {
     struct source_table *items;
@@ -90,13 +90,23 @@ MUST_CHECK bool binlog_files_read(const struct round *round, struct source_part 
                                   struct error *err);
 /* What binlog_files_read takes as `remembered`. */
 json_t *binlog_files_to_json(const struct source_facts *source);
+/* Sets what takes the server's times to ours. */
+MUST_CHECK bool source_read_clock(struct connection *connection, int64_t *offset_ms,
+                                  struct error *err);
+/* Asks for the binlog up to its present end. */
+MUST_CHECK bool source_peek(struct connection *connection, const char *file, uint64_t offset,
+                            struct error *err);
 /* Replaces the round's connection. */
 MUST_CHECK bool round_connect(const struct round *round, struct error *err);
 
 /* Fills in all that follows from `holdings`, `parts` and the time. `waits` maps each table's label
  * to the first change that was seen to be missing from the lake, and is brought up to date. */
 void facts_join(struct facts *facts, json_t *waits);
-/* The part of that which concerns the binlog. */
+/* The first change that was seen to be later than `done_at_ms`, or 0. Only the last change of
+ * anything can be told, so the first is kept among the waits. */
+int64_t wait_since(json_t *waits, const char *key, int64_t changed_at_ms, int64_t done_at_ms);
+/* The parts of facts_join that concern a Flink job, and the binlog. */
+void facts_join_flink(struct facts *facts, json_t *waits);
 void facts_place_in_binlog(struct facts *facts);
 
 #endif

@@ -74,7 +74,7 @@ static bool read_rds_setting(struct connection *connection, struct source_facts 
 }
 
 /* The least difference between the clocks that explains the answer. */
-static bool read_clock(struct connection *connection, int64_t *offset_ms, struct error *err)
+bool source_read_clock(struct connection *connection, int64_t *offset_ms, struct error *err)
 {
     struct result result = {0};
     int64_t asked_at_ms = clock_wall_ms();
@@ -108,5 +108,5 @@ bool retention_read(const struct round *round, struct source_part *part, struct 
     bool may_be_rds = part->facts.is_rds || !earlier || earlier->facts.is_rds;
 
     return (!may_be_rds || read_rds_setting(connection, &part->facts, err)) &&
-           read_clock(connection, &part->clock_offset_ms, err);
+           source_read_clock(connection, &part->clock_offset_ms, err);
 }

@@ -104,27 +104,82 @@ static void place_table(const struct facts *facts, const struct remainder *remai
     }
 }
 
-/* Of another writer we know only the time of the first change that it has yet to commit. */
-static void estimate_table(const struct facts *facts, const struct remainder *remainders,
-                           struct table_facts *table)
+/* The start of the file that was open at that time, or for 0 the end of the binlog. */
+static struct standing estimate_at(const struct facts *facts, const struct remainder *remainders,
+                                   int64_t at_ms)
 {
     const struct source_facts *source = facts->source;
     struct place place = source->server.end;
 
-    for (size_t i = source->file_count; table->waiting_since_ms > 0 && i-- > 0;) {
+    for (size_t i = source->file_count; at_ms > 0 && i-- > 0;) {
         place = source->retained.file_ends[i];
         place.offset = 0;
-        if (source->files[i].begun_at_ms > 0 &&
-            source->files[i].begun_at_ms <= table->waiting_since_ms)
+        if (source->files[i].begun_at_ms > 0 && source->files[i].begun_at_ms <= at_ms)
             break;
     }
-    table->standing = stand_at(facts, remainders, &place);
-    table->standing.is_estimate = true;
+
+    struct standing standing = stand_at(facts, remainders, &place);
+
+    standing.is_estimate = true;
+    return standing;
 }
 
 static bool is_further_back(const struct standing *a, const struct standing *b)
 {
     return a->kind != b->kind ? a->kind > b->kind : a->bytes_behind > b->bytes_behind;
+}
+
+/* The line names no server. Its GTIDs count only where its file is gone, since a job that began at
+ * a file and an offset may know only some. */
+static struct standing stand_of_line(const struct facts *facts, const struct remainder *remainders,
+                                     const struct offset_line *line)
+{
+    const struct source_facts *source = facts->source;
+    struct position position = line->position;
+    /* The job's checkpoint may be newer than our look at the source. */
+    bool is_listed =
+        retained_find(&source->retained, position.place.file) < source->file_count ||
+        (facts->flink->positions->checkpoint_at_ms + CLOCK_SLACK_MS >
+             facts->parts[PART_SOURCE].collected_at_ms &&
+         place_file_number(&position.place) == place_file_number(&source->server.end) + 1);
+
+    if (is_listed ||
+        retained_resume(&source->retained, &source->server, &position, &(struct error){0}))
+        return stand_at(facts, remainders, &position.place);
+    return (struct standing){.kind = STANDING_LOST, .loss_in_ms = TIME_UNKNOWN};
+}
+
+/* A checkpoint holds what had been read by then, and in a stall that is less than it seems. */
+static int64_t guess_job_time(const struct facts *facts)
+{
+    const struct flink_job *job = facts->flink;
+    const struct flink_progress *progress = &facts->flink_progress;
+    int64_t at_ms = job->checkpoints.begun_at_ms > 0 && !progress->is_loading
+                        ? job->checkpoints.begun_at_ms - MAX(progress->lag_ms, 0)
+                        : job->started_at_ms;
+
+    return MAX(progress->unread_table ? MIN(at_ms, job->oldest_read_ms) : at_ms, 1);
+}
+
+static void place_job(struct facts *facts, const struct remainder *remainders)
+{
+    const struct flink_positions *positions = facts->flink->positions;
+
+    facts->furthest_back = NULL;
+    facts->needed = positions->count > 0 ? (struct standing){0}
+                                         : estimate_at(facts, remainders, guess_job_time(facts));
+    for (size_t i = 0; i < positions->count; i++) {
+        struct standing standing = stand_of_line(facts, remainders, &positions->lines[i]);
+
+        if (is_further_back(&standing, &facts->needed)) {
+            facts->needed = standing;
+            facts->flink_progress.furthest_back = &positions->lines[i];
+        }
+    }
+    for (size_t i = 0; i < facts->table_count; i++) {
+        if (facts->tables[i].is_read_by_flink)
+            facts->tables[i].standing = facts->needed;
+    }
 }
 
 static void place_stream(struct facts *facts, const struct remainder *remainders)
@@ -162,13 +217,15 @@ void facts_place_in_binlog(struct facts *facts)
         if (table->position)
             place_table(facts, remainders, table);
         else if (table_is_foreign(table) && table->source)
-            estimate_table(facts, remainders, table);
+            table->standing = estimate_at(facts, remainders, table->waiting_since_ms);
         if (table_follows_source(table) && table->standing.kind != STANDING_UNKNOWN &&
             is_further_back(&table->standing, &facts->needed)) {
             facts->needed = table->standing;
             facts->furthest_back = table;
         }
     }
+    if (facts->flink && !facts->flink->absent_because)
+        place_job(facts, remainders);
     if (facts->engine && facts->engine->is_running && facts->engine->activity.binlog_file[0])
         place_stream(facts, remainders);
     free(remainders);

@@ -101,23 +101,30 @@ static void judge_retention(struct judge *judge, const struct facts *facts)
                    keep_for(source, MAX(ADVISED_DAYS, source->retention_ms / 86400000 * 2)));
 }
 
-static void report_loss(struct judge *judge, const struct facts *facts,
-                        const struct table_facts *table, enum severity severity)
+static const char *name_furthest_back(const struct facts *facts)
+{
+    return facts->furthest_back ? facts->furthest_back->label : "the Flink job";
+}
+
+static void report_loss(struct judge *judge, const struct facts *facts, enum severity severity)
 {
     const struct source_facts *source = facts->source;
-    const struct standing *standing = &table->standing;
+    const struct standing *standing = &facts->needed;
     bool is_by_age = source->retention_ms != TIME_NEVER;
     char *statement = is_by_age ? keep_for(source, source->retention_ms / 86400000 + ADVISED_DAYS)
                                 : xstrdup("raise binlog_space_limit");
     struct buf evidence = {0};
 
-    buf_printf(&evidence, "%s %s %s, %s behind the end, which the source may purge ", table->label,
-               standing->is_estimate ? "probably needs" : "needs",
+    buf_printf(&evidence, "%s %s %s, %s behind the end, which the source may purge ",
+               name_furthest_back(facts), standing->is_estimate ? "probably needs" : "needs",
                source->files[standing->file].name, figure_bytes(standing->bytes_behind).text);
     if (standing->loss_in_ms == 0)
         buf_append_text(&evidence, "at any moment");
     else
         buf_printf(&evidence, "in %s", figure_duration(standing->loss_in_ms).text);
+    if (facts->flink && facts->flink->positions->unknown_because)
+        buf_printf(&evidence, " (an estimate from the time of its last checkpoint, since %s)",
+                   facts->flink->positions->unknown_because);
     if (facts->catch_up_ms == TIME_NEVER)
         buf_append_text(&evidence, ", and the engine is falling behind");
     else if (facts->catch_up_ms > 0)
@@ -131,30 +138,44 @@ static void report_loss(struct judge *judge, const struct facts *facts,
 
 static void judge_loss(struct judge *judge, const struct facts *facts)
 {
-    const struct table_facts *worst = facts->furthest_back;
+    const struct standing *needed = &facts->needed;
 
     if (is_one_off(facts)) {
         judge_pass_over(judge);
         return;
     }
-    if (!has_binlog(judge, facts->source) || !worst)
+    if (!has_binlog(judge, facts->source))
         return;
+    if (needed->kind == STANDING_UNKNOWN) {
+        if (facts->flink)
+            judge_cannot(judge, FLINK_NOT_RUNNING);
+        return;
+    }
 
-    bool is_lost = worst->standing.kind == STANDING_LOST;
+    bool is_lost = needed->kind == STANDING_LOST;
 
-    if (!is_lost && worst->standing.loss_in_ms == TIME_UNKNOWN) {
+    if (!is_lost && needed->loss_in_ms == TIME_UNKNOWN) {
         cannot_tell_time(judge, facts->source);
         return;
     }
 
-    enum severity severity =
-        judge_measure(judge, is_lost ? 0 : in_seconds(worst->standing.loss_in_ms));
+    enum severity severity = judge_measure(judge, is_lost ? 0 : in_seconds(needed->loss_in_ms));
 
-    if (severity && is_lost)
-        judge_find(judge, severity, xasprintf("what %s needs is gone already", worst->label),
+    const struct offset_line *line = facts->flink_progress.furthest_back;
+
+    if (severity && is_lost && line)
+        judge_find(
+            judge, severity,
+            xasprintf("the Flink job would resume at %s:%llu, which this server does not have",
+                      line->position.place.file, (unsigned long long)line->position.place.offset),
+            xstrdup("if its tables are quiet, keep heartbeat.interval on; once it has "
+                    "stopped, it can only load them afresh"));
+    else if (severity && is_lost)
+        judge_find(judge, severity,
+                   xasprintf("what %s needs is gone already", name_furthest_back(facts)),
                    xstrdup("see binlog-purged"));
     else if (severity)
-        report_loss(judge, facts, worst, severity);
+        report_loss(judge, facts, severity);
 }
 
 static void judge_purge_scope(struct judge *judge, const struct facts *facts)
@@ -199,6 +220,7 @@ static const struct rule rules[] = {
      .title = "time until a position that is needed may be purged",
      .audiences = FOR_CHECK,
      .needs = SOURCE | LAKE,
+     .needs_with_flink = SOURCE | FLINK,
      .uses = ENGINE,
      .unit = MEASURE_SECONDS,
      .low_is_bad = true,

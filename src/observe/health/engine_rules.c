@@ -20,11 +20,6 @@ static bool expects_engine(struct judge *judge, const struct facts *facts)
     return !has_foreign || has_ours;
 }
 
-static struct figure since(const struct facts *facts, int64_t at_ms)
-{
-    return figure_duration(MAX(facts->now_ms - at_ms, 0));
-}
-
 static const char *last_warning(const struct engine_facts *engine)
 {
     const struct engine_event *last =
@@ -60,13 +55,13 @@ static void judge_engine(struct judge *judge, const struct facts *facts)
     case ENGINE_DOWN:
         report_engine(judge, facts, SEVERITY_CRITICAL,
                       xasprintf("the engine is not running, and was last seen %s ago",
-                                since(facts, activity->saved_at_ms).text),
+                                figure_since(facts, activity->saved_at_ms).text),
                       command_for(facts, "run", NULL));
         break;
     case ENGINE_SILENT:
         report_engine(judge, facts, SEVERITY_CRITICAL,
                       xasprintf("the engine's process is there, but has reported nothing for %s",
-                                since(facts, activity->saved_at_ms).text),
+                                figure_since(facts, activity->saved_at_ms).text),
                       xstrdup("check the disks of the lake and the state folder, and restart it"));
         break;
     case ENGINE_CONNECTING:
@@ -114,9 +109,10 @@ static void judge_lag(struct judge *judge, const struct facts *facts)
     } else if (facts->condition == ENGINE_FINISHED) {
         severity = judge_measure(judge, in_seconds(facts->now_ms - ended_at_ms));
         if (severity)
-            judge_find(judge, severity,
-                       xasprintf("the last run caught up %s ago", since(facts, ended_at_ms).text),
-                       command_for(facts, "run --until-caught-up", NULL));
+            judge_find(
+                judge, severity,
+                xasprintf("the last run caught up %s ago", figure_since(facts, ended_at_ms).text),
+                command_for(facts, "run --until-caught-up", NULL));
     } else if (facts->lag_ms == TIME_UNKNOWN) {
         judge_cannot(judge, "the lag is unknown while the engine is not streaming");
     } else if ((severity = judge_measure(judge, in_seconds(facts->lag_ms)))) {
@@ -127,14 +123,16 @@ static void judge_lag(struct judge *judge, const struct facts *facts)
 /* Waiting for the next checkpoint is no fault. */
 static double overdue_seconds(const struct facts *facts, int64_t since_ms)
 {
-    int64_t interval_ms = facts->pipeline_path ? facts->pipeline->checkpoint_interval_ms : 0;
+    int64_t interval_ms = facts->flink           ? facts->flink->checkpoints.interval_ms
+                          : facts->pipeline_path ? facts->pipeline->checkpoint_interval_ms
+                                                 : 0;
 
     return since_ms > 0 ? in_seconds(facts->now_ms - since_ms - interval_ms) : 0;
 }
 
 static char *fix_for_stall(const struct facts *facts, const struct table_facts *table)
 {
-    if (table && table_is_foreign(table))
+    if (facts->parts[PART_FLINK].is_wanted || (table && table_is_foreign(table)))
         return xstrdup("look at the checkpoints and exceptions of the job that writes it");
     if (facts->engine && !facts->engine->is_running)
         return command_for(facts, "run", NULL);
@@ -161,7 +159,10 @@ static bool can_see_waits(struct judge *judge, const struct facts *facts)
     /* A pipeline's tables may be still to come. */
     bool is_seen = has_pair || (!has_lake_table && facts->pipeline_path);
 
-    if (!is_seen)
+    /* A job's routes often rename its tables, and its own counters then tell of a stall. */
+    if (!is_seen && facts->parts[PART_FLINK].is_wanted)
+        judge_pass_over(judge);
+    else if (!is_seen)
         judge_cannot(judge, "no lake table has the name of a source table, so a stall cannot be "
                             "told from a quiet source; check the server and the warehouse apart");
     return is_seen;
@@ -185,7 +186,7 @@ static void judge_stream(struct judge *judge, const struct facts *facts)
         judge_find(judge, severity,
                    xasprintf("the source is %s ahead, and the stream has not moved for %s",
                              figure_bytes(facts->reading.bytes_behind).text,
-                             since(facts, moved_at_ms).text),
+                             figure_since(facts, moved_at_ms).text),
                    fix_for_stall(facts, NULL));
 }
 
@@ -201,7 +202,7 @@ static void judge_stall(struct judge *judge, const struct facts *facts,
         judge_find(judge, severity,
                    xasprintf("it changed at the source %s ago, and nothing has reached the lake "
                              "since",
-                             since(facts, table->waiting_since_ms).text),
+                             figure_since(facts, table->waiting_since_ms).text),
                    fix_for_stall(facts, table));
 }
 
@@ -219,12 +220,30 @@ static int64_t commit_due_since(const struct facts *facts)
     return since_ms > 0 ? MAX(since_ms, facts->last_commit_ms) : 0;
 }
 
+/* The job's counters tell whether there was something to commit, whatever the tables' names. */
+static void judge_job_commits(struct judge *judge, const struct facts *facts)
+{
+    int64_t since_ms = facts->flink_progress.uncommitted_since_ms;
+    enum severity severity = judge_measure(judge, overdue_seconds(facts, since_ms));
+
+    if (severity && since_ms > 0)
+        judge_find(judge, severity,
+                   xasprintf("the job read records %s ago, and no table has had a commit since",
+                             figure_since(facts, since_ms).text),
+                   xstrdup("look at the job's checkpoints and its sink, and check that this is the "
+                           "lake that it writes"));
+}
+
 static void judge_checkpoint_age(struct judge *judge, const struct facts *facts)
 {
     const struct part *source = &facts->parts[PART_SOURCE];
 
     if (is_one_off(facts)) {
         judge_pass_over(judge);
+        return;
+    }
+    if (facts->flink && facts->flink->source_count > 0) {
+        judge_job_commits(judge, facts);
         return;
     }
     if (source->unknown_because) {
@@ -244,15 +263,16 @@ static void judge_checkpoint_age(struct judge *judge, const struct facts *facts)
     if (severity && source->is_wanted)
         judge_find(judge, severity,
                    xasprintf("no table has had a commit for %s, while changes were waiting",
-                             since(facts, since_ms).text),
+                             figure_since(facts, since_ms).text),
                    facts->condition == ENGINE_NEVER_RAN
                        ? xstrdup("look at the checkpoints and exceptions of the writing job")
                        : fix_for_stall(facts, NULL));
     else if (severity)
-        judge_find(judge, severity,
-                   xasprintf("no table has had a commit for %s", since(facts, since_ms).text),
-                   xstrdup("look at the job that writes them, or name the source too, so that a "
-                           "quiet one is no fault"));
+        judge_find(
+            judge, severity,
+            xasprintf("no table has had a commit for %s", figure_since(facts, since_ms).text),
+            xstrdup("look at the job that writes them, or name the source too, so that a "
+                    "quiet one is no fault"));
 }
 
 /* Our engine compacts what it writes, at any interval. */
@@ -303,7 +323,7 @@ static const struct rule rules[] = {
      .title = "how long a table's change is overdue in the lake",
      .audiences = FOR_CHECK,
      .needs = SOURCE | LAKE,
-     .uses = ENGINE,
+     .uses = ENGINE | FLINK,
      .unit = MEASURE_SECONDS,
      .thresholds = {.warning = 10 * MINUTES, .critical = 30 * MINUTES},
      .judge = judge_stream,
@@ -312,7 +332,7 @@ static const struct rule rules[] = {
      .title = "how long no table at all has had a commit that was due",
      .audiences = FOR_CHECK,
      .needs = LAKE,
-     .uses = SOURCE | ENGINE,
+     .uses = SOURCE | ENGINE | FLINK,
      .unit = MEASURE_SECONDS,
      .thresholds = {.warning = 30 * MINUTES, .critical = 6 * HOURS},
      .judge = judge_checkpoint_age},

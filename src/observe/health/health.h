@@ -13,8 +13,9 @@
 #define SOURCE PART_BIT(PART_SOURCE)
 #define LAKE PART_BIT(PART_LAKE)
 #define ENGINE PART_BIT(PART_ENGINE)
+#define FLINK PART_BIT(PART_FLINK)
 
-extern const struct rule_set binlog_rules, engine_rules, table_rules, file_rules;
+extern const struct rule_set flink_rules, binlog_rules, engine_rules, table_rules, file_rules;
 
 static inline double in_seconds(int64_t ms)
 {
@@ -25,6 +26,11 @@ static inline double in_seconds(int64_t ms)
 static inline bool is_one_off(const struct facts *facts)
 {
     return facts->pipeline->source.startup.mode == STARTUP_SNAPSHOT;
+}
+
+static inline struct figure figure_since(const struct facts *facts, int64_t at_ms)
+{
+    return figure_duration(MAX(facts->now_ms - at_ms, 0));
 }
 
 /* For a fix: a command on a lake table or, given NULL, on the pipeline. The caller frees it. */

@@ -208,7 +208,7 @@ static void draw_timeline(const struct scene *scene, struct area area)
     write_mark(area_take_top(&area, 1), reading, INK_GOOD, "●", words);
     draw_files(&timeline, area, needed, reading);
     snprintf(words, sizeof words, "a restart needs this, for %s",
-             facts->furthest_back ? facts->furthest_back->label : "");
+             facts->furthest_back ? facts->furthest_back->label : "the Flink job");
     write_mark(below, needed, INK_WARNING, "▲", words);
     if (facts->needed.kind == STANDING_LOST)
         line_printf(&below, INK_CRITICAL, "← purged: %s", words);
@@ -239,7 +239,8 @@ static void draw_position(const struct scene *scene, struct area area)
     double written = facts->source ? known(facts->source->write_bytes_per_second) : NAN;
     double read = known(facts->metrics[METRIC_READ_BYTES_PER_SECOND]);
 
-    area = panel_open(area, "Our position", stale_note(scene, PART_SOURCE));
+    area = panel_open(area, facts->flink ? "The job's position" : "Our position",
+                      stale_note(scene, PART_SOURCE));
     write_rate(&area, "Written", INK_SECOND, written, fmax(written, read));
     write_rate(&area, "Read", INK_ACCENT, read, fmax(written, read));
     write_figure(&area, "Behind", AS_BYTES,

@@ -290,9 +290,14 @@ static void draw_roomy_summary(const struct scene *scene, struct area *area, int
 static void draw_summary_without_engine(const struct scene *scene, struct area area)
 {
     const struct part *parts = scene->facts->parts;
+    int panels = MAX(
+        parts[PART_FLINK].is_wanted + parts[PART_SOURCE].is_wanted + parts[PART_LAKE].is_wanted, 2);
+    int width = MIN(area.width / panels, 50);
 
+    if (parts[PART_FLINK].is_wanted)
+        draw_flink_summary(scene, area_take_left(&area, width));
     if (parts[PART_SOURCE].is_wanted)
-        draw_retention(scene, area_take_left(&area, MIN(area.width / 2, 50)));
+        draw_retention(scene, area_take_left(&area, width));
     if (parts[PART_LAKE].is_wanted)
         draw_lake(scene, area_take_left(&area, MIN(area.width, 50)));
 }

@@ -27,6 +27,7 @@ static const struct {
     [PART_ENGINE] = {"No engine is watched. Name a pipeline file.", "Reading the engine's state…"},
     [PART_ADVICE] = {"No server was given. Name a pipeline file, or a server with -h.",
                      "Probing the tables' keys…"},
+    [PART_FLINK] = {"No Flink job is watched. Name its cluster with --flink.", "Asking Flink…"},
 };
 
 const struct table_facts *table_of(const struct grid_row *row)
@@ -148,9 +149,11 @@ void list_tables(struct grid *grid, const struct scene *scene, enum topic first,
                                    .table = table->label, .subject = table, .context = scene});
         }
     }
-    grid->when_empty = model_is_pending(scene->model)
-                           ? "Looking for tables…"
-                           : "No tables. The patterns select none, or they could not be listed.";
+    grid->when_empty =
+        model_is_pending(scene->model) ? "Looking for tables…"
+        : !scene->facts->parts[PART_SOURCE].is_wanted && !scene->facts->parts[PART_LAKE].is_wanted
+            ? "To see the job's tables and its stalls, name its server with -h."
+            : "No tables. The patterns select none, or they could not be listed.";
 }
 
 void show_inner_grid(const struct scene *scene, struct grid *grid, size_t column, struct area area)
@@ -241,7 +244,8 @@ void write_lag(const struct scene *scene, struct area *area)
 {
     write_figure(area, "Lag", AS_DURATION,
                  JUDGED(known_duration(scene->facts->lag_ms),
-                        model_ink(scene->model, NULL, TOPIC_LAG, INK_GOOD)));
+                        model_ink(scene->model, NULL, TOPIC_LAG,
+                                  model_ink(scene->model, NULL, TOPIC_FLINK_STALL, INK_GOOD))));
 }
 
 void write_finding(struct area *area, const struct finding *finding)

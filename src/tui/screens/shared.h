@@ -62,6 +62,7 @@ struct reading judge_loss(const struct scene *scene, const struct table_facts *t
                           const struct standing *standing);
 struct reading judge_severity(enum severity severity);
 struct reading judge_engine(const struct facts *facts);
+struct reading judge_flink(const struct model *model);
 struct reading judge_catch_up(const struct facts *facts);
 /* As area_write_entry. What is not known shows as "unknown". */
 void write_figure(struct area *area, const char *label, enum notation notation,
@@ -76,6 +77,8 @@ void draw_metric(const struct scene *scene, enum metric metric, struct area area
 void draw_log(const struct scene *scene, struct area area);
 /* A panel with what the source keeps of its binlog. */
 void draw_retention(const struct scene *scene, struct area area);
+/* A panel with the main figures of the Flink job. */
+void draw_flink_summary(const struct scene *scene, struct area area);
 /* All that is known of the row's table. */
 void open_table(const struct scene *scene, const struct grid_row *row, struct area area);
 
