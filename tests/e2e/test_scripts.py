@@ -197,9 +197,10 @@ def test_what_the_analyzer_emits(db, pipeline):
     db.script(
         "CREATE TABLE kinds (a INT, b VARCHAR(9), tiny TINYINT, big BIGINT UNSIGNED, f FLOAT,"
         " price DECIMAL(9, 2), born DATE, seen DATETIME(6), sent TIMESTAMP(3) NULL, raw BLOB,"
-        " doc JSON, mood ENUM('up', 'down'), PRIMARY KEY (b, a))",
+        " doc JSON, mood ENUM('up', 'down'), spot POINT, PRIMARY KEY (b, a))",
         "INSERT INTO kinds VALUES (1, 'é', -3, 18446744073709551615, 0.1, 1.25, '2024-02-29',"
-        " '2024-01-01 01:02:03.456789', '2024-01-01 01:02:03.456', 0x00ff, '{\"a\": 1}', 'up')",
+        " '2024-01-01 01:02:03.456789', '2024-01-01 01:02:03.456', 0x00ff, '{\"a\": 1}', 'up',"
+        " ST_GeomFromText('POINT(1 2)', 4326))",
     )
     pipeline.configure(source={"password": "${MYSQL_PWD}"})
     use_script(pipeline, analyze(pipeline.folder, "--emit", "flink-sql", pipeline.file).output)

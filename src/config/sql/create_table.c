@@ -101,6 +101,9 @@ static bool read_column(struct sql_tokens *tokens, struct script_table *table, s
         column.expression = names_skip_expression(tokens, starts_comment);
         if (column.expression.first == column.expression.end)
             return sql_unexpected(tokens, "an expression", err);
+        restoring_simplify(tokens, table, &column.expression);
+    } else if (restoring_accept_geometry(tokens)) {
+        column.type = (struct field){.type.id = TYPE_BINARY, .nullable = true};
     } else if (!type_name_parse(tokens, &column.type, err)) {
         return false;
     } else if (sql_accept(tokens, "METADATA")) {

@@ -137,6 +137,13 @@ MUST_CHECK bool create_table_read(struct script *script, bool is_temporary, stru
 const struct script_column *script_table_column(const struct script_table *table, const char *name);
 void script_table_free(struct script_table *table);
 
+/* restoring.c */
+/* Moves past the type that Flink CDC gives geometry, if it comes next. */
+bool restoring_accept_geometry(struct sql_tokens *tokens);
+/* If it is one of config/sql/restoring.h's, leaves just its column, and gives that our type. */
+void restoring_simplify(const struct sql_tokens *tokens, struct script_table *table,
+                        struct token_range *expression);
+
 /* insert.c: the cursor is after INSERT. */
 MUST_CHECK bool insert_read(struct script *script, struct error *err);
 

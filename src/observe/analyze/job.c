@@ -16,6 +16,7 @@
 /* Rows in one fetch and in one batch; Debezium's queue holds several batches. */
 #define MOST_BATCH_ROWS 8192
 #define BATCHES_IN_QUEUE 8
+#define FIRST_SERVER_ID 5400
 
 static void set_formatted(struct properties *settings, const char *key, char *value)
 {
@@ -106,25 +107,34 @@ char *job_warehouse(const struct analysis *analysis)
     return path;
 }
 
-void job_add_connection(const struct analysis *analysis, struct properties *settings)
+void job_add_connection(const struct server_config *server, const struct advice *advice,
+                        const char *password, struct properties *settings)
 {
     static const char *const modes[][2] = {
         [TLS_DISABLED] = {"DISABLED", "disabled"},
         [TLS_REQUIRED] = {"REQUIRED", "required"},
         [TLS_VERIFY_CA] = {"VERIFY_CA", "verify_ca"},
         [TLS_VERIFY_IDENTITY] = {"VERIFY_IDENTITY", "verify_identity"}};
-    const struct server_config *server = &analysis->subject.pipeline.source.server;
-    const struct advice *advice = analysis->facts->advice;
 
     properties_set(settings, "hostname", server->hostname);
     set_formatted(settings, "port",
                   xasprintf("%" PRId64, server->socket ? advice->port : server->port));
     properties_set(settings, "username", server->username);
-    set_formatted(settings, "password", job_password(analysis));
+    properties_set(settings, "password", password);
     if (server->tls_mode != TLS_PREFERRED) {
         properties_set(settings, "jdbc.properties.sslMode", modes[server->tls_mode][0]);
         properties_set(settings, "debezium.database.ssl.mode", modes[server->tls_mode][1]);
     }
+}
+
+void job_add_server_ids(const struct source_config *source, const struct advice *advice,
+                        size_t source_number, struct properties *settings)
+{
+    int64_t first = (source->server_id > 0 ? source->server_id : FIRST_SERVER_ID) +
+                    (int64_t)source_number * (advice->parallelism + 1);
+
+    set_formatted(settings, "server-id",
+                  xasprintf("%" PRId64 "-%" PRId64, first, first + advice->parallelism));
 }
 
 static bool needs_chunk_key(const struct table_advice *table)
@@ -148,10 +158,9 @@ static char *list_chunk_keys(const struct advice *advice)
     return rules.len > 0 ? buf_take_text(&rules) : NULL;
 }
 
-void job_add_source_settings(const struct analysis *analysis, const struct table_advice *table,
+void job_add_source_settings(const struct advice *advice, const struct table_advice *table,
                              struct properties *settings)
 {
-    const struct advice *advice = analysis->facts->advice;
     const struct split_settings *split = table ? &table->tuned.settings : &advice->recommended;
     char *key = !table                   ? list_chunk_keys(advice)
                 : needs_chunk_key(table) ? xstrdup(table->tuned.key)
@@ -172,11 +181,23 @@ void job_add_source_settings(const struct analysis *analysis, const struct table
                   xasprintf("%" PRId64, batch * BATCHES_IN_QUEUE));
 }
 
-void job_add_checkpoint_interval(const struct analysis *analysis, struct properties *settings)
+void job_add_checkpoint_interval(const struct advice *advice, struct properties *settings)
 {
-    set_formatted(
-        settings, CHECKPOINT_KEY,
-        xasprintf("%" PRId64 "s", analysis->facts->advice->checkpoint_interval_ms / 1000));
+    set_formatted(settings, CHECKPOINT_KEY,
+                  xasprintf("%" PRId64 "s", advice->checkpoint_interval_ms / 1000));
+}
+
+void job_add_catalog_places(const struct sink_config *sink, const char *warehouse,
+                            struct properties *settings)
+{
+    if (warehouse && (sink->catalog_type != CATALOG_REST ||
+                      properties_get(&sink->catalog_properties, "warehouse")))
+        set_formatted(settings, "warehouse",
+                      xasprintf("%s%s", *warehouse == '/' ? "file://" : "", warehouse));
+    if (sink->catalog_type == CATALOG_JDBC && sink->catalog_file) {
+        properties_set(settings, "catalog-impl", "org.apache.iceberg.jdbc.JdbcCatalog");
+        set_formatted(settings, "uri", xasprintf("jdbc:sqlite:%s", sink->catalog_file));
+    }
 }
 
 void job_add_buckets(const char *prefix, int32_t buckets, uint64_t dynamic_rows,

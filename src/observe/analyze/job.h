@@ -14,11 +14,18 @@ char *job_password(const struct analysis *analysis);
 char *job_warehouse(const struct analysis *analysis);
 
 /* The host, the account and TLS. */
-void job_add_connection(const struct analysis *analysis, struct properties *settings);
+void job_add_connection(const struct server_config *server, const struct advice *advice,
+                        const char *password, struct properties *settings);
+/* Each reader is a replica to the server, and needs an id of its own. Sources count from 0. */
+void job_add_server_ids(const struct source_config *source, const struct advice *advice,
+                        size_t source_number, struct properties *settings);
 /* The tuning for one table in Flink SQL or, given NULL, for all of them in a pipeline. */
-void job_add_source_settings(const struct analysis *analysis, const struct table_advice *table,
+void job_add_source_settings(const struct advice *advice, const struct table_advice *table,
                              struct properties *settings);
-void job_add_checkpoint_interval(const struct analysis *analysis, struct properties *settings);
+void job_add_checkpoint_interval(const struct advice *advice, struct properties *settings);
+/* The warehouse, which may be NULL, and a JDBC catalog's file, both so that Java finds them. */
+void job_add_catalog_places(const struct sink_config *sink, const char *warehouse,
+                            struct properties *settings);
 /* Paimon's options for buckets, each after the prefix. */
 void job_add_buckets(const char *prefix, int32_t buckets, uint64_t dynamic_rows,
                      struct properties *settings);
@@ -28,6 +35,11 @@ bool job_is_secret(const struct setting *setting);
 /* A comment line: the mark, and printable text. */
 void job_append_comment(struct buf *out, const char *mark, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* A line of YAML: the indent, the key and the value, each quoted if it must be. */
+void job_yaml_append_pair(struct buf *out, const char *indent, const char *key, const char *value);
+/* The same for a key of the pipeline file, as it was written there. */
+void job_yaml_append_as_written(struct buf *out, const char *indent, const char *key,
+                                const struct setting *setting);
 /* Comments on what the settings cannot mend. */
 void job_append_caveats(const struct analysis *analysis, const char *mark, struct buf *out);
 

@@ -46,6 +46,15 @@ static void append_scalar(struct buf *out, const char *text)
     json_decref(json);
 }
 
+void job_yaml_append_pair(struct buf *out, const char *indent, const char *key, const char *value)
+{
+    buf_append_text(out, indent);
+    append_scalar(out, key);
+    buf_append_text(out, ": ");
+    append_scalar(out, value);
+    buf_append_byte(out, '\n');
+}
+
 /* One section's keys: ours come as plain text, and the file's as they were written. */
 struct section {
     const char *name;
@@ -62,14 +71,12 @@ static void append_ours(struct buf *out, const char *key, const char *value)
             buf_append_byte(&escaped, '$');
         buf_append_byte(&escaped, (uint8_t)*at);
     }
-    buf_printf(out, "  %s: ", key);
-    append_scalar(out, buf_text(&escaped));
-    buf_append_byte(out, '\n');
+    job_yaml_append_pair(out, "  ", key, buf_text(&escaped));
     buf_free(&escaped);
 }
 
-static void append_as_written(struct buf *out, const char *indent, const char *key,
-                              const struct setting *setting)
+void job_yaml_append_as_written(struct buf *out, const char *indent, const char *key,
+                                const struct setting *setting)
 {
     buf_append_text(out, indent);
     append_scalar(out, key);
@@ -87,7 +94,7 @@ static void append_theirs(struct buf *out, const char *key, const struct setting
         job_append_comment(out, "  #", "%s: copy it from line %zu of your file", key,
                            setting->line);
     else
-        append_as_written(out, "  ", key, setting);
+        job_yaml_append_as_written(out, "  ", key, setting);
 }
 
 /* The key within the section, under its usual name; NULL if it is another section's. */
@@ -231,10 +238,13 @@ static void append_source(struct buf *out, const struct analysis *analysis)
     const struct server_config *server = &analysis->subject.pipeline.source.server;
     struct section source = {.name = "source"};
     const char *zone = analysis->facts->advice->time_zone;
+    char *password = job_password(analysis);
 
     properties_set(&source.filling, "type", "mysql");
-    job_add_connection(analysis, &source.replacing);
-    job_add_connection(analysis, &source.filling); /* So that a new file starts with them. */
+    job_add_connection(server, analysis->facts->advice, password, &source.replacing);
+    /* So that a new file starts with them. */
+    job_add_connection(server, analysis->facts->advice, password, &source.filling);
+    free(password);
     properties_set(&source.filling, "server-time-zone", zone ? zone : "");
     /* Only cdclake knows these. Flink CDC takes the same from the JVM's trust and key stores. */
     properties_set(&source.replacing, "ssl-mode", "");
@@ -247,7 +257,7 @@ static void append_source(struct buf *out, const struct analysis *analysis)
         properties_set(&source.filling, "treat-tinyint1-as-boolean.enabled", "false");
     properties_set(&source.replacing, CHUNK_SIZE_KEY, "");
     properties_set(&source.replacing, CHUNK_KEY_KEY, "");
-    job_add_source_settings(analysis, NULL, &source.replacing);
+    job_add_source_settings(analysis->facts->advice, NULL, &source.replacing);
     append_section(out, analysis, &source);
 }
 
@@ -327,8 +337,8 @@ static void append_records(struct buf *out, const struct setting *list)
         buf_append_text(out, "  -\n");
         for (size_t i = 0; i < record->count; i++) {
             if (record->items[i].values.count > 0)
-                append_as_written(out, "    ", record->items[i].key + strlen(list->key) + 1,
-                                  &record->items[i]);
+                job_yaml_append_as_written(
+                    out, "    ", record->items[i].key + strlen(list->key) + 1, &record->items[i]);
         }
     }
 }
@@ -340,7 +350,7 @@ void analysis_append_yaml(const struct analysis *analysis, struct buf *out)
     struct properties flink = {0};
     char *parallelism = xasprintf("%d", analysis->facts->advice->parallelism);
 
-    job_add_checkpoint_interval(analysis, &flink);
+    job_add_checkpoint_interval(analysis->facts->advice, &flink);
     job_append_comment(out, "#",
                        "Written by cdclake-analyze. cdclake runs it as it is. For Flink CDC, "
                        "fill in the password");

@@ -207,8 +207,8 @@ static void print_settings(struct page *page, const struct analysis *analysis)
 {
     struct properties settings = {0};
 
-    job_add_source_settings(analysis, NULL, &settings);
-    job_add_checkpoint_interval(analysis, &settings);
+    job_add_source_settings(analysis->facts->advice, NULL, &settings);
+    job_add_checkpoint_interval(analysis->facts->advice, &settings);
     page_heading(page, INK_STRONG, "Recommended for Flink CDC");
     for (size_t i = 0; i < settings.keys.count; i++) {
         page_print(page, INK_PLAIN, "  %s: ", settings.keys.items[i]);
