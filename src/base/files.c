@@ -68,7 +68,7 @@ bool files_read_at(int fd, const char *path, uint64_t offset, void *out, size_t 
         ssize_t got = pread(fd, (char *)out + done, len - done, (off_t)(offset + done));
 
         if (got == 0)
-            return error_set(err, ERROR_FAILED, "%s ends early; it is damaged", path);
+            return error_outage(err, OUTAGE_DISK, "%s was cut short while it was read", path);
         if (got < 0 && errno != EINTR)
             return error_errno(err, "cannot read %s", path);
         done += (size_t)MAX(got, 0);

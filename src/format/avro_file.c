@@ -4,7 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "base/damage.h"
 #include "base/random.h"
+#include "base/seal.h"
 
 #define MAGIC "Obj\1"
 #define MARKER_BYTES 16
@@ -12,6 +14,7 @@
 #define BLOCK_TARGET (64 * KIB)
 #define BLOCK_LIMIT (64 * MIB)
 #define HEADER_ENTRY_LIMIT 10000
+#define SEAL_KEY "cdclake.checksum"
 
 struct header_entry {
     struct span key;
@@ -33,6 +36,7 @@ struct container_reader {
 
 struct container_writer {
     struct buf file;
+    size_t seal_at;
     uint8_t marker[MARKER_BYTES];
     enum codec codec;
     struct datum_type type;
@@ -81,13 +85,13 @@ static bool read_header(struct container_reader *reader, struct error *err)
     struct cursor *in = &reader->file;
 
     if (!span_equal(cursor_take(in, strlen(MAGIC)), span_of_text(MAGIC)))
-        return error_set(err, ERROR_TABLE, "it is not an Avro file");
+        return error_damaged(err, "it is not an Avro file");
     for (int64_t count; (count = take_long(in)) != 0;) {
         if (count < 0)
             take_long(in); /* A negative count is followed by the size in bytes. */
         for (; count != 0; count += count < 0 ? 1 : -1) {
             if (in->overrun || reader->header_count == HEADER_ENTRY_LIMIT)
-                return error_set(err, ERROR_TABLE, "its Avro header is damaged");
+                return error_damaged(err, "its Avro header is damaged");
 
             struct header_entry *entry = ARRAY_PUSH(reader->header, reader->header_count);
 
@@ -96,7 +100,16 @@ static bool read_header(struct container_reader *reader, struct error *err)
         }
     }
     reader->marker = cursor_take(in, MARKER_BYTES);
-    return !in->overrun || error_set(err, ERROR_TABLE, "its Avro header is damaged");
+    return !in->overrun || error_damaged(err, "its Avro header is damaged");
+}
+
+static bool check_seal(const struct container_reader *reader, struct span file, struct error *err)
+{
+    struct span digits;
+
+    return !container_reader_metadata(reader, SEAL_KEY, &digits) ||
+           (digits.len == SEAL_DIGITS && seal_holds(file, digits.data)) ||
+           error_damaged(err, "by its checksum, it is damaged");
 }
 
 static bool read_codec(struct container_reader *reader, struct error *err)
@@ -130,7 +143,7 @@ bool container_reader_open(struct span file, struct container_reader **reader, s
 
     opened->file = cursor_of(file);
 
-    bool ok = read_header(opened, err) && read_codec(opened, err);
+    bool ok = read_header(opened, err) && check_seal(opened, file, err) && read_codec(opened, err);
 
     container_reader_metadata(opened, "avro.schema", &schema);
     if (!ok || !datum_type_parse(&opened->type, schema, err)) {
@@ -160,7 +173,7 @@ bool container_reader_metadata(const struct container_reader *reader, const char
 
 static bool damaged_block(struct error *err)
 {
-    return error_set(err, ERROR_TABLE, "one of its Avro blocks is damaged");
+    return error_damaged(err, "one of its Avro blocks is damaged");
 }
 
 static bool read_block(struct container_reader *reader, struct error *err)
@@ -235,7 +248,9 @@ bool container_writer_open(const char *schema, const struct properties *metadata
     random_bytes(opened->marker, sizeof opened->marker);
 
     buf_append_text(out, MAGIC);
-    append_long(out, metadata->keys.count + 2);
+    append_long(out, metadata->keys.count + 3);
+    append_entry(out, SEAL_KEY, SEAL_BLANK);
+    opened->seal_at = out->len - SEAL_DIGITS;
     append_entry(out, "avro.schema", schema);
     append_entry(out, "avro.codec", codec_names[codec]);
     for (size_t i = 0; i < metadata->keys.count; i++)
@@ -292,6 +307,7 @@ struct span container_writer_finish(struct container_writer *writer)
     encode_pending(writer);
     if (writer->block_records > 0)
         write_block(writer);
+    seal_fill(buf_span(&writer->file), writer->file.data + writer->seal_at);
     return buf_span(&writer->file);
 }
 

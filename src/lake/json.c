@@ -1,6 +1,8 @@
 #include "lake/json.h"
 
 #include "base/buf.h"
+#include "base/damage.h"
+#include "base/seal.h"
 
 static int append_piece(const char *piece, size_t len, void *text)
 {
@@ -14,6 +16,22 @@ char *json_text(const json_t *json)
 
     json_dump_callback(json, append_piece, &text, JSON_COMPACT);
     return buf_take_text(&text);
+}
+
+char *json_file_text(const json_t *json)
+{
+    return seal_json(json_text(json));
+}
+
+bool json_file_parse(struct span text, json_t **json, struct error *err)
+{
+    json_error_t problem;
+
+    *json = NULL;
+    if (!seal_of_json_holds(text))
+        return error_damaged(err, "it fails its checksum, which is its last line");
+    *json = json_loadb(text.len > 0 ? (const char *)text.data : "", text.len, 0, &problem);
+    return *json || error_damaged(err, "it is not JSON (%s)", problem.text);
 }
 
 bool json_member_text(const json_t *object, const char *key, const char **text, struct error *err)

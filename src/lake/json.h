@@ -4,11 +4,16 @@
 
 #include <jansson.h>
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "base/strings.h"
 
 /* Compact. The caller frees it. */
 char *json_text(const json_t *json);
+/* The same with a checksum, for a file of its own. */
+char *json_file_text(const json_t *json);
+/* Parses such a file, or one without a checksum. The caller releases the result. */
+MUST_CHECK bool json_file_parse(struct span text, json_t **json, struct error *err);
 
 /* The ERROR_TABLE for a member that is absent or not what the specification says. Gives false. */
 #define json_member_error(key, err)                                                                \

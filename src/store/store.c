@@ -2,6 +2,7 @@
 #include "store/store.h"
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "store/local/local.h"
 #include "store/location.h"
 #include "store/s3/s3.h"
@@ -194,7 +195,7 @@ bool download_read_toward(struct download *download, struct download_window **wi
     uint64_t size = download_size(download);
 
     if (offset > size || len > size - offset)
-        return error_set(err, ERROR_TABLE, "%s ends early; it is damaged", download->location);
+        return error_damaged(err, "%s ends early, so it is damaged", download->location);
     return download->s3 ? s3_download_read(download->s3, window, end, offset, out, len, err)
                         : local_download_read(download->local, offset, out, len, err);
 }

@@ -1,5 +1,7 @@
 #include "format/parquet/chunk_writer.h"
 
+#include <zlib.h>
+
 #include "format/parquet/encoder.h"
 #include "format/parquet/hybrid.h"
 #include "format/parquet/layout.h"
@@ -130,6 +132,8 @@ static void put_page_header(struct chunk_writer *writer, int type, size_t count,
     thrift_put_i32(&header, HEADER_TYPE, type);
     thrift_put_i32(&header, HEADER_RAW_BYTES, (int32_t)writer->page.len);
     thrift_put_i32(&header, HEADER_BYTES, (int32_t)writer->compressed.len);
+    thrift_put_i32(&header, HEADER_CRC,
+                   (int32_t)crc32_z(0, writer->compressed.data, writer->compressed.len));
 
     struct thrift_writer details =
         thrift_put_struct(&header, type == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY);

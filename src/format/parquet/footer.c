@@ -1,6 +1,7 @@
 #include "format/parquet/footer.h"
 
 #include "base/alloc.h"
+#include "base/seal.h"
 #include "format/thrift.h"
 
 #define TAIL_BYTES (sizeof(uint32_t) + PARQUET_MAGIC_BYTES)
@@ -209,6 +210,26 @@ static void parse_orders(struct parser *parser, size_t count)
     }
 }
 
+/* Comes before the parse, which could take damage for something that we merely lack. */
+static bool check_seal(struct span footer, struct error *err)
+{
+    struct cursor in = cursor_of(footer);
+    size_t tail = strlen(PARQUET_BEFORE_SEAL SEAL_BLANK PARQUET_AFTER_SEAL);
+    struct span name = {0};
+
+    for (struct thrift_field field = {.in = &in}; thrift_next(&field);) {
+        if (field.id == FILE_CREATED_BY)
+            name = thrift_binary(&field);
+    }
+    if (in.overrun)
+        return damaged(err);
+    if (name.len < tail ||
+        memcmp(name.data + name.len - tail, PARQUET_BEFORE_SEAL, strlen(PARQUET_BEFORE_SEAL)) != 0)
+        return true;
+    return seal_holds(footer, name.data + name.len - strlen(SEAL_BLANK PARQUET_AFTER_SEAL)) ||
+           parquet_damaged(err, "by its checksum, the footer");
+}
+
 static bool parse_file(struct parser *parser, struct error *err)
 {
     int64_t rows = -1;
@@ -260,8 +281,7 @@ static bool read_bytes(struct buf *bytes, struct download *download, struct erro
     if (memcmp(magic, PARQUET_MAGIC_ENCRYPTED, PARQUET_MAGIC_BYTES) == 0)
         return parquet_unsupported(err, "it uses %s", "encryption");
     if (memcmp(magic, PARQUET_MAGIC, PARQUET_MAGIC_BYTES) != 0)
-        return error_set(err, ERROR_TABLE,
-                         "it is cut short or not Parquet; restore it, or load the table again");
+        return error_damaged(err, "it is cut short or not Parquet");
 
     size_t len = load_le(tail, sizeof(uint32_t));
 
@@ -278,7 +298,7 @@ static bool read_bytes(struct buf *bytes, struct download *download, struct erro
 bool footer_load(struct footer *footer, struct download *download, const struct schema *wanted,
                  const struct parquet_matching *matching, struct error *err)
 {
-    if (!read_bytes(&footer->bytes, download, err))
+    if (!read_bytes(&footer->bytes, download, err) || !check_seal(buf_span(&footer->bytes), err))
         return false;
 
     struct parser parser = {

@@ -1,11 +1,12 @@
 #include "format/parquet/footer_writer.h"
 
+#include "base/seal.h"
 #include "format/parquet/encoder.h"
 #include "format/parquet/layout.h"
 #include "format/thrift.h"
 
-/* parquet-java distrusts the statistics of a writer whose name it cannot parse in this form. */
-#define CREATED_BY "cdclake version " CDCLAKE_VERSION " (build " CDCLAKE_VERSION ")"
+#define CREATED_BY                                                                                 \
+    "cdclake version " CDCLAKE_VERSION PARQUET_BEFORE_SEAL SEAL_BLANK PARQUET_AFTER_SEAL
 /* Readers limit the size of a footer. */
 #define LONGEST_BOUND (16 * KIB)
 
@@ -111,6 +112,9 @@ void footer_put(struct buf *out, const struct schema *schema, enum parquet_layou
     thrift_put_list(&file, FILE_ROW_GROUPS, THRIFT_STRUCT, summary->row_group_count);
     buf_append(out, row_groups.data, row_groups.len);
     thrift_put_binary(&file, FILE_CREATED_BY, span_of_text(CREATED_BY));
+
+    size_t seal_at = out->len - strlen(SEAL_BLANK PARQUET_AFTER_SEAL);
+
     thrift_put_list(&file, FILE_ORDERS, THRIFT_STRUCT, schema->field_count);
     for (size_t i = 0; i < schema->field_count; i++) {
         struct thrift_writer order = {.out = out};
@@ -119,6 +123,7 @@ void footer_put(struct buf *out, const struct schema *schema, enum parquet_layou
         thrift_end(&order);
     }
     thrift_end(&file);
+    seal_fill((struct span){out->data + start, out->len - start}, out->data + seal_at);
     buf_append_le(out, out->len - start, sizeof(uint32_t));
     buf_append_text(out, PARQUET_MAGIC);
 }

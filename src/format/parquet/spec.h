@@ -2,6 +2,7 @@
 #ifndef CDCLAKE_FORMAT_PARQUET_SPEC_H
 #define CDCLAKE_FORMAT_PARQUET_SPEC_H
 
+#include "base/damage.h"
 #include "format/codec.h"
 
 #define PARQUET_MAGIC "PAR1"
@@ -204,8 +205,12 @@ static inline bool physical_is_integer(struct physical physical)
 int32_t compression_of_codec(enum codec codec);
 MUST_CHECK bool codec_of_compression(int32_t compression, enum codec *codec, struct error *err);
 
-#define parquet_damaged(err, what)                                                                 \
-    error_set(err, ERROR_TABLE, "%s is damaged; restore the file, or load the table again", what)
+/* A footer's seal is the build in the writer's name: unlike its key-value pairs, no other program
+ * copies that. parquet-java distrusts the statistics of a writer whose name has another form. */
+#define PARQUET_BEFORE_SEAL " (build checksum-"
+#define PARQUET_AFTER_SEAL ")"
+
+#define parquet_damaged(err, what) error_damaged(err, "%s is damaged", what)
 #define parquet_unsupported(err, format, ...)                                                      \
     error_set(err, ERROR_TABLE, format ", which is not supported; rewrite the file without it",    \
               __VA_ARGS__)

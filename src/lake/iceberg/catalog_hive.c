@@ -203,7 +203,7 @@ static bool submit(const struct iceberg_table *base, struct catalog_version *ver
     bool locks = iceberg_option_flag(&(base->exists ? base : next)->properties,
                                      "engine.hive.lock-enabled", true);
     char *path = catalog_next_metadata_path(base);
-    char *text = json_text(version->document);
+    char *text = json_file_text(version->document);
     struct properties set = {0};
     struct strings remove = {0};
     struct swap swap = {

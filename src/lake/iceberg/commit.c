@@ -194,7 +194,7 @@ static bool hand_over(struct attempt *attempt, struct error *err)
     const struct catalog_kind *kind = base->catalog->kind;
     struct catalog_version version = {
         .table = attempt->next, .document = attempt->document, .before = attempt->before};
-    char *text = kind->submit ? NULL : json_text(attempt->document);
+    char *text = kind->submit ? NULL : json_file_text(attempt->document);
     bool ok = kind->submit ? kind->submit(base, &version, err)
                            : kind->publish(base, span_of_text(text), &version.location, err);
 

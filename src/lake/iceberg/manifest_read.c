@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "format/avro_file.h"
 #include "lake/iceberg/manifest_schema.h"
 #include "lake/single_value.h"
@@ -166,7 +167,7 @@ bool iceberg_manifest_visit(const struct iceberg_table *table,
     /* A file that was cut off between two blocks is still valid Avro. */
     return visit_file(table, manifest->path, visit_if_live, &scan, err) &&
            (scan.live_files >= manifest->live_files ||
-            error_set(err, ERROR_TABLE, "%s ends early; it is damaged", manifest->path));
+            error_damaged(err, "%s ends early, so it is damaged", manifest->path));
 }
 
 bool iceberg_table_visit(const struct iceberg_table *table, iceberg_entry_visitor *visit,

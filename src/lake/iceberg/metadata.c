@@ -29,21 +29,13 @@ static bool unpack_if_gzip(struct buf *bytes, struct error *err)
     return ok;
 }
 
-static bool parse(struct buf *bytes, json_t **document, struct error *err)
-{
-    json_error_t problem;
-
-    *document = json_loadb(buf_text(bytes), bytes->len, 0, &problem);
-    return *document || error_set(err, ERROR_TABLE, "it is not JSON (%s); restore it from a backup",
-                                  problem.text);
-}
-
 bool metadata_read(struct store *store, const char *location, json_t **document, struct error *err)
 {
     struct buf bytes = {0};
     bool ok = store_read(store, location, &bytes, err);
 
-    if (ok && !(ok = unpack_if_gzip(&bytes, err) && parse(&bytes, document, err)))
+    if (ok &&
+        !(ok = unpack_if_gzip(&bytes, err) && json_file_parse(buf_span(&bytes), document, err)))
         error_prefix(err, "cannot use %s", location);
     buf_free(&bytes);
     return ok;

@@ -1,6 +1,7 @@
 #include "lake/paimon/file_reader.h"
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "lake/paimon/cast.h"
 #include "lake/paimon/types.h"
 #include "row/merge.h"
@@ -96,8 +97,10 @@ static bool open_parquet(struct paimon_file_reader *reader, const char *path, st
         return true;
     reader->parquet = NULL;
     if (store_exists(store, path, &exists, &ignored) && !exists)
-        error_format(err, ERROR_TRANSIENT,
-                     "%s is gone; if no other program has compacted it away, restore it", path);
+        error_format(
+            err, ERROR_TRANSIENT,
+            "%s is gone: missing, unless another program has compacted it away" DAMAGE_REMEDY,
+            path);
     return false;
 }
 

@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "format/avro_file.h"
 #include "lake/paimon/manifest.h"
 
 #define COUNT_MAX (INT64_MAX / 4) /* Leaves room for sums. */
 #define LEVEL_MAX 10000
-#define REMEDY "restore it from a backup"
 
 /* A record that is read whole and checked once. */
 struct reading {
@@ -110,8 +110,7 @@ static void take_stats(struct reading *in, const char *field, struct paimon_stat
 static bool check_reading(const struct reading *in, struct error *err)
 {
     if (in->bad_field)
-        return error_set(err, ERROR_TABLE, "a field %s is missing or damaged; " REMEDY,
-                         in->bad_field);
+        return error_damaged(err, "a field %s is missing or damaged", in->bad_field);
     return in->may_be_external || datum_is_null(datum_named(in->record, "_EXTERNAL_PATH")) ||
            error_set(err, ERROR_TABLE,
                      "it names a file outside the table's folder, and option "
@@ -139,8 +138,7 @@ static bool read_records(struct paimon_root root, const char *name, int64_t byte
 
     /* A file that was cut between two blocks would otherwise pass. */
     if (ok && bytes != 0 && file.len != (uint64_t)bytes)
-        ok = error_set(err, ERROR_TABLE, "%s has %zu bytes instead of %" PRId64 "; " REMEDY, path,
-                       file.len, bytes);
+        ok = error_damaged(err, "%s has %zu bytes instead of %" PRId64, path, file.len, bytes);
     if (ok && !visit_records(buf_span(&file), visit, context, err)) {
         error_prefix(err, "cannot use %s", path);
         ok = false;

@@ -225,9 +225,9 @@ static bool parse_document(struct paimon_schema *schema, json_t *document, bool 
 
 bool paimon_schema_load(struct span text, json_t **document, struct error *err)
 {
-    *document =
-        text.len <= TEXT_LIMIT ? json_loadb((const char *)text.data, text.len, 0, NULL) : NULL;
-    return *document || error_set(err, ERROR_TABLE, "it is not JSON, or is over 64 MiB");
+    *document = NULL;
+    return (text.len <= TEXT_LIMIT || error_set(err, ERROR_TABLE, "it is over 64 MiB")) &&
+           json_file_parse(text, document, err);
 }
 
 bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is_current,
@@ -374,7 +374,7 @@ bool paimon_schema_with_columns(struct paimon_schema *schema, const struct paimo
 
 char *paimon_schema_text(const struct paimon_schema *schema)
 {
-    return json_text(schema->document);
+    return json_file_text(schema->document);
 }
 
 char *paimon_schema_provisional_text(const struct paimon_schema *schema,
@@ -394,7 +394,7 @@ char *paimon_schema_provisional_text(const struct paimon_schema *schema,
                             json_sprintf("%" PRId64, provision.pinned_snapshot));
     }
 
-    char *text = json_text(document);
+    char *text = json_file_text(document);
 
     json_decref(document);
     return text;

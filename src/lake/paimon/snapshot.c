@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "lake/json.h"
 #include "lake/paimon/folders.h"
 
@@ -97,13 +98,12 @@ static bool parse_document(struct paimon_snapshot *snapshot, const json_t *json,
 
 bool paimon_snapshot_parse(struct paimon_snapshot *snapshot, struct span text, struct error *err)
 {
-    json_t *json =
-        text.len <= TEXT_LIMIT ? json_loadb((const char *)text.data, text.len, 0, NULL) : NULL;
+    json_t *json = NULL;
 
     *snapshot = (struct paimon_snapshot){0};
 
-    bool ok = json ? parse_document(snapshot, json, err)
-                   : error_set(err, ERROR_TABLE, "it is not JSON, or is over 64 MiB");
+    bool ok = (text.len <= TEXT_LIMIT || error_set(err, ERROR_TABLE, "it is over 64 MiB")) &&
+              json_file_parse(text, &json, err) && parse_document(snapshot, json, err);
 
     if (!ok)
         paimon_snapshot_free(snapshot);
@@ -154,7 +154,7 @@ bool paimon_snapshot_text(const struct paimon_snapshot *snapshot, const char *co
     }
     if (snapshot->starts_afresh)
         set_text(json_member_container(json, "properties", JSON_OBJECT), STARTS_AFRESH, "true");
-    *text = ok ? json_text(json) : NULL;
+    *text = ok ? json_file_text(json) : NULL;
     json_decref(json);
     return ok || error_set(err, ERROR_TABLE, "property '" PROGRESS "' is not valid UTF-8");
 }
@@ -195,8 +195,7 @@ bool paimon_snapshot_read(struct paimon_root root, int64_t id, struct paimon_sna
 
     if (ok && snapshot->id != PAIMON_NO_SNAPSHOT && snapshot->id != id) {
         paimon_snapshot_free(snapshot);
-        ok = error_set(err, ERROR_TABLE, "%s holds another snapshot; restore it from a backup",
-                       path);
+        ok = error_damaged(err, "%s holds another snapshot", path);
     }
     free(path);
     return ok;

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "lake/paimon/metastore.h"
 #include "lake/paimon/outline.h"
 #include "lake/paimon/schema_files.h"
@@ -137,10 +138,8 @@ static bool load_files(struct paimon_table *table, struct arrival *arrival,
     struct paimon_root root = paimon_table_root(table);
 
     if (!table->schema)
-        return error_set(err, ERROR_TABLE,
-                         "%s has snapshots but no schema; restore its folder " PAIMON_SCHEMAS
-                         " from a backup",
-                         table->location);
+        return error_damaged(err, "%s has snapshots, but its folder " PAIMON_SCHEMAS " is empty",
+                             table->location);
     if (!read_lists(root, arrival, NULL, err) ||
         !paimon_manifests_apply(root, arrival->manifests.items, arrival->manifests.count, live,
                                 NULL, err))

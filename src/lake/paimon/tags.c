@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/damage.h"
 #include "lake/json.h"
 
 bool paimon_tags_read(struct paimon_root root, struct paimon_tags *tags, struct error *err)
@@ -62,16 +63,16 @@ bool paimon_tag_create(struct paimon_root root, int64_t snapshot_id, const char 
     char *source = paimon_numbered_path(root, PAIMON_SNAPSHOTS, snapshot_id);
     char *path = xasprintf("%s/" PAIMON_TAGS "/" PAIMON_TAG_PREFIX "%s", root.location, name);
     struct buf snapshot = {0};
-    bool ok = store_read(root.store, source, &snapshot, err);
-    json_t *tag = ok ? json_loads(buf_text(&snapshot), 0, NULL) : NULL;
+    json_t *tag = NULL;
     bool created;
+    bool ok = store_read(root.store, source, &snapshot, err) &&
+              ((json_file_parse(buf_span(&snapshot), &tag, err) && json_is_object(tag)) ||
+               error_damaged(err, "%s is damaged", source));
 
-    ok = ok && (json_is_object(tag) ||
-                error_set(err, ERROR_TABLE, "%s is damaged; restore it from a backup", source));
     if (ok) {
         add_retention(tag, keep_ms);
 
-        char *text = json_text(tag);
+        char *text = json_file_text(tag);
 
         ok = store_create(root.store, path, span_of_text(text), &created, err);
         free(text);

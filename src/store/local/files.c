@@ -3,6 +3,7 @@
  * A file's bytes are synced when its upload finishes. Its name is synced with its folder, which
  * waits for the next store_create, so that one sync serves all the files that a commit put there.
  */
+#include "base/damage.h"
 #include "store/local/local.h"
 
 #include <errno.h>
@@ -132,7 +133,7 @@ bool local_download_open(const char *location, struct local_download **download,
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0 && errno_means_absent(errno))
-        return error_set(err, ERROR_TABLE, "%s is missing; restore it from a backup", path);
+        return error_damaged(err, "%s is missing", path);
     if (fd < 0 || fstat(fd, &info) != 0) {
         error_format_errno(err, "cannot open %s", path);
         if (fd >= 0)

@@ -1,6 +1,7 @@
 #include "store/s3/client.h"
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "base/shared.h"
 #include "store/aws_profile.h"
 #include "store/location.h"
@@ -323,8 +324,7 @@ bool s3_refusal(const struct s3_call *call, struct error *err)
     int status = call->response.status;
 
     if (s3_is_absent(call))
-        return error_set(err, ERROR_TABLE, "%s is missing; restore it from a backup",
-                         call->location);
+        return error_damaged(err, "%s is missing", call->location);
     return error_set(
         err, remedy ? ERROR_CONFIG : ERROR_FAILED, "S3 answers %s %s with HTTP %d%s%.60s; %s",
         call->is_for_bucket ? "a listing of" : call->request.method, call->location, status,
