@@ -1,4 +1,8 @@
 #include "format/parquet.h"
+#include "format/parquet/spec.h"
+#include "format/thrift.h"
+#include "support/damage.h"
+#include "support/warehouse.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -512,6 +516,34 @@ static void mutate(struct buf *file, uint64_t *seed)
     }
 }
 
+/* Makes each page's CRC a field of number 0, so that damage reaches the decoders. */
+static void drop_page_checksums(struct buf *file)
+{
+    size_t footer_bytes = load_le(file->data + file->len - 8, 4) + 8;
+    struct cursor in = cursor_of((struct span){file->data + 4, file->len - 4 - footer_bytes});
+
+    while (in.left > 0) {
+        uint8_t *crc = NULL, *next = NULL;
+        int32_t bytes = 0;
+
+        for (struct thrift_field field = {.in = &in}; thrift_next(&field);) {
+            uint8_t *header = file->data + file->len - footer_bytes - in.left - 1;
+
+            if (field.id == HEADER_BYTES)
+                bytes = thrift_i32(&field);
+            crc = field.id == HEADER_CRC ? header : crc;
+            next = header;
+        }
+        if (crc && next - crc >= 3) {
+            memset(crc, 0x80, (size_t)(next - crc));
+            crc[0] = THRIFT_I32;
+            crc[1] = next[-1] = 0;
+            *next += HEADER_CRC << 4;
+        }
+        cursor_take(&in, (size_t)bytes);
+    }
+}
+
 /* As after a schema change. */
 static void promote(struct type *type)
 {
@@ -543,6 +575,9 @@ static void damaged_files_give_errors(void **state)
         fill_column(&sample, 1, &seed);
         sample_write(&sample, 200);
         assert_ok(store_read(sample.store, sample.path, &file, &err));
+        break_seal(&file);
+        drop_page_checksums(&file);
+        overwrite_file(sample.path, buf_span(&file));
         if (i >= 4 * COUNT_OF(types))
             promote(&sample.schema.fields[0].type);
         assert_ok(read_everything(&sample, &err));

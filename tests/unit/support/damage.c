@@ -35,11 +35,22 @@ static void damage_once(struct buf *bytes, uint64_t *seed)
     }
 }
 
+void break_seal(struct buf *file)
+{
+    uint8_t *word = file->len > 0 ? memmem(file->data, file->len, "checksum", 8) : NULL;
+
+    if (word && (memcmp(file->data, "Obj", 3) == 0 || memcmp(file->data, "PAR", 3) == 0))
+        *word = 'C';
+    else if (file->len > 2 && file->data[0] == '{' && file->data[file->len - 1] == '\n')
+        file->data[file->len - 1] = ' ';
+}
+
 struct buf damaged_copy(struct span original, uint64_t *seed)
 {
     struct buf bytes = {0};
 
     buf_append(&bytes, original.data, original.len);
+    break_seal(&bytes);
     for (uint64_t left = 1 + test_random_below(seed, 3); left > 0 && bytes.len > 0; left--)
         damage_once(&bytes, seed);
     if (test_random_below(seed, 20) == 0)
