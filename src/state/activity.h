@@ -58,6 +58,7 @@ struct engine_activity {
     int64_t saved_at_ms; /* 0 if it never did. */
     int64_t lag_ms;      /* Negative while it has no binlog connection. */
     bool is_paused;
+    bool is_in_outage;       /* It cannot write to the lake, and keeps trying. */
     bool has_finished;       /* It was to run until caught up, and did. */
     int64_t rows_per_second; /* The load's limit; 0 for none. */
     char binlog_file[256];   /* Where the stream stands; empty if that is unknown. */

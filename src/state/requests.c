@@ -2,12 +2,11 @@
 #include "state/requests.h"
 
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/log.h"
+#include "state/database.h"
 
 #define DATABASE_FILE "requests.db"
 #define BUSY_TIMEOUT_MS 5000
@@ -28,52 +27,32 @@ static const char schema[] =
     "CREATE INDEX IF NOT EXISTS requests_by_state ON requests (state, id);";
 
 struct requests {
-    char *path;
-    sqlite3 *db;
+    struct state_file file;
     sqlite3_stmt *oldest; /* Kept, as the engine asks several times a second. */
 };
 
-static bool fail(const struct requests *requests, struct error *err)
+static bool open_file(struct requests *requests, struct error *err)
 {
-    return error_set(err, ERROR_FAILED,
-                     "cannot use %s: %s; run this as the engine's user, with free space there",
-                     requests->path, sqlite3_errmsg(requests->db));
-}
-
-static int open_database(struct requests *requests)
-{
-    int status = sqlite3_open(requests->path, &requests->db);
-
-    sqlite3_busy_timeout(requests->db, BUSY_TIMEOUT_MS);
-    if (status == SQLITE_OK)
-        status = sqlite3_exec(requests->db, schema, NULL, NULL, NULL);
-    if (status == SQLITE_OK)
-        status = sqlite3_prepare_v2(requests->db,
-                                    "SELECT id, kind, database_name, table_name, number, keys "
-                                    "FROM requests WHERE state = 0 AND "
-                                    "ifnull(expires_at_ms > ?, 1) ORDER BY id LIMIT 1",
-                                    -1, &requests->oldest, NULL);
-    return status;
+    requests->oldest = NULL;
+    return state_file_open(&requests->file, err) &&
+           (sqlite3_prepare_v2(requests->file.db,
+                               "SELECT id, kind, database_name, table_name, number, keys "
+                               "FROM requests WHERE state = 0 AND "
+                               "ifnull(expires_at_ms > ?, 1) ORDER BY id LIMIT 1",
+                               -1, &requests->oldest, NULL) == SQLITE_OK ||
+            state_file_fail(&requests->file, err));
 }
 
 bool requests_open(const char *folder, struct requests **requests, struct error *err)
 {
-    if (!files_make_folder(folder, err))
-        return false;
-
     struct requests *opened = xcalloc(1, sizeof *opened);
 
-    opened->path = xasprintf("%s/" DATABASE_FILE, folder);
-
-    int status = open_database(opened);
-
-    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
-        sqlite3_close(opened->db);
-        unlink(opened->path);
-        status = open_database(opened);
-    }
-    if (status != SQLITE_OK) {
-        fail(opened, err);
+    opened->file =
+        (struct state_file){.path = xasprintf("%s/" DATABASE_FILE, folder),
+                            .schema = schema,
+                            .remedy = "run this as the engine's user, with free space there",
+                            .busy_timeout_ms = BUSY_TIMEOUT_MS};
+    if (!open_file(opened, err) && !(opened->file.is_damaged && open_file(opened, err))) {
         requests_free(opened);
         return false;
     }
@@ -85,9 +64,7 @@ void requests_free(struct requests *requests)
 {
     if (!requests)
         return;
-    sqlite3_finalize(requests->oldest);
-    sqlite3_close(requests->db);
-    free(requests->path);
+    state_file_free(&requests->file);
     free(requests);
 }
 
@@ -104,7 +81,7 @@ static sqlite3_stmt *prepare(struct requests *requests, const char *sql, int64_t
 {
     sqlite3_stmt *statement = NULL;
 
-    sqlite3_prepare_v2(requests->db, sql, -1, &statement, NULL);
+    sqlite3_prepare_v2(requests->file.db, sql, -1, &statement, NULL);
     if (statement)
         sqlite3_bind_int64(statement, 1, number);
     return statement;
@@ -121,7 +98,7 @@ static bool finish(sqlite3_stmt *statement)
 /* Whether this side is the one that moved the request on. */
 static bool claim(struct requests *requests, const char *sql, int64_t id)
 {
-    return finish(prepare(requests, sql, id)) && sqlite3_changes(requests->db) == 1;
+    return finish(prepare(requests, sql, id)) && sqlite3_changes(requests->file.db) == 1;
 }
 
 bool requests_send(struct requests *requests, struct request *request, struct error *err)
@@ -130,26 +107,33 @@ bool requests_send(struct requests *requests, struct request *request, struct er
 
     if (!finish(prepare(requests, "DELETE FROM requests WHERE state <> 1 AND expires_at_ms < ?",
                         now - ANSWER_LIFE_MS)))
-        return fail(requests, err);
+        return state_file_fail(&requests->file, err);
 
-    sqlite3_stmt *insert = prepare(
-        requests, "INSERT INTO requests VALUES (NULL, 0, ?, ?, ?, ?, ?, NULL, ?)", request->kind);
+    /* Ids follow the time, so that a new file does not repeat one that the engine is still serving.
+     */
+    sqlite3_stmt *insert = prepare(requests,
+                                   "INSERT INTO requests SELECT max(ifnull(max(id), 0) + 1, ?7), "
+                                   "0, ?1, ?2, ?3, ?4, ?5, NULL, ?6 "
+                                   "FROM requests",
+                                   request->kind);
 
     if (!insert)
-        return fail(requests, err);
+        return state_file_fail(&requests->file, err);
     sqlite3_bind_text(insert, 2, request->database, -1, SQLITE_STATIC);
     sqlite3_bind_text(insert, 3, request->table, -1, SQLITE_STATIC);
     sqlite3_bind_int64(insert, 4, request->number);
+    sqlite3_bind_int64(insert, 7, now);
     if (request->kind == REQUEST_PAUSE || request->kind == REQUEST_RESUME ||
         request->kind == REQUEST_LIMIT || request->kind == REQUEST_COMMIT)
         sqlite3_bind_int64(insert, 5, now + SETTING_LIFE_MS);
 
     bool is_bound = sqlite3_bind_blob64(insert, 6, request->keys.data, request->keys.len,
                                         SQLITE_STATIC) == SQLITE_OK;
-    bool ok = (is_bound && sqlite3_step(insert) == SQLITE_DONE) || fail(requests, err);
+    bool ok =
+        (is_bound && sqlite3_step(insert) == SQLITE_DONE) || state_file_fail(&requests->file, err);
 
     sqlite3_finalize(insert);
-    request->id = sqlite3_last_insert_rowid(requests->db);
+    request->id = sqlite3_last_insert_rowid(requests->file.db);
     return ok;
 }
 
@@ -165,7 +149,9 @@ bool requests_look_up(struct requests *requests, int64_t id, enum request_state 
                       struct buf *answer, struct error *err)
 {
     sqlite3_stmt *row = prepare(requests, "SELECT state, answer FROM requests WHERE id = ?", id);
-    int status = row ? sqlite3_step(row) : SQLITE_ERROR;
+    int status = state_file_has_moved(&requests->file) ? SQLITE_DONE
+                 : row                                 ? sqlite3_step(row)
+                                                       : SQLITE_ERROR;
 
     if (status == SQLITE_ROW) {
         *state = (enum request_state)MIN((unsigned)sqlite3_column_int(row, 0), REQUEST_FAILED);
@@ -173,9 +159,9 @@ bool requests_look_up(struct requests *requests, int64_t id, enum request_state 
             replace_bytes(answer, row, 1);
     } else if (status == SQLITE_DONE) {
         error_format(err, ERROR_FAILED, "the request is gone from %s; send it again",
-                     requests->path);
+                     requests->file.path);
     } else {
-        fail(requests, err);
+        state_file_fail(&requests->file, err);
     }
     sqlite3_finalize(row);
     return status == SQLITE_ROW;
@@ -198,9 +184,13 @@ static char *copy_text(sqlite3_stmt *row, int column)
 
 bool requests_take(struct requests *requests, struct request *request)
 {
+    *request = (struct request){0};
+    if ((state_file_is_lost(&requests->file) || !requests->oldest) &&
+        !open_file(requests, &(struct error){0}))
+        return false;
+
     sqlite3_stmt *row = requests->oldest;
 
-    *request = (struct request){0};
     sqlite3_bind_int64(row, 1, clock_wall_ms());
 
     bool found = sqlite3_step(row) == SQLITE_ROW;
@@ -239,13 +229,13 @@ void requests_answer(struct requests *requests, int64_t id, bool is_done, const 
         sqlite3_bind_int64(update, 4, clock_wall_ms());
     }
     if (!finish(update))
-        log_warning("cannot answer a request in %s: %s", requests->path,
-                    sqlite3_errmsg(requests->db));
+        log_warning("cannot answer a request in %s: %s", requests->file.path,
+                    sqlite3_errmsg(requests->file.db));
 }
 
 void requests_put_back(struct requests *requests)
 {
     if (!finish(prepare(requests, "UPDATE requests SET state = 0 WHERE state = ?", REQUEST_TAKEN)))
-        log_warning("cannot take up the unanswered requests in %s: %s", requests->path,
-                    sqlite3_errmsg(requests->db));
+        log_warning("cannot take up the unanswered requests in %s: %s", requests->file.path,
+                    sqlite3_errmsg(requests->file.db));
 }

@@ -19,9 +19,9 @@ static bool open_if_there(const char *path, int *fd, struct error *err)
            error_errno(err, "cannot read %s", path);
 }
 
-static bool probe_lock(const char *folder, bool *is_locked, struct error *err)
+static bool probe_lock(const char *folder, off_t byte, bool *is_locked, struct error *err)
 {
-    struct flock probe = {.l_type = F_RDLCK};
+    struct flock probe = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
     char *path = xasprintf("%s/" STATE_LOCK_FILE, folder);
     int fd;
     bool ok = open_if_there(path, &fd, err);
@@ -37,7 +37,7 @@ bool state_is_locked(const char *folder)
 {
     bool is_locked;
 
-    probe_lock(folder, &is_locked, &(struct error){0});
+    probe_lock(folder, 0, &is_locked, &(struct error){0});
     return is_locked;
 }
 
@@ -209,7 +209,11 @@ bool saved_state_read(const char *folder, const struct saved_state *earlier,
 
     *saved = (struct saved_state){.activity.lag_ms = -1};
 
-    bool ok = probe_lock(folder, &saved->is_running, err);
+    bool is_healthy = false;
+    bool ok = probe_lock(folder, 0, &saved->is_running, err) &&
+              probe_lock(folder, STATE_HEALTHY_BYTE, &is_healthy, err);
+
+    saved->activity.is_in_outage = saved->is_running && !is_healthy;
 
     /* Closing a descriptor of ours would drop SQLite's locks, so only SQLite opens this file. */
     if (ok && stat(path, &info) == 0) {

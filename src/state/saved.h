@@ -7,6 +7,9 @@
 #include "state/metrics.h"
 
 #define STATE_LOCK_FILE "engine.lock"
+/* The engine locks the whole file, but lets go of this byte in an outage. That needs no disk space.
+ */
+#define STATE_HEALTHY_BYTE 1
 #define STATE_DATABASE_FILE "state.db"
 #define STATE_BUSY_TIMEOUT_MS 2000
 

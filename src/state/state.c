@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/files.h"
+#include "state/database.h"
 
 #define FORGET_TABLES "DELETE FROM progress; DELETE FROM activity;"
 
@@ -65,82 +66,96 @@ static const struct {
 };
 
 struct state {
+    char *folder;
+    char *lock_path;
     int lock;
-    char *path;
-    sqlite3 *db;
+    struct state_file file;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
 };
 
-static bool take_lock(struct state *state, const char *folder, struct error *err)
+static bool holds_lock(const struct state *state)
+{
+    struct stat held, named;
+
+    return fstat(state->lock, &held) == 0 && stat(state->lock_path, &named) == 0 &&
+           held.st_ino == named.st_ino;
+}
+
+static bool take_lock(struct state *state, struct error *err)
 {
     struct flock whole = {.l_type = F_WRLCK};
-    char *path = xasprintf("%s/" STATE_LOCK_FILE, folder);
 
-    state->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    free(path);
+    if (!files_make_folder(state->folder, err))
+        return false;
+    if (state->lock >= 0)
+        close(state->lock);
+    state->lock = open(state->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (state->lock < 0)
-        return error_errno(err, "cannot write in the state folder %s", folder);
+        return error_errno(err, "cannot write in the state folder %s", state->folder);
     if (fcntl(state->lock, F_OFD_SETLK, &whole) == 0)
         return true;
     if (errno != EAGAIN && errno != EACCES)
-        return error_errno(err, "cannot lock the state folder %s", folder);
-    return error_set(
-        err, ERROR_FAILED,
-        "this pipeline is already running (state folder %s); stop that engine, or give "
-        "a different pipeline its own pipeline.name or state-dir",
-        folder);
+        error_format_errno(err, "cannot lock the state folder %s", state->folder);
+    else
+        error_format(
+            err, ERROR_FAILED,
+            "this pipeline is already running (state folder %s); stop that engine, or give "
+            "a different pipeline its own pipeline.name or state-dir",
+            state->folder);
+    close(state->lock);
+    state->lock = -1;
+    return false;
 }
 
-static int open_database(struct state *state)
+/* Opens what is not open. */
+static bool make_ready(struct state *state, struct error *err)
 {
-    int status = sqlite3_open(state->path, &state->db);
-
-    sqlite3_busy_timeout(state->db, STATE_BUSY_TIMEOUT_MS);
-    return status == SQLITE_OK ? sqlite3_exec(state->db, schema, NULL, NULL, NULL) : status;
-}
-
-static bool fail(const struct state *state, struct error *err)
-{
-    return error_set(err, ERROR_FAILED,
-                     "cannot write %s: %s; free some space there, or set pipeline.state-dir",
-                     state->path, sqlite3_errmsg(state->db));
+    if (!holds_lock(state) && !take_lock(state, err))
+        return false;
+    if (state->file.db)
+        return true;
+    memset((void *)state->prepared, 0, sizeof state->prepared);
+    return state_file_open(&state->file, err);
 }
 
 bool state_open(const char *folder, struct state **state, struct error *err)
 {
-    struct state *opened = xcalloc(1, sizeof *opened);
+    struct state *opened = xmalloc(sizeof *opened);
 
-    opened->lock = -1;
-    opened->path = xasprintf("%s/" STATE_DATABASE_FILE, folder);
-
-    bool ok = files_make_folder(folder, err) && take_lock(opened, folder, err);
-    int status = ok ? open_database(opened) : SQLITE_OK;
-
-    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
-        sqlite3_close(opened->db);
-        unlink(opened->path);
-        status = open_database(opened);
-    }
-    if (ok && status != SQLITE_OK)
-        ok = fail(opened, err);
-    if (ok)
-        *state = opened;
-    else
+    *opened = (struct state){.folder = xstrdup(folder),
+                             .lock_path = xasprintf("%s/" STATE_LOCK_FILE, folder),
+                             .lock = -1,
+                             .file = {.path = xasprintf("%s/" STATE_DATABASE_FILE, folder),
+                                      .schema = schema,
+                                      .remedy = "free some space there, or set pipeline.state-dir",
+                                      .busy_timeout_ms = STATE_BUSY_TIMEOUT_MS}};
+    if (!make_ready(opened, err)) {
         state_free(opened);
-    return ok;
+        return false;
+    }
+    *state = opened;
+    return true;
 }
 
 void state_free(struct state *state)
 {
     if (!state)
         return;
-    for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(state->prepared[i]);
-    sqlite3_close(state->db);
+    state_file_free(&state->file);
     if (state->lock >= 0)
         close(state->lock);
-    free(state->path);
+    free(state->lock_path);
+    free(state->folder);
     free(state);
+}
+
+bool state_close_if_lost(struct state *state)
+{
+    bool is_lost = state->file.db && state_file_is_lost(&state->file);
+
+    if (is_lost)
+        state_file_close(&state->file);
+    return is_lost;
 }
 
 static bool run(sqlite3 *db, const char *sql)
@@ -169,7 +184,7 @@ static bool execute(struct state *state, enum statement which, ...)
     va_list args;
 
     if (!*statement &&
-        sqlite3_prepare_v2(state->db, statements[which].sql, -1, statement, NULL) != SQLITE_OK)
+        sqlite3_prepare_v2(state->file.db, statements[which].sql, -1, statement, NULL) != SQLITE_OK)
         return false;
     va_start(args, which);
     for (int i = 0; statements[which].types[i]; i++)
@@ -207,7 +222,7 @@ static bool save_table(struct state *state, const struct saved_table *table)
 
 static bool save_lists(struct state *state, const struct saved_state *news)
 {
-    bool ok = run(state->db, "DELETE FROM jobs WHERE 1");
+    bool ok = run(state->file.db, "DELETE FROM jobs WHERE 1");
 
     for (size_t i = 0; ok && i < news->table_count; i++)
         ok = save_table(state, &news->tables[i]);
@@ -242,18 +257,31 @@ static bool save_series(struct state *state, const struct metric_series *series,
     return ok;
 }
 
+static void signal_outage(const struct state *state, bool is_in_outage)
+{
+    struct flock byte = {
+        .l_type = is_in_outage ? F_UNLCK : F_WRLCK, .l_start = STATE_HEALTHY_BYTE, .l_len = 1};
+
+    fcntl(state->lock, F_OFD_SETLK, &byte);
+}
+
 bool state_save(struct state *state, const struct saved_state *news, bool has_all_tables,
                 struct error *err)
 {
-    bool ok =
-        (run(state->db, "BEGIN IMMEDIATE") && (!has_all_tables || run(state->db, FORGET_TABLES)) &&
-         save_activity(state, &news->activity) && save_lists(state, news) &&
-         save_series(state, &news->recent, RECENT_STEP_MS, RECENT_SPAN_MS) &&
-         save_series(state, &news->history, HISTORY_STEP_MS, HISTORY_SPAN_MS) &&
-         run(state->db, "COMMIT")) ||
-        fail(state, err);
+    bool is_ready = make_ready(state, err);
+    sqlite3 *db = state->file.db;
 
-    if (!ok)
-        run(state->db, "ROLLBACK");
-    return ok;
+    signal_outage(state, news->activity.is_in_outage);
+    if (!is_ready)
+        return false;
+    if (run(db, "BEGIN IMMEDIATE") && (!has_all_tables || run(db, FORGET_TABLES)) &&
+        save_activity(state, &news->activity) && save_lists(state, news) &&
+        save_series(state, &news->recent, RECENT_STEP_MS, RECENT_SPAN_MS) &&
+        save_series(state, &news->history, HISTORY_STEP_MS, HISTORY_SPAN_MS) && run(db, "COMMIT")) {
+        state_file_note_write(&state->file);
+        return true;
+    }
+    state_file_fail(&state->file, err);
+    run(db, "ROLLBACK");
+    return false;
 }

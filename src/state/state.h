@@ -11,6 +11,8 @@ struct state;
 /* Takes the lock, and starts the cache afresh but for its events and metrics. */
 MUST_CHECK bool state_open(const char *folder, struct state **state, struct error *err);
 void state_free(struct state *state);
+/* Gives whether the database has been damaged or removed. The next save then begins a new one. */
+bool state_close_if_lost(struct state *state);
 /* Stores the activity and the jobs in the place of the last, and the tables over those of the same
  * name or, with `has_all_tables`, in the place of all. Adds the events and the samples, and drops
  * those that are too old or too many. One thread at a time. */

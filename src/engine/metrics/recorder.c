@@ -26,6 +26,8 @@ struct recorder {
     bool has_all_tables;
     bool is_in_session;
     bool is_stopping;
+    bool is_in_outage;
+    bool lacks_tables;
 };
 
 static void note_event(void *context, bool is_warning, const char *message)
@@ -100,10 +102,18 @@ static void write_news(struct recorder *recorder, struct saved_state *news, bool
     }
     if (is_last)
         close_step(recorder, &news->history);
-    if (!state_save(recorder->state, news, has_all_tables, &err) && !recorder->has_warned) {
+
+    bool was_lost = state_close_if_lost(recorder->state);
+    bool ok = state_save(recorder->state, news, has_all_tables, &err);
+
+    if (was_lost)
+        log_warning("the state database was damaged or removed; a new one takes its place");
+    if (!ok && !recorder->has_warned)
         log_warning("`cdclake status` will show only what is committed: %s", err.message);
-        recorder->has_warned = true;
-    }
+    recorder->has_warned = !ok;
+    pthread_mutex_lock(&recorder->lock);
+    recorder->lacks_tables = !ok || (!has_all_tables && (was_lost || recorder->lacks_tables));
+    pthread_mutex_unlock(&recorder->lock);
 }
 
 static void *work(void *argument)
@@ -124,6 +134,7 @@ static void *work(void *argument)
         bool is_due = recorder->has_news || !recorder->is_in_session || news.event_count > 0;
 
         recorder->pending = (struct saved_state){.activity = news.activity};
+        news.activity.is_in_outage = recorder->is_in_outage;
         recorder->has_news = recorder->has_all_tables = false;
         pthread_mutex_unlock(&recorder->lock);
         if (is_due)
@@ -172,6 +183,25 @@ bool recorder_is_ready(struct recorder *recorder)
 
     pthread_mutex_unlock(&recorder->lock);
     return is_ready;
+}
+
+bool recorder_lacks_tables(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+
+    bool lacks_tables = recorder->lacks_tables;
+
+    pthread_mutex_unlock(&recorder->lock);
+    return lacks_tables;
+}
+
+void recorder_set_outage(struct recorder *recorder, bool is_in_outage)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->is_in_outage = is_in_outage;
+    recorder->has_news = true;
+    pthread_cond_signal(&recorder->changed);
+    pthread_mutex_unlock(&recorder->lock);
 }
 
 void recorder_take(struct recorder *recorder, struct saved_state *news, bool has_all_tables)

@@ -16,6 +16,9 @@ void recorder_stop(struct recorder *recorder, bool has_finished, const struct er
 
 /* Whether it has taken up the last news. */
 bool recorder_is_ready(struct recorder *recorder);
+/* Whether some that it was given are not in the state folder, so that it needs them all. */
+bool recorder_lacks_tables(struct recorder *recorder);
+void recorder_set_outage(struct recorder *recorder, bool is_in_outage);
 /* Takes over a session's activity, its jobs, the tables that changed or else all, and at most one
  * recent sample. It adds the figures of the process itself. */
 void recorder_take(struct recorder *recorder, struct saved_state *news, bool has_all_tables);

@@ -164,7 +164,7 @@ static struct engine_activity describe(struct sampler *sampler, const struct ses
 static void look(struct sampler *sampler, struct session *session, bool is_last)
 {
     struct saved_state news = {.activity = describe(sampler, session)};
-    bool has_all_tables = session->has_lost_tables;
+    bool has_all_tables = session->has_lost_tables || recorder_lacks_tables(sampler->recorder);
 
     sampler->looked_at_ms = clock_steady_ms();
     session->has_lost_tables = false;

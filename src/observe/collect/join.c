@@ -82,7 +82,7 @@ static enum engine_condition condition_of(const struct facts *facts)
         return ENGINE_SILENT;
     if (activity->is_paused)
         return ENGINE_PAUSED;
-    if (activity->lag_ms < 0)
+    if (activity->lag_ms < 0 || activity->is_in_outage)
         return ENGINE_CONNECTING;
     for (size_t i = 0; i < part->table_count; i++) {
         const struct progress *progress = &part->tables[i]->table.progress;

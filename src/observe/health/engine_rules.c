@@ -65,6 +65,12 @@ static void judge_engine(struct judge *judge, const struct facts *facts)
                       xstrdup("check the disks of the lake and the state folder, and restart it"));
         break;
     case ENGINE_CONNECTING:
+        if (activity->is_in_outage) {
+            report_engine(
+                judge, facts, SEVERITY_CRITICAL, xstrdup("the engine cannot write to the lake"),
+                xstrdup("check the disks, the storage and the catalog; the engine keeps trying"));
+            break;
+        }
         report_engine(judge, facts, SEVERITY_WARNING,
                       xstrdup("the engine is not connected to the source"),
                       xstrdup("check the source and the network; the engine keeps trying"));
