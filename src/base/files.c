@@ -20,31 +20,40 @@ char *files_parent(const char *path)
 bool files_sync_folder(const char *path, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || error_errno(err, "cannot sync folder %s", path);
+    /* EINVAL comes from a file system that has no such sync. */
+    bool ok = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
+              error_errno(err, "cannot sync folder %s", path);
 
     if (fd >= 0)
         close(fd);
     return ok;
 }
 
-bool files_make_folder(const char *path, struct error *err)
+static bool is_folder(const char *path)
 {
     struct stat info;
-    bool exists = stat(path, &info) == 0;
 
-    if (exists && S_ISDIR(info.st_mode))
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool files_make_one_folder(const char *path, struct error *err)
+{
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && is_folder(path)))
         return true;
-    if (exists)
+    if (errno == EEXIST)
         errno = ENOTDIR;
-    if (errno != ENOENT)
-        return error_errno(err, "cannot create folder %s", path);
+    return error_errno(err, "cannot create folder %s", path);
+}
+
+bool files_make_folder(const char *path, struct error *err)
+{
+    if (is_folder(path))
+        return true;
 
     char *parent = files_parent(path);
-    bool ok = files_make_folder(parent, err);
+    bool ok = (strcmp(parent, path) == 0 || files_make_folder(parent, err)) &&
+              files_make_one_folder(path, err) && files_sync_folder(parent, err);
 
-    if (ok && mkdir(path, 0777) != 0 && errno != EEXIST)
-        ok = error_errno(err, "cannot create folder %s", path);
-    ok = ok && files_sync_folder(parent, err);
     free(parent);
     return ok;
 }

@@ -7,6 +7,8 @@
 
 /* Like mkdir -p, and syncs the parent of each folder that it makes. */
 MUST_CHECK bool files_make_folder(const char *path, struct error *err);
+/* Its parent must exist, and is not synced. */
+MUST_CHECK bool files_make_one_folder(const char *path, struct error *err);
 MUST_CHECK bool files_sync_folder(const char *path, struct error *err);
 /* Opens a temporary file that is gone once it is closed. */
 MUST_CHECK bool files_open_nameless(const char *folder, int *fd, struct error *err);

@@ -1,14 +1,15 @@
 /* The store on local files.
  *
- * A file's bytes are synced when its upload finishes. Its name is synced with its folder, which
- * waits for the next store_create, so that one sync serves all the files that a commit put there.
+ * A file's bytes are synced when its upload finishes, and its name by store/local/folders.h. A file
+ * whose sync has failed is removed: the kernel may have dropped its pages, and would not say so
+ * twice.
  */
 #include "base/damage.h"
+#include "store/local/folders.h"
 #include "store/local/local.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,10 +23,7 @@
 #define RENEWAL_INTERVAL_MS 60000
 
 struct local_store {
-    /* Held while folders are synced, so that no commit overtakes a sync that it depends on. */
-    pthread_mutex_t sync_lock;
-    pthread_mutex_t list_lock; /* Guards the list. Taken second. */
-    struct strings unsynced_folders;
+    struct local_folders *folders;
     struct pending_files *pending;
 };
 
@@ -54,17 +52,14 @@ struct local_store *local_new(void)
 {
     struct local_store *store = xcalloc(1, sizeof *store);
 
-    pthread_mutex_init(&store->sync_lock, NULL);
-    pthread_mutex_init(&store->list_lock, NULL);
+    store->folders = local_folders_new();
     store->pending = pending_files_new(RENEWAL_INTERVAL_MS, touch, NULL);
     return store;
 }
 
 void local_free(struct local_store *store)
 {
-    pthread_mutex_destroy(&store->sync_lock);
-    pthread_mutex_destroy(&store->list_lock);
-    strings_free(&store->unsynced_folders);
+    local_folders_free(store->folders);
     pending_files_free(store->pending);
     free(store);
 }
@@ -172,7 +167,7 @@ bool local_upload_begin(struct local_store *store, const char *location,
         return false;
 
     char *folder = files_parent(path);
-    bool ok = files_make_folder(folder, err);
+    bool ok = local_folders_make(store->folders, folder, err);
 
     free(folder);
     if (!ok)
@@ -215,26 +210,13 @@ static bool upload_sync(struct local_upload *upload, struct error *err)
     return fdatasync(upload->fd) == 0 || error_errno(err, "cannot write %s", upload->path);
 }
 
-/* Takes over the text. */
-static void remember_unsynced(struct local_store *store, char *folder)
-{
-    struct strings *list = &store->unsynced_folders;
-
-    pthread_mutex_lock(&store->list_lock);
-    if (list->count > 0 && strcmp(list->items[list->count - 1], folder) == 0)
-        free(folder);
-    else
-        strings_adopt(list, folder);
-    pthread_mutex_unlock(&store->list_lock);
-}
-
 bool local_upload_finish(struct local_upload *upload, struct error *err)
 {
     if (!upload_sync(upload, err))
         return false;
     close(upload->fd);
     upload->finished = true;
-    remember_unsynced(upload->store, files_parent(upload->path));
+    local_folders_note_name(upload->store->folders, upload->path);
     return true;
 }
 
@@ -248,34 +230,6 @@ void local_upload_free(struct local_upload *upload)
     }
     free(upload->path);
     free(upload);
-}
-
-static bool sync_folders(struct local_store *store, struct error *err)
-{
-    bool ok = true;
-
-    pthread_mutex_lock(&store->sync_lock);
-    pthread_mutex_lock(&store->list_lock);
-    struct strings folders = store->unsynced_folders;
-    store->unsynced_folders = (struct strings){0};
-    pthread_mutex_unlock(&store->list_lock);
-
-    strings_sort(&folders);
-    for (size_t i = 0; i < folders.count; i++) {
-        const char *folder = folders.items[i];
-
-        if (i > 0 && strcmp(folder, folders.items[i - 1]) == 0)
-            continue;
-        /* A table that someone removed must not stop the commits of the others. */
-        if (access(folder, F_OK) != 0 && errno_means_absent(errno))
-            continue;
-        ok = ok && files_sync_folder(folder, err);
-        if (!ok)
-            remember_unsynced(store, xstrdup(folder));
-    }
-    pthread_mutex_unlock(&store->sync_lock);
-    strings_free(&folders);
-    return ok;
 }
 
 /* Writes the bytes to a temporary file beside `path`. The caller frees the upload in any case. */
@@ -305,7 +259,7 @@ static bool name_if_absent(const char *from, const char *to, bool *named, struct
 
 bool local_flush(struct local_store *store, struct error *err)
 {
-    return sync_folders(store, err);
+    return local_folders_sync(store->folders, err);
 }
 
 bool local_create(struct local_store *store, const char *location, struct span bytes, bool *created,
@@ -318,14 +272,12 @@ bool local_create(struct local_store *store, const char *location, struct span b
     if (!location_resolve(location, &path, err))
         return false;
 
-    char *folder = files_parent(path);
     bool ok = stage(store, path, bytes, &staged, err) && upload_sync(staged, err) &&
-              sync_folders(store, err) && name_if_absent(staged->path, path, created, err);
+              local_folders_sync(store->folders, err) &&
+              name_if_absent(staged->path, path, created, err);
 
     local_upload_free(staged);
-    ok = ok && (!*created || files_sync_folder(folder, err));
-    free(folder);
-    return ok;
+    return ok && (!*created || local_folders_sync_name(store->folders, path, err));
 }
 
 bool local_replace(struct local_store *store, const char *location, struct span bytes,
