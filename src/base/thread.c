@@ -27,21 +27,27 @@ pthread_t thread_start(const char *name, void *(*run)(void *argument), void *arg
     return thread;
 }
 
-static struct timespec deadline_in(int64_t ms)
-{
-    return clock_timespec(clock_wall_ms() + ms);
-}
+/* ThreadSanitizer knows only the calls that go by the wall clock. */
+#ifdef __SANITIZE_THREAD__
+#define DEADLINE_CLOCK_MS clock_wall_ms
+#define LOCK_UNTIL pthread_mutex_timedlock
+#define JOIN_UNTIL(thread, deadline) pthread_timedjoin_np(thread, NULL, deadline)
+#else
+#define DEADLINE_CLOCK_MS clock_steady_ms
+#define LOCK_UNTIL(lock, deadline) pthread_mutex_clocklock(lock, CLOCK_MONOTONIC, deadline)
+#define JOIN_UNTIL(thread, deadline) pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, deadline)
+#endif
 
 bool thread_lock_within(pthread_mutex_t *lock, int64_t ms)
 {
-    struct timespec deadline = deadline_in(ms);
+    struct timespec deadline = clock_timespec(DEADLINE_CLOCK_MS() + ms);
 
-    return pthread_mutex_timedlock(lock, &deadline) == 0;
+    return LOCK_UNTIL(lock, &deadline) == 0;
 }
 
 bool thread_join_within(pthread_t thread, int64_t ms)
 {
-    struct timespec deadline = deadline_in(ms);
+    struct timespec deadline = clock_timespec(DEADLINE_CLOCK_MS() + ms);
 
-    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    return JOIN_UNTIL(thread, &deadline) == 0;
 }

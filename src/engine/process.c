@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/cautious_clock.h"
+
 static volatile sig_atomic_t is_asked_to_stop;
 static volatile sig_atomic_t is_asked_to_reread;
 static volatile sig_atomic_t delays_stops;
@@ -24,6 +26,7 @@ void process_set_up(int stop_status)
     struct rlimit files;
 
     status_on_stop = stop_status;
+    cautious_clock_ms(); /* From here on, it notices jumps. */
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGINT, &stop, NULL);
     signal(SIGXFSZ, SIG_IGN); /* The write that was too much then fails like any other. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/cautious_clock.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -201,6 +202,26 @@ static bool walk_table(struct orphan_sweep *sweep, store_visitor *visit, struct 
             error_set(err, ERROR_TRANSIENT, "the search for orphan files was cancelled"));
 }
 
+static enum walk_step note_own_time(const struct store_entry *entry, void *context)
+{
+    struct orphan_sweep *sweep = context;
+
+    if (strcmp(entry->name, LAST_SWEEP_FILE) != 0)
+        return WALK_SKIP;
+    sweep->cutoff_ms = MIN(sweep->cutoff_ms, entry->modified_ms - sweep->scope->min_age_ms);
+    return WALK_STOP;
+}
+
+/* Files get their times from the storage, so if our clock is ahead of its own, what another program
+ * is still writing would look old. */
+static bool heed_storage_clock(struct orphan_sweep *sweep, struct error *err)
+{
+    const struct orphan_scope *scope = sweep->scope;
+
+    return write_last_sweep(scope, read_last_sweep(scope), err) &&
+           store_walk(scope->store, scope->location, note_own_time, sweep, err);
+}
+
 static void log_removal(const struct orphan_sweep *sweep)
 {
     struct buf size = {0};
@@ -216,12 +237,13 @@ bool orphans_sweep(const struct orphan_scope *scope, struct task_control *contro
 {
     int64_t now = clock_wall_ms();
     struct orphan_sweep sweep = {
-        .scope = scope, .control = control, .cutoff_ms = now - scope->min_age_ms};
+        .scope = scope, .control = control, .cutoff_ms = cautious_clock_ms() - scope->min_age_ms};
     bool ok = walk_table(&sweep, note_if_idle, err);
 
     if (ok && sweep.noted.count > 0)
         ok = scope->name_reachable(&sweep, scope->context, err) &&
-             (sweep.keeps_all || walk_table(&sweep, remove_if_orphan, err));
+             (sweep.keeps_all ||
+              (heed_storage_clock(&sweep, err) && walk_table(&sweep, remove_if_orphan, err)));
     if (ok)
         store_abort_uploads(scope->store, scope->location, sweep.cutoff_ms);
     if (sweep.removed_files > 0)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/cautious_clock.h"
 #include "base/clock.h"
 #include "lake/iceberg/commit.h"
 #include "lake/iceberg/history.h"
@@ -132,7 +133,7 @@ static bool expire(const struct iceberg_table *base, json_t *document, void *exp
     struct properties updates = {0};
     bool ok = stored_state_pin(base, &updates, err) &&
               metadata_change_properties(document, &updates, NULL, err) &&
-              retention_apply(document, &base->properties, clock_wall_ms(), expired, err);
+              retention_apply(document, &base->properties, cautious_clock_ms(), expired, err);
 
     properties_free(&updates);
     return ok;
@@ -174,8 +175,8 @@ static bool foresee_expiry(const struct iceberg_table *like, struct expired_hist
     if (!table_load_document(like, &table, &document, err))
         return false;
 
-    bool ok =
-        !document || retention_apply(document, &table->properties, clock_wall_ms(), expired, err);
+    bool ok = !document ||
+              retention_apply(document, &table->properties, cautious_clock_ms(), expired, err);
 
     iceberg_table_free(table);
     json_decref(document);

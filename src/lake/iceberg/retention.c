@@ -110,7 +110,10 @@ static int64_t default_cutoff(const struct snapshot_index *index, int64_t now_ms
         times[i] = time_of(&index->items[i]);
     qsort(times, index->count, sizeof *times, compare_newest_first);
 
-    int64_t cutoff = MIN(times[NEWEST_COUNT - 1], now_ms - RECENT_MS);
+    /* Times never go back, so after a clock that was ahead they say nothing of age for a while. */
+    int64_t cutoff = times[0] - RECENT_MS > now_ms
+                         ? times[NEWEST_COUNT - 1]
+                         : MIN(times[NEWEST_COUNT - 1], now_ms - RECENT_MS);
 
     free(times);
     return MAX(cutoff, now_ms - FORMAT_MAX_AGE_MS);

@@ -206,7 +206,9 @@ static struct paimon_snapshot next_snapshot(const struct paimon_table *table,
         .id = previous->id + 1,
         .schema_id = schema_id,
         .kind = change->kind,
-        .time_ms = MAX(now, previous->time_ms), /* Readers search by time. */
+        /* Readers search by time. */
+        .time_ms =
+            previous->time_ms - PAIMON_CLOCK_SKEW_MS > now ? now : MAX(now, previous->time_ms),
         .statistics = previous->schema_id == schema_id ? copy_or_null(previous->statistics) : NULL,
         .total_rows = (int64_t)((change->starts_afresh ? 0 : table->live.row_count) + delta_rows),
         .delta_rows = (int64_t)delta_rows,

@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "base/alloc.h"
+#include "base/cautious_clock.h"
 #include "base/clock.h"
 #include "lake/paimon/cleanup.h"
 #include "lake/paimon/expire.h"
@@ -70,8 +71,12 @@ static bool read_time(const struct paimon_table *table, int64_t id, int64_t *tim
 {
     struct paimon_snapshot snapshot;
     bool ok = paimon_snapshot_read(paimon_table_root(table), id, &snapshot, err);
+    int64_t lead_ms = snapshot.time_ms - clock_wall_ms();
 
-    *time_ms = snapshot.time_ms;
+    /* So does one from a clock that was far ahead, or it would hold back all that follow. */
+    *time_ms = lead_ms > MAX(PAIMON_CLOCK_SKEW_MS, table->schema->options.snapshot_retention_ms)
+                   ? 0
+                   : snapshot.time_ms;
     paimon_snapshot_free(&snapshot);
     return ok;
 }
@@ -100,7 +105,7 @@ static bool is_routine_due(struct paimon_table *table, bool *is_due, struct erro
     if (internal->aging_id != second && !read_time(table, second, &internal->aging_time_ms, err))
         return false;
     internal->aging_id = second;
-    *is_due = clock_wall_ms() - internal->aging_time_ms -
+    *is_due = cautious_clock_ms() - internal->aging_time_ms -
                   MIN(options->snapshot_retention_ms / SLACK_DIVISOR, SLACK_MAX_MS) >
               options->snapshot_retention_ms;
     return true;
@@ -134,7 +139,7 @@ static bool stop_at_consumers(const struct paimon_table *table, int64_t *end, st
     char *folder = xasprintf("%s/" PAIMON_CONSUMERS, table->location);
     struct consumer_search search = {
         .store = table->store,
-        .active_since_ms = expiration_ms > 0 ? clock_wall_ms() - expiration_ms : INT64_MIN,
+        .active_since_ms = expiration_ms > 0 ? cautious_clock_ms() - expiration_ms : INT64_MIN,
         .lowest_next = *end,
     };
     bool ok = store_walk(table->store, folder, note_consumer, &search, err);
@@ -148,7 +153,7 @@ static bool stop_at_consumers(const struct paimon_table *table, int64_t *end, st
 static bool stop_at_young(const struct paimon_table *table, int64_t *end, struct error *err)
 {
     const struct paimon_options *options = &table->schema->options;
-    int64_t oldest_ms = clock_wall_ms() - options->snapshot_retention_ms;
+    int64_t oldest_ms = cautious_clock_ms() - options->snapshot_retention_ms;
     int64_t expired =
         MAX(table->internal->earliest, table->snapshot.id - options->snapshots_retained_max + 1);
 
@@ -229,7 +234,7 @@ bool paimon_plan_tag_expiry(void *sink, const struct upkeep_request *request, st
     struct paimon_table *table = ((struct paimon_sink *)sink)->table;
     struct paimon_table_internal *internal = table->internal;
     struct paimon_tags tags = {0};
-    int64_t now_ms = clock_wall_ms();
+    int64_t now_ms = cautious_clock_ms();
 
     if (!table->schema || internal->is_expiring ||
         (request->goal == UPKEEP_ROUTINE &&

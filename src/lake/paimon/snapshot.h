@@ -10,6 +10,9 @@
 #define PAIMON_NO_SNAPSHOT 0
 #define PAIMON_COMMIT_USER "cdclake"
 
+/* A snapshot whose time is further ahead than this was made by a clock that was wrong. */
+#define PAIMON_CLOCK_SKEW_MS INT64_C(3600000)
+
 enum paimon_commit_kind {
     PAIMON_APPEND, /* The only kind whose files streaming readers follow. */
     PAIMON_COMPACT,
