@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/damage.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/control/orders.h"
@@ -39,6 +40,7 @@ struct conductor {
     struct sampler sampler;
     int64_t checkpoint_at_ms;
     int64_t upkeep_at_ms;
+    bool has_checkpointed; /* Since it began to stream. */
     bool has_new_pipeline;
     int64_t wind_down_until_ms;
 };
@@ -123,6 +125,23 @@ static bool is_over(struct conductor *conductor)
            clock_steady_ms() >= conductor->wind_down_until_ms;
 }
 
+/* An outage is over once the commits of a checkpoint stand. */
+static void review_outage(struct conductor *conductor)
+{
+    struct session *session = &conductor->session;
+
+    for (size_t i = 0; i < session->table_count; i++) {
+        struct lane *lane = session->tables[i]->lane;
+
+        if (session->tables[i]->state == TABLE_LIVE && lane &&
+            (writer_has_commit_waiting(lane) || writer_has_failed(lane)))
+            return;
+    }
+    log_info("commits reach the lake again");
+    session->controls->outages = 0;
+    recorder_set_outage(conductor->options->recorder, false);
+}
+
 static void tick(struct conductor *conductor)
 {
     struct session *session = &conductor->session;
@@ -142,7 +161,10 @@ static void tick(struct conductor *conductor)
     }
     if (session->needs_tending)
         roster_tend(session);
+    if (session->controls->outages > 0 && conductor->has_checkpointed)
+        review_outage(conductor);
     if (now >= conductor->checkpoint_at_ms) {
+        conductor->has_checkpointed = session->has_streamed;
         checkpoint(session, false);
         conductor->checkpoint_at_ms =
             MAX(conductor->checkpoint_at_ms + session->pipeline->checkpoint_interval_ms, now);
@@ -288,6 +310,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     roster_start(session);
     meter_start(&conductor->meter, session);
     sampler_start(&conductor->sampler, options->recorder, session);
+    orders_serve(conductor->orders); /* A resync may give a blocked table a use for the stream. */
 
     struct stream *stream = is_all_blocked(session) ? NULL : stream_start(session);
 
@@ -301,10 +324,13 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
         .wants_restart = (session->wants_restart || conductor->has_new_pipeline) &&
                          !session->has_failed && !process_is_asked_to_stop(),
         .renewed_file = session->renewed_file,
-        .has_streamed = session->has_streamed};
+        .has_streamed = session->has_streamed,
+        .has_failed = session->has_failed};
 
     bool ok = !session->has_failed && (outcome->wants_restart || check_none_blocked(session, err));
-    bool may_go_on = outcome->wants_restart || (!ok && err->outage && !process_is_asked_to_stop());
+    bool may_go_on = outcome->wants_restart ||
+                     (session->has_failed && (err->outage || tells_of_damage(err->message)) &&
+                      !process_is_asked_to_stop());
     int64_t patience_ms = may_go_on ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
 
     pthread_mutex_unlock(&session->lock);

@@ -22,7 +22,8 @@ struct session_outcome {
     bool wants_restart; /* The error says why. */
     struct place renewed_file;
     bool has_streamed;
-    bool is_stuck; /* A thread is still connecting, so the plan must not be freed. */
+    bool has_failed; /* Rather than just leaving tables blocked. */
+    bool is_stuck;   /* A thread is still connecting, so the plan must not be freed. */
 };
 
 /* Takes the plan's tables. Unless the session fails, all that was read up to a boundary is

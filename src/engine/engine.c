@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "engine/conductor.h"
 #include "engine/process.h"
+#include "engine/salvage.h"
 
 #define STANDBY_POLL_MS 100
 
@@ -16,7 +17,7 @@ struct engine {
     struct state *state;
     struct pipeline *current; /* NULL while it is the caller's. */
     struct pipeline *next;    /* Read after a SIGHUP, and not yet known to work. */
-    int outages;              /* In a row. */
+    struct salvage salvage;
 };
 
 static void discard(struct pipeline **pipeline)
@@ -98,7 +99,7 @@ static bool rides_out(const struct engine *engine, bool was_up, const struct err
     if (!engine->conductor.is_finite)
         return was_up || err->outage == OUTAGE_DISK;
     return err->outage == OUTAGE_DISK &&
-           engine->outages < engine->conductor.pipeline->source.connect_retries;
+           engine->controls.outages < engine->conductor.pipeline->source.connect_retries;
 }
 
 /* Gives false if it is asked to stop. */
@@ -108,8 +109,15 @@ static bool wait_out(struct engine *engine, const struct error *err)
     if (process_is_asked_to_stop())
         return false;
     log_warning("%s; starting again from the lake's last commits", err->message);
-    clock_sleep_ms(back_off_ms(++engine->outages));
+    if (engine->conductor.recorder)
+        recorder_set_outage(engine->conductor.recorder, true);
+    clock_sleep_ms(back_off_ms(++engine->controls.outages));
     return true;
+}
+
+static bool outwaits(struct engine *engine, bool was_up, const struct error *err)
+{
+    return rides_out(engine, was_up, err) && wait_out(engine, err);
 }
 
 /* A stuck thread may use the plan and the engine until the process ends, so sets *is_stuck. */
@@ -126,6 +134,7 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
 
         if (is_planned) {
             log_source(options->pipeline, &plan);
+            salvage_block_tables(&engine->salvage, &plan);
             was_up = true;
             process_delay_stops(true);
             ok = conduct_session(options, &plan, &outcome, err);
@@ -134,11 +143,11 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
         if (outcome.is_stuck)
             return ok;
         plan_free(&plan);
-        if (!ok && rides_out(engine, was_up, err)) {
-            if (!wait_out(engine, err))
-                return false;
+        salvage_carry_out(&engine->salvage, options->pipeline);
+        if (!ok && (outwaits(engine, was_up, err) ||
+                    (outcome.has_failed && salvage_note_failure(&engine->salvage, err) &&
+                     wait_out(engine, err))))
             continue;
-        }
         if (!(is_planned ? outcome.wants_restart : err->kind == ERROR_TRANSIENT))
             return ok;
         process_delay_stops(false);
@@ -187,13 +196,17 @@ static bool take_state_folder(struct engine *engine, struct error *err)
             continue;
         if (state_open(folder, &engine->state, err))
             break;
-        if (!is_standby || !state_is_locked(folder))
+        if (!(is_standby && state_is_locked(folder)) && !outwaits(engine, false, err))
             return false;
     }
     /* The engine before us may have been given more tables meanwhile. */
     if (waits && engine->options->pipeline_path)
         read_again(engine);
-    return requests_open(folder, &engine->conductor.requests, err);
+    while (!requests_open(folder, &engine->conductor.requests, err)) {
+        if (!outwaits(engine, false, err))
+            return false;
+    }
+    return true;
 }
 
 bool engine_run(const struct pipeline *pipeline, const struct engine_options *options,
@@ -211,7 +224,8 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
                       .has_new_pipeline = has_new_pipeline,
                       .context = &engine},
         .planning.only_tables = options->only_tables,
-        .controls.rows_per_second = pipeline->source.rows_per_second};
+        .controls = {.rows_per_second = pipeline->source.rows_per_second,
+                     .salvage = &engine.salvage}};
     process_set_up(options->stop_status);
     if (options->pipeline_path)
         process_catch_hang_ups();
@@ -220,6 +234,7 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
 
     requests_free(engine.conductor.requests);
     state_free(engine.state);
+    salvage_free(&engine.salvage);
     discard(&engine.next);
     if (!is_stuck)
         discard(&engine.current);

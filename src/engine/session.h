@@ -71,8 +71,8 @@ enum table_state {
 
 /* How often it has been reloaded of late, beyond what its history says. */
 struct reload_pace {
-    int attempts; /* Since the last one that was finished. */
-    int64_t began_at_ms;
+    int attempts;        /* Since the last one that was finished. */
+    int64_t began_at_ms; /* By the steady clock. */
     int64_t took_ms;
 };
 
@@ -128,10 +128,12 @@ enum session_phase {
     SESSION_CLOSED,       /* The other threads may touch nothing. */
 };
 
-/* What an operator has asked for. It outlasts a session. */
+/* What outlasts a session: an operator's wishes, and what has gone wrong. */
 struct controls {
     bool is_paused;
     int64_t rows_per_second;
+    int outages; /* That have ended sessions since commits last stood. */
+    struct salvage *salvage;
 };
 
 struct session {

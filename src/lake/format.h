@@ -16,6 +16,8 @@ struct lake_functions {
     bool (*open)(const struct lake_options *options, void **lake, struct error *err);
     bool (*check_writable)(void *lake, struct error *err);
     bool (*list)(void *lake, struct strings *databases, struct strings *tables, struct error *err);
+    bool (*set_aside)(void *lake, const char *database, const char *table, struct buf *where,
+                      struct error *err);
     void (*free)(void *lake);
 };
 

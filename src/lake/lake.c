@@ -5,6 +5,7 @@
 #include "lake/companion.h"
 #include "lake/format.h"
 #include "lake/inspection.h"
+#include "lake/set_aside.h"
 #include "lake/table_wishes.h"
 
 struct lake {
@@ -113,6 +114,12 @@ bool lake_list(struct lake *lake, struct strings *databases, struct strings *tab
         return false;
     sort_listing(databases, tables);
     return true;
+}
+
+bool lake_set_aside(struct lake *lake, const char *database, const char *table, struct buf *where,
+                    struct error *err)
+{
+    return lake->format->lake->set_aside(lake->self, database, table, where, err);
 }
 
 void lake_free(struct lake *lake)

@@ -8,6 +8,7 @@
 #include "engine/mender/mender.h"
 #include "engine/merge/landing.h"
 #include "engine/roster.h"
+#include "engine/salvage.h"
 #include "engine/table.h"
 
 #define POLL_MS 100
@@ -107,9 +108,9 @@ static void begin_repair(struct session *session, struct order *order)
         settle(order, false, "the pipeline is paused; resume it first");
     else if (table && request->kind == REQUEST_REREAD)
         begin_reread(session, table, order);
-    else if (table)
+    else if (table && !salvage_is_only_way(session, table))
         table_ask_reload(session, table, "a resync was asked for", RELOAD_AT_ONCE);
-    else if (request->table)
+    else if (!table && request->table)
         roster_welcome(session, request->database, request->table, "", 0);
 }
 
@@ -158,14 +159,14 @@ static bool has_commit_waiting(const struct session *session, const struct table
             landing_is_behind(session->plan->lake, session->pipeline, table->planned->label));
 }
 
-static void check_pause(const struct session *session, struct order *order)
+static void check_pause(struct session *session, struct order *order)
 {
     order->is_settled = true;
     for (size_t i = 0; i < session->table_count; i++)
         order->is_settled &= !has_commit_waiting(session, session->tables[i]);
 }
 
-static void check_compaction(const struct session *session, struct order *order)
+static void check_compaction(struct session *session, struct order *order)
 {
     struct buf *answer = &order->answer;
 
@@ -184,7 +185,7 @@ static void check_compaction(const struct session *session, struct order *order)
         answer->len -= strlen("; ");
 }
 
-static void check_repair(const struct session *session, struct order *order)
+static void check_repair(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
     const struct table *table =
@@ -194,7 +195,8 @@ static void check_repair(const struct session *session, struct order *order)
     if (!table || table->state == TABLE_GONE) {
         settle(order, false, "the source has no such table, or this pipeline does not sync it");
     } else if (progress->blocked_reason) {
-        settle(order, false, progress->blocked_reason);
+        if (request->kind != REQUEST_RESYNC || !salvage_ask(session, table, request->id))
+            settle(order, false, progress->blocked_reason);
     } else if (table->state == TABLE_LIVE && TAILQ_EMPTY(&table->segments) &&
                !mender_owes_commit(table) && !has_commit_waiting(session, table)) {
         settle(order, true, request->kind == REQUEST_REREAD ? "read again" : "reloaded ");

@@ -1,5 +1,6 @@
 #include "engine/load/publish.h"
 
+#include "base/damage.h"
 #include "engine/load/carry.h"
 #include "engine/load/reload.h"
 #include "engine/load/segment.h"
@@ -22,7 +23,9 @@ static void take_failure(struct session *session, struct segment *segment)
     struct error err = *segment->failure;
 
     /* With a definition that was just read, reading it again would change nothing. */
-    if (segment->kind == SEGMENT_PROBE || (segment->kind == SEGMENT_ROWS && table->is_as_probed))
+    if (segment->kind == SEGMENT_PROBE ||
+        (table->planned->progress.reload_reason && tells_of_damage(err.message)) ||
+        (segment->kind == SEGMENT_ROWS && table->is_as_probed))
         reload_fail(session, table, &err);
     else
         table_ask_reload(session, table, err.message, RELOAD_PACED);

@@ -40,7 +40,8 @@ static int64_t rest_ms(const struct table *table, const char *why)
     const struct reload_pace *pace = &table->pace;
     int repeats = MAX(pace->attempts - 1, 0);
     int64_t now = clock_wall_ms();
-    int64_t last_ms = pace->began_at_ms + pace->took_ms;
+    int64_t last_ms =
+        pace->began_at_ms == 0 ? 0 : now - (clock_steady_ms() - pace->began_at_ms - pace->took_ms);
 
     for (size_t i = 0; i < history->count; i++) {
         const struct happening *item = &history->items[i];
@@ -113,7 +114,7 @@ void table_ask_reload(struct session *session, struct table *table, const char *
     char *reason = xstrdup(why);
 
     if (table->state == TABLE_LIVE && progress->reload_reason)
-        table->pace.took_ms = clock_wall_ms() - table->pace.began_at_ms;
+        table->pace.took_ms = clock_steady_ms() - table->pace.began_at_ms;
     free(progress->blocked_reason);
     free(progress->reload_reason);
     progress->blocked_reason = NULL;
@@ -157,9 +158,12 @@ bool reload_reopen_sink(struct session *session, struct table *table, struct err
     if (ok && planned->sink &&
         !is_same_text(sink_facts(planned->sink).committed.progress,
                       sink_facts(fresh).committed.progress))
-        ok = error_set(
-            err, ERROR_FAILED,
-            "another engine has committed to its lake table; run only one for each table");
+        ok = sink_facts(fresh).stats.committed_at_ms <
+                     sink_facts(planned->sink).stats.committed_at_ms
+                 ? error_outage(err, OUTAGE_DISK, "its lake table has lost its newest commit")
+                 : error_set(err, ERROR_FAILED,
+                             "another engine has committed to its lake table; "
+                             "run only one for each table");
     if (!ok) {
         sink_free(fresh);
         return false;
@@ -266,7 +270,7 @@ static void record_reload(struct table *table, const char *tag)
         history_add(&planned->dossier.history, HAPPENING_RELOAD, planned->progress.reload_reason,
                     tag);
     }
-    table->pace.began_at_ms = clock_wall_ms();
+    table->pace.began_at_ms = clock_steady_ms();
     log_info("%s: reloading", planned->label);
 }
 
@@ -394,7 +398,7 @@ void reload_finish(struct table *table)
     table->news = buf_take_text(&news);
     if (table->pace.attempts > 0)
         table->pace = (struct reload_pace){.began_at_ms = table->pace.began_at_ms,
-                                           .took_ms = clock_wall_ms() - table->pace.began_at_ms};
+                                           .took_ms = clock_steady_ms() - table->pace.began_at_ms};
     free(progress->reload_reason);
     progress->reload_reason = NULL;
 }

@@ -40,9 +40,9 @@ static const char *const queries[QUERY_COUNT] = {
 bool owner_index_check(const struct owner_index *index, struct error *err)
 {
     return index->failure == SQLITE_OK ||
-           error_set(err, ERROR_FAILED,
-                     "cannot keep the index of its keys in %s: %s; make room there", index->folder,
-                     sqlite3_errstr(index->failure));
+           error_outage(err, OUTAGE_DISK,
+                        "cannot keep the index of its keys in %s: %s; make room there",
+                        index->folder, sqlite3_errstr(index->failure));
 }
 
 static struct span result_span(sqlite3_stmt *statement, int column)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/damage.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/stored/progress.h"
@@ -163,6 +164,20 @@ static struct task *plan(struct worker *worker, struct ward *ward)
     return task;
 }
 
+static bool fail_errand(void *cause, struct sink *sink, struct error *err)
+{
+    (void)sink;
+    return error_set(err, ERROR_TABLE, "%s", (const char *)cause);
+}
+
+/* Needs the lock. Readers need the file too, and without compaction the table would only grow. */
+static bool must_block(const struct ward *ward, const struct task *task, const struct error *err)
+{
+    return ward->keeper->request.goal == UPKEEP_ROUTINE && !ward->is_removed &&
+           task_summary(task).kind == TASK_COMPACT && tells_of_damage(err->message) &&
+           (err->kind == ERROR_TABLE || ward->lost_races >= LOST_RACES_IN_A_ROW);
+}
+
 static void carry_out(struct worker *worker, struct ward *ward, struct task *task)
 {
     struct keeper *keeper = worker->keeper;
@@ -189,8 +204,13 @@ static void carry_out(struct worker *worker, struct ward *ward, struct task *tas
     ward->open_tasks--;
 
     bool has_more_coming = enqueue(ward) || ward->open_tasks > 0;
+    bool blocks = !ok && must_block(ward, task, &err);
 
     pthread_mutex_unlock(&keeper->lock);
+    if (blocks)
+        writer_run(
+            ward->lane,
+            (struct errand){.run = fail_errand, .free = free, .context = xstrdup(err.message)}, 0);
     task_free(task);
     give_back(ward, has_more_coming);
 }

@@ -39,8 +39,9 @@ static bool sql_error(const struct iceberg_catalog *catalog, struct error *err)
         break;
     case SQLITE_FULL:
     case SQLITE_IOERR:
-        remedy = "; check that its disk has free space, and run again";
-        break;
+        return error_outage(err, OUTAGE_DISK,
+                            "cannot use catalog %s: %s; check that its disk has free space",
+                            catalog->config->catalog_file, sqlite3_errmsg(db->connection));
     case SQLITE_CANTOPEN:
     case SQLITE_PERM:
     case SQLITE_READONLY:

@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "lake/iceberg/history.h"
 #include "lake/iceberg/sink_internal.h"
+#include "lake/set_aside.h"
 
 /* A bit for each row, against the tens of bytes of a key. */
 #define BITMAP_SHARE 4
@@ -45,8 +46,11 @@ static void free_lake(void *self)
     free(lake);
 }
 
-static const struct lake_functions lake_functions = {
-    .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
+static const struct lake_functions lake_functions = {.open = open_lake,
+                                                     .check_writable = check_writable,
+                                                     .list = list_tables,
+                                                     .set_aside = iceberg_set_aside,
+                                                     .free = free_lake};
 
 static bool refuse_unusable(void *sink, const struct upkeep_request *request, struct task *task,
                             struct error *err)

@@ -59,6 +59,11 @@ static bool check_successor(struct iceberg_sink *sink, const struct iceberg_tabl
 {
     char *progress;
 
+    /* Even a rollback keeps this number. */
+    if (sink->layout.schema && next->exists && same_text(next->uuid, sink->table->uuid) &&
+        next->last_sequence_number < sink->table->last_sequence_number)
+        return error_outage(err, OUTAGE_DISK, "the newest metadata file of lake table %s is gone",
+                            sink->location);
     if (!stored_state_find(next, &progress, err))
         return false;
 

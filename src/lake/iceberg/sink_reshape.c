@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "lake/iceberg/manifest_read.h"
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/transform.h"
 
@@ -263,6 +264,21 @@ static bool choose_spec(const struct iceberg_sink *sink, const struct schema *as
             layout_check_rule(config, table, schema, spec, err));
 }
 
+static bool pass_entry(const struct iceberg_entry *entry, void *context, struct error *err)
+{
+    (void)entry;
+    (void)context;
+    (void)err;
+    return true;
+}
+
+/* The commit reads every manifest, which would be a late moment to find one damaged. */
+static bool check_manifests(struct iceberg_sink *sink, struct error *err)
+{
+    return iceberg_table_visit(sink->table, pass_entry, NULL, err) ||
+           iceberg_table_is_overtaken(sink->table);
+}
+
 static bool replace(void *self, struct schema *schema, struct size_estimate size, struct error *err)
 {
     struct iceberg_sink *sink = self;
@@ -273,7 +289,7 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
     schema_copy(&whole, schema);
     release_ids(sink->table, &whole);
 
-    bool ok = check_ready(sink, err) &&
+    bool ok = check_ready(sink, err) && check_manifests(sink, err) &&
               write_settings_check(&sink->config->table_properties, err) &&
               assign_ids(sink, &whole, err) && choose_spec(sink, schema, &whole, &spec, err);
 

@@ -2,6 +2,7 @@
 #include "lake/paimon/cleanup.h"
 #include "lake/paimon/rewrite.h"
 #include "lake/paimon/sink_internal.h"
+#include "lake/set_aside.h"
 
 static bool open_lake(const struct lake_options *options, void **opened, struct error *err)
 {
@@ -45,8 +46,11 @@ static void free_lake(void *self)
     free(lake);
 }
 
-static const struct lake_functions lake_functions = {
-    .open = open_lake, .check_writable = check_writable, .list = list_tables, .free = free_lake};
+static const struct lake_functions lake_functions = {.open = open_lake,
+                                                     .check_writable = check_writable,
+                                                     .list = list_tables,
+                                                     .set_aside = paimon_set_aside,
+                                                     .free = free_lake};
 
 static task_planner *const planners[] = {
     paimon_plan_compaction, paimon_plan_rescale, paimon_plan_expiry,

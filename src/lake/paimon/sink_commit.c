@@ -8,6 +8,7 @@
 #include "lake/paimon/evolution.h"
 #include "lake/paimon/feed.h"
 #include "lake/paimon/metastore.h"
+#include "lake/paimon/table_internal.h"
 
 #define COMMIT_ATTEMPTS 20
 #define RETRY_STEP_MS 10
@@ -58,6 +59,10 @@ bool paimon_sink_prepare(struct paimon_sink *sink, struct error *err)
                          "an earlier write to lake table %s failed; start cdclake again to resume "
                          "from its last commit",
                          table->location);
+    if (table->internal->has_gone_back && texts_differ(table->state.progress, sink->progress))
+        return error_outage(err, OUTAGE_DISK,
+                            "the newest snapshot of lake table %s is gone, or was rolled back",
+                            table->location);
     if (texts_differ(table->state.progress, sink->progress) ||
         texts_differ(table->state.definition, sink->definition))
         return error_set(err, ERROR_FAILED,

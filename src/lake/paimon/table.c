@@ -163,6 +163,8 @@ static bool load_afresh(struct paimon_table *table, struct error *err)
         (arrival.snapshot.id == PAIMON_NO_SNAPSHOT || load_files(table, &arrival, &live, err));
 
     if (ok) {
+        internal->has_gone_back =
+            arrival.snapshot.id != PAIMON_NO_SNAPSHOT && arrival.snapshot.id < table->snapshot.id;
         table->foreign_writes +=
             arrival.snapshot.id != PAIMON_NO_SNAPSHOT || table->snapshot.id != PAIMON_NO_SNAPSHOT;
         paimon_live_free(&table->live);
@@ -280,15 +282,23 @@ static bool open_for_looking(struct paimon_table *table, struct error *err)
     return survey(table, err);
 }
 
+struct paimon_table *paimon_table_new(const struct paimon_catalog *catalog, const char *database,
+                                      const char *name)
+{
+    struct paimon_table *table = xcalloc(1, sizeof *table);
+
+    table->store = catalog->store;
+    table->location = paimon_catalog_location(catalog, database, name);
+    table->internal = xcalloc(1, sizeof *table->internal);
+    table->internal->read_only = catalog->read_only;
+    return table;
+}
+
 bool paimon_table_open(const struct paimon_catalog *catalog, const char *database, const char *name,
                        struct paimon_table **table, struct error *err)
 {
-    struct paimon_table *opened = xcalloc(1, sizeof *opened);
+    struct paimon_table *opened = paimon_table_new(catalog, database, name);
 
-    opened->store = catalog->store;
-    opened->location = paimon_catalog_location(catalog, database, name);
-    opened->internal = xcalloc(1, sizeof *opened->internal);
-    opened->internal->read_only = catalog->read_only;
     if (!paimon_metastore_attach(opened, catalog, database, name, err) ||
         (!paimon_table_refresh(opened, err) && !open_for_looking(opened, err))) {
         paimon_table_free(opened);

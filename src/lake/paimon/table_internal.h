@@ -8,6 +8,7 @@
 #include "lake/paimon/table.h"
 
 struct paimon_table_internal {
+    bool has_gone_back; /* When it was last loaded, its newest snapshots were gone. */
     bool read_only;
     struct paimon_listing *listing; /* In a Hive metastore, or NULL. */
     struct error *refusal;          /* Why it can only be looked at, or NULL. */
@@ -40,5 +41,9 @@ MUST_CHECK bool paimon_table_check_snapshot(const struct paimon_table *table, bo
 /* Takes over both, and shows the stored state. */
 void paimon_table_move_to(struct paimon_table *table, struct paimon_snapshot *snapshot,
                           struct paimon_manifests *manifests);
+
+/* Reads nothing. */
+struct paimon_table *paimon_table_new(const struct paimon_catalog *catalog, const char *database,
+                                      const char *name);
 
 #endif
