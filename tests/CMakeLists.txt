@@ -26,3 +26,9 @@ foreach(source ${DRIVERS})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
+
+# A library that the fault tests preload. It comes before a sanitizer's own, so it can have none.
+add_library(fault_shim MODULE e2e/harness/fault_shim.c)
+target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
+target_link_options(fault_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})

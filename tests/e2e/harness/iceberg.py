@@ -1,6 +1,7 @@
 """All that the tests know of Iceberg: its settings, its layout and its two reference readers."""
 
 import contextlib
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -25,6 +26,7 @@ class IcebergLake:
         "history.expire.min-snapshots-to-keep": 3,
         "history.expire.max-snapshot-age-ms": 1,
     }
+    FILE_KINDS = ["data", "delete", "manifest", "metadata"]
     KEEP_ONE_SNAPSHOT = {"history.expire.min-snapshots-to-keep": 1}
 
     def __init__(self, folder, sink, references):
@@ -88,6 +90,24 @@ class IcebergTable(LakeTable):
             for manifest in found.manifests(table.io)
             for entry in manifest.fetch_manifest_entry(table.io)
         ]
+
+    def newest_version_file(self):
+        """Cheap, and None if there is none."""
+        paths = self.folder.glob("metadata/*.metadata.json")
+        return max(paths, key=lambda path: int(re.search(r"\d+", path.name)[0]), default=None)
+
+    def live_files(self, kind):
+        """Paths of one kind in FILE_KINDS."""
+        if kind == "metadata":
+            return [self.newest_version_file()]
+        if kind != "manifest":
+            return [file.path for file in self.files() if file.holds_deletes == (kind == "delete")]
+        table = self.load()
+        snapshot = table.current_snapshot()
+        manifests = [
+            it.manifest_path for it in snapshot.manifests(table.io) if it.has_added_files()
+        ]
+        return [Path(path.removeprefix("file:")) for path in [snapshot.manifest_list, *manifests]]
 
     def rows(self, snapshot=None):
         read = self._java_rows if self._lake.has_equality_deletes else self._python_rows

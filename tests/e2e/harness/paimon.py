@@ -31,6 +31,7 @@ class PaimonLake:
     # Table options under which a few commits bring on compaction, or expiry.
     EAGER_COMPACTION = {"num-sorted-run.compaction-trigger": 2, "manifest.merge-min-count": 3}
     EAGER_EXPIRY = {"snapshot.num-retained.min": 3, "snapshot.time-retained": "1ms"}
+    FILE_KINDS = ["data", "manifest", "metadata", "schema"]
     KEEP_ONE_SNAPSHOT = {"snapshot.num-retained.min": 1}
 
     def __init__(self, folder, sink, references):
@@ -99,6 +100,26 @@ class PaimonTable(LakeTable):
             LiveFile(Path(path), *rest)
             for path, *rest in self._java("files", options=_scan_options(snapshot))
         ]
+
+    def newest_version_file(self):
+        """Cheap, and None if there is none."""
+        paths = self.folder.glob("snapshot/snapshot-*")
+        return max(paths, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
+
+    def live_files(self, kind):
+        """Paths of one kind in FILE_KINDS, or "index"."""
+        if kind == "data":
+            return [file.path for file in self.files()]
+        snapshot = json.loads(self.newest_version_file().read_text())
+        lists = [snapshot["baseManifestList"], snapshot["deltaManifestList"]]
+        return {
+            "manifest": [self.folder / "manifest" / name for name in lists],
+            "metadata": [self.newest_version_file()],
+            "schema": [self.folder / f"schema/schema-{snapshot['schemaId']}"],
+            "index": sorted(self.folder.glob("index/*"), key=lambda path: path.stat().st_mtime)[
+                -1:
+            ],
+        }[kind]
 
     def sorted_runs(self, snapshot=None):
         """The count for each (partition, bucket)."""

@@ -12,6 +12,7 @@ class _Link:
         self.client = client
         self.server = server
         self.is_silent = False
+        self.pumps = []
 
     def cut(self):
         for end in (self.client, self.server):
@@ -76,10 +77,21 @@ class Proxy:
             server.close()
             return
         link = _Link(client, server)
+        self._drop_ended_links()
         self._links.append(link)
         for source, target in ((client, server), (server, client)):
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            threading.Thread(target=self._pump, args=(link, source, target), daemon=True).start()
+            link.pumps.append(
+                threading.Thread(target=self._pump, args=(link, source, target), daemon=True)
+            )
+            link.pumps[-1].start()
+
+    def _drop_ended_links(self):
+        for link in list(self._links):
+            if not link.is_silent and not any(pump.is_alive() for pump in link.pumps):
+                self._links.remove(link)
+                link.client.close()
+                link.server.close()
 
     def _pump(self, link, source, target):
         with contextlib.suppress(OSError):
