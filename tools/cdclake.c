@@ -51,7 +51,7 @@ static bool make_report(const struct command_line *line, const struct control *c
         return verify(line, control, report, err);
     return line->command == COMMAND_STATUS
                ? collect_status(control->pipeline, line->pipeline, report, err)
-               : collect_validation(control->pipeline, line->pipeline, report, err);
+               : collect_validation(control->pipeline, line->pipeline, line->adopt, report, err);
 }
 
 static int show_report(const struct command_line *line, const struct control *control)
@@ -97,7 +97,8 @@ static int operate(const struct command_line *line, const struct pipeline *pipel
     struct control control = {.pipeline = pipeline, .may_run_engine = true};
     struct engine_options options = {.pipeline_path = line->pipeline,
                                      .until_caught_up = line->until_caught_up,
-                                     .standby = line->standby};
+                                     .standby = line->standby,
+                                     .adopt = line->adopt};
     struct error err;
 
     switch (line->command) {

@@ -30,6 +30,9 @@ const char command_line_help[] =
     "Options:\n"
     "  --until-caught-up   run: commit what the source holds now, and exit\n"
     "  --standby           run: wait for the running engine to end, and take over\n"
+    "  --adopt position    run, validate: take over tables that Flink wrote, and replay\n"
+    "                      the binlog from scan.startup.mode\n"
+    "  --adopt reload      the same, but load their rows again\n"
     "  --json              validate, status, verify, compact: report as JSON\n"
     "  --repair            verify: read the rows that differ again, and check them\n"
     "  --warehouse URI     compact: take the tables there, whoever wrote them\n"
@@ -84,6 +87,15 @@ static bool set_rescale(struct command_line *line, const char *value, struct err
     return true;
 }
 
+static bool set_adopt(struct command_line *line, const char *value, struct error *err)
+{
+    line->adopt = strcmp(value, "position") == 0 ? ADOPT_POSITION
+                  : strcmp(value, "reload") == 0 ? ADOPT_RELOAD
+                                                 : ADOPT_NOTHING;
+    return line->adopt != ADOPT_NOTHING ||
+           error_set(err, ERROR_CONFIG, "--adopt takes position or reload, not %s", value);
+}
+
 #define FOR(command) (1U << COMMAND_##command)
 
 /* An option either sets a flag or takes a value. */
@@ -97,6 +109,7 @@ static const struct {
      .commands = FOR(RUN),
      .flag = offsetof(struct command_line, until_caught_up)},
     {.name = "--standby", .commands = FOR(RUN), .flag = offsetof(struct command_line, standby)},
+    {.name = "--adopt", .commands = FOR(RUN) | FOR(VALIDATE), .set = set_adopt},
     {.name = "--json",
      .commands = FOR(VALIDATE) | FOR(STATUS) | FOR(VERIFY) | FOR(COMPACT),
      .flag = offsetof(struct command_line, json)},

@@ -2,8 +2,7 @@
 #ifndef CDCLAKE_CONFIG_COMMAND_LINE_H
 #define CDCLAKE_CONFIG_COMMAND_LINE_H
 
-#include "base/error.h"
-#include "base/strings.h"
+#include "config/pipeline.h"
 
 enum command {
     COMMAND_RUN,
@@ -27,6 +26,7 @@ struct command_line {
     struct strings tables;
     bool until_caught_up;
     bool standby;
+    enum adoption_way adopt;
     bool json;
     bool repair;
     bool dry_run;

@@ -23,6 +23,13 @@ enum startup_mode {
     STARTUP_TIMESTAMP,
 };
 
+/* How `cdclake run --adopt` takes over lake tables that are not ours. */
+enum adoption_way {
+    ADOPT_NOTHING,
+    ADOPT_POSITION,
+    ADOPT_RELOAD,
+};
+
 enum tls_mode {
     TLS_DISABLED,
     TLS_PREFERRED,

@@ -223,7 +223,7 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
                                    pipeline->source.startup.mode == STARTUP_SNAPSHOT,
                       .has_new_pipeline = has_new_pipeline,
                       .context = &engine},
-        .planning.only_tables = options->only_tables,
+        .planning = {.only_tables = options->only_tables, .adopt = options->adopt},
         .controls = {.rows_per_second = pipeline->source.rows_per_second,
                      .salvage = &engine.salvage}};
     process_set_up(options->stop_status);

@@ -7,7 +7,8 @@
 struct engine_options {
     const char *pipeline_path; /* Read again on SIGHUP, unless it is NULL. */
     bool until_caught_up;
-    bool standby;                      /* Waits for the state folder's lock instead of failing. */
+    bool standby; /* Waits for the state folder's lock instead of failing. */
+    enum adoption_way adopt;
     const struct strings *only_tables; /* As database.name. NULL or empty for all. */
     int stop_status; /* Of the process, if a signal comes while there is nothing to commit. */
 };

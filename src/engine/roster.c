@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/adopt/adoption.h"
 #include "engine/evolve/shadows.h"
 #include "engine/load/kept_values.h"
 #include "engine/load/reload.h"
@@ -95,7 +96,8 @@ static void start_table(struct session *session, struct table *table)
         segment_add_probe(session, table, 0);
     } else if (planned->progress.reload_reason) {
         reload_resume(session, table);
-    } else if (!table_attach(session, table, false, &err)) {
+    } else if (table_is_being_adopted(table) ? !adoption_begin_replay(session, table, &err)
+                                             : !table_attach(session, table, false, &err)) {
         table_fail(session, table, &err);
     }
 }

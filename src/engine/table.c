@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "engine/adopt/adoption.h"
 #include "engine/evolve/shadows.h"
 #include "engine/load/kept_values.h"
 #include "engine/load/reload.h"
@@ -355,6 +356,7 @@ void table_checkpoint(struct session *session, struct table *table)
 {
     if (table->state != TABLE_LIVE)
         return;
+    adoption_end_replay(session, table);
     /* Doubts are settled even while nothing can be committed, so that they do not pile up. */
     if (table->doubts ||
         (!table->holds_commits &&

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "expr/tokens.h"
+
 #define MAX_TIME_PRECISION 9
 
 enum parameters {

@@ -6,8 +6,11 @@
 #ifndef CDCLAKE_EXPR_TYPE_NAME_H
 #define CDCLAKE_EXPR_TYPE_NAME_H
 
-#include "expr/tokens.h"
+#include "base/buf.h"
+#include "base/error.h"
 #include "row/schema.h"
+
+struct sql_tokens;
 
 /* Also takes NULL or NOT NULL after the type; without either it is nullable. Nested types are
  * refused by name. */

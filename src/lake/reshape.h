@@ -19,7 +19,7 @@ bool sink_can_evolve(const struct sink *sink, const struct schema *schema);
 MUST_CHECK bool sink_evolve(struct sink *sink, struct schema *schema, struct error *err);
 
 /* Starts a sink with nothing uncommitted afresh, on an empty table of any schema and key. It need
- * not have been started, but the table must be ours, empty or absent. The next commit swaps the old
+ * not have been started, but the table must be one that could be. The next commit swaps the old
  * rows for those applied and loaded since; until then, every key that a change has touched since
  * this call beats a loaded row. History, properties and partitioning stay. A field whose type the
  * format cannot change may get a new id. Writes nothing. */

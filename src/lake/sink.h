@@ -11,6 +11,7 @@
 #define CDCLAKE_LAKE_SINK_H
 
 #include "config/pipeline.h"
+#include "lake/ownership.h"
 #include "row/changes.h"
 
 struct lake;
@@ -22,6 +23,7 @@ struct lake_options {
     const char *spill_folder;
     size_t cache_bytes; /* For all tables together. */
     bool read_only;     /* Creates nothing; a warehouse that does not exist is empty. */
+    bool may_adopt;     /* Foreign tables can be started, and become ours with a commit. */
 };
 
 /* The texts are the engine's own, in UTF-8; a sink only keeps them. */
@@ -53,7 +55,10 @@ struct sink_stats {
  * lake/reshape.h change the removed schema in place, and their commit the existing one. */
 struct sink_facts {
     const char *location;
-    struct sink_state committed; /* Both texts are NULL if we never committed to this table. */
+    struct sink_state committed; /* Both texts are NULL unless the table is ours. */
+    enum foreign_cause foreign;
+    const char *superseded_progress;      /* Of our last commit, under FOREIGN_CONTINUED. */
+    const struct error *refusal;          /* Why a read-only lake's table can only be inspected. */
     const struct schema *existing_schema; /* NULL if the table does not exist. */
     /* Once started: the fields that before images must hold to find the old row. */
     const struct schema *removed_schema;
@@ -86,14 +91,15 @@ struct sink_facts sink_facts(const struct sink *sink);
 
 /* Readies the sink for rows of `schema`, which it borrows. A new table takes the schema's field
  * ids, and is created by the first commit. An existing table must have these fields, and must be
- * ours or empty. Writes nothing. */
+ * ours, empty or open to adoption. Writes nothing. */
 MUST_CHECK bool sink_start(struct sink *sink, const struct schema *schema,
                            struct size_estimate size, struct error *err);
 
 /* Borrows the changes for this call only, and needs up to as much memory again while it runs. */
 MUST_CHECK bool sink_apply(struct sink *sink, const struct changes *changes, struct error *err);
 /* Publishes all that was applied or added, with `state`. With nothing new it stores just the
- * state. Fails with ERROR_FAILED, and changes nothing, if another engine has stored a state. */
+ * state. Fails with ERROR_FAILED, and changes nothing, if another engine has stored a state; and
+ * with ERROR_TABLE if a streaming job has written to the table, or anyone to a foreign one. */
 MUST_CHECK bool sink_commit(struct sink *sink, struct sink_state state, struct error *err);
 
 /* A load takes rows that were read from the source while changes were being applied. Changes win:

@@ -191,6 +191,50 @@ static inline enum outcome old_micros(struct conversion *job, struct span cell, 
                      value);
 }
 
+/* Only an adopted table has such a type: microseconds in 8 bytes, or milliseconds in 4. */
+static enum outcome to_time_of_day(struct conversion *job, struct moment moment, int128 *value)
+{
+    int64_t seconds = (int64_t)moment.hour * 3600 + moment.minute * 60 + moment.second;
+    int64_t micros = seconds * MICROS_PER_SECOND + moment.micros;
+
+    *value = job->plan->type.id == TYPE_LONG ? micros : micros / 1000;
+    if (seconds < SECONDS_PER_DAY && !(moment.negative && micros > 0))
+        return OUTCOME_VALUE;
+    return error_set(job->err, ERROR_TABLE,
+                     "a TIME lies outside one day, which the lake's time type cannot hold; correct "
+                     "that row, or drop the lake table's column to have it loaded as text");
+}
+
+static enum outcome result_time_of_day(struct conversion *job, struct span cell, int128 *value)
+{
+    return to_time_of_day(job, read_result_time(cell), value);
+}
+
+static enum outcome logged_time_of_day(struct conversion *job, struct span cell, int128 *value)
+{
+    return to_time_of_day(job, read_time(cell), value);
+}
+
+static enum outcome old_time_of_day(struct conversion *job, struct span cell, int128 *value)
+{
+    return to_time_of_day(job, read_old_time(cell), value);
+}
+
+static bool convert_result_time_of_day(struct conversion *job)
+{
+    return convert_fixed(job, result_time_of_day, job->out->width);
+}
+
+static bool convert_time_of_day(struct conversion *job)
+{
+    return convert_fixed(job, logged_time_of_day, job->out->width);
+}
+
+static bool convert_old_time_of_day(struct conversion *job)
+{
+    return convert_fixed(job, old_time_of_day, job->out->width);
+}
+
 static ALWAYS_INLINE bool print(const struct conversion *job, struct moment moment, struct buf *out)
 {
     const struct column_type *type = &job->plan->source->parsed;
@@ -275,6 +319,10 @@ static bool convert_old(struct conversion *job)
 
 converter *time_converter(const struct column_plan *plan, enum origin origin, uint8_t wire)
 {
+    if (plan->source->parsed.kind == COLUMN_TIME && plan->type.id != TYPE_STRING)
+        return origin == FROM_RESULT ? convert_result_time_of_day
+               : wire == WIRE_TIME2  ? convert_time_of_day
+                                     : convert_old_time_of_day;
     if (origin == FROM_RESULT)
         return plan->type.id == TYPE_DATE ? convert_result_date : convert_result;
     switch (wire) {

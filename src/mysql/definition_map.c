@@ -206,6 +206,10 @@ static bool names_column(const struct strings *names, const struct source_column
 
 bool source_column_fits(const struct source_column *column, const struct field *field)
 {
+    if (field->detail.form == FORM_TIME)
+        return column->parsed.kind == COLUMN_TIME &&
+               column->parsed.length <=
+                   (field->type.id == TYPE_LONG ? MICROS_PRECISION : MILLIS_PRECISION);
     return can_fill(column, field->type) && keeps_limits(column, field);
 }
 

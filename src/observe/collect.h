@@ -13,7 +13,8 @@ MUST_CHECK bool collect_status(const struct pipeline *pipeline, const char *path
                                struct report *report, struct error *err);
 /* Makes every check that a run would, and tells what it would sync. */
 MUST_CHECK bool collect_validation(const struct pipeline *pipeline, const char *path,
-                                   struct report *report, struct error *err);
+                                   enum adoption_way adopt, struct report *report,
+                                   struct error *err);
 void collect_compaction(const struct compaction *compaction, bool dry_run, struct report *report);
 
 #endif

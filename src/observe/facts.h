@@ -124,6 +124,7 @@ struct lake_table {
     bool is_unreadable;
     struct sink_stats stats;
 
+    enum foreign_cause foreign;
     bool is_ours; /* cdclake committed to it, so it has the next two. */
     struct progress progress;
     struct dossier dossier;

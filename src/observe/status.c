@@ -40,7 +40,8 @@ static bool add_tables(const struct facts *facts, struct report *report, struct 
 
         if (table->lake && table->lake->is_unreadable && !table->reason)
             return error_set(err, table->lake->failure_kind, "%s", table->lake->unknown_because);
-        if (table->position || table->live || table->reason)
+        if (table->position || table->live || table->reason ||
+            (table->lake && table->lake->foreign != FOREIGN_NONE))
             report_add_table(report, table);
     }
     return true;

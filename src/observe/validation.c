@@ -42,6 +42,15 @@ static void describe_ends(const struct pipeline *pipeline, const struct plan *pl
             "source");
 }
 
+static void add_adoption(const struct planned_table *table, struct report *report)
+{
+    char *text = planned_table_describe_adoption(table);
+
+    report_add_finding(report, "table-adopted", SEVERITY_NOTE, table->label,
+                       "a run would adopt its lake table %s", text);
+    free(text);
+}
+
 /* The tables as a run would find them, which may differ from what the lake last stored. */
 static void add_tables(const struct pipeline *pipeline, const char *path, const struct plan *plan,
                        struct report *report)
@@ -72,6 +81,10 @@ static void add_tables(const struct pipeline *pipeline, const char *path, const 
         table_facts_take_progress(table, &planned->progress);
         if (planned->is_new && !table->reason)
             table->phase = "new";
+        if (planned->adoption.way != ADOPT_NOTHING) {
+            table->phase = "foreign";
+            add_adoption(planned, report);
+        }
         report_add_table(report, table);
     }
     report_add_assessment(report, &facts);
@@ -86,12 +99,13 @@ static void add_findings(struct report *report, const char *id, enum severity se
         report_add_finding(report, id, severity, NULL, "%s", texts->items[i]);
 }
 
-bool collect_validation(const struct pipeline *pipeline, const char *path, struct report *report,
-                        struct error *err)
+bool collect_validation(const struct pipeline *pipeline, const char *path, enum adoption_way adopt,
+                        struct report *report, struct error *err)
 {
     struct plan plan = {0};
-    bool ok = plan_make(pipeline, &(struct plan_options){.dry_run = true}, &plan, err) &&
-              check_binlog(pipeline, &plan.server, err);
+    bool ok =
+        plan_make(pipeline, &(struct plan_options){.dry_run = true, .adopt = adopt}, &plan, err) &&
+        check_binlog(pipeline, &plan.server, err);
 
     if (ok) {
         describe_ends(pipeline, &plan, report);

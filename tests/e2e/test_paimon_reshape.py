@@ -204,7 +204,7 @@ def test_a_table_goes_through_every_change(sink, options, partition):
         [*sink.columns[:2], [0, "no", "STRING NOT NULL"], *sink.columns[3:]], ["no", "code"]
     )
     sink.check()
-    sink.table.write(upserts=[[None, None, "java", "j", 7, None]])
+    sink.table.edit(upserts=[[None, None, "java", "j", 7, None]])
     sink.rows.append({0: "java", 1: "j", 2: "7"})
     sink.restart()
     sink.call("keep_up")

@@ -149,7 +149,7 @@ def test_every_type_is_equal_by_every_path_until_one_value_is_not(db, pipeline):
 def test_finds_and_repairs_what_another_writer_did_to_the_lake(db, pipeline):
     db.create("t", 100)
     pipeline.sync()
-    pipeline.table("t").write(upserts=[[20, -1], [200, 1]], deletes=[[30, 30]])
+    pipeline.table("t").edit(upserts=[[20, -1], [200, 1]], deletes=[[30, 30]])
     found = [("missing", "30"), ("extra", "200"), ("different", "20", "v")]
     assert Verdict(pipeline, status=1).keys("t") == found
 

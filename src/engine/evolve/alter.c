@@ -49,8 +49,9 @@ bool alter_tag(const struct planned_table *planned, const char *occasion, char *
     if (facts.stats.data_files == 0)
         return true;
     strftime(when, sizeof when, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
-    *tag = xasprintf("before-%s-%s-%04x", occasion, when,
-                     (unsigned)(dossier_hash(facts.committed.progress) >> 48));
+    *tag = xasprintf(
+        "before-%s-%s-%04x", occasion, when,
+        (unsigned)(dossier_hash(facts.committed.progress ? facts.committed.progress : "") >> 48));
     return sink_tag(planned->sink, *tag, TAG_KEEP_MS, err);
 }
 

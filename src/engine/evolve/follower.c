@@ -73,7 +73,7 @@ static bool heeds(const struct ddl_event *event, struct table *table)
     if (planned->is_tracked && is_up_to(place, &planned->progress.defined_at)) {
         /* History from before the first row, whose outcome is in the definition that we read. */
         if (planned->progress.tally.changes == 0 && TAILQ_EMPTY(&table->segments) &&
-            is_up_to(place, &session->plan->server.end))
+            planned->adoption.way == ADOPT_NOTHING && is_up_to(place, &session->plan->server.end))
             return false;
         table_ask_reload_at(session, table,
                             "it was altered between its start and the reading of its definition",

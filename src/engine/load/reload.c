@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "engine/adopt/adoption.h"
 #include "engine/evolve/alter.h"
 #include "engine/evolve/evolution.h"
 #include "engine/load/carry.h"
@@ -155,6 +156,9 @@ bool reload_reopen_sink(struct session *session, struct table *table, struct err
               outlet_open(session->plan->lake, session->pipeline, planned->database, planned->name,
                           &fresh, err);
 
+    if (ok && planned->sink && sink_facts(planned->sink).committed.progress &&
+        sink_facts(fresh).foreign == FOREIGN_CONTINUED)
+        ok = ownership_refuse_rival(sink_facts(fresh).location, err);
     if (ok && planned->sink &&
         !is_same_text(sink_facts(planned->sink).committed.progress,
                       sink_facts(fresh).committed.progress))
@@ -321,6 +325,24 @@ static bool begin_swap(struct session *session, struct table *table, struct tabl
     return ok;
 }
 
+static bool begin_adoption(struct session *session, struct table *table, struct error *err)
+{
+    struct schema lake = {0};
+    struct carry *carry = NULL;
+    bool ok = adoption_begin_reload(session, table, &lake, err) &&
+              replace_rows(session, table, &lake, !transformer_is_in(table->planned->sink), &carry,
+                           err) &&
+              table_attach(session, table, true, err);
+
+    table->holds_commits = true;
+    if (ok && carry)
+        segment_add_carry(session, table, carry);
+    else
+        carry_free(carry);
+    schema_free(&lake);
+    return ok;
+}
+
 static bool begin_first_load(struct session *session, struct table *table,
                              struct table_probe *probe, struct error *err)
 {
@@ -329,6 +351,9 @@ static bool begin_first_load(struct session *session, struct table *table,
     planned_table_take_probe(planned, probe, true);
     history_free(&planned->dossier.history);
     planned->progress.tally = (struct tally){0};
+    if (table_is_being_adopted(table) && sink_facts(planned->sink).foreign != FOREIGN_NONE)
+        return begin_adoption(session, table, err);
+    planned->adoption.way = ADOPT_NOTHING;
     table->holds_commits = false;
     return planned_table_start_new(planned, &session->pipeline->source, err) &&
            table_attach(session, table, false, err);

@@ -94,6 +94,12 @@ static bool start(struct hub *hub, const struct schema *shard, bool spans_shards
     const struct schema *existing = sink_facts(hub->sink).existing_schema;
     struct schema wanted = {0};
 
+    if (sink_facts(hub->sink).foreign != FOREIGN_NONE)
+        return error_set(err, ERROR_TABLE,
+                         "lake table %s holds data that cdclake did not write, and tables that a "
+                         "route merges cannot be "
+                         "adopted; route them to a new table, or move that one away",
+                         hub->location);
     if (existing)
         schema_copy(&wanted, existing);
     wanted.key_count = 0;

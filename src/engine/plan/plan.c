@@ -106,35 +106,54 @@ static bool list_vanished_tables(struct planner *planner, struct error *err)
     return ok;
 }
 
-static bool starts_in_the_past(enum startup_mode mode)
+uint32_t planner_server_id(const struct planner *planner)
 {
+    return planner->plan->options.dry_run ? 0 : (uint32_t)planner->pipeline->source.server_id;
+}
+
+bool planner_starts_in_the_past(const struct planner *planner)
+{
+    enum startup_mode mode = planner->pipeline->source.startup.mode;
+
     return mode == STARTUP_EARLIEST_OFFSET || mode == STARTUP_SPECIFIC_OFFSET ||
            mode == STARTUP_TIMESTAMP;
 }
 
-static bool find_start(struct planner *planner, struct error *err)
+bool planner_find_given_start(struct planner *planner, struct error *err)
 {
-    const struct pipeline *pipeline = planner->pipeline;
+    if (planner->has_given_start)
+        return true;
+
+    struct binlog *binlog =
+        binlog_new(&(struct binlog_options){.source = &planner->pipeline->source,
+                                            .server = &planner->plan->server,
+                                            .server_id = planner_server_id(planner)});
+
+    position_free(&planner->given_start);
+    planner->has_given_start =
+        binlog_locate(binlog, &planner->retained, &planner->given_start, err);
+    binlog_free(binlog);
+    return planner->has_given_start;
+}
+
+/* The definitions that we read next must have in them all DDL before the start. */
+static bool await_now(struct planner *planner, struct error *err)
+{
     struct plan *plan = planner->plan;
 
-    if (planner->has_start)
-        return true;
-    planner->has_start = true;
-    if (!starts_in_the_past(pipeline->source.startup.mode)) {
-        position_copy(&planner->start, &plan->now);
-        /* The definitions that we read next must have in them all DDL before the start. */
-        return plan->options.dry_run ||
-               watermark_wait(planner->connection, &plan->server, &plan->now, err);
-    }
+    planner->is_now_visible = planner->is_now_visible || plan->options.dry_run ||
+                              watermark_wait(planner->connection, &plan->server, &plan->now, err);
+    return planner->is_now_visible;
+}
 
-    struct binlog *binlog = binlog_new(&(struct binlog_options){
-        .source = &pipeline->source,
-        .server = &plan->server,
-        .server_id = plan->options.dry_run ? 0 : (uint32_t)pipeline->source.server_id});
-    bool ok = binlog_locate(binlog, &planner->retained, &planner->start, err);
+/* A position that was given for adoption says nothing of tables that the lake lacks, then or later.
+ */
+static bool loads_new_tables(const struct planner *planner)
+{
+    enum startup_mode mode = planner->pipeline->source.startup.mode;
 
-    binlog_free(binlog);
-    return ok;
+    return mode == STARTUP_INITIAL || mode == STARTUP_SNAPSHOT ||
+           planner->plan->options.adopt != ADOPT_NOTHING || planner->has_adopted_table;
 }
 
 static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
@@ -142,10 +161,12 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
     const struct source_config *source = &planner->pipeline->source;
     struct plan *plan = planner->plan;
     struct prober prober = {planner->connection, source, &plan->server, plan->charsets};
-    bool loads =
-        source->startup.mode == STARTUP_INITIAL || source->startup.mode == STARTUP_SNAPSHOT;
+    bool is_foreign = sink_facts(table->sink).foreign != FOREIGN_NONE;
+    bool adopts = is_foreign && plan->options.adopt != ADOPT_NOTHING;
+    bool loads = !is_foreign && loads_new_tables(planner);
+    bool is_given = !is_foreign && !loads && planner_starts_in_the_past(planner);
     struct table_probe probe = {0};
-    bool ok = find_start(planner, err) &&
+    bool ok = (is_given ? planner_find_given_start : await_now)(planner, err) &&
               table_probe_take(&prober, table->database, table->name, &probe, err);
 
     table->is_deferred = ok && (!probe.exists || (loads && planner->has_known_table));
@@ -153,9 +174,11 @@ static bool plan_new_table(struct planner *planner, struct planned_table *table,
         if (loads && probe.unused_setting)
             strings_add(&plan->unused_settings, probe.unused_setting);
         planned_table_take_probe(table, &probe, loads);
-        position_copy(&table->progress.position, &planner->start);
+        if (!adopts)
+            position_copy(&table->progress.position, is_given ? &planner->given_start : &plan->now);
         ok = server_read_end(planner->connection, &table->progress.defined_at, err) &&
-             planned_table_start_new(table, source, err);
+             (adopts ? plan_adoption(planner, table, err)
+                     : planned_table_start_new(table, source, err));
     }
     table_probe_free(&probe);
     return ok;
@@ -186,9 +209,7 @@ static bool plan_if_new(struct planner *planner, struct planned_table *table, st
     return !table->is_new || plan_new_table(planner, table, err);
 }
 
-static bool for_each_table(struct planner *planner,
-                           bool (*step)(struct planner *, struct planned_table *, struct error *),
-                           struct error *err)
+bool planner_for_each_table(struct planner *planner, planning_step *step, struct error *err)
 {
     for (size_t i = 0; i < planner->plan->table_count; i++) {
         struct planned_table *table = &planner->plan->tables[i];
@@ -199,8 +220,7 @@ static bool for_each_table(struct planner *planner,
             error_prefix(err, "%s", table->label);
             return false;
         }
-        free(table->progress.blocked_reason);
-        table->progress.blocked_reason = xstrdup(err->message);
+        planned_table_block(table, err->message);
     }
     return true;
 }
@@ -241,14 +261,15 @@ static void leave_out_shadows(struct planner *planner)
 
 static bool plan_tables(struct planner *planner, struct error *err)
 {
-    if (!for_each_table(planner, plan_if_known, err))
+    if (!planner_for_each_table(planner, plan_if_known, err))
         return false;
     leave_out_shadows(planner);
     if (planner->plan->table_count == 0 && !planner->has_dropped_table)
         return error_set(err, ERROR_CONFIG,
                          "no table matches source.tables; check the pattern and tables.exclude, "
                          "and GRANT SELECT on the tables to this user");
-    return for_each_table(planner, plan_if_new, err);
+    return planner_for_each_table(planner, plan_if_new, err) &&
+           plan_await_foreign_writers(planner, err) && plan_check_gaps(planner, err);
 }
 
 static bool read_source(struct planner *planner, struct error *err)
@@ -278,7 +299,8 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
     struct lake_options lake = {.config = &pipeline->sink,
                                 .spill_folder = pipeline->state_dir,
                                 .cache_bytes = memory_for_lake_caches(pipeline),
-                                .read_only = options->dry_run};
+                                .read_only = options->dry_run,
+                                .may_adopt = options->adopt != ADOPT_NOTHING};
 
     plan->options = *options;
     plan->charsets = charsets_new();
@@ -290,7 +312,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
     plan_note_settings(plan, pipeline);
     connection_free(planner.connection);
     retained_free(&planner.retained);
-    position_free(&planner.start);
+    position_free(&planner.given_start);
     return ok;
 }
 

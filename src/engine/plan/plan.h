@@ -11,6 +11,7 @@
 
 struct plan_options {
     bool dry_run; /* May share the source with a running engine, and opens the lake read-only. */
+    enum adoption_way adopt;
     const struct strings *only_tables; /* As in struct engine_options. */
     struct place renewed_file;         /* A file that was seen to have been begun again, if any. */
 };

@@ -129,6 +129,7 @@ bool plan_known_table(struct planner *planner, struct planned_table *table, stru
 
     if (!planned_table_read_stored(table, err))
         return false;
+    planner->has_adopted_table |= progress->was_adopted;
     table->is_tracked = check_tracked(planner, table, err);
     if (!table->is_tracked && err->kind != ERROR_TABLE)
         return false;

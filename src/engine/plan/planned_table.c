@@ -16,10 +16,32 @@ void planned_table_free(struct planned_table *table)
     schema_free(&table->next_schema);
     progress_free(&table->progress);
     dossier_free(&table->dossier);
+    strings_free(&table->adoption.notes);
     free(table->database);
     free(table->name);
     free(table->label);
     *table = (struct planned_table){0};
+}
+
+void planned_table_block(struct planned_table *table, const char *reason)
+{
+    free(table->progress.blocked_reason);
+    table->progress.blocked_reason = xstrdup(reason);
+    table->adoption.way = ADOPT_NOTHING;
+}
+
+char *planned_table_describe_adoption(const struct planned_table *table)
+{
+    const struct strings *notes = &table->adoption.notes;
+    bool is_replayed = table->adoption.way == ADOPT_POSITION;
+    struct buf text = {0};
+
+    buf_append_text(&text, is_replayed ? "from " : "by a reload");
+    if (is_replayed)
+        position_append_text(&table->progress.position, &text);
+    for (size_t i = 0; i < notes->count; i++)
+        buf_printf(&text, ". Note that %s", notes->items[i]);
+    return buf_take_text(&text);
 }
 
 bool planned_table_read_stored(struct planned_table *table, struct error *err)
@@ -71,10 +93,12 @@ bool planned_table_start(struct planned_table *table, const struct source_config
 bool planned_table_start_new(struct planned_table *table, const struct source_config *config,
                              struct error *err)
 {
+    struct sink_facts facts = sink_facts(table->sink);
     struct schema schema = {0};
-    bool ok = definition_map(&table->dossier.definition, config,
-                             sink_facts(table->sink).existing_schema, &schema, err) &&
-              planned_table_start(table, config, &schema, err);
+    bool ok =
+        (facts.foreign == FOREIGN_NONE || ownership_refuse(facts.location, facts.foreign, err)) &&
+        definition_map(&table->dossier.definition, config, facts.existing_schema, &schema, err) &&
+        planned_table_start(table, config, &schema, err);
 
     schema_free(&schema);
     return ok;

@@ -8,6 +8,13 @@
 #include "engine/stored/dossier.h"
 #include "engine/stored/progress.h"
 
+/* Of a foreign lake table. Starts as {0}. */
+struct adoption {
+    enum adoption_way way;
+    int64_t last_write_ms; /* Of the other program, when the plan was made. */
+    struct strings notes;  /* On its columns. */
+};
+
 /* A blocked table may have no more than its names and its reason. */
 struct planned_table {
     char *database;
@@ -23,16 +30,22 @@ struct planned_table {
     /* While a reload is due: the lake schema for the definition, which goes on following DDL. */
     struct schema next_schema;
     struct size_estimate size;
+    struct adoption adoption;
 };
 
 void planned_table_init(struct planned_table *table, const char *database, const char *name);
 void planned_table_free(struct planned_table *table);
+/* Before its session begins. */
+void planned_table_block(struct planned_table *table, const char *reason);
+/* Such as "by a reload", with the notes. The caller frees it. */
+char *planned_table_describe_adoption(const struct planned_table *table);
 
 /* Reads the progress and the dossier that its sink has, and sets next_schema. */
 MUST_CHECK bool planned_table_read_stored(struct planned_table *table, struct error *err);
 /* Takes the probe's definition and, with `loads`, leaves all of its rows to be loaded. */
 void planned_table_take_probe(struct planned_table *table, struct table_probe *probe, bool loads);
-/* Starts the sink of a table with no commit of ours. A lake table that exists must match. */
+/* Starts the sink of a table with no commit of ours. A lake table that exists must match, and
+ * must not be foreign. */
 MUST_CHECK bool planned_table_start_new(struct planned_table *table,
                                         const struct source_config *config, struct error *err);
 /* Starts its sink on this schema. */

@@ -12,6 +12,7 @@ static const char *const kind_names[] = {
     [HAPPENING_TRUNCATE] = "truncate",
     [HAPPENING_RELOAD] = "reload",
     [HAPPENING_DROP] = "drop",
+    [HAPPENING_ADOPTION] = "adoption",
 };
 
 const char *happening_kind_name(enum happening_kind kind)

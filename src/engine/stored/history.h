@@ -16,6 +16,7 @@ enum happening_kind {
     HAPPENING_TRUNCATE,
     HAPPENING_RELOAD,
     HAPPENING_DROP, /* The source table was dropped, or renamed away. */
+    HAPPENING_ADOPTION,
 };
 
 struct happening {

@@ -125,6 +125,8 @@ char *progress_to_text(const struct progress *progress)
         (json_int_t)tally->zero_dates);
 
     json_object_update_new(root, details_to_json(progress));
+    if (progress->was_adopted)
+        json_object_set_new(root, "adopted", json_true());
 
     char *text = json_dumps(root, JSON_COMPACT);
 
@@ -222,6 +224,7 @@ static bool details_from_json(json_t *root, struct progress *progress)
         return false;
     progress->reload_reason = reload ? xstrdup(reload) : NULL;
     progress->is_dropped = dropped;
+    progress->was_adopted = json_is_true(json_object_get(root, "adopted"));
     progress->owes_search = json_is_true(json_object_get(root, "owes_search"));
     progress->dossier_hash = strtoull(hash, NULL, 16);
     json_array_foreach (sums, i, item) {

@@ -39,6 +39,7 @@ struct progress {
     char *blocked_reason;
     char *reload_reason; /* A reload is due or under way; the lake has the last exact rows. */
     bool is_dropped;     /* The source table is gone. */
+    bool was_adopted;
     struct position position;
     /* If it has a place: the rows are those of a boundary between the two positions. */
     struct position ahead;

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "engine/merge/state_mark.h"
 #include "engine/stored/stored_schema.h"
+#include "expr/tokens.h"
 #include "expr/type_name.h"
 #include "lake/json.h"
 

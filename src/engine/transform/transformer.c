@@ -431,11 +431,16 @@ bool transformer_is_outdated(const struct sink *sink)
     return transformer_is_in(sink) && transformer_of(sink)->is_outdated;
 }
 
+bool transformer_recipe(const struct sink *sink, const struct schema *source,
+                        struct recipe **recipe, struct error *err)
+{
+    return recipe_new(&transformer_of(sink)->order, source, recipe, err);
+}
+
 bool transformer_check(const struct sink *sink, const struct schema *source, struct error *err)
 {
     struct recipe *recipe = NULL;
-    bool ok =
-        !transformer_is_in(sink) || recipe_new(&transformer_of(sink)->order, source, &recipe, err);
+    bool ok = !transformer_is_in(sink) || transformer_recipe(sink, source, &recipe, err);
 
     recipe_free(recipe);
     return ok;

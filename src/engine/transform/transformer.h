@@ -27,6 +27,9 @@ bool transformer_is_outdated(const struct sink *sink);
 /* Whether its rule suits a source table of this schema. */
 MUST_CHECK bool transformer_check(const struct sink *sink, const struct schema *source,
                                   struct error *err);
+/* The same for one that has a transform. Gives the recipe, which the caller frees in any case. */
+MUST_CHECK bool transformer_recipe(const struct sink *sink, const struct schema *source,
+                                   struct recipe **recipe, struct error *err);
 /* As pitfalls_add, for today's rule. */
 void transformer_add_pitfalls(const struct sink *sink, const struct table_definition *definition,
                               struct strings *pitfalls);

@@ -52,6 +52,28 @@ static bool load_foreign(const struct iceberg_table *like, struct iceberg_table 
     return false;
 }
 
+static bool find_state(struct iceberg_sink *sink, const struct iceberg_table *table,
+                       struct error *err)
+{
+    bool is_superseded;
+    char *progress;
+
+    if (!stored_state_find(table, &progress, &is_superseded, err)) {
+        sink->foreign = FOREIGN_STATE_LOST;
+        return sink->lake->options.may_adopt && err->kind == ERROR_TABLE;
+    }
+    if (is_superseded) {
+        sink->foreign = FOREIGN_CONTINUED;
+        sink->superseded_progress = progress;
+    } else if (progress) {
+        sink->progress = progress;
+        sink->definition = xstrdup(stored_state_definition(table));
+    } else if (table->totals.data_files > 0) {
+        sink->foreign = FOREIGN_WRITTEN;
+    }
+    return true;
+}
+
 static bool open_sink(void *self, const struct sink_config *config, const char *database,
                       const char *table, void **opened, struct error *err)
 {
@@ -59,26 +81,24 @@ static bool open_sink(void *self, const struct sink_config *config, const char *
     struct iceberg_table like = iceberg_table_named(lake->catalog, database, table);
     struct iceberg_table *loaded;
     json_t *document;
-    char *progress;
     bool is_usable = table_load_document(&like, &loaded, &document, err);
 
     if (!is_usable && !(lake->options.read_only && err->kind == ERROR_TABLE &&
                         load_foreign(&like, &loaded, &document)))
         return false;
-    if (!stored_state_find(loaded, &progress, err)) {
-        iceberg_table_free(loaded);
-        json_decref(document);
-        return false;
-    }
 
     struct iceberg_sink *sink = xcalloc(1, sizeof *sink);
 
+    sink->lake = lake;
+    if (!find_state(sink, loaded, err)) {
+        iceberg_table_free(loaded);
+        json_decref(document);
+        free(sink);
+        return false;
+    }
     if (!is_usable)
         sink->refusal = memcpy(xmalloc(sizeof *err), err, sizeof *err);
-    sink->lake = lake;
     sink->config = config;
-    sink->progress = progress;
-    sink->definition = progress ? xstrdup(stored_state_definition(loaded)) : NULL;
     sink->location = xstrdup(loaded->location);
     sink->inventory = (struct file_inventory){.layout = &sink->layout, .budgets = &lake->budgets};
     iceberg_sink_set_table(sink, loaded);
@@ -121,6 +141,7 @@ static void free_sink(void *self)
     free(sink->named_location);
     free(sink->progress);
     free(sink->definition);
+    free(sink->superseded_progress);
     free(sink);
 }
 
@@ -132,6 +153,9 @@ static struct sink_facts give_facts(const void *self)
     return (struct sink_facts){
         .location = sink->location,
         .committed = {.progress = sink->progress, .definition = sink->definition},
+        .foreign = sink->foreign,
+        .superseded_progress = sink->superseded_progress,
+        .refusal = sink->refusal,
         .existing_schema = table->exists ? &sink->existing_schema : NULL,
         .removed_schema = &sink->layout.removed_schema,
         .stats = {.committed_at_ms = table->current ? table->current->timestamp_ms : 0,
@@ -141,14 +165,15 @@ static struct sink_facts give_facts(const void *self)
                   .bytes = table->totals.bytes}};
 }
 
-bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *progress,
+bool iceberg_sink_check_ours(const struct iceberg_sink *sink, const struct iceberg_table *table,
                              struct error *err)
 {
-    return progress || table->totals.data_files == 0 ||
-           error_set(err, ERROR_TABLE,
-                     "lake table %s holds data that cdclake did not write; remove or rename it, or "
-                     "choose another warehouse",
-                     table->location);
+    if (sink->progress)
+        return true;
+    if (sink->foreign != FOREIGN_NONE)
+        return sink->lake->options.may_adopt ||
+               ownership_refuse(table->location, sink->foreign, err);
+    return table->totals.data_files == 0 || ownership_refuse(table->location, FOREIGN_WRITTEN, err);
 }
 
 static bool place_table(struct iceberg_sink *sink, const struct schema *schema, struct error *err)
@@ -175,8 +200,7 @@ static bool start_sink(void *self, const struct schema *schema, struct size_esti
     sink->reshape = (struct reshape){0};
     iceberg_sink_drop_inventory(sink);
     layout_free(&sink->layout);
-    if (iceberg_sink_check_usable(sink, err) &&
-        iceberg_sink_check_ours(sink->table, sink->progress, err) &&
+    if (iceberg_sink_check_usable(sink, err) && iceberg_sink_check_ours(sink, sink->table, err) &&
         place_table(sink, schema, err) &&
         layout_init(&sink->layout, sink->config, sink->table, schema, err))
         return true;

@@ -38,7 +38,7 @@ static bool check_not_overtaken(const struct iceberg_sink *sink, bool is_overtak
 bool iceberg_sink_check_writable(const struct iceberg_sink *sink, struct error *err)
 {
     return check_whole(sink, err) && check_not_overtaken(sink, sink->is_overtaken, err) &&
-           iceberg_sink_check_ours(sink->table, sink->progress, err);
+           iceberg_sink_check_ours(sink, sink->table, err);
 }
 
 /* The ids of a new schema or spec were chosen by the version before. */
@@ -54,9 +54,35 @@ static bool check_same_shape(const struct iceberg_table *table, const struct ice
                      next->location);
 }
 
-static bool check_successor(struct iceberg_sink *sink, const struct iceberg_table *next,
+struct rewrites {
+    int64_t base_id;
+    bool reach_base;
+};
+
+static bool follow_rewrites(const struct iceberg_snapshot *snapshot, void *context)
+{
+    struct rewrites *rewrites = context;
+    bool is_rewrite = same_text(properties_get(&snapshot->summary, "operation"), "replace");
+
+    rewrites->reach_base = snapshot->id == rewrites->base_id ||
+                           (is_rewrite && snapshot->parent_id == rewrites->base_id);
+    return is_rewrite && !rewrites->reach_base;
+}
+
+/* A foreign table has no state to tell by, so only rewrites may have come since. */
+static bool check_same_rows(const struct iceberg_table *table, const struct iceberg_table *next,
                             struct error *err)
 {
+    struct rewrites rewrites = {table->current ? table->current->id : ICEBERG_NO_SNAPSHOT, false};
+
+    return iceberg_table_walk(next, follow_rewrites, &rewrites, err) &&
+           (rewrites.reach_base || ownership_refuse_rival(table->location, err));
+}
+
+static bool check_same_state(struct iceberg_sink *sink, const struct iceberg_table *next,
+                             struct error *err)
+{
+    bool is_superseded;
     char *progress;
 
     /* Even a rollback keeps this number. */
@@ -64,10 +90,10 @@ static bool check_successor(struct iceberg_sink *sink, const struct iceberg_tabl
         next->last_sequence_number < sink->table->last_sequence_number)
         return error_outage(err, OUTAGE_DISK, "the newest metadata file of lake table %s is gone",
                             sink->location);
-    if (!stored_state_find(next, &progress, err))
+    if (!stored_state_find(next, &progress, &is_superseded, err))
         return false;
 
-    bool untouched = same_text(progress, sink->progress) &&
+    bool untouched = same_text(is_superseded ? NULL : progress, sink->progress) &&
                      (!sink->table->exists || same_text(next->uuid, sink->table->uuid));
 
     free(progress);
@@ -75,8 +101,17 @@ static bool check_successor(struct iceberg_sink *sink, const struct iceberg_tabl
         sink->is_overtaken |= !untouched;
         return true;
     }
-    return check_not_overtaken(sink, !untouched, err) &&
-           iceberg_sink_check_ours(next, sink->progress, err) &&
+    return (!is_superseded || ownership_refuse_rival(sink->location, err)) &&
+           check_not_overtaken(sink, !untouched, err) && iceberg_sink_check_ours(sink, next, err);
+}
+
+static bool check_successor(struct iceberg_sink *sink, const struct iceberg_table *next,
+                            struct error *err)
+{
+    if (!sink->layout.schema)
+        return check_same_state(sink, next, err);
+    return (sink->foreign != FOREIGN_NONE ? check_same_rows(sink->table, next, err)
+                                          : check_same_state(sink, next, err)) &&
            (sink->reshape.is_pending ? check_same_shape(sink->table, next, err)
                                      : layout_check(&sink->layout, next, err));
 }
@@ -272,6 +307,7 @@ bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err)
         sink->is_torn = true;
         return false;
     }
+    sink->foreign = FOREIGN_NONE;
     replace_text(&sink->progress, state.progress);
     replace_text(&sink->definition, state.definition);
     if (sink->reshape.is_pending)

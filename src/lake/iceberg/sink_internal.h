@@ -43,8 +43,10 @@ struct iceberg_sink {
     json_t *outline; /* In a read-only lake, saves an inspection from reading that version again. */
     struct error *refusal; /* Why the table is only an outline, which can just be inspected. */
     /* Copies, since callers keep them while the table is replaced. */
-    char *progress; /* NULL if we never committed, like the definition. */
+    char *progress; /* NULL unless the table is ours, like the definition. */
     char *definition;
+    enum foreign_cause foreign; /* When it was opened, until our first commit. */
+    char *superseded_progress;
     char *location;
     char *named_location; /* What facts gave before the catalog placed the table, or NULL. */
     struct schema existing_schema;
@@ -91,9 +93,9 @@ MUST_CHECK bool iceberg_sink_refresh(struct iceberg_sink *sink, bool *changed, s
 /* For a failure to read the table's files: others may have rewritten and removed them since we
  * last looked. Gives true if the table has moved on, so that it is worth trying again. */
 MUST_CHECK bool iceberg_sink_recover(struct iceberg_sink *sink, struct error *err);
-/* Refuses a table that holds rows but no state. */
-MUST_CHECK bool iceberg_sink_check_ours(const struct iceberg_table *table, const char *progress,
-                                        struct error *err);
+/* Refuses a version of its table that is foreign, unless the sink may adopt that. */
+MUST_CHECK bool iceberg_sink_check_ours(const struct iceberg_sink *sink,
+                                        const struct iceberg_table *table, struct error *err);
 /* Forgets the changed keys, but for those that an open load needs. */
 void iceberg_sink_restart_log(struct iceberg_sink *sink);
 /* Removes the files that no commit has published. */

@@ -11,12 +11,14 @@
 #define DEFINITION "cdclake.definition"
 #define DEFINITION_HASH "cdclake.definition-hash"
 #define SEQUENCE_NUMBER "cdclake.sequence-number"
+#define SUPERSEDED "cdclake.superseded" /* The sequence number of a state that was. */
 
-#define ROLLBACK_REMEDY "make its newest snapshot current again, or remove it to load it afresh"
+#define ROLLBACK_REMEDY "make its newest snapshot current again, or run with --adopt reload"
 
 struct search {
     char *progress;
     char *definition_hash;
+    bool is_superseded;
     /* Of the oldest snapshot that was met. */
     int64_t id;
     int64_t sequence_number;
@@ -33,6 +35,18 @@ const char *stored_state_definition(const struct iceberg_table *table)
     return properties_get(&table->properties, DEFINITION);
 }
 
+/* Not every streaming writer names its job, but only they upsert by equality deletes.
+ */
+static bool is_streamed(const struct properties *summary)
+{
+    const char *operation = properties_get(summary, "operation");
+
+    return !(operation && strcmp(operation, "replace") == 0) &&
+           (properties_get(summary, "flink.job-id") ||
+            (properties_get(summary, "added-equality-deletes") &&
+             properties_get(summary, "added-records")));
+}
+
 static bool look_further(const struct iceberg_snapshot *snapshot, void *context)
 {
     struct search *search = context;
@@ -42,8 +56,10 @@ static bool look_further(const struct iceberg_snapshot *snapshot, void *context)
     search->id = snapshot->id;
     search->sequence_number = snapshot->sequence_number;
     search->parent_id = snapshot->parent_id;
-    if (!progress || !hash)
+    if (!progress || !hash) {
+        search->is_superseded |= is_streamed(&snapshot->summary);
         return true;
+    }
     search->progress = xstrdup(progress);
     search->definition_hash = xstrdup(hash);
     return false;
@@ -120,6 +136,7 @@ static bool recall(const struct iceberg_table *table, struct search *search, str
 {
     const char *progress = properties_get(&table->properties, PROGRESS);
     const char *sequence_number = properties_get(&table->properties, SEQUENCE_NUMBER);
+    const char *superseded = properties_get(&table->properties, SUPERSEDED);
 
     if (!progress)
         return true;
@@ -130,6 +147,8 @@ static bool recall(const struct iceberg_table *table, struct search *search, str
                          "with a known source position; " ROLLBACK_REMEDY,
                          table->location);
     search->progress = xstrdup(progress);
+    search->sequence_number = strtoll(sequence_number, NULL, 10);
+    search->is_superseded |= superseded && strcmp(superseded, sequence_number) == 0;
     return true;
 }
 
@@ -153,12 +172,14 @@ static void search_free(struct search *search)
     free(search->definition_hash);
 }
 
-bool stored_state_find(const struct iceberg_table *table, char **progress, struct error *err)
+bool stored_state_find(const struct iceberg_table *table, char **progress, bool *is_superseded,
+                       struct error *err)
 {
     struct search search = {0};
     bool ok = run_search(table, &search, err);
 
     *progress = ok && search.progress ? xstrdup(search.progress) : NULL;
+    *is_superseded = *progress && search.is_superseded;
     search_free(&search);
     return ok;
 }
@@ -185,7 +206,7 @@ bool stored_state_carry(const struct iceberg_table *base, struct properties *sum
     bool ok = run_search(base, &search, err);
     struct sink_state state = {search.progress, stored_state_definition(base)};
 
-    if (ok && state.progress && state.definition)
+    if (ok && state.progress && state.definition && !search.is_superseded)
         stored_state_describe(base, state, summary, updates);
     search_free(&search);
     return ok;
@@ -202,6 +223,8 @@ bool stored_state_pin(const struct iceberg_table *base, struct properties *updat
         properties_set(updates, PROGRESS, search.progress);
         summary_set_number(updates, SEQUENCE_NUMBER, search.sequence_number);
     }
+    if (ok && search.progress && search.is_superseded)
+        summary_set_number(updates, SUPERSEDED, search.sequence_number);
     search_free(&search);
     return ok;
 }

@@ -11,16 +11,17 @@
 #include "lake/json.h"
 #include "lake/sink.h"
 
-/* Gives the progress that belongs to the table's rows, which the caller frees, or NULL if we never
- * committed. A rollback that took the state away is an ERROR_TABLE. */
+/* Gives the progress of our last commit, which the caller frees, or NULL if there was none. It is
+ * superseded if a streaming job has committed since. A rollback that took the state away is an
+ * ERROR_TABLE. */
 MUST_CHECK bool stored_state_find(const struct iceberg_table *table, char **progress,
-                                  struct error *err);
+                                  bool *is_superseded, struct error *err);
 /* The definition that goes with the progress that was found. */
 const char *stored_state_definition(const struct iceberg_table *table);
 /* Adds what a commit on `base` must carry. */
 void stored_state_describe(const struct iceberg_table *base, struct sink_state state,
                            struct properties *summary, struct properties *updates);
-/* Adds what a commit on `base` must carry to keep the state that it has, if any. */
+/* Adds what a commit on `base` must carry to keep its state, unless that is superseded. */
 MUST_CHECK bool stored_state_carry(const struct iceberg_table *base, struct properties *summary,
                                    struct properties *updates, struct error *err);
 /* Adds the properties that keep the state true once the snapshot that holds it has expired. */

@@ -87,7 +87,7 @@ static int64_t first_pinned(const struct paimon_table *table)
     const struct paimon_stored_state *state = &table->internal->state;
     int64_t id = table->snapshot.id - table->schema->options.snapshots_retained_min + 1;
 
-    return state->progress ? MIN(id, state->snapshot_id) : id;
+    return table->state.progress ? MIN(id, state->snapshot_id) : id;
 }
 
 /* Reads one file for each batch, and otherwise none. */

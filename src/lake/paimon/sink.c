@@ -28,8 +28,28 @@ void paimon_sink_note_table(struct paimon_sink *sink, const struct paimon_schema
     free(sink->definition);
     sink->progress = table->state.progress ? xstrdup(table->state.progress) : NULL;
     sink->definition = table->state.definition ? xstrdup(table->state.definition) : NULL;
+    sink->foreign = paimon_table_foreign_cause(table);
+    sink->foreign_writes = table->foreign_writes;
     if (schema)
         describe_existing(&sink->existing_schema, schema);
+}
+
+bool paimon_sink_check_ours(const struct paimon_sink *sink, struct error *err)
+{
+    const struct paimon_table *table = sink->table;
+    enum foreign_cause cause = paimon_table_foreign_cause(table);
+
+    if (!paimon_table_check_usable(table, err))
+        return false;
+    if (sink->foreign == FOREIGN_NONE && cause == FOREIGN_CONTINUED)
+        return ownership_refuse_rival(table->location, err);
+    if (sink->foreign == FOREIGN_NONE)
+        return sink->progress || cause == FOREIGN_NONE ||
+               ownership_refuse(table->location, cause, err);
+    if (!sink->lake->options.may_adopt)
+        return ownership_refuse(table->location, sink->foreign, err);
+    return sink->foreign_writes == table->foreign_writes ||
+           ownership_refuse_rival(table->location, err);
 }
 
 /* A table of ours keeps its columns when others give it options that we lack. */
@@ -62,6 +82,8 @@ static bool open_sink(void *self, const struct sink_config *config, const char *
     sink->name = xstrdup(name);
     LIST_INIT(&sink->claims);
     paimon_sink_note_table(sink, table->schema ? table->schema : schema_of_refused(table));
+    if (sink->foreign == FOREIGN_CONTINUED)
+        sink->superseded_progress = xstrdup(table->internal->state.progress);
     return true;
 }
 
@@ -115,6 +137,7 @@ static void free_sink(void *self)
     free(sink->name);
     free(sink->progress);
     free(sink->definition);
+    free(sink->superseded_progress);
     free(sink);
 }
 
@@ -140,6 +163,9 @@ static struct sink_facts give_facts(const void *self)
     return (struct sink_facts){
         .location = sink->table->location,
         .committed = {.progress = sink->progress, .definition = sink->definition},
+        .foreign = sink->foreign,
+        .superseded_progress = sink->superseded_progress,
+        .refusal = sink->table->internal->refusal,
         .existing_schema = sink->existing_schema.field_count > 0 ? &sink->existing_schema : NULL,
         .removed_schema = sink->feed ? &sink->removed_schema : NULL,
         .stats = paimon_table_stats(sink->table),
@@ -220,7 +246,7 @@ static bool start_sink(void *self, const struct schema *source, struct size_esti
     const struct paimon_schema *schema;
 
     sink->feed = paimon_feed_new(sink);
-    if (paimon_table_check_state(sink->table, err) && release_readers(sink, err) &&
+    if (paimon_sink_check_ours(sink, err) && release_readers(sink, err) &&
         paimon_metastore_update(sink->table, err) &&
         paimon_design_schema(&design, sink->table, &sink->feed->own_schema, &schema, err)) {
         paimon_feed_lay_out(sink, schema);

@@ -20,11 +20,6 @@ bool paimon_sink_survey(struct paimon_sink *sink, struct error *err)
     struct paimon_feed *feed = sink->feed;
     int64_t bucket_count = feed->layout.schema->options.bucket;
 
-    if (!sink->progress && table->live.file_count > 0)
-        return error_set(err, ERROR_TABLE,
-                         "lake table %s holds data that cdclake did not write; remove or rename "
-                         "it, or choose another warehouse",
-                         table->location);
     for (size_t i = 0; i < kept->bucket_count; i++) {
         const struct paimon_bucket *bucket = kept->buckets[i];
 
@@ -63,6 +58,8 @@ bool paimon_sink_prepare(struct paimon_sink *sink, struct error *err)
         return error_outage(err, OUTAGE_DISK,
                             "the newest snapshot of lake table %s is gone, or was rolled back",
                             table->location);
+    if (!paimon_sink_check_ours(sink, err))
+        return false;
     if (texts_differ(table->state.progress, sink->progress) ||
         texts_differ(table->state.definition, sink->definition))
         return error_set(err, ERROR_FAILED,

@@ -42,8 +42,11 @@ struct paimon_sink {
     char *database;
     char *name;
     /* Copies, since callers keep them while the table is refreshed. */
-    char *progress; /* NULL if we never committed, like the definition. */
+    char *progress; /* NULL unless the table is ours, like the definition. */
     char *definition;
+    enum foreign_cause foreign; /* When it was opened, until our first commit. */
+    uint64_t foreign_writes;    /* The table's, at that time. */
+    char *superseded_progress;
     struct schema existing_schema;
     struct schema removed_schema;
     struct paimon_feed *feed; /* NULL until the sink is started. */
@@ -54,5 +57,9 @@ extern const struct load_functions paimon_load_functions;
 extern const struct reshape_functions paimon_reshape_functions;
 extern const struct scan_functions paimon_scan_functions;
 table_inspector paimon_inspect;
+
+/* Refuses a table that is unusable, that another job is writing to, or that is foreign and may not
+ * be adopted. Upkeep can go on in spite of the last two. */
+MUST_CHECK bool paimon_sink_check_ours(const struct paimon_sink *sink, struct error *err);
 
 #endif

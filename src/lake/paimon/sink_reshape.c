@@ -80,7 +80,7 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
         old && !sink->table->schema ? old->layout.schema : sink->table->schema;
     struct paimon_schema next = {0};
 
-    if ((old && !paimon_sink_prepare(sink, err)) || !paimon_table_check_state(sink->table, err) ||
+    if ((old && !paimon_sink_prepare(sink, err)) || !paimon_sink_check_ours(sink, err) ||
         !design_next(sink, from, schema, size, &next, err)) {
         paimon_schema_free(&next);
         return false;

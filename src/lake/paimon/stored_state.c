@@ -22,14 +22,23 @@ void paimon_state_set(struct paimon_stored_state *state, const struct paimon_sna
     replace_text(&state->definition_file, snapshot->definition_file);
     state->snapshot_id = snapshot->id;
     state->schema_id = snapshot->schema_id;
-    state->is_lost = false;
+    state->is_lost = state->is_superseded = false;
+}
+
+/* A job that only compacts may commit an append of nothing. */
+static bool is_streamed(const struct paimon_snapshot *snapshot)
+{
+    return snapshot->is_of_checkpoint && snapshot->kind == PAIMON_APPEND &&
+           snapshot->delta_rows != 0;
 }
 
 bool paimon_state_follow(struct paimon_root root, const struct paimon_snapshot *snapshot,
                          struct paimon_stored_state *state, struct error *err)
 {
-    if (!snapshot->progress)
+    if (!snapshot->progress) {
+        state->is_superseded |= is_streamed(snapshot);
         return true;
+    }
     if (state->definition_file && strcmp(state->definition_file, snapshot->definition_file) == 0) {
         paimon_state_set(state, snapshot, state->definition);
         return true;
@@ -88,9 +97,11 @@ bool paimon_state_find(struct paimon_root root, int64_t latest, struct paimon_st
     first = MIN(first, MAX(latest, 1));
     for (int64_t id = latest; ok && id >= first && !state->progress && !state->is_lost; id--) {
         struct paimon_snapshot snapshot;
+        bool is_superseded = state->is_superseded;
 
         ok = paimon_snapshot_read(root, id, &snapshot, err) &&
              paimon_state_follow(root, &snapshot, state, err);
+        state->is_superseded |= is_superseded;
         state->is_lost = snapshot.id == PAIMON_NO_SNAPSHOT;
         paimon_snapshot_free(&snapshot);
     }

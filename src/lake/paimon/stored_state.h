@@ -18,6 +18,7 @@ struct paimon_stored_state {
     int64_t snapshot_id; /* The newest that holds it. */
     int64_t schema_id;   /* That snapshot's. */
     bool is_lost;
+    bool is_superseded; /* A streaming job has added rows since. */
 };
 
 /* Fills a zeroed state by searching back from snapshot `latest`. */

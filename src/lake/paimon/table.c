@@ -48,7 +48,9 @@ void paimon_table_move_to(struct paimon_table *table, struct paimon_snapshot *sn
     internal->manifests = *manifests;
     *snapshot = (struct paimon_snapshot){0};
     *manifests = (struct paimon_manifests){0};
-    table->state = (struct sink_state){internal->state.progress, internal->state.definition};
+    table->state = internal->state.is_superseded
+                       ? (struct sink_state){0}
+                       : (struct sink_state){internal->state.progress, internal->state.definition};
     if (internal->earliest == PAIMON_NO_SNAPSHOT)
         internal->earliest = table->snapshot.id;
 }
@@ -345,16 +347,15 @@ bool paimon_table_check_usable(const struct paimon_table *table, struct error *e
     return !table->internal->refusal;
 }
 
-bool paimon_table_check_state(const struct paimon_table *table, struct error *err)
+enum foreign_cause paimon_table_foreign_cause(const struct paimon_table *table)
 {
-    if (!paimon_table_check_usable(table, err))
-        return false;
-    return !table->internal->state.is_lost ||
-           error_set(err, ERROR_TABLE,
-                     "another program has expired the last snapshot of lake table %s that held its "
-                     "source position; remove the table to load it afresh, and let that program "
-                     "retain more snapshots",
-                     table->location);
+    const struct paimon_stored_state *state = &table->internal->state;
+
+    if (state->progress)
+        return state->is_superseded ? FOREIGN_CONTINUED : FOREIGN_NONE;
+    if (state->is_lost)
+        return FOREIGN_STATE_LOST;
+    return table->live.file_count > 0 ? FOREIGN_WRITTEN : FOREIGN_NONE;
 }
 
 bool paimon_table_check_writable(const struct paimon_table *table, struct error *err)

@@ -25,7 +25,8 @@ struct paimon_table {
     bool is_pinned;                  /* Readers are held at an old snapshot: see schema_files.h. */
     struct paimon_snapshot snapshot; /* The newest; its id may be PAIMON_NO_SNAPSHOT. */
     struct paimon_live_files live;
-    /* The newest that any engine has stored, or two NULLs. Lasts until a refresh or a commit. */
+    /* The newest that any engine has stored; two NULLs if there is none, or if it is superseded.
+     * Lasts until a refresh or a commit. */
     struct sink_state state;
     /* Rises whenever a refresh finds that others may have done more than compact. */
     uint64_t foreign_writes;
@@ -59,9 +60,7 @@ static inline struct paimon_schema paimon_table_as_base(const struct paimon_tabl
 struct sink_stats paimon_table_stats(const struct paimon_table *table);
 /* Gives the reason for which a table was opened without its schema. */
 MUST_CHECK bool paimon_table_check_usable(const struct paimon_table *table, struct error *err);
-/* For a sink that starts: the same, and ERROR_TABLE if the table once had a state and another
- * program has expired every snapshot that held it. Upkeep can go on in spite of that. */
-MUST_CHECK bool paimon_table_check_state(const struct paimon_table *table, struct error *err);
+enum foreign_cause paimon_table_foreign_cause(const struct paimon_table *table);
 MUST_CHECK bool paimon_table_check_writable(const struct paimon_table *table, struct error *err);
 
 #endif

@@ -144,6 +144,7 @@ static bool read_state(const struct sink_facts *facts, struct lake_table *table,
 {
     table->location = xstrdup(facts->location);
     table->stats = facts->stats;
+    table->foreign = facts->foreign;
     if (!facts->committed.progress)
         return true;
     table->is_ours = progress_from_text(facts->committed.progress, &table->progress, err);

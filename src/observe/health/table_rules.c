@@ -57,6 +57,34 @@ static void judge_repairs(struct judge *judge, const struct facts *facts,
                    NULL);
 }
 
+static void judge_adoption(struct judge *judge, const struct facts *facts,
+                           const struct table_facts *table)
+{
+    const struct history *history = table->lake ? &table->lake->dossier.history : NULL;
+    const struct happening *first = history && history->count > 0 ? history->items : NULL;
+    int64_t age_ms = first ? MAX(facts->now_ms - first->at_ms, 0) : 0;
+
+    if (!first || first->kind != HAPPENING_ADOPTION || age_ms >= TAG_KEEP_MS)
+        return;
+    judge_find(judge, SEVERITY_NOTE,
+               xasprintf("adopted %s ago %s", figure_duration(age_ms).text, first->text),
+               xasprintf("`cdclake verify` compares it with the source%s%s",
+                         first->tag ? "; its rows from before are at the tag " : "",
+                         first->tag ? first->tag : ""));
+}
+
+static void judge_foreign(struct judge *judge, const struct facts *facts,
+                          const struct table_facts *table)
+{
+    struct error refusal;
+
+    if (!table->lake || table->lake->foreign == FOREIGN_NONE || table->reason ||
+        !facts->pipeline_path)
+        return;
+    ownership_refuse(table->lake->location, table->lake->foreign, &refusal);
+    judge_say(judge, SEVERITY_WARNING, refusal.message);
+}
+
 static void judge_zero_dates(struct judge *judge, const struct facts *facts,
                              const struct table_facts *table)
 {
@@ -144,7 +172,8 @@ static void judge_destruction(struct judge *judge, const struct facts *facts,
         const struct happening *happening = &history->items[i];
         int64_t age_ms = MAX(facts->now_ms - happening->at_ms, 0);
 
-        if ((!happening->tag && happening->kind != HAPPENING_DROP) || age_ms >= TAG_KEEP_MS)
+        if ((!happening->tag && happening->kind != HAPPENING_DROP) ||
+            happening->kind == HAPPENING_ADOPTION || age_ms >= TAG_KEEP_MS)
             continue;
 
         enum severity severity = judge_measure(judge, in_seconds(age_ms));
@@ -179,6 +208,17 @@ static const struct rule rules[] = {
      .audiences = FOR_STATUS,
      .needs = LAKE,
      .judge_table = judge_repairs},
+    {.id = "table-foreign",
+     .title = "lake tables that another program writes",
+     .audiences = FOR_STATUS,
+     .needs = LAKE,
+     .uses = ENGINE,
+     .judge_table = judge_foreign},
+    {.id = "table-adopted",
+     .title = "lake tables that were taken over in the last week",
+     .audiences = FOR_STATUS,
+     .needs = LAKE,
+     .judge_table = judge_adoption},
     {.id = "zero-dates",
      .title = "dates that were written as NULL",
      .audiences = FOR_STATUS,

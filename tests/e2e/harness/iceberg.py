@@ -113,10 +113,24 @@ class IcebergTable(LakeTable):
         read = self._java_rows if self._lake.has_equality_deletes else self._python_rows
         return read(snapshot)
 
+    def java_rows(self, snapshot=None):
+        """For snapshots with equality deletes, which pyiceberg refuses."""
+        return self._java_rows(snapshot)
+
+    def alter(self, action, name):
+        assert action == "drop"
+        self._java("drop column", name=name)
+
     def write(self, upserts=(), deletes=(), mode=None):
         """One commit of whole rows by the Java writer, by default in the lake's delete mode."""
         mode = mode or ("equality" if self._lake.has_equality_deletes else "position")
         self._java("write", upserts=list(upserts), deletes=list(deletes), mode=mode)
+
+    def edit(self, upserts=(), deletes=()):
+        self.write(upserts, deletes, "position")
+
+    def stream(self, upserts=(), deletes=()):
+        self.write(upserts, deletes, "equality")
 
     def set_options(self, options):
         self._java("set", options=options)

@@ -67,6 +67,7 @@ class LakeTable:
     """Each call sees the table as it is at that moment. A format adds these methods:
 
     exists, remove, key, files, write, set_options
+    edit, stream         `write` as a batch job such as Spark's does it, and as a Flink job does
     types()              column name to type, in the table's order and in Iceberg's words
     snapshots()          those that have not expired, oldest first
     tags()               tag name to a snapshot that `rows` and `assert_holds` take

@@ -131,10 +131,19 @@ class PaimonTable(LakeTable):
     def rows(self, snapshot=None):
         return rows_from_java(self._java("read", options=_scan_options(snapshot)))
 
-    def write(self, upserts=(), deletes=(), compact=False):
-        """One commit of whole rows by the Java writer, which assigns buckets as Flink does."""
+    java_rows = rows
+
+    def write(self, upserts=(), deletes=(), compact=False, batch=False):
+        """One commit of whole rows by the Java writer: a checkpoint of Flink's, or a batch job."""
         changes = [["-D", row] for row in deletes] + [["+I", row] for row in upserts]
-        self._java("write", changes=changes, options={"write-only": str(not compact).lower()})
+        options = {"write-only": str(not compact).lower()}
+        self._java("write", changes=changes, batch=batch, options=options)
+
+    def edit(self, upserts=(), deletes=()):
+        self.write(upserts, deletes, batch=True)
+
+    def stream(self, upserts=(), deletes=()):
+        self.write(upserts, deletes)
 
     def alter(self, *change):
         """("add", NAME, TYPE), ("retype", NAME, TYPE), ("rename", OLD, NEW) or ("drop", NAME)."""

@@ -61,6 +61,7 @@ class Pipeline:
         self.file.write_text("\n".join(lines) + "\n")
         sink = self._settings["sink"]
         self.lake = FORMATS[sink["type"]](self.folder, sink, self._references)
+        self.is_iceberg = sink["type"] == "iceberg"
 
     def hasten_upkeep(self, expiry=True):
         """Gives new tables options under which compaction, and expiry, run all the time."""

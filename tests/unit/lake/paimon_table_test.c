@@ -180,7 +180,6 @@ static void the_state_is_found_past_others_snapshots_until_they_expire_it(void *
 {
     struct test_lake *lake = *state;
     struct paimon_schema schema = test_lake_schema("");
-    struct error err;
 
     test_lake_commit(lake->table, (struct paimon_change){.schema = &schema,
                                                          .state = &(struct sink_state){"1", "A"}});
@@ -199,13 +198,13 @@ static void the_state_is_found_past_others_snapshots_until_they_expire_it(void *
     assert_null(fresh->snapshot.progress);
     assert_string_equal(fresh->state.progress, "3");
     assert_string_equal(fresh->state.definition, "B");
-    assert_ok(paimon_table_check_state(fresh, &err));
+    assert_int_equal(paimon_table_foreign_cause(fresh), FOREIGN_NONE);
     paimon_table_free(fresh);
 
     test_lake_remove(lake, "snapshot/snapshot-4");
     fresh = test_lake_open(lake);
     assert_null(fresh->state.progress);
-    assert_fails(paimon_table_check_state(fresh, &err), "has expired the last snapshot");
+    assert_int_equal(paimon_table_foreign_cause(fresh), FOREIGN_STATE_LOST);
     paimon_table_free(fresh);
     paimon_schema_free(&schema);
 }

@@ -65,6 +65,7 @@ static bool choose(struct iceberg_sink *sink, const struct upkeep_request *reque
         qsort(surveys, count, sizeof *surveys, by_most_files);
     for (size_t i = 0; ok && i < count && choice->kind == COMPACTION_NONE; i++) {
         if (request->goal == UPKEEP_ROUTINE &&
+            !compaction_finds_unwanted_equalities(sink, &surveys[i].totals) &&
             !compaction_may_be_due(&surveys[i].totals, sink->layout.settings.target_file_bytes))
             continue;
         if ((ok = survey_count(&surveys[i], err)))
@@ -100,7 +101,8 @@ static bool is_settled(const struct iceberg_sink *sink, const struct upkeep_requ
     struct write_settings settings =
         write_settings_choose(&sink->config->table_properties, &table->properties);
 
-    return !compaction_may_be_due(&table->totals, settings.target_file_bytes);
+    return !compaction_finds_unwanted_equalities(sink, &table->totals) &&
+           !compaction_may_be_due(&table->totals, settings.target_file_bytes);
 }
 
 bool iceberg_plan_compaction(void *self, const struct upkeep_request *request, struct task *task,

@@ -50,6 +50,13 @@ static bool has_many_equalities(const struct iceberg_totals *totals)
            reaches_percent(totals->equality_deletes, totals->records, CONVERT_PERCENT);
 }
 
+bool compaction_finds_unwanted_equalities(const struct iceberg_sink *sink,
+                                          const struct iceberg_totals *totals)
+{
+    return sink->layout.schema && sink->layout.delete_mode == DELETE_MODE_POSITION &&
+           totals->equality_deletes > 0;
+}
+
 bool compaction_may_be_due(const struct iceberg_totals *totals, uint64_t target_file_bytes)
 {
     return totals->data_files >= FAN_IN || totals->delete_files >= FAN_IN ||
@@ -263,7 +270,8 @@ static bool choose_conversion(const struct chooser *chooser)
 
     if (survey->equalities.count == 0 ||
         (is_routine(chooser) && survey->equalities.count < CONVERT_FILES &&
-         !has_many_equalities(&survey->totals)))
+         !has_many_equalities(&survey->totals) &&
+         !compaction_finds_unwanted_equalities(survey->sink, &survey->totals)))
         return false;
     /* Two at once would both scan the partition. */
     for (size_t i = 0; i < survey->equalities.count; i++) {

@@ -10,7 +10,10 @@
 
 #include "lake/iceberg/compact/survey.h"
 
-/* False if a table or a partition with these totals needs no routine work. */
+/* Whether a sink that writes position deletes has some by equality, which not all readers take. */
+bool compaction_finds_unwanted_equalities(const struct iceberg_sink *sink,
+                                          const struct iceberg_totals *totals);
+/* But for those: false if a table or a partition with these totals needs no routine work. */
 bool compaction_may_be_due(const struct iceberg_totals *totals, uint64_t target_file_bytes);
 
 /* Takes a counted survey, and all global equality deletes. Leaves the choice, which starts as {0},

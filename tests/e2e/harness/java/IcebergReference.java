@@ -38,6 +38,7 @@ public class IcebergReference {
                 case "read" -> read(table, request.get("snapshot"));
                 case "audit" -> audit(table);
                 case "write" -> IcebergWriter.write(table, request);
+                case "drop column" -> IcebergWriter.dropColumn(table, request.get("name").asText());
                 case "set" -> set(table, Requests.textMap(request.get("options")));
                 case "tag" -> tag(table, request.get("name").asText(), request.get("snapshot").asLong());
                 case "rewrite" -> rewrite(table);

@@ -27,14 +27,22 @@ class IcebergWriter {
         for (JsonNode column : request.get("columns")) {
             int id = fields.size() + 1;
             String label = column.get(0).asText();
-            Type type = Types.fromPrimitiveString(column.get(1).asText());
+            String spelling = column.get(1).asText();
+            Type type = spelling.equals("list") ? Types.ListType.ofOptional(1000 + id, Types.StringType.get())
+                    : Types.fromPrimitiveString(spelling.replace(" not null", ""));
             if (Requests.texts(request.get("key")).contains(label)) key.add(id);
-            fields.add(key.contains(id) ? Types.NestedField.required(id, label, type) : Types.NestedField.optional(id, label, type));
+            fields.add(key.contains(id) || spelling.endsWith(" not null")
+                    ? Types.NestedField.required(id, label, type) : Types.NestedField.optional(id, label, type));
         }
         var schema = new Schema(fields, key);
         var spec = PartitionSpec.builderFor(schema);
         Requests.texts(request.get("partition")).forEach(spec::identity);
         catalog.createTable(name, schema, spec.build(), Requests.textMap(request.get("options")));
+        return true;
+    }
+
+    static boolean dropColumn(Table table, String name) {
+        table.updateSchema().deleteColumn(name).commit();
         return true;
     }
 

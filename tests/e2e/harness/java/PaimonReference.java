@@ -33,7 +33,7 @@ public class PaimonReference {
                 case "stream" -> reply(table, stream(table));
                 case "files" -> files(table);
                 case "audit" -> new PaimonAudit(table).faults();
-                case "write" -> PaimonWriter.write(table, request.get("changes"));
+                case "write" -> PaimonWriter.write(table, request.get("changes"), request.get("batch").asBoolean());
                 case "alter" -> PaimonWriter.alter(catalog, name, Requests.texts(request.get("change")));
                 case "rewrite" -> PaimonWriter.compact(table);
                 case "expire" -> expire(table);

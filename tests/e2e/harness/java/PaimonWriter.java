@@ -12,6 +12,7 @@ import org.apache.paimon.utils.JsonSerdeUtil;
 /** Changes tables as a Flink job would that has just started, and so knows only their files. */
 class PaimonWriter {
     private static DataType type(String text) {
+        if (text.equals("list")) return DataTypes.ARRAY(DataTypes.STRING());
         return JsonSerdeUtil.fromJson('"' + text + '"', DataType.class);
     }
 
@@ -34,13 +35,15 @@ class PaimonWriter {
             case "rename" -> SchemaChange.renameColumn(words.get(1), words.get(2));
             case "drop" -> SchemaChange.dropColumn(words.get(1));
             case "set" -> SchemaChange.setOption(words.get(1), words.get(2));
+            case "reset" -> SchemaChange.removeOption(words.get(1));
             default -> throw new IllegalArgumentException("unknown change " + words);
         };
         catalog.alterTable(name, change, false);
         return true;
     }
 
-    static boolean write(FileStoreTable table, JsonNode changes) throws Exception {
+    static boolean write(FileStoreTable table, JsonNode changes, boolean isBatch) throws Exception {
+        long checkpoint = isBatch ? BatchWriteBuilder.COMMIT_IDENTIFIER : 1;
         String user = UUID.randomUUID().toString();
         var rows = new PaimonRows(table);
         var keys = new RowPartitionKeyExtractor(table.schema());
@@ -53,7 +56,7 @@ class PaimonWriter {
                     write.write(row, assigner.assign(keys.partition(row), keys.trimmedPrimaryKey(row).hashCode()));
                 else write.write(row);
             }
-            commit.commit(1, write.prepareCommit(true, 1));
+            commit.commit(checkpoint, write.prepareCommit(true, checkpoint));
         }
         return true;
     }
