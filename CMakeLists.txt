@@ -43,6 +43,7 @@ if(CDCLAKE_MYSQL_PREFIX)
                PATH_SUFFIXES mariadb NO_DEFAULT_PATH REQUIRED)
   target_include_directories(mysql_client SYSTEM INTERFACE ${MYSQL_INCLUDE_DIR})
   target_link_libraries(mysql_client INTERFACE ${MYSQL_LIBRARY})
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # The installed programs must find it too.
 else()
   pkg_search_module(MYSQL REQUIRED IMPORTED_TARGET libmariadb mysqlclient)
   target_link_libraries(mysql_client INTERFACE PkgConfig::MYSQL)
@@ -74,11 +75,7 @@ if(TARGET cdclake-top)
   target_link_libraries(cdclake-top PRIVATE cdclake_tui)
 endif()
 
-foreach(section 1 5 7)
-  install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section}
-          FILES_MATCHING PATTERN "*.${section}")
-endforeach()
-install(DIRECTORY share/doc/ share/examples share/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(share/install.cmake)
 
 if(CDCLAKE_TESTS)
   enable_testing()

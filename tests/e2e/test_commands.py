@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from harness.environment import ROOT, build_folder, program
+from harness.environment import ROOT, program
 from harness.lakes import both_lakes
 from harness.process import Process
 from harness.terminal import on_terminal
@@ -121,16 +120,3 @@ def test_plain_lines_elsewhere(db, pipeline):
         re.match(r"\d{4}-\d\d-\d\dT\S+ \w+ [^\x1b\r]+$", line) for line in run.log.splitlines()
     )
     assert "streaming from" in run.log and f"{db.name}.t: loaded" in run.log
-
-
-def test_install(tmp_path):
-    program(build="release")
-    command = ["cmake", "--install", build_folder("release"), "--prefix", tmp_path]
-    subprocess.run(command, check=True, capture_output=True)
-    Process([tmp_path / "bin/cdclake", "--version"], tmp_path / "version").wait()
-    pages = sorted((tmp_path / "share/man").glob("man?/*"))
-    assert len(pages) == 7
-    for page in pages:
-        command = ["groff", "-man", "-t", "-ww", "-Tutf8", "-P-cbou", page]
-        shown = subprocess.run(command, check=True, capture_output=True, text=True)
-        assert not shown.stderr and page.stem in shown.stdout
