@@ -74,6 +74,9 @@ int main(int argc, char **argv)
 
     console_set_up("cdclake-check");
     if (!check_options_read(argc, argv, &options, &err)) {
+        /* Metrics have no place for the reason. */
+        if (options.prometheus && !options.output)
+            console_fail(&err);
         checkup_add_failure(&checkup, &err);
         code = deliver(&checkup);
     } else if (options.subject.answer) {

@@ -21,16 +21,17 @@ _cdclake_value() {
     --format) _cdclake_words "yaml sql" ;;
     --for) _cdclake_words "flink cdclake" ;;
     --sink) _cdclake_words "iceberg paimon" ;;
-    --screen) _cdclake_words "overview chunks buckets compaction binlog schema findings log" ;;
+    --screen) _cdclake_words "overview chunks buckets compaction binlog schema findings flink log" ;;
     --protocol) _cdclake_words "tcp socket" ;;
     --ssl-mode) _cdclake_words "disabled preferred required verify-ca verify-identity" ;;
     --only | --skip | --warning | -w | --critical | -c) _cdclake_words "$(_cdclake_checks)" ;;
     --warehouse | --memory-dir) _cdclake_files -d ;;
     --defaults-file | --defaults-extra-file | --ssl-ca | --ssl-cert | --ssl-key | --socket | -S | \
-        --output) _cdclake_files -f ;;
+        --output | --flink-ca | --flink-cert | --flink-key) _cdclake_files -f ;;
     --host | -h | --port | -P | --user | -u | --database | -D | --tables | --connect-timeout | \
         --defaults-group-suffix | --rescale | --chunk-size | --chunk-key | --upper-bound | \
-        --partition-by | --growth | --budget | --timeout | -t | --webhook | --filter | --interval) ;;
+        --partition-by | --growth | --budget | --timeout | -t | --webhook | --filter | --interval | \
+        --flink | --flink-job | --flink-log-limit) ;;
     *) return 1 ;;
     esac
 }
@@ -39,7 +40,7 @@ _cdclake_options() {
     local subject="--warehouse --tables --database --host --port --user --password --socket
         --protocol --connect-timeout --ssl-mode --ssl-ca --ssl-cert --ssl-key --ssl --skip-ssl
         --ssl-verify-server-cert --defaults-file --defaults-extra-file --defaults-group-suffix
-        --no-defaults"
+        --no-defaults --flink --flink-job --flink-ca --flink-cert --flink-key --flink-log-limit"
 
     echo --help --version
     case $1 in

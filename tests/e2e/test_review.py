@@ -47,7 +47,10 @@ def source(db, name, table, **options):
 
 
 def lake_table(name, options="'bucket' = '-1'"):
-    return f"CREATE TABLE lake.d.{name} (id BIGINT PRIMARY KEY NOT ENFORCED) WITH ({options});\n"
+    return (
+        f"CREATE TABLE IF NOT EXISTS lake.d.{name} (id BIGINT PRIMARY KEY NOT ENFORCED)\n"
+        f"WITH ({options});\n"
+    )
 
 
 def write_script(folder, *statements, warehouse="./lake"):
@@ -244,6 +247,40 @@ def test_shards_that_share_keys_are_reported_only_where_rows_would_be_lost(db, p
     rule = {"projection": "*, __table_name__ AS shard", "primary-keys": "id, shard"}
     pipeline.configure(transform=[{"source-table": shards} | rule])
     assert reported_for() == []
+
+
+@pytest.mark.slow
+def test_a_running_job_tells_what_its_script_leaves_to_the_cluster(db, tmp_path):
+    db.create("t", rows=5)
+    statements = [
+        source(db, "t", "t", server_id="5400-5401", **{"server-time-zone": "UTC"}),
+        "CREATE DATABASE IF NOT EXISTS lake.d;\n",
+        lake_table("t", "'bucket' = '1'"),
+        "INSERT INTO lake.d.t SELECT id FROM t;\n",
+    ]
+    job = write_script(tmp_path, *statements, warehouse=tmp_path / "lake")
+    assert troubles(review(job)) == {"job-checkpointing"}
+
+    def submit(cluster, parallelism):
+        settings = f"SET 'parallelism.default' = '{parallelism}';"
+        settings += "SET 'execution.checkpointing.interval' = '5s';"
+        return cluster.submit(settings + job.read_text().replace("MYSQL_PWD", "secret"))
+
+    with flink.FlinkCluster() as cluster:
+        with submit(cluster, 3) as running:
+            running.await_running()
+            found = review(job, "--flink", cluster.url)["found"]
+        assert "job-checkpointing" not in found
+        assert (
+            "cluster takes a checkpoint every 5" in found["job-checkpoint-interval"][0]["evidence"]
+        )
+        assert "1 bucket for 3 writers" in found["job-buckets"][0]["evidence"]
+        assert "2 ids for 3 readers, so the last takes" in found["job-server-id"][0]["evidence"]
+
+        with submit(cluster, 4) as failing:
+            assert "out of server id range" in wait_until(failing.failures, "a failure", 240)[0]
+            (finding,) = review(job, "--flink", cluster.url)["found"]["job-server-id"]
+        assert "4 readers, so the job fails" in finding["evidence"]
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@
 struct rhythm {
     int64_t interval_ms; /* 0 if it does not, or nothing tells. */
     const char *told_by;
+    bool is_live;
 };
 
 static struct rhythm rhythm_of_lake(const struct facts *facts)
@@ -40,6 +41,11 @@ static struct rhythm rhythm_of_lake(const struct facts *facts)
 
 static struct rhythm find_rhythm(const struct facts *facts)
 {
+    const struct flink_job *job = facts->flink;
+
+    if (job && job->condition > FLINK_MISSING && !job->checkpoints.unknown_because)
+        return (struct rhythm){job->checkpoints.interval_ms, "the cluster takes", true};
+
     struct rhythm rhythm = {.told_by = "the script sets"};
     char *text = written_text(written_find(&facts->pipeline->flows.session, CHECKPOINT_KEY));
     bool is_set = text && units_parse_duration(text, &rhythm.interval_ms);
@@ -82,7 +88,8 @@ static void judge_checkpointing(struct judge *judge, const struct facts *facts)
     int64_t advised_ms = facts->advice->checkpoint_interval_ms;
     struct buf evidence = {0};
 
-    if (rhythm.interval_ms > 0 && !ignored)
+    /* The rules on the running job tell if it takes none. */
+    if ((rhythm.interval_ms > 0 || rhythm.is_live) && !ignored)
         return;
     if (ignored)
         buf_printf(&evidence, "line %zu: Flink CDC ignores %s without a word", ignored->line,
@@ -93,6 +100,8 @@ static void judge_checkpointing(struct judge *judge, const struct facts *facts)
     if (rhythm.interval_ms > 0)
         buf_printf(&evidence, ", and %s a checkpoint every %s", rhythm.told_by,
                    figure_duration(rhythm.interval_ms).text);
+    else if (rhythm.is_live)
+        buf_append_text(&evidence, ", which is why the job takes no checkpoints");
     else
         buf_printf(&evidence,
                    ", so unless the cluster's configuration does, nothing is ever "

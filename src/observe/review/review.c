@@ -51,6 +51,8 @@ static enum job_runner find_runner(struct facts *facts)
         return because(facts, facts->advice->asked_runner, "you asked for that");
     if (!facts->pipeline_path)
         return RUNNER_ANY;
+    if (facts->parts[PART_FLINK].is_wanted)
+        return because(facts, RUNNER_FLINK, "you named a cluster");
     if (facts->engine && facts->engine->is_running)
         return because(facts, RUNNER_CDCLAKE, "cdclake is running it");
     if (has_flink_table)
@@ -107,7 +109,9 @@ int64_t review_parallelism(const struct facts *facts)
     if (!facts->pipeline_path)
         return pipeline->parallelism;
 
-    int64_t general = written_integer(&pipeline->written, "pipeline.parallelism", 1);
+    /* Flink CDC sets a pipeline's, whatever the cluster's default is. */
+    int64_t usual = facts->flink && review_is_of_script(facts) ? facts->flink->parallelism : 1;
+    int64_t general = written_integer(&pipeline->written, "pipeline.parallelism", MAX(usual, 1));
 
     return written_integer(&pipeline->flows.session, "table.exec.resource.default-parallelism",
                            general);

@@ -4,7 +4,7 @@
 
 #include "observe/rules.h"
 
-#define REVIEWED_PARTS (PART_BIT(PART_LAKE) | PART_BIT(PART_ENGINE))
+#define REVIEWED_PARTS (PART_BIT(PART_LAKE) | PART_BIT(PART_ENGINE) | PART_BIT(PART_FLINK))
 /* The fields that all rules here share. */
 #define REVIEW_RULE .audiences = FOR_ANALYZE, .needs = PART_BIT(PART_ADVICE), .uses = REVIEWED_PARTS
 
@@ -30,7 +30,7 @@ static inline bool review_is_of_script(const struct facts *facts)
     return facts->pipeline->flows.count > 0;
 }
 
-/* The number of the job's readers. */
+/* The number of the job's readers: as the file says, or else as the cluster runs it. */
 int64_t review_parallelism(const struct facts *facts);
 /* "KEY: VALUE" or "'KEY' = 'VALUE'", as the file's syntax has it. */
 void review_append_setting(const struct facts *facts, struct buf *out, const char *key,
