@@ -14,7 +14,6 @@ import report
 import setup_facts
 import workload
 from cdclake import Cdclake, default_threads
-from harness.flink import versions
 from harness.servers import Servers
 from lakes import LAKES, Lake, Paimon
 from measure import BenchError, Result, Run, measure, progress, run_main
@@ -85,7 +84,7 @@ class Bench:
             **setup_facts.describe(self.source),
         }
         if self.flinks:
-            facts[FLINK] = ", ".join(f"{name} {it}" for name, it in versions().items())
+            facts[FLINK] = setup_facts.flink_versions()
         return facts
 
     def _load(self) -> None:

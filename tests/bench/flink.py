@@ -34,6 +34,7 @@ SOURCE_TUNING = {
     "debezium.max.batch.size": "8192",
     "debezium.max.queue.size": "65536",
 }
+TABLE_NAME = "table_name"  # The connector's name for this piece of metadata.
 TLS = {"jdbc.properties.sslMode": "REQUIRED", "debezium.database.ssl.mode": "required"}
 
 
@@ -50,6 +51,48 @@ def compile_runner(folder: Path) -> str:
     return classpath
 
 
+def write_job(job: Path, cluster: dict[str, str], script: str) -> None:
+    job.mkdir()
+    (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in cluster.items()))
+    (job / "job.sql").write_text(script)
+
+
+def mirror_script(
+    lake: Lake,
+    source: dict[str, str],
+    columns: Sequence[workload.Column] = workload.COLUMNS,
+    key: Sequence[str] = ("id",),
+    partition: str | None = None,
+) -> str:
+    """`source` adds to the tuned options. A column called TABLE_NAME gets its row's table."""
+    options = {
+        "connector": "mysql-cdc",
+        "database-name": workload.DATABASE,
+        "table-name": workload.NAME,
+        "server-id": "5400-5404",
+        "server-time-zone": "UTC",
+        **SOURCE_TUNING,
+        **source,
+    }
+
+    def schema(suffixes: dict[str, str], key: Sequence[str]) -> str:
+        fields = (f"`{it.name}` {it.flink_type}{suffixes.get(it.name, '')}" for it in columns)
+        return f"({', '.join(fields)}, PRIMARY KEY ({', '.join(key)}) NOT ENFORCED)"
+
+    read = schema({TABLE_NAME: " METADATA VIRTUAL"}, key)
+    written = schema({}, key) + (f" PARTITIONED BY ({partition})" if partition else "")
+    target = f"lake.{workload.TABLE}"
+    target_options = with_options(lake.flink_table_options(is_partitioned=bool(partition)))
+    statements = (
+        f"CREATE TABLE mysql_orders {read} WITH ({with_options(options)})",
+        f"CREATE CATALOG lake WITH ({with_options(lake.flink_catalog())})",
+        f"CREATE DATABASE IF NOT EXISTS lake.{workload.DATABASE}",
+        f"CREATE TABLE IF NOT EXISTS {target} {written} WITH ({target_options})",
+        f"INSERT INTO {target} SELECT * FROM mysql_orders",
+    )
+    return ";\n".join(statements)
+
+
 def run_script(
     job: Path,
     classpath: str,
@@ -59,9 +102,7 @@ def run_script(
     options: Sequence[str] = (),
 ) -> Run:
     """The new folder `job` gets the log. The arguments are SqlJob's, and the options the JVM's."""
-    job.mkdir()
-    (job / "job.properties").write_text("".join(f"{k}={v}\n" for k, v in cluster.items()))
-    (job / "job.sql").write_text(script)
+    write_job(job, cluster, script)
     java = ["java", *JVM_OPTIONS, *options, f"-Djava.io.tmpdir={job}", "-cp", classpath]
     return measure([*java, "SqlJob", job, *arguments], job / "log")
 
@@ -91,30 +132,8 @@ class Flink:
         # The source emits an update as two records.
         return self._run("catch-up", startup, str(backlog.changes + backlog.updates))
 
-    def _script(self, startup: dict[str, str]) -> str:
-        columns = ", ".join(f"`{column.name}` {column.flink_type}" for column in workload.COLUMNS)
-        schema = f"({columns}, PRIMARY KEY (id) NOT ENFORCED)"
-        source = {
-            "connector": "mysql-cdc",
-            "database-name": workload.DATABASE,
-            "table-name": workload.NAME,
-            "server-id": "5400-5404",
-            "server-time-zone": "UTC",
-            **self.login,
-            **SOURCE_TUNING,
-            **startup,
-        }
-        target = f"lake.{workload.TABLE}"
-        statements = (
-            f"CREATE TABLE mysql_orders {schema} WITH ({with_options(source)})",
-            f"CREATE CATALOG lake WITH ({with_options(self.lake.flink_catalog())})",
-            f"CREATE DATABASE IF NOT EXISTS lake.{workload.DATABASE}",
-            f"CREATE TABLE IF NOT EXISTS {target} {schema} WITH ({self.lake.flink_table_options})",
-            f"INSERT INTO {target} SELECT * FROM mysql_orders",
-        )
-        return ";\n".join(statements)
-
     def _run(self, name: str, startup: dict[str, str], *arguments: str) -> Run:
         job = self.folder / name
-        whole = run_script(job, self.classpath, CLUSTER, self._script(startup), *arguments)
+        script = mirror_script(self.lake, self.login | startup)
+        whole = run_script(job, self.classpath, CLUSTER, script, *arguments)
         return until_commit(whole, job, self.lake)

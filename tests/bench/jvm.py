@@ -2,17 +2,20 @@
 
 import functools
 import json
+import select
 import subprocess
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from harness.environment import CACHE
 from measure import BenchError
 
 SOURCES = Path(__file__).with_name("java")
 JVM_OPTIONS = ("-Xmx4g", "-XX:+UseParallelGC")
+_RESIDENTS: dict[str, "Resident"] = {}
+_RESIDENTS_LOCK = threading.Lock()
 
 
 @functools.cache
@@ -30,22 +33,40 @@ def command(program: str, lake: str, *arguments: object) -> list[str]:
 
 
 class Resident:
-    """A program that answers each line with a line of JSON, and ends when its input does."""
+    """A program that answers each line with a line of JSON; a string there is a complaint. It is
+    started at the first question, and again after it has failed."""
 
-    def __init__(self, command: list[str]) -> None:
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+    def __init__(self, command: list[str], log: IO | None = None) -> None:
+        self._command = command
+        self._log = log
         self._turn = threading.Lock()
+        self.process: subprocess.Popen | None = None
 
-    def ask(self, question: object) -> Any:
+    def ask(self, question: object, patience: float | None = None) -> Any:
         with self._turn:
-            print(question, file=self._process.stdin, flush=True)
-            answer = json.loads(self._process.stdout.readline() or '"the JVM has ended"')
+            pipe = subprocess.PIPE
+            self.process = process = self.process or subprocess.Popen(
+                self._command, stdin=pipe, stdout=pipe, stderr=self._log, text=True
+            )
+            print(question, file=process.stdin, flush=True)
+            ready, _, _ = select.select([process.stdout], [], [], patience)
+            line = process.stdout.readline() if ready else ""
+            if not line:
+                self.close()
+        answer = json.loads(line) if line else f"the JVM has {'ended' if ready else 'hung'}"
         if isinstance(answer, str):
             raise BenchError(f"{question}: {answer}")
         return answer
 
+    def close(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.communicate()
+            self.process = None
 
-@functools.cache
+
 def resident(program: str, lake: str) -> Resident:
-    return Resident(command(program, lake))
+    with _RESIDENTS_LOCK:
+        if program not in _RESIDENTS:
+            _RESIDENTS[program] = Resident(command(program, lake))
+        return _RESIDENTS[program]

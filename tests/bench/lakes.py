@@ -19,7 +19,6 @@ class Lake(ABC):
     """The `orders` table in a catalog of plain folders."""
 
     name: str
-    flink_table_options: str
     _tool: str
 
     def __init__(self, warehouse: Path) -> None:
@@ -28,6 +27,9 @@ class Lake(ABC):
 
     @abstractmethod
     def flink_catalog(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def flink_table_options(self, is_partitioned: bool) -> dict[str, str]: ...
 
     @abstractmethod
     def last_commit_ms(self) -> int:
@@ -97,8 +99,12 @@ class Lake(ABC):
 
 class Iceberg(Lake):
     name = "iceberg"
-    flink_table_options = "'format-version' = '2', 'write.upsert.enabled' = 'true'"
     _tool = "IcebergTool"
+
+    def flink_table_options(self, is_partitioned: bool) -> dict[str, str]:
+        # One writer for each partition halves the number of files.
+        shuffle = {"write.distribution-mode": "hash"} if is_partitioned else {}
+        return {"format-version": "2", "write.upsert.enabled": "true", **shuffle}
 
     def flink_catalog(self) -> dict[str, str]:
         return {
@@ -116,8 +122,10 @@ class Iceberg(Lake):
 
 class Paimon(Lake):
     name = "paimon"
-    flink_table_options = "'bucket' = '2'"
     _tool = "PaimonTool"
+
+    def flink_table_options(self, is_partitioned: bool) -> dict[str, str]:
+        return {"bucket": "1" if is_partitioned else "2"}
 
     def flink_catalog(self) -> dict[str, str]:
         return {"type": "paimon", "warehouse": f"file://{self.warehouse}"}

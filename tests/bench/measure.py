@@ -1,5 +1,6 @@
 """Runs a program and says what it cost."""
 
+import math
 import os
 import resource
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 from harness.environment import Unavailable
 
 LOG_LINES_SHOWN = 30
+REST_SECONDS = 0.2
 
 
 class BenchError(Exception):
@@ -66,6 +68,19 @@ def run_main(name: str, main: Callable[[], None]) -> None:
         sys.exit(f"{name}: {failure}")
     except KeyboardInterrupt:
         sys.exit(f"{name}: interrupted")
+
+
+def wait_for_rest(pid: int, patience: float) -> bool:
+    """Until a process all but stops using the CPU. False if it has not."""
+    deadline = time.monotonic() + patience
+    before = -math.inf
+    while time.monotonic() < deadline:
+        ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+        if ticks - before <= 1:
+            return True
+        before = ticks
+        time.sleep(REST_SECONDS)
+    return False
 
 
 def _children_cpu_seconds() -> float:

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from harness.environment import build_folder, program
+from harness.flink import versions
 from shape_source import ShapeSource
 from source import Source
 
@@ -26,6 +27,10 @@ def _client_library() -> str:
     cache = (build_folder("release") / "CMakeCache.txt").read_text()
     found = dict(re.findall(r"^MYSQL_(\w+):\w+=(.*)", cache, re.MULTILINE))
     return found.get("LIBRARY") or f"{found['MODULE_NAME']} {found['VERSION']}"
+
+
+def flink_versions() -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions().items())
 
 
 def describe(source: Source | ShapeSource) -> dict[str, str]:

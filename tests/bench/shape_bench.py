@@ -19,12 +19,14 @@ from cdclake import Cdclake
 from harness.servers import Servers
 from lakes import LAKES, Lake
 from measure import BenchError, Result, Run, progress, run_main
-from report import CATCH_UP, CDCLAKE, DRAIN, LOAD, NO_LAKE, Entry, bullets
-from shape_report import SIZE_STEP, Trial
+from report import CATCH_UP, CDCLAKE, DRAIN, FLINK, LOAD, NO_LAKE, Entry, bullets
+from shape_flink import ShapeFlink, WarmFlink
+from shape_report import SIZE_STEP, TIMES_FLINK, Trial
 from shape_source import ShapeSource
 from shapes import SHAPES, Shape
 
 REPEAT_SECONDS = 4  # A program whose runs have taken so long gets no more.
+SHORTEST_FLINK_CAP = 5
 
 
 def shape_names(text: str) -> list[str]:
@@ -41,6 +43,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="multiply both sizes by this (1)")
     add("--lake", choices=list(LAKES), help="only this lake (both)")
     add("--repeat", type=int, default=3, help="most runs of the drain and of cdclake (3)")
+    add(
+        "--flink-cap",
+        type=float,
+        default=20,
+        metavar="SECONDS",
+        help="the longest that a Flink job runs before its time is estimated (20)",
+    )
     add("--without-flink", action="store_true", help="leave out Flink CDC")
     add("--without-check", action="store_true", help="do not check the lakes' rows")
     add("--json", type=Path, metavar="FILE", help="also save the report, with every run, as JSON")
@@ -52,8 +61,8 @@ def parse_arguments() -> argparse.Namespace:
         " servers up",
     )
     arguments = parser.parse_args()
-    if not arguments.scale > 0 or arguments.repeat < 1:
-        parser.error("--scale must be above 0, and --repeat at least 1")
+    if not (arguments.scale > 0 and arguments.flink_cap > 0) or arguments.repeat < 1:
+        parser.error("--scale and --flink-cap must be above 0, and --repeat at least 1")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: there is no folder {arguments.json.parent}")
     return arguments
@@ -62,17 +71,19 @@ def parse_arguments() -> argparse.Namespace:
 class Case:
     """One shape at one size: its server, and a lake of each format."""
 
-    def __init__(
-        self, arguments: argparse.Namespace, servers: Servers, shape: Shape, folder: Path
-    ) -> None:
-        self.arguments = arguments
+    def __init__(self, bench: "ShapeBench", shape: Shape, folder: Path) -> None:
+        self.arguments = arguments = bench.arguments
         self.shape = shape
         self.folder = folder
         self.trial = Trial(shape)
         folder.mkdir(exist_ok=True)
-        self.source = ShapeSource(servers, shape, folder)
+        self.source = ShapeSource(bench.servers, shape, folder)
         self.cdclakes: dict[str, Cdclake] = {}
+        self.flinks: dict[str, ShapeFlink] = {}
         for name in [arguments.lake] if arguments.lake else LAKES:
+            if bench.flink:
+                peer = ShapeFlink(bench.flink, folder / f"flink-{name}", LAKES[name], self.source)
+                self.flinks[name] = peer
             self.cdclakes[name] = Cdclake(folder / f"cdclake-{name}", LAKES[name])
             self.cdclakes[name].follow(
                 self.source.login | {"tables": rf"{workload.DATABASE}.\.*"},
@@ -98,7 +109,9 @@ class Case:
             return
         self._time(CATCH_UP, self.shape.changes)
         if not self.arguments.without_check:
-            self._check({f"{CDCLAKE}, {name}": it.lake for name, it in self.cdclakes.items()})
+            own = {f"{CDCLAKE}, {name}": it.lake for name, it in self.cdclakes.items()}
+            peers = {f"{FLINK}, {name}": it.lake for name, it in self.flinks.items() if it.is_whole}
+            self._check(own | peers)
 
     def _time(self, phase: str, rows: int) -> None:
         drain = self.source.drain_rows if phase == LOAD else self.source.drain_binlog
@@ -109,6 +122,23 @@ class Case:
                 runs = self.trial.results.setdefault(entry, Result(rows)).runs
                 if sum(run.seconds for run in runs) < REPEAT_SECONDS:
                     self._record(entry, rows, start())
+        for name in self.flinks:
+            self._time_flink(Entry(phase, name, FLINK), rows)
+
+    def _time_flink(self, entry: Entry, rows: int) -> None:
+        """Once it has taken as long as the target asks, the rest cannot change the verdict."""
+        own = self.trial.results[entry._replace(program=CDCLAKE)].seconds
+        cap = min(max(own * TIMES_FLINK, SHORTEST_FLINK_CAP), self.arguments.flink_cap)
+        peer = self.flinks[entry.lake]
+        try:
+            run, is_estimated = peer.load(cap) if entry.phase == LOAD else peer.catch_up(cap)
+        except BenchError as failure:  # cdclake's figures still count.
+            progress(f"{self.folder.name}: {entry} FAILED: {failure}")
+            self.trial.failed.add(entry)
+            return
+        self._record(entry, rows, run)
+        if is_estimated:
+            self.trial.estimated.add(entry)
 
     def _record(self, entry: Entry, rows: int, run: Run) -> None:
         self.trial.results.setdefault(entry, Result(rows)).runs.append(run)
@@ -135,6 +165,10 @@ class ShapeBench:
         self.summary: list[dict] = []
         self.failures: dict[str, str] = {}
         self.setup = {"Lakes": "NOT CHECKED" if arguments.without_check else "all rows exact"}
+        self.flink = None if arguments.without_flink or arguments.hold else WarmFlink(folder)
+        if self.flink:
+            self.setup[FLINK] = setup_facts.flink_versions()
+            self.setup["~"] = "Flink was stopped early, and its time is estimated from its rate"
 
     def hold(self) -> None:
         for name in self.arguments.shape:
@@ -163,7 +197,7 @@ class ShapeBench:
 
     def _case(self, name: str, scale: float) -> Case:
         shape = SHAPES[name].scaled(scale)
-        return Case(self.arguments, self.servers, shape, self.folder / f"{name}-{shape.rows}")
+        return Case(self, shape, self.folder / f"{name}-{shape.rows}")
 
     def _try(self, name: str, scale: float) -> Trial:
         with contextlib.ExitStack() as stack:
@@ -184,7 +218,11 @@ def main() -> None:
         bench = ShapeBench(arguments, servers, folder)
         if arguments.hold:
             bench.hold()
-        bench.run()
+        try:
+            bench.run()
+        finally:
+            if bench.flink:
+                bench.flink.close()
     if bench.summary:
         print(shape_report.markdown(bench.summary), end="\n\n")
     print(bullets(bench.failures | bench.setup))

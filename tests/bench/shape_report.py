@@ -20,6 +20,7 @@ class Trial:
     shape: Shape
     results: dict[Entry, Result] = field(default_factory=dict)
     estimated: set[Entry] = field(default_factory=set)  # Flink jobs that were stopped.
+    failed: set[Entry] = field(default_factory=set)  # And those that failed.
 
 
 def _figures(name: str, trial: Trial, own: Entry) -> dict[str, Any]:
@@ -37,6 +38,7 @@ def _figures(name: str, trial: Trial, own: Entry) -> dict[str, Any]:
         "drain_seconds": trial.results[Entry(own.phase, NO_LAKE, DRAIN)].seconds,
         "flink_seconds": trial.results[peer].seconds if peer in trial.results else None,
         "flink_is_estimated": peer in trial.estimated,
+        "flink_failed": peer in trial.failed,
         "runs": [asdict(run) for run in result.runs],
     }
 
@@ -67,6 +69,7 @@ def summarize(name: str, small: Trial, large: Trial) -> list[dict[str, Any]]:
 
 def _row(figures: dict[str, Any], growth: str, verdict: str) -> dict[str, str]:
     seconds, flink = figures["seconds"], figures["flink_seconds"]
+    no_time = "failed" if figures["flink_failed"] else ABSENT
     about = "~" if figures["flink_is_estimated"] else ""
     return {
         "Shape": figures["shape"],
@@ -76,7 +79,7 @@ def _row(figures: dict[str, Any], growth: str, verdict: str) -> dict[str, str]:
         "Seconds": f"{seconds:.2f}",
         "CPU-s": f"{figures['cpu_seconds']:.2f}",
         "Drain s": f"{figures['drain_seconds']:.2f}",
-        "Flink s": ABSENT if flink is None else f"{about}{flink:.1f}",
+        "Flink s": no_time if flink is None else f"{about}{flink:.1f}",
         "Of drain": f"{figures['drain_seconds'] / seconds:.0%}",
         "x Flink": ABSENT if flink is None else f"{about}{flink / seconds:.1f}",
         "Peak MiB": f"{figures['peak_bytes'] // MIB} of {figures['memory_limit'] // MIB}",

@@ -7,9 +7,8 @@ from pathlib import Path
 import shape_sql
 import workload
 from drain import Drain, halves
-from harness.environment import wait_until
 from harness.servers import Servers
-from measure import Run
+from measure import Run, wait_for_rest
 from shapes import Shape, piece_rows
 from source import PLAIN_TEXT, login
 from workload import DATABASE, SEED
@@ -86,13 +85,6 @@ class ShapeSource:
 
     def _settle(self) -> None:
         """Purging and flushing must not compete with the timed programs."""
-        stat = Path(f"/proc/{self.server.process.pid}/stat")
-        ticks = [0]
-
-        def is_at_rest() -> bool:
-            ticks.append(sum(map(int, stat.read_text().split()[13:15])))
-            return ticks[-1] - ticks[-2] <= 1
-
         with self.server.session(DATABASE) as session:
             session.sql(f"FLUSH TABLES {self.shape.tables[0]} FOR EXPORT")
-        wait_until(is_at_rest, "the server to come to rest", timeout=600, interval=0.25)
+        wait_for_rest(self.server.process.pid, patience=600)

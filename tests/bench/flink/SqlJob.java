@@ -3,6 +3,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Properties;
+import java.util.Scanner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
@@ -25,6 +26,9 @@ import org.apache.flink.table.api.TableResult;
  * <p>Usage: SqlJob FOLDER [RECORDS]. FOLDER holds job.properties and job.sql, whose last statement
  * is the job. With RECORDS, the job commits and stops once its source has emitted that many.
  * FOLDER/timing.json gets the instant at which the job was running, and the CPU time since.
+ *
+ * <p>With no arguments, each line of the input is a job: RECORDS CAP_MS FOLDER. It is cancelled when
+ * it has run for that long, and its timing is printed.
  */
 public final class SqlJob {
     private static final long POLL_MS = 10;
@@ -91,32 +95,67 @@ public final class SqlJob {
         return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
     }
 
-    private static void run(String[] arguments) throws Exception {
-        Path folder = Path.of(arguments[0]);
+    /** With no `records`, the job must end by itself. Gives the text of timing.json. */
+    private static String run(Path folder, long records, long capMs) throws Exception {
+        SOURCE_COUNTERS.clear();
         JobClient job = submit(folder).getJobClient().orElseThrow();
         CompletableFuture<?> end = job.getJobExecutionResult();
 
         await(end, () -> job.getJobStatus().join() == JobStatus.RUNNING);
         long runningMs = System.currentTimeMillis();
         Duration startUp = cpuTime();
+        long elapsedMs = 0;
+        long silentMs = 0;
+        boolean isStopping = false;
 
-        if (arguments.length > 1) {
-            long records = Long.parseLong(arguments[1]);
-            await(end, () -> emitted() >= records);
-            String target = folder.resolve("savepoint").toUri().toString();
-            job.stopWithSavepoint(false, target, SavepointFormatType.NATIVE);
+        for (; !end.isDone() && elapsedMs < capMs; Thread.sleep(POLL_MS)) {
+            if (records > 0 && !isStopping && emitted() >= records) {
+                String target = folder.resolve("savepoint").toUri().toString();
+                job.stopWithSavepoint(false, target, SavepointFormatType.NATIVE);
+                isStopping = true;
+            }
+            elapsedMs = System.currentTimeMillis() - runningMs;
+            silentMs = emitted() == 0 ? elapsedMs : silentMs;
         }
-        end.get();
-        Files.writeString(
-                folder.resolve("timing.json"),
-                "{\"running_ms\": %d, \"cpu_ms\": %d}%n"
-                        .formatted(runningMs, cpuTime().minus(startUp).toMillis()));
+        boolean isCapped = !end.isDone();
+        String timing =
+                ("{\"running_ms\": %d, \"cpu_ms\": %d, \"is_capped\": %b, \"elapsed_ms\": %d,"
+                                + " \"silent_ms\": %d, \"emitted\": %d}")
+                        .formatted(
+                                runningMs,
+                                cpuTime().minus(startUp).toMillis(),
+                                isCapped,
+                                elapsedMs,
+                                silentMs,
+                                emitted());
+        if (isCapped) {
+            job.cancel();
+            end.handle((result, failure) -> null).get();
+        } else {
+            end.get();
+        }
+        return timing;
+    }
+
+    private static void serve() throws Exception {
+        for (Scanner jobs = new Scanner(System.in); jobs.hasNextLine(); ) {
+            String[] words = jobs.nextLine().split(" ", 3);
+            System.out.println(
+                    run(Path.of(words[2]), Long.parseLong(words[0]), Long.parseLong(words[1])));
+        }
     }
 
     public static void main(String[] arguments) {
         int status = 0;
         try {
-            run(arguments);
+            if (arguments.length == 0) {
+                serve();
+            } else {
+                Path folder = Path.of(arguments[0]);
+                long records = arguments.length > 1 ? Long.parseLong(arguments[1]) : 0;
+                Files.writeString(
+                        folder.resolve("timing.json"), run(folder, records, Long.MAX_VALUE));
+            }
         } catch (Exception failure) {
             failure.printStackTrace();
             status = 1;

@@ -1,0 +1,113 @@
+"""The peer on the shapes: the headline's tuned job, in one JVM that stays warm from job to job."""
+
+import shutil
+from pathlib import Path
+
+import flink
+from jvm import Resident
+from lakes import Lake
+from measure import BenchError, Run, log_tail, wait_for_rest
+from shape_source import ShapeSource
+from workload import NAME, Column
+
+HEAP = "-Xmx6g"  # The headline's would not hold the open files of 1,000 partitions.
+PATIENCE_SECONDS = 90  # For a job to start and to be cancelled.
+
+
+class WarmFlink:
+    def __init__(self, folder: Path) -> None:
+        own = folder / "flink"
+        shutil.rmtree(own, ignore_errors=True)
+        classpath = flink.compile_runner(own)
+        java = ["java", *flink.JVM_OPTIONS, HEAP, f"-Djava.io.tmpdir={own}", "-cp", classpath]
+        self._log = own / "log"
+        self._jvm = Resident([*java, "SqlJob"], self._log.open("w"))
+
+    def run(self, job: Path, records: int, cap_seconds: float) -> dict[str, int]:
+        """Gives SqlJob's timing. Afterwards nothing of the job competes with the timed programs."""
+        try:
+            question = f"{records} {round(cap_seconds * 1000)} {job}"
+            timing = self._jvm.ask(question, cap_seconds + PATIENCE_SECONDS)
+        except BenchError as failure:
+            raise BenchError(f"{failure}; {log_tail(self._log)}") from None
+        if not wait_for_rest(self._jvm.process.pid, patience=15):
+            self.close()
+        return timing
+
+    def close(self) -> None:
+        self._jvm.close()
+
+
+class ShapeFlink:
+    """Each run comes with whether its time is an estimate."""
+
+    def __init__(
+        self, jvm: WarmFlink, folder: Path, lake_type: type[Lake], source: ShapeSource
+    ) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        self.lake = lake_type(folder / "lake")
+        self._jvm = jvm
+        self._folder = folder
+        self._source = source
+        self._shape = source.shape
+        self._finished: set[str] = set()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its lake must equal the source."""
+        return self._finished == {"load", "catch-up"} and self._shape.table_count == 1
+
+    def load(self, cap_seconds: float) -> tuple[Run, bool]:
+        return self._run("load", {"scan.startup.mode": "snapshot"}, None, cap_seconds)
+
+    def catch_up(self, cap_seconds: float) -> tuple[Run, bool]:
+        file, offset = self._source.backlog_start
+        startup = {
+            "scan.startup.mode": "specific-offset",
+            "scan.startup.specific-offset.file": file,
+            "scan.startup.specific-offset.pos": str(offset),
+        }
+        # The source emits an update as two records.
+        records = self._shape.changes + self._source.updates
+        return self._run("catch-up", startup, records, cap_seconds)
+
+    def _script(self, startup: dict[str, str]) -> str:
+        shape = self._shape
+        key = [column.name for column in shape.key]
+        source = {
+            **self._source.login,
+            **startup,
+            "scan.incremental.snapshot.chunk.size": str(shape.flink_chunk_rows),
+            "use.legacy.json.format": "false",  # JSON as the server prints it.
+        }
+        if shape.table_count == 1:
+            return flink.mirror_script(self.lake, source, shape.columns, key, shape.partition)
+        # A SQL job has a binlog reader for each source table. So one source reads all, into one
+        # table with a partition for each: as many data files, but a single commit.
+        source["table-name"] = f"{NAME}_[0-9]+"
+        columns = (*shape.columns, Column(flink.TABLE_NAME, "", "STRING", ""))
+        key.append(flink.TABLE_NAME)
+        return flink.mirror_script(self.lake, source, columns, key, flink.TABLE_NAME)
+
+    def _run(
+        self, name: str, startup: dict[str, str], records: int | None, cap_seconds: float
+    ) -> tuple[Run, bool]:
+        job = self._folder / name
+        flink.write_job(job, flink.CLUSTER, self._script(startup))
+        timing = self._jvm.run(job, records or 0, cap_seconds)
+        if timing["is_capped"]:
+            ms = _estimated_ms(timing, records or self._shape.rows)
+        else:
+            ms = self.lake.last_commit_ms() - timing["running_ms"]
+            self._finished.add(name)
+        return Run(ms / 1000, timing["cpu_ms"] / 1000, peak_bytes=0), timing["is_capped"]
+
+
+def _estimated_ms(timing: dict[str, int], records: int) -> float:
+    """When the source would have emitted all, at its rate since the first record. That leaves out
+    the commit. With too few records to give a rate, it is only the time so far."""
+    if timing["emitted"] * 50 < records:
+        return timing["elapsed_ms"]
+    busy_ms = timing["elapsed_ms"] - timing["silent_ms"]
+    return timing["silent_ms"] + busy_ms * max(records / timing["emitted"], 1)
