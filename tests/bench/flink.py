@@ -34,6 +34,10 @@ SOURCE_TUNING = {
     "debezium.max.batch.size": "8192",
     "debezium.max.queue.size": "65536",
 }
+HADOOP_SETTINGS = (
+    "<configuration><property><name>fs.file.impl</name><value>QuickLocalFiles</value></property>"
+    "</configuration>"
+)
 TABLE_NAME = "table_name"  # The connector's name for this piece of metadata.
 TLS = {"jdbc.properties.sslMode": "REQUIRED", "debezium.database.ssl.mode": "required"}
 
@@ -46,7 +50,9 @@ def compile_runner(folder: Path) -> str:
     factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
     factories.write_text("SqlJob$SourceWatcher\n")
     classpath = ":".join(map(str, [classes, *harness.flink.jars()]))
-    javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, SOURCES / "SqlJob.java"]
+    (classes / "core-site.xml").write_text(HADOOP_SETTINGS)
+    sources = [SOURCES / "SqlJob.java", SOURCES / "QuickLocalFiles.java"]
+    javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, *sources]
     subprocess.run(javac, check=True)
     return classpath
 
@@ -79,7 +85,7 @@ def mirror_script(
         fields = (f"`{it.name}` {it.flink_type}{suffixes.get(it.name, '')}" for it in columns)
         return f"({', '.join(fields)}, PRIMARY KEY ({', '.join(key)}) NOT ENFORCED)"
 
-    read = schema({TABLE_NAME: " METADATA VIRTUAL"}, key)
+    read = schema({TABLE_NAME: " METADATA VIRTUAL"}, [it for it in key if it != TABLE_NAME])
     written = schema({}, key) + (f" PARTITIONED BY ({partition})" if partition else "")
     target = f"lake.{workload.TABLE}"
     target_options = with_options(lake.flink_table_options(is_partitioned=bool(partition)))

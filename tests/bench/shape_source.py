@@ -43,7 +43,8 @@ class ShapeSource:
         with self.server.session() as session:
             session.script("SET sql_log_bin = 0", "ALTER INSTANCE DISABLE INNODB REDO_LOG")
             session.script(*shape_sql.seed_tables(shape), "USE seed")
-            session.insert("pieces", piece_rows(shape))
+            if shape.pieces:
+                session.insert("pieces", piece_rows(shape))
             self._run(shape_sql.create(shape), is_logged=False)
             self._run(shape_sql.fill(shape), is_logged=False)
             session.script(f"USE {DATABASE}", f"ANALYZE TABLE {', '.join(shape.tables)}")
@@ -73,6 +74,7 @@ class ShapeSource:
             with self.server.session(DATABASE) as session:
                 session.sql(f"SET sql_log_bin = {int(is_logged)}")
                 session.sql("SET transaction_isolation = 'READ-COMMITTED'")
+                session.sql(f"SET @piece_count = {self.shape.piece_count}")
                 seed = (SEED + share + SESSIONS * is_logged) * 123_456_789
                 session.sql(f"SET rand_seed1 = {seed}, rand_seed2 = {seed // 7}")
                 for job in jobs[

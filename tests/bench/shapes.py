@@ -13,8 +13,6 @@ from itertools import accumulate
 
 from workload import NAME, SEED, Column
 
-PIECES = 2000  # Texts that rows take in turn: too far apart for a compressor to see one again.
-
 
 class Backlog(Enum):
     MIXED = auto()  # Transactions like the headline workload's.
@@ -36,6 +34,7 @@ class Shape:
     partition: str | None = None
     memory_limit_mib: int = 256
     pieces: dict[str, Callable[[random.Random], Iterator[str]]] = field(default_factory=dict)
+    piece_count: int = 0  # Rows take them in turn: too many for a page to hold one twice.
     flink_chunk_rows: int = 20_000
 
     @property
@@ -93,19 +92,20 @@ def _documents(chance: random.Random) -> Iterator[str]:
 
 def _chinese(chance: random.Random) -> Iterator[str]:
     common = [bytes([row, cell]) for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF)]
-    characters = [code.decode("gbk") for code in chance.sample(common, len(common))]
-    draw = _zipf(["，", *characters[:5], *"0123456789", *characters[5:]], chance)
+    letters = _zipf([code.decode("gbk") for code in chance.sample(common, len(common))], chance)
+    words = ["".join(letters(chance.choice((1, 2, 2, 2, 3, 4)))) for _ in range(20_000)]
+    draw = _zipf(["，", *words[:20], *"0123456789", *words[20:]], chance)
     while True:
-        yield "".join(draw(300))
+        yield "".join(draw(200))[:300]
 
 
 def piece_rows(shape: Shape) -> list[tuple]:
     texts = (write(random.Random(SEED)) for write in shape.pieces.values())
-    return list(zip(range(PIECES), *texts, strict=False))
+    return list(zip(range(shape.piece_count), *texts, strict=False))
 
 
 def _piece(name: str) -> str:
-    return f"(SELECT {name} FROM seed.pieces WHERE piece = n % {PIECES})"
+    return f"(SELECT {name} FROM seed.pieces WHERE piece = n % @piece_count)"
 
 
 def _below(limit: int) -> str:
@@ -206,6 +206,7 @@ SHAPES = {
         rows=20_000,
         changes=8000,
         pieces={"prose": _prose, "document": _documents},
+        piece_count=1000,
         flink_chunk_rows=2000,
     ),
     "gbk": Shape(
@@ -216,6 +217,7 @@ SHAPES = {
         changes=300_000,
         charset="gbk",
         pieces={"chinese": _chinese},
+        piece_count=10_000,
     ),
     "uuid": Shape(
         "UUID and composite keys",
