@@ -27,6 +27,13 @@ static bool fetch(struct connection *connection, struct definition_batch *batch,
     return ok;
 }
 
+bool definition_batch_has(const struct definition_batch *batch, const char *database,
+                          const char *name)
+{
+    return batch->database && strcmp(batch->database, database) == 0 &&
+           strings_find(&batch->names, name) < batch->names.count;
+}
+
 bool definition_batch_look_up(struct connection *connection, struct definition_batch *batch,
                               const char *name, const char *selection, const char *order,
                               struct result *result, struct error *err)

@@ -14,6 +14,8 @@ struct definition_batch {
     struct result *results; /* One for each selection. */
 };
 
+bool definition_batch_has(const struct definition_batch *batch, const char *database,
+                          const char *name);
 /* As definition_read, for one of the batch's tables. */
 MUST_CHECK bool definition_read_in(struct connection *connection, struct definition_batch *batch,
                                    const char *name, struct table_definition *definition,

@@ -34,7 +34,7 @@ static bool probe(struct loader *loader, struct error *err)
     const struct session *session = loader->session;
     const struct planned_table *planned = loader->segment->table->planned;
     struct prober prober = {loader->link.connection, &session->pipeline->source,
-                            &session->plan->server, session->plan->charsets};
+                            &session->plan->server, session->plan->charsets, NULL};
 
     if (loader_wait_for_low_watermark(loader, err) &&
         table_probe_take(&prober, planned->database, planned->name, loader->segment->probe, err))

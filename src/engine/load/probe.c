@@ -2,27 +2,39 @@
 
 #include "base/alloc.h"
 
-static bool look_up(struct connection *connection, const char *database, const char *name,
-                    struct table_probe *probe, struct error *err)
+#define SIZES "IFNULL(TABLE_ROWS, 0), IFNULL(DATA_LENGTH, 0) FROM information_schema.TABLES"
+#define AND_IS_TABLE " AND TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')"
+
+static bool find_sizes(const struct prober *prober, const char *database, const char *name,
+                       struct result *found, struct error *err)
 {
     struct buf sql = {0};
-    struct result found = {0};
 
-    buf_append_text(
-        &sql, "SELECT IFNULL(TABLE_ROWS, 0), IFNULL(DATA_LENGTH, 0) FROM information_schema.TABLES "
-              "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND TABLE_SCHEMA = ");
+    if (prober->batch)
+        return definition_batch_look_up(prober->connection, prober->batch, name, SIZES,
+                                        AND_IS_TABLE, found, err);
+    buf_append_text(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, " SIZES " WHERE TABLE_SCHEMA = ");
     sql_append_text(&sql, database);
-    buf_append_text(&sql, " AND TABLE_NAME = ");
+    buf_append_text(&sql, AND_IS_TABLE " AND TABLE_NAME = ");
     sql_append_text(&sql, name);
 
-    bool ok = connection_query(connection, buf_text(&sql), &found, err);
+    bool ok = connection_query(prober->connection, buf_text(&sql), found, err);
+
+    buf_free(&sql);
+    return ok;
+}
+
+static bool look_up(const struct prober *prober, const char *database, const char *name,
+                    struct table_probe *probe, struct error *err)
+{
+    struct result found = {0};
+    bool ok = find_sizes(prober, database, name, &found, err);
 
     probe->exists = ok && found.row_count > 0;
     if (probe->exists)
-        probe->size = (struct size_estimate){strtoull(result_value(&found, 0, 0), NULL, 10),
-                                             strtoull(result_value(&found, 0, 1), NULL, 10)};
+        probe->size = (struct size_estimate){strtoull(result_value(&found, 0, 2), NULL, 10),
+                                             strtoull(result_value(&found, 0, 3), NULL, 10)};
     result_free(&found);
-    buf_free(&sql);
     return ok;
 }
 
@@ -51,16 +63,34 @@ bool table_probe_check_logged(const struct server *server, const char *database,
                      "binlog-ignore-db there, or add the table to source.tables.exclude");
 }
 
-bool table_probe_take(const struct prober *prober, const char *database, const char *name,
-                      struct table_probe *probe, struct error *err)
+static bool take(const struct prober *prober, const char *database, const char *name,
+                 struct table_probe *probe, struct error *err)
 {
-    if (!look_up(prober->connection, database, name, probe, err))
+    struct connection *connection = prober->connection;
+    struct table_definition *table = &probe->definition;
+
+    if (!look_up(prober, database, name, probe, err))
         return false;
     return !probe->exists ||
            (table_probe_check_logged(prober->server, database, err) &&
-            definition_read(prober->connection, database, name, &probe->definition, err) &&
-            definition_check_key(&probe->definition, err) && choose_order(prober, probe, err) &&
-            charsets_learn(prober->charsets, prober->connection, &probe->definition, err));
+            (prober->batch ? definition_read_in(connection, prober->batch, name, table, err)
+                           : definition_read(connection, database, name, table, err)) &&
+            definition_check_key(table, err) && choose_order(prober, probe, err) &&
+            charsets_learn(prober->charsets, connection, table, err));
+}
+
+bool table_probe_take(const struct prober *prober, const char *database, const char *name,
+                      struct table_probe *probe, struct error *err)
+{
+    struct prober alone = *prober;
+    bool ok = take(prober, database, name, probe, err);
+
+    if (!prober->batch || (ok ? probe->exists : err->kind == ERROR_TRANSIENT))
+        return ok;
+    /* The table may have changed since the batch was read. */
+    table_probe_free(probe);
+    alone.batch = NULL;
+    return take(&alone, database, name, probe, err);
 }
 
 void table_probe_free(struct table_probe *probe)

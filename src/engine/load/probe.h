@@ -4,6 +4,7 @@
 
 #include "lake/sink.h"
 #include "mysql/charsets.h"
+#include "mysql/definition_batch.h"
 #include "mysql/server.h"
 
 /* Starts as {0}. */
@@ -20,6 +21,7 @@ struct prober {
     const struct source_config *config;
     const struct server *server;
     struct charsets *charsets;
+    struct definition_batch *batch; /* May be NULL; else it holds each table that is probed. */
 };
 
 /* The caller frees the probe even if this fails. */

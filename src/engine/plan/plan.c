@@ -9,6 +9,7 @@
 #include "mysql/watermark.h"
 
 #define QUERY_TIMEOUT_MS 300000
+#define TABLES_A_BATCH 100
 
 bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
                   const char *name)
@@ -156,15 +157,37 @@ static bool loads_new_tables(const struct planner *planner)
            planner->plan->options.adopt != ADOPT_NOTHING || planner->has_adopted_table;
 }
 
+/* The new tables from this one on, in its database. Nothing is read until they are probed. */
+static struct definition_batch *batch_from(struct planner *planner,
+                                           const struct planned_table *table)
+{
+    const struct planned_table *end = planner->plan->tables + planner->plan->table_count;
+    struct definition_batch *batch = &planner->batch;
+
+    if (definition_batch_has(batch, table->database, table->name))
+        return batch;
+    definition_batch_free(batch);
+    batch->database = table->database;
+    for (; table < end && batch->names.count < TABLES_A_BATCH &&
+           strcmp(table->database, batch->database) == 0;
+         table++) {
+        if (table->is_new)
+            strings_add(&batch->names, table->name);
+    }
+    return batch;
+}
+
 static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
 {
     const struct source_config *source = &planner->pipeline->source;
     struct plan *plan = planner->plan;
-    struct prober prober = {planner->connection, source, &plan->server, plan->charsets};
     bool is_foreign = sink_facts(table->sink).foreign != FOREIGN_NONE;
     bool adopts = is_foreign && plan->options.adopt != ADOPT_NOTHING;
     bool loads = !is_foreign && loads_new_tables(planner);
     bool is_given = !is_foreign && !loads && planner_starts_in_the_past(planner);
+    /* A batch is read only once `now` is visible, as some of its tables may start there. */
+    struct prober prober = {planner->connection, source, &plan->server, plan->charsets,
+                            is_given ? NULL : batch_from(planner, table)};
     struct table_probe probe = {0};
     bool ok = (is_given ? planner_find_given_start : await_now)(planner, err) &&
               table_probe_take(&prober, table->database, table->name, &probe, err);
@@ -313,6 +336,7 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.given_start);
+    definition_batch_free(&planner.batch);
     return ok;
 }
 

@@ -17,6 +17,7 @@ struct planner {
     bool has_given_start;
     struct position given_start;   /* By scan.startup.mode. */
     int64_t next_foreign_write_ms; /* When the last of the adopted tables' writers is overdue. */
+    struct definition_batch batch;
 };
 
 typedef bool planning_step(struct planner *planner, struct planned_table *table, struct error *err);

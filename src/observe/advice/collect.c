@@ -106,8 +106,7 @@ static int compare_sizes(const void *a, const void *b)
 static void prepare_batch(struct definition_batch *batch, struct table_advice *const *tables,
                           size_t count)
 {
-    if (batch->database && strcmp(batch->database, tables[0]->database) == 0 &&
-        strings_find(&batch->names, tables[0]->name) < batch->names.count)
+    if (definition_batch_has(batch, tables[0]->database, tables[0]->name))
         return;
     definition_batch_free(batch);
     batch->database = tables[0]->database;
