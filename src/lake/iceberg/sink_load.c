@@ -3,7 +3,7 @@
  */
 #include "base/alloc.h"
 #include "lake/iceberg/file_writer.h"
-#include "lake/iceberg/partition.h"
+#include "lake/iceberg/parked_rows.h"
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/sweep.h"
 #include "row/key_sort.h"
@@ -13,6 +13,9 @@
 /* A footer holds about this much for each column of each row group. */
 #define COLUMN_CHUNK_BYTES 128
 #define MAX_FOOTER_BYTES (4 * MIB)
+/* Less of a partition than these waits for more. */
+#define MIN_GROUP_BYTES MIB
+#define MIN_STRETCH_ROWS 100
 
 struct open_file {
     struct file_writer writer;
@@ -23,6 +26,7 @@ struct iceberg_load {
     struct iceberg_sink *sink;
     enum file_kind kind;
     struct batch gathered; /* Carried rows, which come in pieces too small for row groups. */
+    struct parked_rows parked;
     struct key_log_mark begun;
     struct open_file *open;
     size_t open_count;
@@ -39,6 +43,7 @@ static void *begin_load(void *self)
 
     load->sink = sink;
     load->kind = FILE_LOADED_ROWS;
+    parked_rows_init(&load->parked, sink->layout.schema, sink->lake->options.spill_folder);
     key_log_set_mark(&sink->log, &load->begun);
     return load;
 }
@@ -98,24 +103,45 @@ static bool is_one_stretch(const struct partition *partition)
     return strays == 0;
 }
 
-static bool write_partition(struct iceberg_load *load, const struct batch *rows,
-                            const struct partition *partition, struct error *err)
+static void count_write(struct iceberg_load *load, struct open_file *file)
+{
+    file->last_write = load->write_count;
+    load->footer_bytes += load->sink->layout.schema->field_count * COLUMN_CHUNK_BYTES;
+    load->has_full_file |= file_writer_is_full(&file->writer);
+}
+
+static bool write_parked(void *self, struct span tuple, const struct batch *rows, struct error *err)
 {
     struct open_file *file;
 
+    if (!find_file(self, tuple, &file, err) ||
+        !parquet_writer_add(file->writer.parquet, rows, 0, rows->count, err))
+        return false;
+    count_write(self, file);
+    return true;
+}
+
+static bool write_partition(struct iceberg_load *load, const struct batch *rows,
+                            const struct partition *partition, struct error *err)
+{
+    size_t count = partition->row_count;
+    bool is_all = count == rows->count;
+    bool is_stretch = is_all || (count >= MIN_STRETCH_ROWS && is_one_stretch(partition));
+    struct open_file *file;
+
+    if (!is_stretch && batch_bytes(rows) / rows->count * count < MIN_GROUP_BYTES)
+        return parked_rows_add(&load->parked, rows, partition, err) &&
+               (!parked_rows_are_many(&load->parked) ||
+                parked_rows_take(&load->parked, write_parked, load, err));
     if (!find_file(load, buf_span(&partition->tuple), &file, err))
         return false;
 
-    bool is_all = partition->row_count == rows->count;
-    bool ok = is_all || is_one_stretch(partition)
+    bool ok = is_stretch
                   ? parquet_writer_add(file->writer.parquet, rows, is_all ? 0 : partition->rows[0],
-                                       partition->row_count, err)
-                  : file_writer_add_rows(&file->writer, rows, partition->rows, partition->row_count,
-                                         NULL, err);
+                                       count, err)
+                  : file_writer_add_rows(&file->writer, rows, partition->rows, count, NULL, err);
 
-    file->last_write = load->write_count;
-    load->footer_bytes += rows->schema->field_count * COLUMN_CHUNK_BYTES;
-    load->has_full_file |= file_writer_is_full(&file->writer);
+    count_write(load, file);
     return ok;
 }
 
@@ -170,7 +196,7 @@ static bool finish_load(void *self, struct error *err)
 {
     struct iceberg_load *load = self;
 
-    if (!write_gathered(load, err))
+    if (!write_gathered(load, err) || !parked_rows_take(&load->parked, write_parked, load, err))
         return false;
     while (load->open_count > 0) {
         if (!file_writer_finish(&load->open[--load->open_count].writer, &load->finished, err))
@@ -240,6 +266,7 @@ static void free_load(void *self)
         store_discard(load->sink->layout.store, load->finished.items[i].path);
     iceberg_files_free(&load->finished);
     batch_free(&load->gathered);
+    parked_rows_free(&load->parked);
     free(load->open);
     free(load);
 }

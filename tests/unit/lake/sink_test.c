@@ -365,7 +365,7 @@ static void a_load_over_many_partitions_runs_beside_changes(void **state)
     assert_ok(sink_load_add(loader.load, &err));
     sink_load_free(loader.load);
     assert_ok(fixture_commit(&fixture, &err));
-    assert_in_range(find_files(&fixture, "data/*/load-*", false), 200, 410);
+    assert_int_equal(find_files(&fixture, "data/*/load-*", false), 200);
     fixture_assert_rows(&fixture, &model);
     fixture_free(&fixture);
 }
