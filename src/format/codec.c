@@ -19,6 +19,7 @@
 #include "base/bytes.h"
 
 #define ENTROPY_ONLY_LEVEL (-1000) /* Tries one place in a thousand for a match. */
+#define QUICK_LEVEL 1              /* On text, twice as fast as the default of 3. */
 #define SMALLEST_PROBED (8 * KIB)
 #define SMALLEST_HEAD 256 /* Below this, a block of its own costs more than it saves. */
 #define PROBE_SLOT_BITS 14
@@ -231,9 +232,9 @@ void codec_compress_sampled(enum codec codec, int level, struct span input, size
         codec_compress(codec, level, input, out);
         return;
     }
-    if (level == 0 && rest >= SMALLEST_PROBED &&
-        !has_repeats((struct span){input.data + head, rest}))
-        level = ENTROPY_ONLY_LEVEL;
+    if (level == 0 && rest >= SMALLEST_PROBED)
+        level =
+            has_repeats((struct span){input.data + head, rest}) ? QUICK_LEVEL : ENTROPY_ONLY_LEVEL;
     compress_zstd(level, input, MIN(head, rest) < SMALLEST_HEAD ? 0 : head, out);
 }
 

@@ -19,8 +19,8 @@ enum codec {
 /* Appends to `out`; the input must be under 1.9 GiB. Level 0 is the codec's default. */
 void codec_compress(enum codec codec, int level, struct span input, struct buf *out);
 /* The same, with two savings for zstd. The first `head` bytes, being unlike the rest, are coded
- * apart. And level 0 does not search for matches if a sample of the rest shows no repeats of eight
- * bytes, which suits text and packed numbers, but not numbers that lie in whole words. */
+ * apart. And level 0 searches only briefly for matches, or not at all if a sample of the rest shows
+ * no repeats of eight bytes. That suits text and packed numbers, but not numbers in whole words. */
 void codec_compress_sampled(enum codec codec, int level, struct span input, size_t head,
                             struct buf *out);
 /* Appends to `out`, and refuses input that would give more than `limit` bytes. Memory follows what

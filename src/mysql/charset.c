@@ -195,6 +195,27 @@ size_t ascii_prefix(struct span text)
     return at;
 }
 
+/* The bulk of Chinese, Japanese and Korean text: pairs that become three bytes. Gives the length
+ * of the run of those at the start. */
+static size_t convert_pairs(const struct charset *charset, struct span text, struct buf *out)
+{
+    const uint32_t *table = charset->table;
+    uint8_t *to = buf_reserve(out, text.len / 2 * 3);
+    size_t at = 0;
+
+    for (; at + 2 <= text.len && text.data[at] >= 0x80 && !table[text.data[at]]; at += 2) {
+        uint32_t character = table[FIRST_PAIR + (load_be(text.data + at, 2) & 0x7fff)] ^ KNOWN;
+
+        if (character < 0x800 || character > 0xffff)
+            break;
+        *to++ = (uint8_t)(0xe0 | character >> 12);
+        *to++ = (uint8_t)(0x80 | (character >> 6 & 0x3f));
+        *to++ = (uint8_t)(0x80 | (character & 0x3f));
+    }
+    out->len += at / 2 * 3;
+    return at;
+}
+
 static ALWAYS_INLINE bool convert_with(reader *read, const struct charset *charset,
                                        struct span text, struct buf *out)
 {
@@ -210,6 +231,9 @@ static ALWAYS_INLINE bool convert_with(reader *read, const struct charset *chars
             buf_append(out, run.data, run.len);
             continue;
         }
+        if (read == read_tabled && charset->max_bytes >= 2 &&
+            cursor_take(&rest, convert_pairs(charset, left, out)).len > 0)
+            continue;
         cursor_take(&rest, read(charset, left, &character));
         flags |= character;
         out->len += utf8_encode(character & ~LOSSY, buf_reserve(out, UTF8_MAX_BYTES));
