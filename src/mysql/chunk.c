@@ -121,11 +121,12 @@ static void append_scan(struct chunk_reader *reader, const struct chunk_range *r
     }
 }
 
-static void begin_select(struct chunk_reader *reader)
+/* With an index, only its columns are read. */
+static void begin_select(struct chunk_reader *reader, const struct source_index *index)
 {
     reader->sql.len = 0;
     buf_append_text(&reader->sql, "SELECT ");
-    decoder_append_select_list(reader->decoder, &reader->sql);
+    decoder_append_key_list(reader->decoder, index, &reader->sql);
     buf_append_text(&reader->sql, " FROM ");
     sql_append_table(&reader->sql, reader->definition->database, reader->definition->name);
 }
@@ -138,12 +139,12 @@ static bool send_select(struct chunk_reader *reader, struct error *err)
 
 /* Starts a statement that gives whole rows. A limit of 0 is none. */
 static bool select_rows(struct chunk_reader *reader, const struct chunk_range *range,
-                        enum scan_order direction, uint64_t skip, uint64_t limit, struct error *err)
+                        uint64_t limit, struct error *err)
 {
-    begin_select(reader);
-    append_scan(reader, range, direction);
+    begin_select(reader, NULL);
+    append_scan(reader, range, SCAN_FORWARD);
     if (limit > 0)
-        buf_printf(&reader->sql, " LIMIT %" PRIu64 ", %" PRIu64, skip, limit);
+        buf_printf(&reader->sql, " LIMIT %" PRIu64, limit);
     return send_select(reader, err);
 }
 
@@ -170,7 +171,10 @@ static bool key_at(struct chunk_reader *reader, const struct chunk_range *range,
     struct span row;
 
     strings_free(key);
-    if (!select_rows(reader, range, direction, skip, 1, err))
+    begin_select(reader, reader->order);
+    append_scan(reader, range, direction);
+    buf_printf(&reader->sql, " LIMIT %" PRIu64 ", 1", skip);
+    if (!send_select(reader, err))
         return false;
     while (connection_next_row(reader->connection, &row, err)) {
         if (row.len == 0)
@@ -203,6 +207,7 @@ static bool read_rows(struct chunk_reader *reader, uint64_t *row_count, struct s
     size_t count = 0;
 
     *row_count = 0;
+    reader->chunk_bytes = 0;
     for (struct span row; connection_next_row(reader->connection, &row, err); ++*row_count) {
         bool full = count == BLOCK_ROWS || reader->block.len >= BLOCK_BYTES;
 
@@ -218,6 +223,7 @@ static bool read_rows(struct chunk_reader *reader, uint64_t *row_count, struct s
             reader->block.len = 0;
         buf_append(&reader->block, row.data, row.len);
         rows[count++].len = row.len;
+        reader->chunk_bytes += row.len;
     }
     return false;
 }
@@ -227,7 +233,7 @@ bool chunk_read_where(struct chunk_reader *reader, struct span condition, uint64
 {
     struct span last;
 
-    begin_select(reader);
+    begin_select(reader, NULL);
     buf_append_text(&reader->sql, " WHERE ");
     buf_append(&reader->sql, condition.data, condition.len);
     return send_select(reader, err) && read_rows(reader, row_count, &last, err);
@@ -250,8 +256,7 @@ bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t
     bool ok;
 
     if (is_sorted(reader->order)) {
-        ok = select_rows(reader, range, SCAN_FORWARD, 0, size, err) &&
-             read_rows(reader, row_count, &last, err) &&
+        ok = select_rows(reader, range, size, err) && read_rows(reader, row_count, &last, err) &&
              (*row_count < size || key_of_row(reader, last, &end, err));
     } else {
         /* Any key of the range is a right place to cut it, and the index's own order is close
@@ -260,8 +265,7 @@ bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t
 
         struct chunk_range chunk = {range->after, end.count > 0 ? end : range->through};
 
-        ok = ok && select_rows(reader, &chunk, SCAN_FORWARD, 0, 0, err) &&
-             read_rows(reader, row_count, &last, err);
+        ok = ok && select_rows(reader, &chunk, 0, err) && read_rows(reader, row_count, &last, err);
     }
     *range_done = end.count == 0;
     if (ok && !*range_done && is_same_key(&end, &range->after))

@@ -26,6 +26,7 @@ struct chunk_reader {
     bool (*flush)(void *context, struct error *err);
     void *context;
 
+    uint64_t chunk_bytes; /* Of the rows that were last read, as they were sent. */
     struct buf sql;
     struct buf block;
 };

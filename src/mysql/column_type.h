@@ -16,6 +16,7 @@ enum wire_type {
     WIRE_LONG = 3,
     WIRE_FLOAT = 4,
     WIRE_DOUBLE = 5,
+    WIRE_NULL = 6,
     WIRE_TIMESTAMP = 7,
     WIRE_LONGLONG = 8,
     WIRE_INT24 = 9,

@@ -22,6 +22,10 @@ uint64_t decoder_take_zero_dates(struct decoder *decoder);
 
 /* What goes between SELECT and FROM to read the table. */
 void decoder_append_select_list(const struct decoder *decoder, struct buf *sql);
+/* The same with NULL for each column outside the index, so that the server need not read those.
+ * Its rows are good only for decoder_append_literal. With no index, it reads all. */
+void decoder_append_key_list(const struct decoder *decoder, const struct source_index *index,
+                             struct buf *sql);
 /* Checks the column types of such a SELECT against the definition. Call it before adding rows. */
 MUST_CHECK bool decoder_begin_result(struct decoder *decoder, struct span column_types,
                                      struct error *err);

@@ -4,22 +4,35 @@
 
 #define RESULT_FIRST_BIT 2 /* The NULL bitmap starts with two unused bits. */
 
-void decoder_append_select_list(const struct decoder *decoder, struct buf *sql)
+static void append_selection(const struct source_column *column, struct buf *sql)
+{
+    enum column_kind kind = column->parsed.kind;
+    /* These are asked for in the form that the binlog has. */
+    const char *cast = column_type_has_labels(&column->parsed)      ? "UNSIGNED"
+                       : kind == COLUMN_UUID || kind == COLUMN_INET ? "BINARY"
+                                                                    : NULL;
+
+    buf_append_text(sql, cast ? "CAST(" : "");
+    sql_append_name(sql, column->name);
+    if (cast)
+        buf_printf(sql, " AS %s)", cast);
+}
+
+void decoder_append_key_list(const struct decoder *decoder, const struct source_index *index,
+                             struct buf *sql)
 {
     for (size_t i = 0; i < decoder->definition->column_count; i++) {
-        const struct source_column *column = &decoder->definition->columns[i];
-        enum column_kind kind = column->parsed.kind;
-        /* These are asked for in the form that the binlog has. */
-        const char *cast = column_type_has_labels(&column->parsed)      ? "UNSIGNED"
-                           : kind == COLUMN_UUID || kind == COLUMN_INET ? "BINARY"
-                                                                        : NULL;
-
         buf_append_text(sql, i > 0 ? ", " : "");
-        buf_append_text(sql, cast ? "CAST(" : "");
-        sql_append_name(sql, column->name);
-        if (cast)
-            buf_printf(sql, " AS %s)", cast);
+        if (!index || source_index_has(index, i))
+            append_selection(&decoder->definition->columns[i], sql);
+        else
+            buf_append_text(sql, "NULL");
     }
+}
+
+void decoder_append_select_list(const struct decoder *decoder, struct buf *sql)
+{
+    decoder_append_key_list(decoder, NULL, sql);
 }
 
 static bool is_string(uint8_t wire)
@@ -76,6 +89,8 @@ bool decoder_begin_result(struct decoder *decoder, struct span column_types, str
         const struct column_plan *plan = &decoder->plans[i];
         uint8_t wire = column_types.data[i];
 
+        if (wire == WIRE_NULL)
+            continue;
         if (!suits(&plan->source->parsed, wire))
             return error_set(err, ERROR_TABLE, "column %s is no longer a %.80s" DEFINITION_CHANGED,
                              plan->source->name, plan->source->type);

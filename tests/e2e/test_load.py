@@ -97,6 +97,17 @@ def test_chunks_are_even_for_any_key(db, pipeline, shape):
     assert reads < 10 * ROWS, "each chunk scans much more than its own rows"
 
 
+def test_large_rows_make_shorter_chunks(db, pipeline):
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, body MEDIUMBLOB)")
+    db.fill("t", 400, "n, REPEAT(MD5(n), 4096)")
+    db.sql("ANALYZE TABLE t")
+    pipeline.sync()
+
+    status = pipeline.status("t")
+    assert status["rows_loaded"] == 400
+    assert 100 <= status["chunks"]["largest"] <= 200
+
+
 @pytest.mark.parametrize("rows", [0, 1, 99, 100, 101, 200])
 def test_tables_around_the_size_of_a_chunk(db, pipeline, rows):
     db.create("t", rows)

@@ -6,6 +6,10 @@
 #include "engine/memory.h"
 #include "engine/mender/mender.h"
 
+/* Work is shared, paused and ended only between chunks, so large rows make shorter ones. */
+#define MAX_CHUNK_BYTES (16 * MIB)
+#define MIN_CHUNK_ROWS 100
+
 struct reading {
     struct loader *loader;
     struct session *session;
@@ -15,6 +19,7 @@ struct reading {
     struct source_index order;
     struct chunk_range rest;
     uint64_t chunk_size;
+    uint64_t row_bytes; /* The last chunk's mean, or the source's estimate; 0 if unknown. */
     bool is_done;
     bool may_split;
     struct sink_load *load;
@@ -83,10 +88,11 @@ static void choose_chunk_size(struct reading *reading)
 {
     const struct pipeline *pipeline = reading->session->pipeline;
     int64_t limit = reading->session->controls->rows_per_second;
+    uint64_t most = MAX(MAX_CHUNK_BYTES / MAX(reading->row_bytes, 1), MIN_CHUNK_ROWS);
 
-    reading->chunk_size = (uint64_t)(limit > 0 ? MIN(pipeline->source.chunk_size,
-                                                     MAX(limit / pipeline->parallelism, 1))
-                                               : pipeline->source.chunk_size);
+    if (limit > 0)
+        most = MIN(most, (uint64_t)MAX(limit / pipeline->parallelism, 1));
+    reading->chunk_size = MIN(most, (uint64_t)pipeline->source.chunk_size);
 }
 
 static void charge_rows(struct reading *reading, double rows)
@@ -123,6 +129,7 @@ static bool count_chunk(struct reading *reading, uint64_t rows)
 
     tally_add(&reading->segment->tally, &chunk);
     reading->segment->table->needs_saving = true;
+    reading->row_bytes = reading->reader.chunk_bytes / MAX(rows, 1);
     charge_rows(reading, (double)rows - (double)reading->chunk_size);
     if (rows < reading->chunk_size)
         pthread_cond_broadcast(&reading->session->changed);
@@ -197,6 +204,7 @@ static void begin(struct reading *reading)
     reading->kept = table->kept;
     source_index_copy(&reading->order, &table->planned->progress.order);
     chunk_range_copy(&reading->rest, &reading->segment->range);
+    reading->row_bytes = table->planned->size.source_bytes / MAX(table->planned->size.rows, 1);
     choose_chunk_size(reading);
     pthread_mutex_unlock(&session->lock);
     batch_init(&reading->decoded, &reading->shape->decoded);
