@@ -59,6 +59,14 @@ static void take_failures(struct session *session)
             table++;
         table_fail(session, *table, &err);
     }
+    for (struct strings shards = {0};
+         landing_take_refusal(session->plan->lake, session->pipeline, &shards, &err);
+         strings_free(&shards)) {
+        for (size_t i = 0; i < session->table_count; i++) {
+            if (strings_find(&shards, session->tables[i]->planned->label) < shards.count)
+                table_block(session, session->tables[i], err.message);
+        }
+    }
     if (!session->has_failed && !landing_check(session->plan->lake, session->pipeline, &err))
         session_fail(session, &err);
 }

@@ -1,7 +1,6 @@
 """Routes rename tables, and merge shards into one table that stays exact."""
 
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from harness.checks import Checker
 from harness.environment import LOOPBACK, Unavailable, program
 from harness.lakes import both_lakes, iceberg_only, lakes
 from harness.process import Process
-from harness.shards import Shards
+from harness.shards import Shards, create_shards
 from harness.workload import SEEDS, Writers, change_every_way, churn
 
 merging_lakes = lakes("iceberg", "paimon", slow=["iceberg equality", "paimon dynamic"])
@@ -21,12 +20,6 @@ merging_lakes = lakes("iceberg", "paimon", slow=["iceberg equality", "paimon dyn
 
 def route(source, sink, **more):
     return {"source-table": source, "sink-table": sink} | more
-
-
-def create_shards(pipeline, count=3, rows=20):
-    for number in range(count):
-        pipeline.database.create(f"s_{number}", rows)
-    return Shards(pipeline)
 
 
 def test_renames(db, pipeline):
@@ -366,31 +359,23 @@ def test_a_dropped_column_does_not_come_back_in_a_table_that_another_program_mad
 @pytest.mark.slow
 @both_lakes
 def test_256_shards_merge_within_the_default_memory_limit(db, make_pipeline):
-    """CDCLAKE_SHARD_ROWS sets the size, and pytest's -s shows the figures."""
-    rows = int(os.environ.get("CDCLAKE_SHARD_ROWS", 500))
+    """tests/bench/shards does it with more rows."""
     pipeline = make_pipeline(db, build="release", pipeline={"checkpoint.interval": "4s"})
     db.sql("CREATE TABLE s_0 (id INT PRIMARY KEY, v INT, padding TEXT)")
-    db.fill("s_0", rows, "n, n, REPEAT(MD5(n), 4)")
+    db.fill("s_0", 500, "n, n, REPEAT(MD5(n), 4)")
     for number in range(1, 256):
         db.script(f"CREATE TABLE s_{number} LIKE s_0", f"INSERT INTO s_{number} SELECT * FROM s_0")
     shards = Shards(pipeline)
     began = time.monotonic()
     engine = pipeline.start()
     engine.wait_for_log(": loaded", count=256)
-    pipeline.launch("pause").wait()
-    load_seconds = time.monotonic() - began
-    pipeline.launch("resume").wait()
     for number in range(256):
         db.sql(f"UPDATE s_{number} SET v = -v WHERE id MOD 10 = 0")
     shards.await_exact(engine)
     seconds, commits = time.monotonic() - began, len(shards.table.commits())
-    peak_mib = engine.peak_memory() / (1 << 20)
-    print(f"{256 * rows} rows: load {load_seconds:.1f} s, {commits} commits, {peak_mib:.0f} MiB")
-    assert peak_mib <= 256
+    assert engine.peak_memory() <= 256 << 20
     # At most one a second, however many shards commit.
     assert commits <= seconds + 1
     engine.stop()
     shards.assert_exact()
-    began = time.monotonic()
-    assert pipeline.launch("verify").wait(timeout=3600).output.count("equal") == 256
-    print(f"verify {time.monotonic() - began:.1f} s")
+    assert pipeline.launch("verify").wait().output.count("equal") == 256

@@ -83,39 +83,26 @@ static void cut_segment(struct reading *reading, const struct strings *bound)
     segment_add_rows(reading->session, segment->table, segment, rest);
 }
 
-/* Under a limit we pause between statements, never inside one, so keep them short. */
 static void choose_chunk_size(struct reading *reading)
 {
-    const struct pipeline *pipeline = reading->session->pipeline;
-    int64_t limit = reading->session->controls->rows_per_second;
+    const struct session *session = reading->session;
     uint64_t most = MAX(MAX_CHUNK_BYTES / MAX(reading->row_bytes, 1), MIN_CHUNK_ROWS);
 
-    if (limit > 0)
-        most = MIN(most, (uint64_t)MAX(limit / pipeline->parallelism, 1));
-    reading->chunk_size = MIN(most, (uint64_t)pipeline->source.chunk_size);
-}
-
-static void charge_rows(struct reading *reading, double rows)
-{
-    int64_t limit = reading->session->controls->rows_per_second;
-
-    if (limit > 0)
-        reading->loader->all->next_chunk_ms += rows * 1000 / (double)limit;
+    reading->chunk_size =
+        MIN(most, pacer_chunk_size(session->pipeline, session->controls->rows_per_second));
 }
 
 static bool wait_for_turn(struct reading *reading)
 {
     struct session *session = reading->session;
-    struct loaders *all = reading->loader->all;
-    int64_t now;
+    struct pacer *pacer = &reading->loader->all->pacer;
 
-    while (is_wanted(reading) && (double)(now = clock_steady_ms()) < all->next_chunk_ms)
-        clock_wait_ms(&session->changed, &session->lock, (int64_t)all->next_chunk_ms - now + 1);
+    while (is_wanted(reading) && pacer_waits(pacer, &session->changed, &session->lock))
+        continue;
     if (!is_wanted(reading))
         return false;
-    all->next_chunk_ms = (double)clock_steady_ms();
     choose_chunk_size(reading);
-    charge_rows(reading, (double)reading->chunk_size);
+    pacer_begin_chunk(pacer, session->controls->rows_per_second, reading->chunk_size);
     return true;
 }
 
@@ -130,7 +117,8 @@ static bool count_chunk(struct reading *reading, uint64_t rows)
     tally_add(&reading->segment->tally, &chunk);
     reading->segment->table->needs_saving = true;
     reading->row_bytes = reading->reader.chunk_bytes / MAX(rows, 1);
-    charge_rows(reading, (double)rows - (double)reading->chunk_size);
+    pacer_end_chunk(&reading->loader->all->pacer, reading->session->controls->rows_per_second,
+                    reading->chunk_size, rows);
     if (rows < reading->chunk_size)
         pthread_cond_broadcast(&reading->session->changed);
     return has_idle_loader(reading) || !has_other_work(reading, true);

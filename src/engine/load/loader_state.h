@@ -3,6 +3,7 @@
 #define CDCLAKE_ENGINE_LOAD_LOADER_STATE_H
 
 #include "engine/load/loader.h"
+#include "engine/load/pacer.h"
 #include "mysql/interrupter.h"
 
 struct loader {
@@ -19,7 +20,7 @@ struct loaders {
     struct loader *each;
     size_t count;
     size_t reading;
-    double next_chunk_ms; /* Under a limit on rows per second. */
+    struct pacer pacer;
 };
 
 /* These are called without the lock, by a loader that is connected. */

@@ -16,9 +16,9 @@ struct delivery {
     bool empties; /* The shard's earlier rows go first. */
     /* Then its loads come as changes, since in Paimon a loaded row loses to any earlier delete. */
     bool was_emptied;
-    bool is_carried; /* Its loads were read from the lake, not from the source. */
     struct pile **loads;
     size_t load_count;
+    size_t carried_count;       /* So many of them, the first, beat the others. */
     struct pile *first_changes; /* The chain from here holds the last. */
     const struct pile *last_changes;
 };
@@ -31,6 +31,12 @@ struct dock {
     size_t memory_bytes;
     struct owners *owners; /* Only for deliveries to a table whose key spans its shards. */
 };
+
+/* Whether it holds only changes, which are then in one pile. */
+static inline bool delivery_is_plain(const struct delivery *delivery)
+{
+    return !delivery->empties && delivery->load_count == 0;
+}
 
 uint64_t delivery_bytes(const struct delivery *delivery);
 void delivery_free(struct delivery *delivery);

@@ -1,6 +1,7 @@
 /* Finds the hub of a lake table, and decides when its deliveries are committed. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/shared.h"
 #include "base/thread.h"
 #include "engine/merge/hub.h"
 #include "engine/merge/owners.h"
@@ -24,6 +25,7 @@ static void free_hub(struct hub *hub)
     for (size_t i = 0; i < hub->delivery_count; i++)
         delivery_free(&hub->deliveries[i]);
     free(hub->deliveries);
+    shared_release(hub->split);
     owners_free(hub->owners);
     sink_free(hub->sink);
     if (hub->schema)
@@ -37,6 +39,7 @@ static void free_hub(struct hub *hub)
     free(hub->table);
     free(hub->location);
     free(hub->first_label);
+    free(hub->refusal);
     free(hub);
 }
 
@@ -65,6 +68,36 @@ bool depot_check(struct depot *depot, struct error *err)
         *err = *depot->failure;
     pthread_mutex_unlock(&depot->lock);
     return ok;
+}
+
+bool hub_check(struct hub *hub, struct error *err)
+{
+    pthread_mutex_lock(&hub->depot->lock);
+
+    bool ok = !hub->refusal;
+
+    if (!ok)
+        *err = *hub->refusal;
+    pthread_mutex_unlock(&hub->depot->lock);
+    return ok && depot_check(hub->depot, err);
+}
+
+bool depot_take_refusal(struct depot *depot, struct strings *labels, struct error *err)
+{
+    bool is_found = false;
+
+    pthread_mutex_lock(&depot->lock);
+    for (size_t i = 0; !is_found && i < depot->hub_count; i++) {
+        struct hub *hub = depot->hubs[i];
+
+        if (hub->refusal && !hub->has_told_refusal) {
+            is_found = hub->has_told_refusal = true;
+            roll_list_labels(&hub->roll, labels);
+            *err = *hub->refusal;
+        }
+    }
+    pthread_mutex_unlock(&depot->lock);
+    return is_found;
 }
 
 bool depot_is_behind(struct depot *depot, const char *label)
@@ -161,6 +194,28 @@ static bool read_hub(struct hub *hub, struct error *err)
 }
 
 /* Needs both of the depot's locks. One that has ever been written to is never out of date. */
+static bool forget_if_unused(struct depot *depot, size_t index)
+{
+    struct hub *hub = depot->hubs[index];
+
+    if (hub->holders > 0 || hub->is_started)
+        return false;
+    depot->hubs[index] = depot->hubs[--depot->hub_count];
+    free_hub(hub);
+    return true;
+}
+
+void depot_forget_unused(struct depot *depot)
+{
+    pthread_mutex_lock(&depot->opening_lock);
+    pthread_mutex_lock(&depot->lock);
+    for (size_t i = depot->hub_count; i-- > 0;)
+        forget_if_unused(depot, i);
+    pthread_mutex_unlock(&depot->lock);
+    pthread_mutex_unlock(&depot->opening_lock);
+}
+
+/* Needs both of the depot's locks. */
 static struct hub *take_known(struct depot *depot, const struct destination *at)
 {
     for (size_t i = 0; i < depot->hub_count; i++) {
@@ -168,13 +223,10 @@ static struct hub *take_known(struct depot *depot, const struct destination *at)
 
         if (strcmp(hub->database, at->database) != 0 || strcmp(hub->table, at->table) != 0)
             continue;
-        if (hub->holders > 0 || hub->is_started || depot->reads_once) {
-            hub->holders++;
-            return hub;
-        }
-        depot->hubs[i] = depot->hubs[--depot->hub_count];
-        free_hub(hub);
-        break;
+        if (!depot->reads_once && forget_if_unused(depot, i))
+            break;
+        hub->holders++;
+        return hub;
     }
     return NULL;
 }
@@ -197,6 +249,7 @@ bool hub_open(struct depot *depot, struct lake *lake, const struct pipeline *pip
                              .table = xstrdup(at->table),
                              .spill_folder = lake_options_of(lake)->spill_folder,
                              .holders = 1,
+                             .split_divisor = 1,
                              .sink_lock = PTHREAD_MUTEX_INITIALIZER};
         ok = read_hub(*hub, err);
         pthread_mutex_lock(&depot->lock);
@@ -234,15 +287,18 @@ bool hub_deliver(struct hub *hub, struct delivery *delivery, const struct shard 
             MIN(pipeline->checkpoint_interval_ms / LINGERS_PER_CHECKPOINT, LONGEST_LINGER_MS);
         pthread_cond_broadcast(&depot->changed);
     }
-    hub->waiting_bytes += delivery_bytes(delivery);
-    *ARRAY_PUSH(hub->deliveries, hub->delivery_count) = *delivery;
-    *delivery = (struct delivery){0};
+    if (!hub->refusal) {
+        hub->waiting_bytes += delivery_bytes(delivery);
+        *ARRAY_PUSH(hub->deliveries, hub->delivery_count) = *delivery;
+        *delivery = (struct delivery){0};
+    }
     roll_put(&hub->roll, shard);
     if (depot->courier_count < MIN(depot->hub_count, (size_t)pipeline->parallelism))
         *ARRAY_PUSH(depot->couriers, depot->courier_count) =
             thread_start("courier", run_courier, depot);
     pthread_mutex_unlock(&depot->lock);
-    return depot_check(depot, err);
+    delivery_free(delivery);
+    return hub_check(hub, err);
 }
 
 void hub_wait_for_room(struct hub *hub)

@@ -159,9 +159,9 @@ static bool choose_removed(const struct hub *hub, const struct schema *schema,
 bool hub_admit(struct hub *hub, const struct schema *schema, bool spans_shards,
                struct size_estimate size, struct schema *removed, struct error *err)
 {
-    bool ok = true;
+    bool ok = hub_check(hub, err);
 
-    if (!is_started(hub)) {
+    if (ok && !is_started(hub)) {
         pthread_mutex_lock(&hub->sink_lock);
         ok = is_started(hub) || start(hub, schema, spans_shards, err);
         pthread_mutex_unlock(&hub->sink_lock);
@@ -316,8 +316,11 @@ static bool ship(struct hub *hub, struct shipment *shipment, struct error *err)
     hub->stored = shipment->roll;
     pthread_mutex_unlock(&hub->depot->lock);
     shipment->roll = before;
-    for (size_t i = 0; i < shipment->count; i++)
+    for (size_t i = 0; i < shipment->count; i++) {
         empties |= shipment->deliveries[i].empties;
+        if (hub->split)
+            split_follow(hub->split, &shipment->deliveries[i]);
+    }
     if (empties && !drop_deserted_fields(hub, &before, err))
         return false;
     hub_note_figures(hub);
@@ -343,31 +346,44 @@ static struct shipment take_shipment(struct hub *hub)
     return shipment;
 }
 
+static void end_shipment(struct hub *hub, struct shipment shipment)
+{
+    for (size_t i = 0; i < shipment.count; i++)
+        delivery_free(&shipment.deliveries[i]);
+    free(shipment.deliveries);
+    schema_free(&shipment.wanted);
+    pthread_mutex_lock(&hub->depot->lock);
+    roll_free(&shipment.roll);
+    hub->waiting_bytes -= shipment.bytes;
+    pthread_cond_broadcast(&hub->depot->changed);
+    pthread_mutex_unlock(&hub->depot->lock);
+}
+
+/* The engine took these commits as made, so only a new start can go back for them. */
+static void note_failure(struct hub *hub, struct error *err)
+{
+    struct error **kept = err->kind == ERROR_TABLE ? &hub->refusal : &hub->depot->failure;
+
+    if (err->kind == ERROR_TRANSIENT)
+        error_format_outage(err, OUTAGE_SERVICE, "%s", err->message);
+    error_prefix(err, "merged table %s.%s", hub->database, hub->table);
+    pthread_mutex_lock(&hub->depot->lock);
+    if (!*kept)
+        *kept = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+    pthread_mutex_unlock(&hub->depot->lock);
+    end_shipment(hub, take_shipment(hub));
+}
+
 bool hub_flush(struct hub *hub, struct error *err)
 {
-    struct depot *depot = hub->depot;
-
-    if (!depot_check(depot, err))
+    if (!hub_check(hub, err))
         return false;
 
     struct shipment shipment = take_shipment(hub);
     bool ok = shipment.count == 0 || ship(hub, &shipment, err);
 
-    if (!ok) {
-        /* The engine took these commits as made, so only a new start can go back for them. */
-        err->kind = err->kind == ERROR_TABLE ? ERROR_FAILED : err->kind;
-        error_prefix(err, "merged table %s.%s", hub->database, hub->table);
-    }
-    for (size_t i = 0; i < shipment.count; i++)
-        delivery_free(&shipment.deliveries[i]);
-    free(shipment.deliveries);
-    schema_free(&shipment.wanted);
-    pthread_mutex_lock(&depot->lock);
-    roll_free(&shipment.roll);
-    hub->waiting_bytes -= shipment.bytes;
-    if (!ok && !depot->failure)
-        depot->failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
-    pthread_cond_broadcast(&depot->changed);
-    pthread_mutex_unlock(&depot->lock);
+    if (!ok)
+        note_failure(hub, err);
+    end_shipment(hub, shipment);
     return ok;
 }

@@ -11,6 +11,7 @@
 
 #include "engine/merge/delivery.h"
 #include "engine/merge/roll.h"
+#include "engine/merge/split.h"
 #include "lake/format.h"
 
 /* The hubs of one lake, and their couriers. */
@@ -24,7 +25,7 @@ struct depot {
     size_t courier_count;
     bool reads_once; /* A hub that nobody holds is not read again. */
     bool is_stopping;
-    struct error *failure; /* Of a lake commit. No other is made after it. */
+    struct error *failure; /* Of a lake commit, and no ERROR_TABLE. None is made after it. */
 };
 
 struct hub {
@@ -51,6 +52,8 @@ struct hub {
     struct sink_stats stats;
     char *first_label; /* Of the shard whose figures are no repeat. */
     bool is_backlogged;
+    struct error *refusal; /* The ERROR_TABLE of a lake commit. This hub makes no other. */
+    bool has_told_refusal;
 
     pthread_mutex_t sink_lock; /* For the rest. */
     struct sink *sink;
@@ -59,6 +62,10 @@ struct hub {
     struct hub_task *tasks;
     bool spans_shards;     /* Its key lacks SOURCE_TABLE_FIELD. */
     struct owners *owners; /* Then, from the first deliveries in each schema. */
+    struct split *split;
+    size_t split_divisor; /* A split holds this part of the shards. */
+    int table_scans;      /* Since the last split was made. */
+    int64_t scanned_at_ms;
 };
 
 /* depot.c */
@@ -66,11 +73,17 @@ void depot_init(struct depot *depot);
 /* Drops the deliveries that wait. */
 void depot_free(struct depot *depot);
 MUST_CHECK bool depot_check(struct depot *depot, struct error *err);
+/* Once for each hub that has a refusal: gives that, and adds the labels of its shards. */
+bool depot_take_refusal(struct depot *depot, struct strings *labels, struct error *err);
+/* Forgets the hubs that nobody holds or has written to. */
+void depot_forget_unused(struct depot *depot);
 bool depot_is_behind(struct depot *depot, const char *label);
 /* Commits all that waits, and gives whether there is a hub. depot_check tells how it went. */
 bool depot_settle(struct depot *depot);
 MUST_CHECK bool hub_open(struct depot *depot, struct lake *lake, const struct pipeline *pipeline,
                          const struct destination *at, struct hub **hub, struct error *err);
+/* That neither the depot has failed, nor the hub been refused. */
+MUST_CHECK bool hub_check(struct hub *hub, struct error *err);
 void hub_release(struct hub *hub, const char *label);
 /* Takes over the delivery, and puts the shard on the roll as it is after it. */
 MUST_CHECK bool hub_deliver(struct hub *hub, struct delivery *delivery, const struct shard *shard,
@@ -85,6 +98,12 @@ MUST_CHECK bool hub_admit(struct hub *hub, const struct schema *schema, bool spa
 /* These two need the sink's lock. The first commits the deliveries that wait. */
 MUST_CHECK bool hub_flush(struct hub *hub, struct error *err);
 void hub_note_figures(struct hub *hub);
+
+/* hub_scans.c. Both need the sink's lock. */
+/* Gives a new scan the rows that a shard has committed. */
+MUST_CHECK bool hub_scan(struct hub *hub, const char *label, struct shard_scan *scan,
+                         size_t memory_bytes, struct error *err);
+void hub_drop_idle_split(struct hub *hub);
 
 /* hub_tasks.c */
 /* As a task_planner. Any shard may run the table's upkeep. */

@@ -73,7 +73,7 @@ static bool run_task(void *self, struct task_control *control, struct error *err
     pthread_mutex_lock(&hub->sink_lock);
     if (!task->inner)
         ok = error_set(err, ERROR_TRANSIENT, "the table was reshaped meanwhile");
-    ok = ok && depot_check(hub->depot, err) && task_commit(task->inner, err);
+    ok = ok && hub_check(hub, err) && task_commit(task->inner, err);
     end_task(task);
     if (ok)
         hub_note_figures(hub);
@@ -102,7 +102,7 @@ static void free_task(void *self)
 static bool plan_inner(struct hub *hub, struct upkeep_request request, struct task **inner,
                        struct error *err)
 {
-    if (!depot_check(hub->depot, &(struct error){0}))
+    if (!hub_check(hub, &(struct error){0}))
         return true;
 
     const char *progress = sink_facts(hub->sink).committed.progress;
@@ -122,6 +122,7 @@ bool hub_plan_task(struct hub *hub, const struct upkeep_request *request, struct
 
     bool ok = plan_inner(hub, *request, &inner, err);
 
+    hub_drop_idle_split(hub);
     if (inner) {
         struct hub_task *lent = xmalloc(sizeof *lent);
 

@@ -265,9 +265,21 @@ void landing_read_once(struct lake *lake)
     landing_of(lake)->depot.reads_once = true;
 }
 
+void landing_read_again(struct lake *lake)
+{
+    depot_forget_unused(&landing_of(lake)->depot);
+}
+
 bool landing_check(struct lake *lake, const struct pipeline *pipeline, struct error *err)
 {
     return pipeline->routing.rule_count == 0 || depot_check(&landing_of(lake)->depot, err);
+}
+
+bool landing_take_refusal(struct lake *lake, const struct pipeline *pipeline,
+                          struct strings *labels, struct error *err)
+{
+    return pipeline->routing.rule_count > 0 &&
+           depot_take_refusal(&landing_of(lake)->depot, labels, err);
 }
 
 bool landing_is_behind(struct lake *lake, const struct pipeline *pipeline, const char *label)

@@ -156,8 +156,8 @@ static void *begin_load(void *self)
     return load;
 }
 
-/* Carried rows go in as any others: they are committed before any other load begins, and a row
- * that is read later is the same or is followed by the change that made it differ. */
+/* Carried rows beat only the other loads of their own commit. A row that is read from the source
+ * after it is the same, or is followed by the change that made it differ. */
 static void *begin_carried_load(void *self)
 {
     struct member_load *load = begin_load(self);
@@ -192,7 +192,7 @@ static bool add_load(void *self, struct error *err)
     struct delivery *next = &load->member->next;
 
     *ARRAY_PUSH(next->loads, next->load_count) = shared_keep(load->rows);
-    next->is_carried |= load->is_carried;
+    next->carried_count += load->is_carried;
     if (!next->first_changes || load->first_changes->number < next->first_changes->number) {
         shared_release(next->first_changes);
         next->first_changes = shared_keep(load->first_changes);
@@ -249,13 +249,16 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
 
 static bool tag(void *self, const char *name, int64_t keep_ms, struct error *err)
 {
-    struct hub *hub = ((struct member *)self)->hub;
+    const struct member *member = self;
+    struct hub *hub = member->hub;
 
     pthread_mutex_lock(&hub->sink_lock);
     hub_abandon_tasks(hub);
 
-    bool ok = hub_flush(hub, err) && (!sink_facts(hub->sink).committed.progress ||
-                                      sink_tag(hub->sink, name, keep_ms, err));
+    /* The tag is for this shard's rows, so those of the others may go on waiting. */
+    bool ok =
+        (depot_is_behind(hub->depot, member->label) ? hub_flush : hub_check)(hub, err) &&
+        (!sink_facts(hub->sink).committed.progress || sink_tag(hub->sink, name, keep_ms, err));
 
     pthread_mutex_unlock(&hub->sink_lock);
     return ok;
@@ -268,22 +271,6 @@ static bool drop_shard(void *self, struct error *err)
     return !member->committed.progress ||
            (replace(member, &member->committed.schema, (struct size_estimate){0}, err) &&
             deliver(member, (struct sink_state){0}, err));
-}
-
-static bool scan_stored_rows(const struct member *member, struct shard_scan *scan,
-                             size_t memory_bytes, struct error *err)
-{
-    struct hub *hub = member->hub;
-
-    pthread_mutex_lock(&hub->sink_lock);
-
-    bool ok = hub_flush(hub, err) &&
-              shard_scan_add_table(scan, hub->sink, sink_facts(hub->sink).existing_schema,
-                                   memory_bytes, err) &&
-              shard_scan_add_hidden(scan, hub->stored.hidden, err);
-
-    pthread_mutex_unlock(&hub->sink_lock);
-    return ok;
 }
 
 /* The changes that a load may not have seen follow its rows, as they do in the table. */
@@ -305,12 +292,18 @@ static bool open_scan(void *self, const struct schema *fields, size_t memory_byt
                       struct error *err)
 {
     const struct member *member = self;
-    struct shard_scan *scan = shard_scan_new(fields, member->label, member->hub->spill_folder);
+    const struct schema *keyed = member->schema ? member->schema : &member->committed.schema;
+    struct shard_scan *scan =
+        shard_scan_new(fields, keyed, member->label, member->hub->spill_folder);
     bool has_stored_rows = member->committed.progress && !member->next.empties;
-    /* The flush that comes first also leaves no courier reading the shard's piles. */
-    bool ok = (!has_stored_rows || scan_stored_rows(member, scan, memory_bytes, err)) &&
+
+    /* A courier may be reading the same piles. */
+    pthread_mutex_lock(&member->hub->sink_lock);
+
+    bool ok = (!has_stored_rows || hub_scan(member->hub, member->label, scan, memory_bytes, err)) &&
               (!member->schema || scan_staged_rows(member, scan, err));
 
+    pthread_mutex_unlock(&member->hub->sink_lock);
     if (ok)
         *opened = scan;
     else
@@ -324,7 +317,7 @@ static bool inspect(void *self, struct inspection *inspection, struct error *err
 
     pthread_mutex_lock(&hub->sink_lock);
 
-    bool ok = depot_check(hub->depot, err) && sink_inspect(hub->sink, inspection, err);
+    bool ok = hub_check(hub, err) && sink_inspect(hub->sink, inspection, err);
 
     pthread_mutex_unlock(&hub->sink_lock);
     return ok;

@@ -22,6 +22,7 @@ static const char *const queries[QUERY_COUNT] = {
               " ON CONFLICT (key) DO UPDATE SET shard = ?2 WHERE shard = ?2",
     [SEIZE] = "REPLACE INTO owners VALUES (?1, ?2)",
     [RELEASE] = "DELETE FROM owners WHERE key = ?1 AND shard = ?2",
+    [FIND_OWNER] = "SELECT key, shard FROM owners WHERE key = ?1",
     [WAIT] = "INSERT INTO waiting VALUES (?1, ?2, ?3, ?4, ?5)"
              " ON CONFLICT (key, shard) DO UPDATE SET row = ?3, turn = ?4",
     [WITHDRAW] = "UPDATE waiting SET row = NULL WHERE key = ?1 AND shard = ?2",

@@ -12,6 +12,7 @@ enum owner_query {
     CLAIM,
     SEIZE,
     RELEASE,
+    FIND_OWNER,
     WAIT,
     WITHDRAW,
     OUTRUN,

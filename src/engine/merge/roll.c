@@ -170,6 +170,17 @@ void roll_list(const struct roll *roll, struct strings *databases, struct string
     }
 }
 
+void roll_list_labels(const struct roll *roll, struct strings *labels)
+{
+    const char *label;
+    json_t *entry;
+
+    json_object_foreach (roll->shards, label, entry) {
+        if (text_of(entry, "progress"))
+            strings_add(labels, label);
+    }
+}
+
 void roll_list_superseded(const struct roll *roll, struct strings *labels)
 {
     const char *label;

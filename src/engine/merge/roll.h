@@ -36,8 +36,9 @@ void roll_free(struct roll *roll);
 
 /* Whether a shard was put on a roll since the other was copied from it. */
 bool roll_differs(const struct roll *roll, const struct roll *copy, const char *label);
-/* Adds the shards that have a commit. */
+/* These two add the shards that have a commit. */
 void roll_list(const struct roll *roll, struct strings *databases, struct strings *tables);
+void roll_list_labels(const struct roll *roll, struct strings *labels);
 /* Adds the labels of the shards that are dropped at the source and have rows hidden or lost. */
 void roll_list_superseded(const struct roll *roll, struct strings *labels);
 /* Whether some shard has a field of this name. */

@@ -216,6 +216,14 @@ bool union_append_rows(struct batch *to, struct batch *from, const char *label, 
     return ok;
 }
 
+bool union_append_changes(struct changes *to, struct changes *from, const char *label,
+                          struct error *err)
+{
+    buf_append(&to->steps, from->steps.data, from->steps.len);
+    return union_append_rows(&to->added, &from->added, label, err) &&
+           union_append_rows(&to->removed, &from->removed, label, err);
+}
+
 bool union_check_labels(const struct schema *merged, struct error *err)
 {
     size_t index = union_find(merged, SOURCE_TABLE_FIELD);

@@ -6,6 +6,7 @@
 #ifndef CDCLAKE_ENGINE_MERGE_UNION_H
 #define CDCLAKE_ENGINE_MERGE_UNION_H
 
+#include "row/changes.h"
 #include "row/projection.h"
 
 #define SOURCE_TABLE_FIELD "_source_table"
@@ -27,6 +28,8 @@ struct fill *union_fills(const struct schema *from, const struct schema *to, con
 /* Appends rows by those fills, and leaves `from` empty. */
 MUST_CHECK bool union_append_rows(struct batch *to, struct batch *from, const char *label,
                                   struct error *err);
+MUST_CHECK bool union_append_changes(struct changes *to, struct changes *from, const char *label,
+                                     struct error *err);
 /* That SOURCE_TABLE_FIELD is still there. */
 MUST_CHECK bool union_check_labels(const struct schema *merged, struct error *err);
 

@@ -280,8 +280,9 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
 {
     struct transformer *transformer = self;
     struct sink *inner = transformer->inner;
+    /* A shard's commit may not have made any file yet. */
     bool keeps_rows =
-        transformer->order.rule->is_soft_delete && sink_facts(inner).stats.data_files > 0;
+        transformer->order.rule->is_soft_delete && sink_facts(inner).committed.progress;
     struct remains *remains = NULL;
     struct recipe *recipe = NULL;
 
@@ -367,10 +368,11 @@ static bool state_wishes(struct lake *lake, const struct pipeline *pipeline,
     struct destination to;
     bool ok = routing_resolve(&pipeline->routing, database, table, &to, err);
 
-    if (ok && to.is_merged && rule->is_soft_delete)
+    if (ok && to.is_merged && rule->is_soft_delete && rule->primary_keys.count > 0)
         ok = error_set(err, ERROR_CONFIG,
-                       "SOFT_DELETE is not supported for tables that a route merges; remove it "
-                       "from the transform on line %zu",
+                       "under SOFT_DELETE, one shard's deleted row would hide another's live row "
+                       "of the same key; remove primary-keys from the transform on line %zu, so "
+                       "that each shard keeps its own rows",
                        rule->line);
     if (ok)
         lake_take_wishes(lake, to.database, to.table, &rule->partition_keys, &rule->table_options);

@@ -82,6 +82,7 @@ bool trials_repair(struct trial *const *trials, size_t count, struct error *err)
     bool is_done = control_ask(trials[0]->verifier->options->control, orders.requests, orders.count,
                                NULL, &why);
 
+    verifier_look_again(trials[0]->verifier);
     for (size_t i = 0; i < orders.count; i++)
         request_free(&orders.requests[i]);
     free(orders.requests);

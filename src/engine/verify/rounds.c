@@ -54,7 +54,15 @@ bool rounds_begin(struct trial *trial, struct error *err)
     if (!verifier_connect(verifier, err))
         return false;
     trial->is_due = trial->wants_commit = false;
-    if (!trial_read(trial, &why)) {
+
+    int64_t began_ms = clock_steady_ms();
+    bool is_read = trial_read(trial, &why);
+    int64_t took_ms = clock_steady_ms() - began_ms;
+
+    verifier->longest_reading_ms = MAX(verifier->longest_reading_ms, took_ms);
+    if (!is_read) {
+        if (why.kind == ERROR_TRANSIENT)
+            verifier_look_again(verifier);
         if (why.kind == ERROR_TRANSIENT && !trial->wants_commit)
             verifier_disconnect(verifier);
         note_failure(trial, &why);
@@ -101,6 +109,7 @@ static bool ask_for_commits(struct trial *const *trials, size_t count)
 /* Gives how many still wait. */
 static size_t drop_committed(struct trial **waiting, size_t count)
 {
+    verifier_look_again(waiting[0]->verifier);
     for (size_t i = count; i-- > 0;) {
         if (has_committed(waiting[i]))
             waiting[i] = waiting[--count];
@@ -157,8 +166,13 @@ static bool replay_and_judge(struct trial *const *trials, size_t count, struct e
     if (!verifier_connect(verifier, err))
         return false;
 
+    int64_t began_ms = clock_steady_ms();
     bool is_replayed = trials_replay(read, read_count, &why);
 
+    /* The older a snapshot gets, the more of the binlog each of its shards needs. */
+    verifier->replaying_ms += clock_steady_ms() - began_ms;
+    if (verifier->replaying_ms > verifier->longest_reading_ms)
+        verifier_look_again(verifier);
     if (!is_replayed)
         verifier_disconnect(verifier);
     for (size_t i = 0; i < read_count; i++) {

@@ -172,16 +172,7 @@ bool trial_read_suspects(struct trial *trial, struct error *err)
     return ok;
 }
 
-/* Under a limit we pause between statements, never inside one, so keep them short. */
-static uint64_t chunk_size(const struct pipeline *pipeline)
-{
-    int64_t limit = pipeline->source.rows_per_second;
-    int64_t size = pipeline->source.chunk_size;
-
-    return (uint64_t)(limit > 0 ? MIN(size, limit / pipeline->parallelism + 1) : size);
-}
-
-/* The next four need the lock. */
+/* The next three need the lock. */
 
 static void fail(struct sweep *sweep, const struct error *err)
 {
@@ -202,23 +193,13 @@ static bool take_range(struct sweep *sweep, struct chunk_range *range)
     return true;
 }
 
-static void charge_rows(struct verifier *verifier, double rows)
-{
-    int64_t limit = verifier->pipeline->source.rows_per_second;
-
-    if (limit > 0)
-        verifier->next_chunk_ms += rows * 1000 / (double)limit;
-}
-
-static bool wait_for_turn(struct sweep *sweep, uint64_t rows)
+static bool wait_for_turn(struct sweep *sweep, uint64_t size)
 {
     struct verifier *verifier = sweep->trial->verifier;
-    int64_t now;
 
-    while (!sweep->has_failed && (double)(now = clock_steady_ms()) < verifier->next_chunk_ms)
-        clock_wait_ms(&sweep->changed, &sweep->lock, (int64_t)verifier->next_chunk_ms - now + 1);
-    verifier->next_chunk_ms = (double)clock_steady_ms();
-    charge_rows(verifier, (double)rows);
+    while (!sweep->has_failed && pacer_waits(&verifier->pacer, &sweep->changed, &sweep->lock))
+        continue;
+    pacer_begin_chunk(&verifier->pacer, verifier->pipeline->source.rows_per_second, size);
     return !sweep->has_failed;
 }
 
@@ -260,7 +241,7 @@ static bool read_range(struct reader *reader, struct chunk_range *range, struct 
     struct sweep *sweep = reader->sweep;
     struct verifier *verifier = sweep->trial->verifier;
     const struct source_config *source = &verifier->pipeline->source;
-    uint64_t size = chunk_size(verifier->pipeline);
+    uint64_t size = pacer_chunk_size(verifier->pipeline, source->rows_per_second);
     bool may_split = true;
     uint64_t rows = 0;
 
@@ -280,7 +261,7 @@ static bool read_range(struct reader *reader, struct chunk_range *range, struct 
             return false;
         pthread_mutex_lock(&sweep->lock);
         sweep->source_rows += rows;
-        charge_rows(verifier, (double)rows - (double)size);
+        pacer_end_chunk(&verifier->pacer, source->rows_per_second, size, rows);
         pthread_mutex_unlock(&sweep->lock);
         if (!is_done && !share_range(reader, range, size, &may_split, err))
             return false;

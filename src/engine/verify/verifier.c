@@ -1,6 +1,7 @@
 #include "engine/verify/verifier.h"
 
 #include "base/clock.h"
+#include "engine/merge/landing.h"
 #include "engine/outlet.h"
 
 #define RETRY_MS 1000
@@ -55,6 +56,13 @@ bool verifier_read_end(struct verifier *verifier, struct place *end, struct erro
         return true;
     verifier_disconnect(verifier);
     return verifier_connect(verifier, err) && server_read_end(verifier->connection, end, err);
+}
+
+void verifier_look_again(struct verifier *verifier)
+{
+    landing_read_once(verifier->lake);
+    landing_read_again(verifier->lake);
+    verifier->longest_reading_ms = verifier->replaying_ms = 0;
 }
 
 bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,

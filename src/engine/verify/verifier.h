@@ -2,6 +2,7 @@
 #ifndef CDCLAKE_ENGINE_VERIFY_VERIFIER_H
 #define CDCLAKE_ENGINE_VERIFY_VERIFIER_H
 
+#include "engine/load/pacer.h"
 #include "engine/stored/progress.h"
 #include "engine/verify/verify.h"
 #include "lake/sink.h"
@@ -21,7 +22,10 @@ struct verifier {
     struct retained_binlog retained;
     struct strings shadows; /* Labels of the source tables that the engine keeps out of the lake. */
     size_t suspect_bytes;   /* Of all open trials. */
-    double next_chunk_ms;   /* Under a limit on rows per second. */
+    struct pacer pacer;
+    /* Since merged tables were last read: */
+    int64_t longest_reading_ms; /* Of one round. */
+    int64_t replaying_ms;
 };
 
 /* Memory for the buffers of all pens, or for judging, which never overlap. */
@@ -35,6 +39,9 @@ MUST_CHECK bool verifier_connect(struct verifier *verifier, struct error *err);
 void verifier_disconnect(struct verifier *verifier);
 /* As server_read_end, on a connection that may have been idle for hours, and been cut. */
 MUST_CHECK bool verifier_read_end(struct verifier *verifier, struct place *end, struct error *err);
+/* All shards of a merged table are taken from one snapshot, so that one pass over it serves them,
+ * until this is called. */
+void verifier_look_again(struct verifier *verifier);
 /* That of the lake's last commit, if it can be read. The caller frees it in any case. */
 bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
                             struct progress *progress);

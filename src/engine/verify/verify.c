@@ -215,9 +215,11 @@ bool verify_run(const struct verify_options *options, struct verification *resul
         .config = &pipeline->sink, .spill_folder = verifier.spill_folder, .read_only = true};
     int64_t began_ms = clock_steady_ms();
     struct names names = {0};
-    bool ok = verifier_connect(&verifier, err) && lake_open(&lake, &verifier.lake, err) &&
-              list_tables(&verifier, &names, err);
+    bool ok = verifier_connect(&verifier, err) && lake_open(&lake, &verifier.lake, err);
 
+    if (ok)
+        verifier_look_again(&verifier);
+    ok = ok && list_tables(&verifier, &names, err);
     for (size_t i = 0; ok && i < names.count; i++)
         ARRAY_PUSH(result->tables, result->table_count)->label =
             xasprintf("%s.%s", names.items[i].database, names.items[i].table);

@@ -4,15 +4,15 @@ from .rows import Rows, difference
 
 
 class Shards:
-    """The tables s_0, s_1, ... of the pipeline's database, merged into the lake's `ods.whole`."""
+    """The tables s_0, s_1, ... of the pipeline's database, merged into the lake table `whole`."""
 
-    def __init__(self, pipeline):
+    def __init__(self, pipeline, into="ods"):
         self.pipeline = pipeline
         self.database = pipeline.database
         self.dropped = {}
-        route = {"source-table": rf"{self.database.name}.s_\d+", "sink-table": "ods.whole"}
+        route = {"source-table": rf"{self.database.name}.s_\d+", "sink-table": f"{into}.whole"}
         pipeline.configure(route=[route])
-        self.table = pipeline.lake.table("ods", "whole")
+        self.table = pipeline.lake.table(into, "whole")
 
     def drop(self, name):
         self.dropped[name] = self.pipeline.source(name)
@@ -45,3 +45,9 @@ class Shards:
                 return False
 
         engine.wait_until(has_caught_up, "the merged table to catch up", 90, interval=0.2)
+
+
+def create_shards(pipeline, count=3, rows=20, **options):
+    for number in range(count):
+        pipeline.database.create(f"s_{number}", rows)
+    return Shards(pipeline, **options)
