@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "lake/iceberg/metadata.h"
+#include "store/location.h"
 
 #define NO_VERSION 0
 #define VERSION_DIGITS_MAX 18
@@ -136,7 +137,8 @@ static bool write_hint(struct versions versions, int64_t version, struct error *
     bool ok = true;
 
     /* Hadoop keeps a checksum beside a local file, and would take the new hint for damage. */
-    store_discard(versions.store, checksum);
+    if (!location_object(checksum))
+        store_discard(versions.store, checksum);
     for (int64_t hint = NO_VERSION; ok && version > hint;) {
         char *digits = xasprintf("%" PRId64, version);
 

@@ -48,12 +48,14 @@ static bool describes(const json_t *document, const struct iceberg_table *table)
                (table->current ? table->current->id : ICEBERG_NO_SNAPSHOT);
 }
 
-/* Asks the catalog first, since the files of an overtaken version may be gone. */
+/* Asks the catalog first, since the files of an overtaken version may be gone. With folders for a
+ * catalog that takes six requests, which publishing makes anyway. */
 static bool start_existing(struct attempt *attempt, struct error *err)
 {
     const struct iceberg_table *base = attempt->base;
-    char *current = NULL;
-    bool ok = base->catalog->kind->find(base, &current, err);
+    const struct catalog_kind *kind = base->catalog->kind;
+    char *current = kind->location_follows_name ? xstrdup(base->metadata_location) : NULL;
+    bool ok = current || kind->find(base, &current, err);
 
     if (ok && current && strcmp(current, base->metadata_location) == 0)
         ok = metadata_read(base->catalog->store, current, &attempt->document, err);
@@ -61,7 +63,7 @@ static bool start_existing(struct attempt *attempt, struct error *err)
         json_decref(attempt->document);
         attempt->document = NULL;
     }
-    if (attempt->document && base->catalog->kind->keeps_metadata)
+    if (attempt->document && kind->keeps_metadata)
         attempt->before = json_deep_copy(attempt->document);
     free(current);
     return ok;

@@ -263,6 +263,7 @@ static void take_effect(struct attempt *attempt)
     if (attempt->definition)
         paimon_state_set(&table->internal->state, &attempt->snapshot, attempt->definition);
     paimon_table_move_to(table, &attempt->snapshot, &attempt->manifests);
+    table->has_just_committed = true;
 }
 
 static void end_attempt(struct attempt *attempt)

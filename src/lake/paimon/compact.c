@@ -281,8 +281,13 @@ bool paimon_plan_compaction(void *self, const struct upkeep_request *request, st
 
     if (!sink->table->schema || request->goal == UPKEEP_RESCALE)
         return paimon_table_check_usable(sink->table, err);
-    /* Others may have compacted since our last commit, and even expired the files. */
-    if (!paimon_table_refresh(sink->table, err))
+
+    /* Others may have compacted since our last commit, and even expired the files. The plan that
+     * follows each commit spares the requests: at worst its task loses a race. */
+    bool is_current = sink->table->has_just_committed && request->goal == UPKEEP_ROUTINE;
+
+    sink->table->has_just_committed = false;
+    if (!is_current && !paimon_table_refresh(sink->table, err))
         return false;
     if (request->goal == UPKEEP_ROUTINE && sink->table->schema->options.write_only)
         return true;

@@ -30,6 +30,7 @@ struct paimon_table {
     struct sink_state state;
     /* Rises whenever a refresh finds that others may have done more than compact. */
     uint64_t foreign_writes;
+    bool has_just_committed; /* And no upkeep was planned since. */
     struct paimon_table_internal *internal;
 };
 
