@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/cautious_clock.h"
+#include "store/patience.h"
 
 static volatile sig_atomic_t is_asked_to_stop;
 static volatile sig_atomic_t is_asked_to_reread;
@@ -27,6 +28,7 @@ void process_set_up(int stop_status)
 
     status_on_stop = stop_status;
     cautious_clock_ms(); /* From here on, it notices jumps. */
+    patience_watch(process_is_asked_to_stop);
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGINT, &stop, NULL);
     signal(SIGXFSZ, SIG_IGN); /* The write that was too much then fails like any other. */

@@ -3,16 +3,15 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/random.h"
+#include "store/patience.h"
 #include "store/sigv4.h"
 
 #define DEFAULT_ATTEMPTS 8
-#define FIRST_PAUSE_MS 100
-#define LONGEST_PAUSE_MS 10000
 #define CONNECT_TIMEOUT_MS 10000L
 #define SILENCE_SECONDS 60L
 #define TRANSFER_BUFFER_BYTES (256L * 1024)
@@ -22,6 +21,7 @@
 
 struct http_client {
     char *ca_file;
+    atomic_bool has_given_up; /* So that a stop waits for one failure, not for each. */
     pthread_mutex_t lock;     /* Guards the rest. */
     CURL *idle[IDLE_HANDLES]; /* Each holds its own connections. */
     size_t idle_count;
@@ -32,6 +32,8 @@ struct transfer {
     const struct http_request *request;
     struct http_response *response;
     size_t file_offset;
+    curl_off_t moved_bytes;
+    int64_t moved_at_ms;
 };
 
 static void start_libcurl(void)
@@ -159,6 +161,19 @@ static size_t give_file(char *out, size_t size, size_t count, void *context)
     return (size_t)got;
 }
 
+static int watch_silence(void *context, curl_off_t to_receive, curl_off_t received,
+                         curl_off_t to_send, curl_off_t sent)
+{
+    struct transfer *transfer = context;
+
+    (void)to_receive, (void)to_send;
+    if (received + sent != transfer->moved_bytes) {
+        transfer->moved_bytes = received + sent;
+        transfer->moved_at_ms = clock_steady_ms();
+    }
+    return patience_ends_silence(transfer->moved_at_ms);
+}
+
 static bool sign(const struct http_request *request, struct properties *headers, struct error *err)
 {
     struct credentials credentials;
@@ -223,6 +238,9 @@ static void set_up(const struct http_client *client, struct transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_silence);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
@@ -273,6 +291,8 @@ static bool explain(CURLcode result, struct error *err)
     case CURLE_SSL_CERTPROBLEM:
         return error_set(err, ERROR_CONFIG,
                          "cannot use the client's certificate or key; give both as plain PEM");
+    case CURLE_ABORTED_BY_CALLBACK:
+        return error_set(err, ERROR_TRANSIENT, "the transfer was broken off");
     case CURLE_WRITE_ERROR:
         return error_set(err, ERROR_TRANSIENT, "the reply is larger than it can be");
     default:
@@ -292,13 +312,17 @@ static bool attempt(struct http_client *client, const struct http_request *reque
     response->body.len = 0;
     response->range_received = 0;
     properties_free(&response->headers);
+    if (atomic_load(&client->has_given_up))
+        return error_set(err, ERROR_TRANSIENT, "it was failing when cdclake was told to stop");
     if (!list_headers(request, &headers, err)) {
         curl_slist_free_all(headers);
         return false;
     }
 
-    struct transfer transfer = {
-        .curl = borrow_handle(client), .request = request, .response = response};
+    struct transfer transfer = {.curl = borrow_handle(client),
+                                .request = request,
+                                .response = response,
+                                .moved_at_ms = clock_steady_ms()};
 
     set_up(client, &transfer);
     curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, headers);
@@ -325,15 +349,20 @@ bool http_send(struct http_client *client, const struct http_request *request,
                struct http_response *response, struct error *err)
 {
     unsigned attempts = request->attempts > 0 ? request->attempts : DEFAULT_ATTEMPTS;
+    int64_t began_ms = clock_steady_ms();
 
     response->outcome_is_unknown = false;
     for (unsigned made = 1;; made++) {
         bool may_repeat;
         bool ok = attempt(client, request, response, &may_repeat, err);
 
-        if (!may_repeat || made == attempts)
+        if (!may_repeat)
             return ok;
-        http_back_off(made);
+        if (made == attempts || patience_ends_retries(began_ms)) {
+            atomic_store(&client->has_given_up, patience_is_short());
+            return ok;
+        }
+        patience_back_off(made);
     }
 }
 
@@ -347,13 +376,4 @@ void http_response_free(struct http_response *response)
 bool http_status_is_transient(int status)
 {
     return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
-}
-
-void http_back_off(unsigned failures)
-{
-    uint32_t longest = MIN((uint32_t)FIRST_PAUSE_MS << MIN(failures - 1, 10), LONGEST_PAUSE_MS);
-    uint32_t chance;
-
-    random_bytes(&chance, sizeof chance);
-    clock_sleep_ms(longest / 2 + chance % (longest / 2));
 }

@@ -82,7 +82,5 @@ void http_response_free(struct http_response *response);
 
 /* Whether the status says that the server is busy or unwell, and not that the request is wrong. */
 bool http_status_is_transient(int status);
-/* Sleeps for a random time that doubles with the attempts that have failed. */
-void http_back_off(unsigned failures);
 
 #endif

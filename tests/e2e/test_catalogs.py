@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from hive_metastore import ttypes as hive
 
+from harness import scenarios
 from harness.catalog_lake import CatalogPipeline
 from harness.catalog_servers import HiveServer, RestServer
 from harness.checks import Checker
@@ -18,6 +19,7 @@ from harness.http_proxy import HttpProxy, Mock, Reply
 from harness.lakes import lakes, table_properties
 from harness.process import Process
 from harness.servers import PASSWORD, USER
+from harness.shards import create_shards
 from harness.thrift_proxy import ThriftProxy
 from harness.workload import SEEDS, Bank, Writers, change_every_way
 
@@ -79,25 +81,7 @@ def test_the_life_of_a_table(db, pipeline, tmp_path):
         db.script(f"ALTER TABLE t {change}", "UPDATE t SET v = v + 1 WHERE id < 50")
     db.script("ALTER TABLE t MODIFY v BIGINT", "UPDATE t SET v = v + (1 << 40)")
     pipeline.await_exact(engine, "t")
-
-    before = pipeline.source("t")
-    db.script("TRUNCATE TABLE t", "INSERT INTO t (id, v) VALUES (1, 1), (2, 2)")
-    pipeline.await_exact(engine, "t")
-    assert any(sorted(table.tag_rows(tag).rows) == sorted(before.rows) for tag in table.tags())
-    db.script("SET sql_log_bin = 0", "INSERT INTO t (id, v) VALUES (3, 3)", "SET sql_log_bin = 1")
-    pipeline.launch("verify").wait(1)
-    pipeline.launch("resync", tables=["t"]).wait()
-    pipeline.await_exact(engine, "t")
-    pipeline.launch("verify").wait()
-    engine.stop()
-
-    for value in range(3):
-        db.sql("UPDATE t SET v = %s", value)
-        pipeline.sync()
-    pipeline.compact("--full")
-    pipeline.assert_exact("t")
-    assert len(table.files()) == 1
-    assert first not in table.snapshots()
+    scenarios.truncate_resync_and_compact(pipeline, engine, first)
 
     for name, option in [("cdclake-analyze", "--json"), ("cdclake-top", "--once")]:
         run = Process([program(name), option, pipeline.file], tmp_path / name, pipeline.environment)
@@ -268,6 +252,55 @@ def test_a_commit_that_is_overtaken_on_its_way(db, pipeline, cleanup, rival):
     db.sql("DELETE FROM t WHERE id < 5")
     pipeline.sync()
     pipeline.assert_exact("t")
+
+
+@lakes(slow=[REST, ICEBERG_HIVE, PAIMON_HIVE])
+def test_merged_shards(pipeline):
+    scenarios.merge_beside_a_java_compaction(pipeline)
+
+
+@lakes(slow=[REST])
+def test_a_refused_commit_blocks_only_the_shards_of_its_table(db, pipeline, cleanup):
+    shards = create_shards(pipeline, count=2, into=db.name)
+    db.create("t", 20)
+    proxy = rest_proxy(pipeline, cleanup)
+    engine = pipeline.start(loaded=["t"])
+    shards.await_exact(engine)
+    refusal = as_json({"error": {"message": "it is frozen"}}, 400)
+    proxy.answer = lambda request: (
+        refusal if is_commit(request) and "/whole" in request.target else proxy.forward(request)
+    )
+    change_every_way(db, "s_0")
+    engine.wait_for_log("is blocked", count=2)
+    change_every_way(db)
+    pipeline.await_exact(engine, "t")
+    pipeline.assert_blocked("s_1", "it is frozen")
+    engine.stop(status=1)
+    assert "it is frozen" in pipeline.sync(status=1).log
+    proxy.answer = proxy.forward
+    pipeline.sync()
+    shards.assert_exact()
+
+
+@lakes(slow=[REST, ICEBERG_HIVE, PAIMON_HIVE])
+def test_an_outage_is_waited_out_unless_it_is_told_to_stop(pipeline, lake_kind, cleanup):
+    outage = Counter()
+
+    def is_down():
+        outage["failures"] += outage["is on"]
+        return outage["is on"]
+
+    def begin():
+        outage["is on"] = 1
+
+    if lake_kind == REST:
+        proxy = rest_proxy(pipeline, cleanup)
+        proxy.answer = lambda request: Reply(503) if is_down() else proxy.forward(request)
+    else:
+        proxy = ThriftProxy(pipeline.server.port, lambda _: "cut" if is_down() else None)
+        pipeline.configure(sink={"uri": cleanup.enter_context(proxy).uri})
+    scenarios.wait_out_an_outage(pipeline, begin, outage.clear)
+    scenarios.stop_in_an_outage(pipeline, begin, lambda: outage["failures"], outage.clear)
 
 
 class Gateway:

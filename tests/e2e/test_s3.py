@@ -1,12 +1,15 @@
 """Both lakes in a real MinIO, judged by the reference readers through S3."""
 
+import itertools
 import json
 import random
+import threading
 import time
 from collections import Counter
 
 import pytest
 
+from harness import scenarios
 from harness.checks import Checker
 from harness.environment import program
 from harness.http_proxy import HttpProxy, s3_error
@@ -52,25 +55,7 @@ def test_the_life_of_a_table(db, pipeline):
     db.sql("ALTER TABLE t ADD COLUMN w INT NOT NULL DEFAULT 5")
     db.sql("UPDATE t SET w = id WHERE id < 50")
     pipeline.await_exact(engine, "t")
-
-    before = pipeline.source("t")
-    db.script("TRUNCATE TABLE t", "INSERT INTO t (id, v) VALUES (1, 1), (2, 2)")
-    pipeline.await_exact(engine, "t")
-    assert any(sorted(table.tag_rows(tag).rows) == sorted(before.rows) for tag in table.tags())
-    db.script("SET sql_log_bin = 0", "INSERT INTO t (id, v) VALUES (3, 3)", "SET sql_log_bin = 1")
-    pipeline.launch("verify").wait(1)
-    pipeline.launch("resync", tables=["t"]).wait()
-    pipeline.await_exact(engine, "t")
-    pipeline.launch("verify").wait()
-    engine.stop()
-
-    for value in range(3):
-        db.sql("UPDATE t SET v = %s", value)
-        pipeline.sync()
-    pipeline.compact("--full")
-    pipeline.assert_exact("t")
-    assert len(table.files()) == 1
-    assert first not in table.snapshots()
+    scenarios.truncate_resync_and_compact(pipeline, engine, first)
     assert sum("stray" in path for path in table.folder.sizes()) == 1  # In the other's folder.
     assert pipeline.status("t")["phase"] == "streaming"
     for path in pipeline.state_folder.rglob("*"):
@@ -149,11 +134,9 @@ def test_faults_and_kills_lose_and_double_nothing(db, pipeline, proxy, seed):
     assert bank.assert_balanced(table) >= 2
 
 
-@both_lakes
-def test_an_outage_ends_the_run_and_the_next_resumes(db, pipeline, proxy):
-    db.create("t", 20)
+@lakes("iceberg", slow=["paimon"])
+def test_an_outage_that_begins_with_a_commit_s_reply_is_waited_out(pipeline, proxy):
     pipeline.configure(sink={"catalog.properties.s3.retry.num-retries": 1})
-    engine = pipeline.start(loaded=["t"])
 
     def only_remove(request):
         """So that files are lost if the engine takes its commit for one that failed."""
@@ -166,13 +149,68 @@ def test_an_outage_ends_the_run_and_the_next_resumes(db, pipeline, proxy):
         proxy.answer = only_remove
         return None
 
-    pipeline.await_exact(engine, "t")
-    proxy.answer = fail_after_a_commit
-    change_every_way(db)
-    assert "cannot reach S3" in engine.wait(1).error
-    proxy.answer = proxy.forward
-    pipeline.sync()
-    pipeline.assert_exact("t")
+    scenarios.wait_out_an_outage(
+        pipeline, proxy.switch_to(fail_after_a_commit), proxy.switch_to(proxy.forward)
+    )
+
+
+@lakes(slow=["iceberg", "paimon"])
+def test_an_outage_may_begin_at_any_request(db, pipeline, proxy):
+    def fail_after(count):
+        numbers = itertools.count()
+        return lambda request: (
+            proxy.forward(request) if next(numbers) < count else s3_error(503, "SlowDown")
+        )
+
+    bank = Bank(db, accounts=100)
+    pipeline.configure(sink={"catalog.properties.s3.retry.num-retries": 0})
+    engine = pipeline.start(loaded=["accounts"])
+    with Writers(db, bank.step, pause=0.05):
+        for count in range(40):
+            proxy.answer = fail_after(count)
+            engine.wait_for_log("starting again")
+            proxy.answer = proxy.forward
+            # A new run, since each outage in a row is waited for twice as long.
+            engine.kill()
+            engine = pipeline.start()
+    pipeline.await_exact(engine, "accounts")
+    bank.assert_balanced(pipeline.table("accounts"))
+
+
+@lakes("iceberg", slow=["paimon"])
+@pytest.mark.parametrize("fault", ["busy", pytest.param("silent", marks=pytest.mark.slow)])
+def test_a_stop_cuts_the_retries_short(pipeline, proxy, fault):
+    has_failed, is_over = threading.Event(), threading.Event()
+
+    def fail(_):
+        has_failed.set()
+        is_over.wait(120 if fault == "silent" else 0)
+        return s3_error(503, "SlowDown")
+
+    try:
+        scenarios.stop_in_an_outage(
+            pipeline, proxy.switch_to(fail), has_failed.is_set, proxy.switch_to(proxy.forward)
+        )
+    finally:
+        is_over.set()
+
+
+@lakes(slow=["iceberg", "paimon"])
+def test_merged_shards(pipeline):
+    scenarios.merge_beside_a_java_compaction(pipeline)
+
+
+@lakes(slow=["iceberg", "paimon"])
+def test_a_commit_takes_few_requests(db, pipeline, proxy, lake_kind):
+    db.create("t", 20)
+    engine = pipeline.start(loaded=["t"])
+    counts = []
+    for value in range(3):
+        proxy.requests.clear()
+        db.sql("UPDATE t SET v = %s WHERE id = 1", -value)
+        pipeline.await_exact(engine, "t")
+        counts.append(len(proxy.requests))
+    assert min(counts) <= {"iceberg": 22, "paimon": 14}[lake_kind]
 
 
 @pytest.mark.slow

@@ -10,12 +10,14 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "store/http.h"
+#include "base/clock.h"
+#include "store/patience.h"
 #include "store/url.h"
 
 #define DEFAULT_PORT "9083"
 #define CONNECT_TIMEOUT_S 10
 #define SILENCE_TIMEOUT_S 120
+#define LISTENING_S 1 /* Between looks at whether to stop. */
 #define RECEIVE_BYTES 16384
 
 struct hive_client {
@@ -23,7 +25,8 @@ struct hive_client {
     struct strings ports;
     atomic_size_t server; /* Counts on past the end of the list. */
     atomic_int calls;
-    pthread_mutex_t lock; /* Guards the idle connections. */
+    atomic_bool has_given_up; /* So that a stop waits for one failure, not for each. */
+    pthread_mutex_t lock;     /* Guards the idle connections. */
     int *idle;
     size_t idle_count;
 };
@@ -106,11 +109,13 @@ static bool note_errno(struct link *link)
 static bool receive_more(void *context, struct buf *bytes)
 {
     struct link *link = context;
+    int64_t began_ms = clock_steady_ms();
     ssize_t count;
 
     do
         count = recv(link->fd, buf_reserve(bytes, RECEIVE_BYTES), RECEIVE_BYTES, 0);
-    while (count < 0 && errno == EINTR);
+    while (count < 0 && (errno == EINTR || errno == EAGAIN) && !patience_ends_silence(began_ms) &&
+           clock_steady_ms() - began_ms < SILENCE_TIMEOUT_S * INT64_C(1000));
     if (count < 0)
         return note_errno(link);
     if (count == 0)
@@ -178,7 +183,7 @@ static bool connect_to(const char *host, const char *port, struct link *link)
             continue;
         }
         set_timeout(fd, SO_SNDTIMEO, SILENCE_TIMEOUT_S);
-        set_timeout(fd, SO_RCVTIMEO, SILENCE_TIMEOUT_S);
+        set_timeout(fd, SO_RCVTIMEO, LISTENING_S);
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         *link = (struct link){.fd = fd};
     }
@@ -255,6 +260,11 @@ static bool read_result(struct hive_call *call, const struct wire_reply *reply, 
 
 bool hive_send(struct hive_client *client, struct hive_call *call, struct error *err)
 {
+    int64_t began_ms = clock_steady_ms();
+
+    if (atomic_load(&client->has_given_up))
+        return error_outage(err, OUTAGE_SERVICE,
+                            "the Hive metastore was failing when cdclake was told to stop");
     for (unsigned failures = 1;; failures++) {
         size_t turn = atomic_load(&client->server);
         const char *host = client->hosts.items[turn % client->hosts.count];
@@ -271,15 +281,21 @@ bool hive_send(struct hive_client *client, struct hive_call *call, struct error 
         if (link.fd >= 0)
             close(link.fd);
         atomic_compare_exchange_strong(&client->server, &turn, turn + 1);
-        if (failures == HIVE_ATTEMPTS || (is_sent && call->is_sent_once))
-            return error_set(err, ERROR_FAILED,
-                             "cannot call the Hive metastore at %s port %s: %s; check "
-                             "catalog.properties.uri, and that it needs neither Kerberos nor TLS",
-                             host, port,
-                             link.problem        ? link.problem
-                             : link.error_number ? strerror(link.error_number)
-                                                 : "its reply is not a metastore's");
-        http_back_off(failures);
+
+        bool is_last = failures == HIVE_ATTEMPTS || patience_ends_retries(began_ms);
+
+        if (is_last)
+            atomic_store(&client->has_given_up, patience_is_short());
+        if (is_last || (is_sent && call->is_sent_once))
+            return error_outage(
+                err, OUTAGE_SERVICE,
+                "cannot call the Hive metastore at %s port %s: %s; check "
+                "catalog.properties.uri, and that it needs neither Kerberos nor TLS",
+                host, port,
+                link.problem        ? link.problem
+                : link.error_number ? strerror(link.error_number)
+                                    : "its reply is not a metastore's");
+        patience_back_off(failures);
     }
 }
 

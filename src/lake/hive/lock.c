@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/thread.h"
+#include "store/patience.h"
 
 #define AGENT_PREFIX "cdclake-"
 #define HEARTBEAT_MS 3000
@@ -176,9 +177,11 @@ static void remove_abandoned(struct hive_lock *lock)
 
 static bool await(struct hive_lock *lock, int64_t state, struct error *err)
 {
-    int64_t deadline = clock_steady_ms() + WAIT_MS;
+    int64_t began_ms = clock_steady_ms();
 
-    for (int64_t pause = FIRST_PAUSE_MS; state == STATE_WAITING && clock_steady_ms() < deadline;
+    for (int64_t pause = FIRST_PAUSE_MS;
+         state == STATE_WAITING && clock_steady_ms() - began_ms < WAIT_MS &&
+         !patience_ends_retries(began_ms);
          pause = MIN(pause * 2, LONGEST_PAUSE_MS)) {
         remove_abandoned(lock);
         clock_sleep_ms(pause);
@@ -186,10 +189,11 @@ static bool await(struct hive_lock *lock, int64_t state, struct error *err)
             return false;
     }
     return state == STATE_ACQUIRED ||
-           error_set(err, ERROR_FAILED,
-                     "another program keeps its Hive lock on %s.%s; find it with SHOW LOCKS, and "
-                     "end it or remove its lock",
-                     lock->name->database, lock->name->table);
+           error_outage(
+               err, OUTAGE_SERVICE,
+               "another program keeps its Hive lock on %s.%s; find it with SHOW LOCKS, and "
+               "end it or remove its lock",
+               lock->name->database, lock->name->table);
 }
 
 bool hive_lock_take(const struct hive_name *name, struct hive_lock **lock, struct error *err)
@@ -219,7 +223,9 @@ bool hive_lock_take(const struct hive_name *name, struct hive_lock **lock, struc
 
 bool hive_lock_confirm(const struct hive_lock *lock, struct error *err)
 {
-    return !lock || call_on(lock, "heartbeat", lock->id, NULL, err);
+    /* One that went silent during an outage may have been taken away. */
+    return !lock || call_on(lock, "heartbeat", lock->id, NULL, err) ||
+           error_outage(err, OUTAGE_SERVICE, "%s", err->message);
 }
 
 void hive_lock_release(struct hive_lock *lock)

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "lake/hive/lock.h"
 #include "lake/iceberg/options.h"
-#include "store/http.h"
+#include "store/patience.h"
 
 #define POINTER "metadata_location"
 #define PREVIOUS_POINTER "previous_metadata_location"
@@ -162,10 +162,11 @@ static bool judge(struct swap *swap, const struct hive_table *entry, bool has_se
         points_at(entry, POINTER, swap->path) || points_at(entry, PREVIOUS_POINTER, swap->path);
     return swap->has_won || !has_sent ||
            points_at(entry, PREVIOUS_POINTER, swap->base->metadata_location) ||
-           error_set(err, ERROR_FAILED,
-                     "cannot tell whether the Hive metastore took a commit to %s.%s; start again "
-                     "to resume from what it holds",
-                     swap->name.database, swap->name.table);
+           error_outage(
+               err, OUTAGE_SERVICE,
+               "cannot tell whether the Hive metastore took a commit to %s.%s; start again "
+               "to resume from what it holds",
+               swap->name.database, swap->name.table);
 }
 
 static bool swap_pointer(struct swap *swap, struct error *err)
@@ -190,7 +191,7 @@ static bool swap_pointer(struct swap *swap, struct error *err)
         hive_table_free(&entry);
         if (!ok || swap->has_won)
             return ok;
-        http_back_off(failures + 1);
+        patience_back_off(failures + 1);
     }
 }
 

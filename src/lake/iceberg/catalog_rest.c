@@ -3,7 +3,7 @@
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/rest_changes.h"
 #include "lake/iceberg/rest_tables.h"
-#include "store/http.h"
+#include "store/patience.h"
 #include "store/url.h"
 
 #define COMMIT_SENDINGS 8
@@ -155,10 +155,10 @@ static bool accept_result(const struct iceberg_table *base, const json_t *result
         json_decref(document);
         document = NULL;
         ok = location ? metadata_read(base->catalog->store, location, &document, err)
-                      : error_set(err, ERROR_FAILED,
-                                  "the REST catalog took a commit to %s, but no longer has that "
-                                  "version; start again to resume from what it holds",
-                                  base->location);
+                      : error_outage(err, OUTAGE_SERVICE,
+                                     "the REST catalog took a commit to %s, but no longer has that "
+                                     "version; start again to resume from what it holds",
+                                     base->location);
     }
     if (ok) {
         version->location = xstrdup(location);
@@ -190,10 +190,11 @@ static bool resolve(struct submission *submission, struct error *err)
     bool ok = fate != REST_TAKEN || accept_result(submission->base, result, version, err);
 
     if (fate == REST_UNKNOWN)
-        ok = error_set(err, ERROR_FAILED,
-                       "cannot tell whether the REST catalog took a commit to %s; start again to "
-                       "resume from what it holds",
-                       submission->base->location);
+        ok =
+            error_outage(err, OUTAGE_SERVICE,
+                         "cannot tell whether the REST catalog took a commit to %s; start again to "
+                         "resume from what it holds",
+                         submission->base->location);
     submission->is_over = fate != REST_OPEN;
     json_decref(result);
     return ok;
@@ -225,7 +226,7 @@ static bool send_commit(struct submission *submission, struct error *err)
                 err->kind = ERROR_TABLE;
             return is_conflict(base, call->status);
         }
-        http_back_off(sent);
+        patience_back_off(sent);
         if (!resolve(submission, err))
             return false;
         if (submission->is_over)

@@ -163,8 +163,8 @@ bool rest_send(struct rest_client *client, struct rest_call *call, struct error 
         free(token);
     }
     /* It has been tried again and again, as the store's requests are. */
-    if (!ok && err->kind == ERROR_TRANSIENT)
-        err->kind = ERROR_FAILED;
+    if (!ok && (err->kind == ERROR_TRANSIENT || http_status_is_transient(call->status)))
+        error_format_outage(err, OUTAGE_SERVICE, "%s", err->message);
     return ok;
 }
 

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "lake/hive/lock.h"
 #include "lake/paimon/table_internal.h"
-#include "store/http.h"
 #include "store/location.h"
+#include "store/patience.h"
 
 #define NO_SCHEMA (-1)
 
@@ -124,7 +124,7 @@ static bool put_entry(const struct hive_name *name, const struct hive_design *de
         hive_table_free(&entry);
         if (ok || !is_read || err->kind == ERROR_TABLE || sent == HIVE_ATTEMPTS)
             return ok;
-        http_back_off(sent);
+        patience_back_off(sent);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/shared.h"
 #include "store/aws_profile.h"
 #include "store/location.h"
+#include "store/patience.h"
 #include "store/s3/address.h"
 #include "store/url.h"
 #include "store/xml.h"
@@ -199,9 +200,9 @@ static bool exchange(struct s3 *s3, const struct route *route, struct s3_call *c
         struct span host = url_split(request.url).host;
         struct error cause = *err;
 
-        error_format(err, ERROR_FAILED,
-                     "cannot reach S3 at %.*s: %.600s; check the endpoint and the network",
-                     (int)host.len, host.data, cause.message);
+        error_format_outage(err, OUTAGE_SERVICE,
+                            "cannot reach S3 at %.*s: %.600s; check the endpoint and the network",
+                            (int)host.len, host.data, cause.message);
     }
     buf_free(&url);
     return ok;
@@ -229,18 +230,24 @@ static bool has_code(const struct s3_call *call, const char *const *codes)
     return *codes;
 }
 
+static bool is_passing(const struct s3_call *call)
+{
+    static const char *const passing[] = {"RequestTimeout", "ConditionalRequestConflict",
+                                          "OperationAborted", "IncompleteBody", NULL};
+
+    return has_code(call, passing) || (call->response.status == 200 && *call->code);
+}
+
 /* Whether an answer that HTTP alone takes for final is worth another try. */
 static bool can_correct(struct s3 *s3, const struct route *route, const struct s3_call *call,
                         unsigned tries)
 {
-    static const char *const passing[] = {"RequestTimeout", "ConditionalRequestConflict",
-                                          "OperationAborted", "IncompleteBody", NULL};
     static const char *const stale[] = {"ExpiredToken", "InvalidToken", "TokenRefreshRequired",
                                         NULL};
     int status = call->response.status;
 
-    if (has_code(call, passing) || (status == 200 && *call->code)) {
-        http_back_off(tries);
+    if (is_passing(call)) {
+        patience_back_off(tries);
         return true;
     }
     if ((status == 301 || status == 307 || status == 400) && learn_region(s3, route, call))
@@ -325,13 +332,18 @@ bool s3_refusal(const struct s3_call *call, struct error *err)
 
     if (s3_is_absent(call))
         return error_damaged(err, "%s is missing", call->location);
-    return error_set(
-        err, remedy ? ERROR_CONFIG : ERROR_FAILED, "S3 answers %s %s with HTTP %d%s%.60s; %s",
-        call->is_for_bucket ? "a listing of" : call->request.method, call->location, status,
-        *call->code ? ", " : "", call->code,
-        remedy                           ? remedy
-        : status >= 500 || status == 429 ? "start again once it is well"
-                                         : "check the endpoint, the region and the path style");
+
+    bool is_outage = !remedy && (http_status_is_transient(status) || is_passing(call));
+
+    error_format(err, remedy ? ERROR_CONFIG : ERROR_FAILED,
+                 "S3 answers %s %s with HTTP %d%s%.60s; %s",
+                 call->is_for_bucket ? "a listing of" : call->request.method, call->location,
+                 status, *call->code ? ", " : "", call->code,
+                 remedy      ? remedy
+                 : is_outage ? "see whether it is well"
+                             : "check the endpoint, the region and the path style");
+    err->outage = is_outage ? OUTAGE_SERVICE : OUTAGE_NONE;
+    return false;
 }
 
 void s3_call_free(struct s3_call *call)

@@ -101,11 +101,12 @@ static bool is_own_write(struct s3 *s3, const struct s3_call *put, bool *is_own,
     else if (ok) /* Another program wrote it, or the store keeps no metadata. */
         *is_own = span_equal(buf_span(&call.response.body), put->request.body);
     else if (call.response.status == 404)
-        ok = !put->response.outcome_is_unknown ||
-             error_set(err, ERROR_FAILED,
-                       "it is not known whether %s was ours, for it is gone already; start again "
-                       "to resume from what the table holds",
-                       put->location);
+        ok =
+            !put->response.outcome_is_unknown ||
+            error_outage(err, OUTAGE_SERVICE,
+                         "it is not known whether %s was ours, for it is gone already; start again "
+                         "to resume from what the table holds",
+                         put->location);
     s3_call_free(&call);
     return ok;
 }

@@ -74,6 +74,10 @@ class Mock(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def switch_to(self, answer):
+        """A function that makes this the way to answer."""
+        return lambda: setattr(self, "answer", answer)
+
     def take(self, request):
         self.requests.append(request._replace(body=b""))
         return self.answer(request)
