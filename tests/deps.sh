@@ -92,7 +92,8 @@ install_servers() {
     install_mysql mysql-9 mysql-server=9.6.0
     install_minio
     install_jars rest-jars tests/e2e/harness/java/rest.xml &&
-        install_jars hive-jars tests/e2e/harness/java/hive.xml && install_flink
+        install_jars hive-jars tests/e2e/harness/java/hive.xml &&
+        install_jars flink-cli-jars tests/e2e/harness/java/flink-cli.xml && install_flink
 }
 
 # pypaimon needs an older pyarrow than the other tests, so it has an environment of its own.

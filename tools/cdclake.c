@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "engine/process.h"
 #include "observe/collect.h"
+#include "observe/export/export.h"
 #include "observe/verification.h"
 
 static bool compact(const struct command_line *line, const struct pipeline *pipeline,
@@ -92,6 +93,18 @@ static int ask(const struct command_line *line, const struct control *control)
     return ok ? status : console_fail(&err);
 }
 
+static int print_flink_job(const struct command_line *line, const struct pipeline *pipeline)
+{
+    struct buf job = {0};
+    struct error err;
+    int status = export_flink(pipeline, line->format, &job, &err)
+                     ? console_print(buf_text(&job), EXIT_DONE)
+                     : console_fail(&err);
+
+    buf_free(&job);
+    return status;
+}
+
 static int operate(const struct command_line *line, const struct pipeline *pipeline)
 {
     struct control control = {.pipeline = pipeline, .may_run_engine = true};
@@ -109,6 +122,8 @@ static int operate(const struct command_line *line, const struct pipeline *pipel
     case COMMAND_RESUME:
     case COMMAND_LIMIT:
         return ask(line, &control);
+    case COMMAND_EXPORT_FLINK:
+        return print_flink_job(line, pipeline);
     default:
         return show_report(line, &control);
     }

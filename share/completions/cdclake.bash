@@ -48,6 +48,7 @@ _cdclake_options() {
     validate | status) echo --json ;;
     verify) echo --json --repair ;;
     compact) echo --json --dry-run --full --rescale --warehouse ;;
+    export-flink) echo --format ;;
     cdclake-analyze)
         echo "$subject" --all --json --emit --for --chunk-size --chunk-key --upper-bound \
             --partition-by --growth --sink --budget --exact
@@ -79,7 +80,7 @@ _cdclake() {
     elif [[ $current == -* ]]; then
         _cdclake_words "$(_cdclake_options "$name")"
     elif [[ ${1##*/} == cdclake && $COMP_CWORD -eq 1 ]]; then
-        _cdclake_words "run validate status verify resync compact pause resume limit"
+        _cdclake_words "run validate status verify resync compact pause resume limit export-flink"
     else
         _cdclake_files -f
     fi

@@ -17,6 +17,7 @@ complete $first -a compact -d 'Compact lake tables'
 complete $first -a pause -d 'Have the engine read nothing more'
 complete $first -a resume -d 'Have it go on'
 complete $first -a limit -d 'Set the rows that it loads each second'
+complete $first -a export-flink -d 'Print a Flink CDC job that continues the tables'
 
 set -l after __fish_seen_subcommand_from
 set -l folder -x -a '(__fish_complete_directories)'
@@ -28,6 +29,7 @@ complete -c cdclake -n "$after compact" -l warehouse $folder -d 'Lake tables, wh
 complete -c cdclake -n "$after compact" -l dry-run -d 'Only list the work'
 complete -c cdclake -n "$after compact" -l full -d 'Leave no deletes and the fewest files'
 complete -c cdclake -n "$after compact" -l rescale -x -d 'Rewrite into so many buckets'
+complete -c cdclake -n "$after export-flink" -l format -x -a 'yaml sql' -d 'The kind of job'
 
 complete $tools -l warehouse $folder -d 'Lake tables, whoever wrote them'
 complete $tools -l flink -x -d 'The web address of a Flink cluster'

@@ -1,6 +1,7 @@
 #include "config/command_line.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/buf.h"
 
@@ -12,6 +13,7 @@ const char command_line_help[] =
     "       cdclake resync PIPELINE TABLE...\n"
     "       cdclake limit PIPELINE ROWS_PER_SECOND\n"
     "       cdclake compact [OPTION...] PIPELINE|--warehouse URI [TABLE...]\n"
+    "       cdclake export-flink PIPELINE --format yaml|sql\n"
     "Mirror MySQL tables into Apache Iceberg or Apache Paimon.\n"
     "PIPELINE is a Flink CDC pipeline YAML file or a Flink SQL script, and TABLE is\n"
     "database.table.\n"
@@ -26,6 +28,8 @@ const char command_line_help[] =
     "  pause      have the running engine commit, and read nothing more\n"
     "  resume     have it go on\n"
     "  limit      set the rows that it loads each second; 0 for no limit\n"
+    "  export-flink\n"
+    "             print a Flink CDC job that continues the same lake tables\n"
     "\n"
     "Options:\n"
     "  --until-caught-up   run: commit what the source holds now, and exit\n"
@@ -39,6 +43,7 @@ const char command_line_help[] =
     "  --dry-run           compact: only list the work\n"
     "  --full              compact: leave no deletes and the fewest files\n"
     "  --rescale N         compact: rewrite a Paimon table into N buckets\n"
+    "  --format yaml|sql   export-flink: a Flink CDC pipeline, or a Flink SQL script\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 1 failed, found a difference or left a table blocked,\n"
@@ -65,6 +70,7 @@ static const struct {
     [COMMAND_PAUSE] = {.name = "pause"},
     [COMMAND_RESUME] = {.name = "resume"},
     [COMMAND_LIMIT] = {.name = "limit", .operands = OPERANDS_RATE},
+    [COMMAND_EXPORT_FLINK] = {.name = "export-flink"},
 };
 
 static bool set_warehouse(struct command_line *line, const char *value, struct error *err)
@@ -96,6 +102,15 @@ static bool set_adopt(struct command_line *line, const char *value, struct error
            error_set(err, ERROR_CONFIG, "--adopt takes position or reload, not %s", value);
 }
 
+static bool set_format(struct command_line *line, const char *value, struct error *err)
+{
+    line->format = strcasecmp(value, "yaml") == 0  ? JOB_YAML
+                   : strcasecmp(value, "sql") == 0 ? JOB_SQL
+                                                   : JOB_UNNAMED;
+    return line->format != JOB_UNNAMED ||
+           error_set(err, ERROR_CONFIG, "--format takes yaml or sql, not %s", value);
+}
+
 #define FOR(command) (1U << COMMAND_##command)
 
 /* An option either sets a flag or takes a value. */
@@ -118,6 +133,7 @@ static const struct {
     {.name = "--full", .commands = FOR(COMPACT), .flag = offsetof(struct command_line, full)},
     {.name = "--warehouse", .commands = FOR(COMPACT), .set = set_warehouse},
     {.name = "--rescale", .commands = FOR(COMPACT), .set = set_rescale},
+    {.name = "--format", .commands = FOR(EXPORT_FLINK), .set = set_format},
 };
 
 /* Shows nothing of what follows "=", which may be a password. */
@@ -190,6 +206,8 @@ static bool assign_words(const char **words, size_t count, struct command_line *
         return error_set(err, ERROR_CONFIG,
                          "%s takes a pipeline file and the rows per second; give 0 for no limit",
                          name);
+    if (line->command == COMMAND_EXPORT_FLINK && line->format == JOB_UNNAMED)
+        return error_set(err, ERROR_CONFIG, "%s needs --format yaml or --format sql", name);
     line->pipeline = line->warehouse ? NULL : words[0];
     if (operands == OPERANDS_RATE)
         return set_rate(line, words[1], err);

@@ -14,8 +14,15 @@ enum command {
     COMMAND_PAUSE,
     COMMAND_RESUME,
     COMMAND_LIMIT,
+    COMMAND_EXPORT_FLINK,
     COMMAND_HELP,
     COMMAND_VERSION,
+};
+
+enum job_format {
+    JOB_UNNAMED,
+    JOB_YAML,
+    JOB_SQL,
 };
 
 /* The texts point into argv. */
@@ -33,6 +40,7 @@ struct command_line {
     bool full;
     int32_t rescale; /* 0 if it is not asked for. */
     int64_t rows_per_second;
+    enum job_format format;
 };
 
 extern const char command_line_help[];

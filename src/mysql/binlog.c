@@ -202,7 +202,7 @@ bool binlog_next(struct binlog *binlog, const struct transaction **transaction, 
     for (;;) {
         if (!read_step(binlog, transaction, err))
             return false;
-        if ((*transaction)->gap != GAP_XA_PREPARE)
+        if ((*transaction)->gap != GAP_XA_PREPARE || binlog->options.leaves_xa_gaps)
             return true;
         if (binlog->missing_xid && strcmp(binlog->missing_xid, (*transaction)->xid) == 0)
             return true;

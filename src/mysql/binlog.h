@@ -16,7 +16,8 @@ struct binlog;
 struct binlog_options {
     const struct source_config *source; /* Borrowed, like the server. */
     const struct server *server;
-    uint32_t server_id; /* 0 takes a random one. */
+    uint32_t server_id;  /* 0 takes a random one. */
+    bool leaves_xa_gaps; /* It does not look back for a transaction that was prepared earlier. */
     struct assembler_options assembler;
 };
 

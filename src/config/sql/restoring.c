@@ -42,7 +42,7 @@ static const char *time_length(unsigned digits)
 {
     return digits == 0   ? "ABS(@)"
            : digits <= 4 ? "ABS(@ + IF(MOD(@, 1000000) = -147483, 1147483, 0))"
-                         : "ABS(@ + IF(MOD(@, 1000000) = -48576, 1048576, 0))";
+                         : "ABS(@ + IF(MOD(@, 1000000) = -48576, 48576, 0))";
 }
 
 static void fill_in(struct buf *out, const char *text, unsigned digits, const char *column)

@@ -57,6 +57,12 @@ def jars():
     return sorted(found, key=lambda jar: (own not in jar.name, jar.name))
 
 
+def _class_path():
+    """Requests.java needs a newer Jackson than Debezium's. SQLite holds the JDBC catalogs."""
+    readers = installed("iceberg-jars")
+    return ":".join(map(str, [*readers.glob("jackson-*"), *readers.glob("sqlite-*"), *jars()]))
+
+
 def with_options(options):
     """What goes between the brackets of a WITH clause."""
 
@@ -163,16 +169,15 @@ class FlinkCluster(Program):
             "heartbeat.timeout": "10min",
             "pekko.ask.timeout": "2min",
         }
+        self.configure_clients([])
         self.url = f"http://{LOOPBACK}:{self.call(start=settings)}"
 
     def _prepare(self, scratch):
-        # Requests.java needs a newer Jackson than Debezium's. SQLite holds the JDBC catalogs.
-        readers = installed("iceberg-jars")
-        borrowed = [*readers.glob("jackson-*"), *readers.glob("sqlite-*")]
-        path = ":".join(map(str, [*borrowed, *jars()]))
+        path = _class_path()
         compile_java(self._name, path, scratch)
         logger = "-Dorg.slf4j.simpleLogger"
         return [
+            f"FLINK_CONF_DIR={scratch}",
             *("java", "-Xmx3g", *JAVA_OPTIONS, *JVM_OPTIONS, f"-Djava.io.tmpdir={scratch}"),
             f"{logger}.logFile={self.log_file}",
             f"{logger}.log.{_READERS}=info",
@@ -180,6 +185,10 @@ class FlinkCluster(Program):
             f"{logger}.dateTimeFormat=yyyy-MM-dd HH:mm:ss,SSS",
             *("-cp", f"{scratch}:{path}:{CACHE}/s3-jars/*:{CACHE}/hive-client-jars/*", self._name),
         ]
+
+    def configure_clients(self, lines):
+        """Replaces config.yaml, from which Iceberg's catalogs take Hadoop's settings."""
+        (self.folder / "config.yaml").write_text("".join(f"{line}\n" for line in lines))
 
     def rest(self, path, body=None, method=None):
         """The answer's JSON. A body makes it a POST."""
@@ -203,3 +212,15 @@ class FlinkCluster(Program):
         job_ids = self.call(submit=steps)
         assert len(job_ids) <= 1, "several INSERTs belong in a statement set"
         return Job(self, job_ids[0]) if job_ids else None
+
+
+class PipelineParser(Program):
+    """Flink CDC's own reader of YAML jobs; `call` takes yaml, database and names."""
+
+    def __init__(self):
+        super().__init__("PipelineParser")
+
+    def _prepare(self, scratch):
+        path = f"{installed('flink-cli-jars')}/*:{_class_path()}"
+        compile_java(self._name, path, scratch)
+        return ["java", *JAVA_OPTIONS, "-cp", f"{scratch}:{path}", self._name]
