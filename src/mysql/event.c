@@ -1,8 +1,7 @@
 #include "mysql/event.h"
 
-#include <zlib.h>
-
 #include "base/bytes.h"
+#include "base/checksum.h"
 #include "mysql/inflate.h"
 
 #define CHECKSUM_BYTES 4
@@ -70,7 +69,7 @@ bool event_parse(struct span bytes, bool *has_checksums, struct event *event, st
         return true;
     bytes.len -= CHECKSUM_BYTES;
     event->body.len -= CHECKSUM_BYTES;
-    if (crc32_z(0, bytes.data, bytes.len) != load_le(bytes.data + bytes.len, CHECKSUM_BYTES))
+    if (checksum_crc32(bytes) != load_le(bytes.data + bytes.len, CHECKSUM_BYTES))
         return error_set(err, ERROR_FAILED, "an event fails its checksum");
     return true;
 }
