@@ -1,8 +1,7 @@
 /* A record is a run of keys, each after its length unless all have one width. */
 #include "row/key_log.h"
 
-#define MEMORY_BYTES (16 * KIB)
-#define RECORD_BYTES (64 * KIB)
+#define MEMORY_BYTES (4 * KIB)
 
 void key_log_init(struct key_log *log, const char *spill_folder)
 {
@@ -17,7 +16,7 @@ void key_log_free(struct key_log *log)
     pthread_mutex_destroy(&log->lock);
 }
 
-static uint64_t log_end(const struct key_log *log)
+uint64_t key_log_end(const struct key_log *log)
 {
     return log->trimmed + spool_size(&log->spool);
 }
@@ -27,12 +26,12 @@ static size_t pack(const struct keys *keys, size_t first, struct buf *record)
 {
     record->len = 0;
     if (keys->width > 0) {
-        size_t count = MIN(keys->count - first, RECORD_BYTES / keys->width + 1);
+        size_t count = MIN(keys->count - first, KEY_LOG_RECORD_BYTES / keys->width + 1);
 
         buf_append(record, keys_at(keys, first).data, count * keys->width);
         return first + count;
     }
-    for (; first < keys->count && record->len < RECORD_BYTES; first++) {
+    for (; first < keys->count && record->len < KEY_LOG_RECORD_BYTES; first++) {
         struct span key = keys_at(keys, first);
 
         buf_append_varint(record, key.len);
@@ -57,7 +56,7 @@ bool key_log_append(struct key_log *log, const struct keys *keys, struct error *
 void key_log_settle(struct key_log *log)
 {
     pthread_mutex_lock(&log->lock);
-    log->settled = log_end(log);
+    log->settled = key_log_end(log);
     pthread_mutex_unlock(&log->lock);
 }
 
@@ -70,7 +69,7 @@ void key_log_trim(struct key_log *log)
     for (const struct key_log_mark *mark = log->marks; mark; mark = mark->next)
         needed = MIN(needed, mark->offset);
     pthread_mutex_unlock(&log->lock);
-    if (needed == log_end(log)) {
+    if (needed == key_log_end(log)) {
         log->trimmed = needed;
         spool_free(&log->spool);
     }
@@ -102,15 +101,18 @@ bool key_log_read(struct key_log *log, uint64_t *offset, struct keys *keys, stru
     struct span record;
 
     keys_clear(keys);
-    if (*offset == log_end(log))
+    if (*offset == key_log_end(log))
         return true;
     if (!spool_read(&log->spool, &at, &record, err))
         return false;
     *offset = log->trimmed + at;
-    for (struct cursor rest = cursor_of(record); rest.left > 0;) {
-        uint64_t len = keys->width > 0 ? keys->width : cursor_varint(&rest);
+    if (keys->width > 0) {
+        struct keys packed = {.width = keys->width, .bytes.data = (uint8_t *)record.data};
 
-        keys_add(keys, cursor_take(&rest, len));
+        keys_append(keys, &packed, 0, record.len / keys->width);
+        return true;
     }
+    for (struct cursor rest = cursor_of(record); rest.left > 0;)
+        keys_add(keys, cursor_take(&rest, cursor_varint(&rest)));
     return true;
 }

@@ -11,6 +11,9 @@
 #include "base/spool.h"
 #include "row/keys.h"
 
+/* About as much as one key_log_read gives. */
+#define KEY_LOG_RECORD_BYTES (16 * KIB)
+
 struct key_log_mark {
     uint64_t offset;
     struct key_log_mark *next;
@@ -28,6 +31,8 @@ struct key_log {
 void key_log_init(struct key_log *log, const char *spill_folder);
 void key_log_free(struct key_log *log);
 
+/* The offset of the next keys to be appended. */
+uint64_t key_log_end(const struct key_log *log);
 MUST_CHECK bool key_log_append(struct key_log *log, const struct keys *keys, struct error *err);
 /* Marks set from now on come after all that was appended so far. */
 void key_log_settle(struct key_log *log);
@@ -39,7 +44,7 @@ void key_log_set_mark(struct key_log *log, struct key_log_mark *mark);
 void key_log_drop_mark(struct key_log *log, struct key_log_mark *mark);
 
 /* Replaces `keys` with some of those from *offset on, or with none at the end, and moves *offset,
- * which starts as that of a mark. */
+ * which starts as that of a mark or an earlier end. */
 MUST_CHECK bool key_log_read(struct key_log *log, uint64_t *offset, struct keys *keys,
                              struct error *err);
 

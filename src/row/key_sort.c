@@ -178,3 +178,16 @@ size_t keys_sort_unique(const struct keys *keys, uint32_t *numbers, size_t count
     free(is_last);
     return kept;
 }
+
+size_t rows_sort_unique(const struct batch *rows, const struct schema *schema, uint32_t *numbers)
+{
+    struct keys keys;
+
+    keys_init(&keys, schema);
+    keys_encode(&keys, rows, 0, rows->count);
+
+    size_t count = keys_sort_unique(&keys, numbers, rows->count);
+
+    keys_free(&keys);
+    return count;
+}

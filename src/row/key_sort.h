@@ -12,5 +12,7 @@ uint32_t *numbers_from(size_t first, size_t count);
 uint8_t *keys_sort(const struct keys *keys, uint32_t *numbers, size_t count);
 /* Sorts the list, keeps only the last listed of equal keys, and gives how many are left. */
 size_t keys_sort_unique(const struct keys *keys, uint32_t *numbers, size_t count);
+/* The same for `numbers`, which lists all rows of the batch, by the key of `schema`. */
+size_t rows_sort_unique(const struct batch *rows, const struct schema *schema, uint32_t *numbers);
 
 #endif

@@ -238,6 +238,28 @@ void keys_add(struct keys *keys, struct span key)
     keys->count++;
 }
 
+void keys_append(struct keys *to, const struct keys *from, size_t first, size_t count)
+{
+    if (count == 0)
+        return;
+
+    const uint8_t *start = keys_at(from, first).data;
+    struct span last = keys_at(from, first + count - 1);
+    size_t len = (size_t)(last.data + last.len - start);
+
+    if (to->width == 0) {
+        const uint32_t *offsets = (const uint32_t *)from->offsets.data + first;
+        uint32_t *ends = (uint32_t *)buf_reserve(&to->offsets, count * sizeof *ends);
+
+        for (size_t i = 0; i < count; i++)
+            ends[i] = (uint32_t)to->bytes.len + offsets[i + 1] - offsets[0];
+        to->offsets.len += count * sizeof *ends;
+    }
+    buf_reserve(&to->bytes, len + KEY_WORD);
+    buf_append(&to->bytes, start, len);
+    to->count += count;
+}
+
 void keys_of_numbers(struct keys *keys, const uint32_t *numbers, size_t count)
 {
     *keys = (struct keys){.width = sizeof *numbers, .count = count};

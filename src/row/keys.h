@@ -36,6 +36,8 @@ size_t keys_bytes(const struct keys *keys);
 /* Appends the keys of rows [first, first + count). The batch holds the fields under their ids. */
 void keys_encode(struct keys *keys, const struct batch *batch, size_t first, size_t count);
 void keys_add(struct keys *keys, struct span key);
+/* Appends keys [first, first + count) of `from`. */
+void keys_append(struct keys *to, const struct keys *from, size_t first, size_t count);
 /* Initialises `keys`, with no schema, so that they sort as these numbers do. */
 void keys_of_numbers(struct keys *keys, const uint32_t *numbers, size_t count);
 /* Appends the listed keys of `from`. */

@@ -84,9 +84,11 @@ void changes_reduce(const struct changes *changes, const struct change_slice *sl
 {
     changes_reduce_to_steps(changes, slice, schema, reduced);
     reduced->row_count = 0;
+    reduced->key_numbers = xmalloc(slice->steps.count * sizeof *reduced->key_numbers);
     for (size_t i = 0; i < reduced->keys.count; i++) {
         uint32_t number = reduced->rows[i];
 
+        reduced->key_numbers[number] = (uint32_t)i;
         reduced->rows[reduced->row_count] = (uint32_t)slice->added.first + number;
         reduced->row_count += number < slice->added.count;
     }
@@ -96,4 +98,5 @@ void reduced_free(struct reduced *reduced)
 {
     keys_free(&reduced->keys);
     free(reduced->rows);
+    free(reduced->key_numbers);
 }

@@ -21,6 +21,8 @@ struct reduced {
     struct keys keys; /* All that were touched: sorted, and no two equal. */
     uint32_t *rows;   /* The rows of `added` that survive, in the order of their keys. */
     size_t row_count;
+    /* From changes_reduce: where a surviving row's key is, by the row's number in the slice. */
+    uint32_t *key_numbers;
 };
 
 /* Moves on to the next slice, or gives false at the end. Sorting needs memory for each step, so

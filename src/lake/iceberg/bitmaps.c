@@ -36,6 +36,14 @@ static bool fill(const struct file_inventory *inventory, struct data_files files
     return true;
 }
 
+static void add_doomed(struct data_file *file)
+{
+    for (size_t i = 0; file->doomed && i < bitmap_words(file); i++) {
+        file->deleted[i] = file->doomed[i];
+        file->deleted_count += (uint64_t)__builtin_popcountll(file->doomed[i]);
+    }
+}
+
 bool bitmaps_load(const struct file_inventory *inventory, struct data_files files, size_t *loaded,
                   struct error *err)
 {
@@ -51,6 +59,7 @@ bool bitmaps_load(const struct file_inventory *inventory, struct data_files file
             continue;
         if (!(ok = bitmap_allocate(file, err)))
             break;
+        add_doomed(file);
         if (budget_take(&inventory->budgets->bitmaps, bytes))
             file->bitmap_charge = bytes;
         else

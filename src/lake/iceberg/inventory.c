@@ -103,8 +103,15 @@ void data_file_drop_keys(struct data_file *file, struct cache_budgets *budgets)
     file->group_count = file->key_charge = 0;
 }
 
+void data_file_drop_doomed(struct data_file *file)
+{
+    free(file->doomed);
+    file->doomed = NULL;
+}
+
 static void drop_caches(struct data_file *file, struct cache_budgets *budgets)
 {
+    data_file_drop_doomed(file);
     data_file_drop_bitmap(file, budgets);
     data_file_drop_keys(file, budgets);
     file->all_deleted = false;
@@ -166,6 +173,7 @@ void file_inventory_free(struct file_inventory *inventory)
         forget_file(inventory->data.items[i], inventory->budgets);
     free(inventory->data.items);
     inventory->data = (struct data_files){0};
+    inventory->doomed_bytes = 0;
     delete_files_free(&inventory->deletes);
 }
 
@@ -247,6 +255,7 @@ static void forget_data(struct file_inventory *inventory, struct strings *paths)
         }
     }
     inventory->data.count = kept;
+    inventory->doomed_bytes = 0;
 }
 
 static int compare_paths(const void *a, const void *b)

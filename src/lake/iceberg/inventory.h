@@ -32,10 +32,12 @@ struct data_file {
     bool is_rewritten; /* By this process. */
     bool may_have_deletes;
     bool all_deleted;
+    bool is_in_backlog;
 
     uint64_t *deleted; /* A bit for each row that a position delete names; NULL if not loaded. */
     uint64_t deleted_count;
     size_t bitmap_charge; /* Taken from the budget; 0 for a bitmap that is not kept. */
+    uint64_t *doomed;     /* A bit for each row whose delete is yet to be written, or NULL. */
 
     struct cached_group *groups; /* One for each row group; NULL if not loaded. */
     size_t group_count;
@@ -72,6 +74,7 @@ struct file_inventory {
     struct cache_budgets *budgets;
     struct data_files data; /* Owned. A file keeps its address. */
     struct delete_files deletes;
+    size_t doomed_bytes;
 };
 
 void file_inventory_free(struct file_inventory *inventory);
@@ -117,6 +120,7 @@ struct data_file *data_file_copy(const struct data_file *from);
 void data_file_free(struct data_file *file);
 void data_file_drop_bitmap(struct data_file *file, struct cache_budgets *budgets);
 void data_file_drop_keys(struct data_file *file, struct cache_budgets *budgets);
+void data_file_drop_doomed(struct data_file *file);
 void cached_group_drop_keys(struct cached_group *group);
 void key_range_of_bounds(struct key_range *range, const struct schema *schema,
                          const struct column_bounds *bounds);

@@ -6,37 +6,47 @@
 #include "lake/iceberg/position_file.h"
 #include "row/key_set.h"
 
+#define MAX_DOOMED_BYTES (8 * MIB)
+
 struct pass {
     struct file_inventory *inventory;
     struct key_set set;
     struct data_file *file; /* The one being scanned. */
-    struct position_writer writer;
 };
+
+void position_deletes_doom(struct file_inventory *inventory, struct data_file *file, uint64_t row)
+{
+    if (!file->doomed) {
+        file->doomed = xcalloc(bitmap_words(file), sizeof *file->doomed);
+        file->may_have_deletes = true;
+        inventory->doomed_bytes += bitmap_words(file) * sizeof *file->doomed;
+    }
+    file->doomed[row / 64] |= UINT64_C(1) << row % 64;
+}
 
 static bool wants(void *context, const struct key_range *range)
 {
     return key_set_overlaps(&((struct pass *)context)->set, range);
 }
 
-static bool delete_matches(void *context, const struct keys *keys, uint64_t first_row,
-                           struct error *err)
+static bool doom_matches(void *context, const struct keys *keys, uint64_t first_row,
+                         struct error *err)
 {
     struct pass *pass = context;
     uint32_t found[KEY_SCAN_SLICE_ROWS];
     size_t count = key_set_find(&pass->set, keys, found);
-    size_t live = 0;
 
+    (void)err;
     for (size_t i = 0; i < count; i++) {
         if (bitmap_delete_row(pass->file, first_row + found[i]))
-            found[live++] = found[i];
+            position_deletes_doom(pass->inventory, pass->file, first_row + found[i]);
     }
-    pass->file->may_have_deletes |= live > 0;
-    return position_writer_add(&pass->writer, pass->file, first_row, found, live, err);
+    return true;
 }
 
 static bool scan_file(struct pass *pass, struct data_file *file, struct error *err)
 {
-    struct key_visitor visitor = {.wants = wants, .visit = delete_matches, .context = pass};
+    struct key_visitor visitor = {.wants = wants, .visit = doom_matches, .context = pass};
 
     pass->file = file;
     if (file->deleted_count < file->file.record_count &&
@@ -47,13 +57,12 @@ static bool scan_file(struct pass *pass, struct data_file *file, struct error *e
         data_file_drop_bitmap(file, pass->inventory->budgets);
         data_file_drop_keys(file, pass->inventory->budgets);
     }
-    return true;
+    return pass->inventory->doomed_bytes < MAX_DOOMED_BYTES ||
+           position_deletes_write(pass->inventory, err);
 }
 
 static bool scan_partition(struct pass *pass, struct data_files files, struct error *err)
 {
-    struct delete_files written = {0};
-
     while (files.count > 0) {
         struct data_files some = {.items = files.items};
         bool ok = bitmaps_load(pass->inventory, files, &some.count, err);
@@ -66,14 +75,17 @@ static bool scan_partition(struct pass *pass, struct data_files files, struct er
         files.items += some.count;
         files.count -= some.count;
     }
-    if (!position_writer_finish(&pass->writer, &written, err))
-        return false;
-    file_inventory_add_deletes(pass->inventory, &written);
     return true;
 }
 
-bool position_deletes_write(struct file_inventory *inventory, struct data_files targets,
-                            const struct keys *keys, struct error *err)
+static bool ends_partition(struct data_files files, size_t index)
+{
+    return index + 1 == files.count ||
+           !same_partition(&files.items[index]->file, &files.items[index + 1]->file);
+}
+
+bool position_deletes_find(struct file_inventory *inventory, struct data_files targets,
+                           const struct keys *keys, struct error *err)
 {
     struct pass pass = {.inventory = inventory};
     struct data_files files = {0};
@@ -84,18 +96,41 @@ bool position_deletes_write(struct file_inventory *inventory, struct data_files 
         if (!targets.items[i]->all_deleted && key_set_overlaps(&pass.set, &targets.items[i]->range))
             *ARRAY_PUSH(files.items, files.count) = targets.items[i];
     }
-    if (files.count == 0)
-        return true;
     data_files_sort_by_partition(files);
-    position_writer_init(&pass.writer, inventory->layout);
-    for (size_t first = 0, end = 1; ok && end <= files.count; end++) {
-        if (end < files.count && same_partition(&files.items[first]->file, &files.items[end]->file))
+    for (size_t first = 0, last = 0; ok && last < files.count; last++) {
+        if (!ends_partition(files, last))
             continue;
-        ok = scan_partition(&pass, (struct data_files){files.items + first, end - first}, err);
-        first = end;
+        ok = scan_partition(&pass, (struct data_files){files.items + first, last + 1 - first}, err);
+        first = last + 1;
     }
-    position_writer_free(&pass.writer);
     key_set_free(&pass.set);
+    free(files.items);
+    return ok;
+}
+
+bool position_deletes_write(struct file_inventory *inventory, struct error *err)
+{
+    struct delete_files written = {0};
+    struct data_files files = {0};
+    struct position_writer writer;
+    bool ok = true;
+
+    for (size_t i = 0; i < inventory->data.count; i++) {
+        if (inventory->data.items[i]->doomed)
+            *ARRAY_PUSH(files.items, files.count) = inventory->data.items[i];
+    }
+    data_files_sort_by_partition(files);
+    position_writer_init(&writer, inventory->layout);
+    for (size_t i = 0; i < files.count; i++) {
+        struct data_file *file = files.items[i];
+
+        ok = ok && position_writer_add_bitmap(&writer, file, file->doomed, err) &&
+             (!ends_partition(files, i) || position_writer_finish(&writer, &written, err));
+        data_file_drop_doomed(file);
+    }
+    inventory->doomed_bytes = 0;
+    file_inventory_add_deletes(inventory, &written);
+    position_writer_free(&writer);
     free(files.items);
     return ok;
 }

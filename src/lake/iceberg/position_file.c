@@ -61,13 +61,13 @@ bool position_writer_add(struct position_writer *writer, const struct data_file 
 }
 
 bool position_writer_add_bitmap(struct position_writer *writer, const struct data_file *target,
-                                struct error *err)
+                                const uint64_t *bitmap, struct error *err)
 {
     uint32_t rows[SLICE_ROWS + 64];
     size_t count = 0;
 
     for (size_t word = 0; word < bitmap_words(target); word++) {
-        for (uint64_t bits = target->deleted[word]; bits != 0; bits &= bits - 1)
+        for (uint64_t bits = bitmap[word]; bits != 0; bits &= bits - 1)
             rows[count++] = (uint32_t)(word * 64 + (size_t)__builtin_ctzll(bits));
         if (count < SLICE_ROWS && word + 1 < bitmap_words(target))
             continue;

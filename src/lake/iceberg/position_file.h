@@ -21,9 +21,10 @@ void position_writer_free(struct position_writer *writer);
 MUST_CHECK bool position_writer_add(struct position_writer *writer, const struct data_file *target,
                                     uint64_t first_row, const uint32_t *rows, size_t count,
                                     struct error *err);
-/* Adds all rows of the target's bitmap. */
+/* Adds the rows that are set in a bitmap of the target. */
 MUST_CHECK bool position_writer_add_bitmap(struct position_writer *writer,
-                                           const struct data_file *target, struct error *err);
+                                           const struct data_file *target, const uint64_t *bitmap,
+                                           struct error *err);
 /* Appends the file, uncommitted and counted, unless it got no row. Another may follow. */
 MUST_CHECK bool position_writer_finish(struct position_writer *writer, struct delete_files *files,
                                        struct error *err);

@@ -94,7 +94,7 @@ static bool prepare(struct iceberg_sink *sink, struct error *err)
         sink->is_torn = true;
         return false;
     }
-    return iceberg_sink_prepare(sink, err) &&
+    return iceberg_sink_prepare(sink, err) && iceberg_sink_settle(sink, err) &&
            (!sink->is_overtaken ||
             error_set(err, ERROR_TRANSIENT,
                       "lake table %s has changed since it was opened; try again", sink->location));

@@ -19,6 +19,7 @@ void iceberg_sink_set_table(struct iceberg_sink *sink, struct iceberg_table *tab
 
 void iceberg_sink_drop_inventory(struct iceberg_sink *sink)
 {
+    backlog_clear(&sink->backlog);
     file_inventory_free(&sink->inventory);
     sink->has_inventory = false;
 }
@@ -109,6 +110,7 @@ static bool open_sink(void *self, const struct sink_config *config, const char *
     json_decref(document);
     key_log_init(&sink->log, lake->options.spill_folder);
     key_log_set_mark(&sink->log, &sink->last_commit);
+    backlog_init(&sink->backlog, &sink->inventory, &sink->log, &lake->options);
     *opened = sink;
     return true;
 }

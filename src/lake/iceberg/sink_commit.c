@@ -303,7 +303,7 @@ bool iceberg_sink_commit(void *self, struct sink_state state, struct error *err)
 {
     struct iceberg_sink *sink = self;
 
-    if (!iceberg_sink_publish(sink, try_commit, &state, err)) {
+    if (!iceberg_sink_settle(sink, err) || !iceberg_sink_publish(sink, try_commit, &state, err)) {
         sink->is_torn = true;
         return false;
     }

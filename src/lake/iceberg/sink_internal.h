@@ -3,7 +3,7 @@
 #define CDCLAKE_LAKE_ICEBERG_SINK_INTERNAL_H
 
 #include "lake/format.h"
-#include "lake/iceberg/inventory.h"
+#include "lake/iceberg/backlog.h"
 #include "lake/json.h"
 #include "lake/name_set.h"
 #include "row/key_log.h"
@@ -57,6 +57,7 @@ struct iceberg_sink {
     bool has_inventory; /* It is first needed by a change, which many tables never get. */
     struct key_log log;
     struct key_log_mark last_commit;
+    struct backlog backlog;
     struct compaction_state compaction;
 
     bool is_overtaken;   /* Upkeep has met another engine's state, so ours must not be stored. */
@@ -85,6 +86,8 @@ MUST_CHECK bool iceberg_sink_check_usable(const struct iceberg_sink *sink, struc
 MUST_CHECK bool iceberg_sink_check_writable(const struct iceberg_sink *sink, struct error *err);
 /* Readies the inventory, and refuses a torn sink. */
 MUST_CHECK bool iceberg_sink_prepare(struct iceberg_sink *sink, struct error *err);
+/* Writes what the backlog has put off, so that the inventory shows all that was applied. */
+MUST_CHECK bool iceberg_sink_settle(struct iceberg_sink *sink, struct error *err);
 /* The inventory must hold nothing uncommitted. */
 void iceberg_sink_drop_inventory(struct iceberg_sink *sink);
 /* Moves to the table's newest version, and carries the uncommitted deletes over to it. A sink that

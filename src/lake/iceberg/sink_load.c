@@ -247,7 +247,8 @@ static bool add_load(void *self, struct error *err)
 {
     struct iceberg_load *load = self;
     struct iceberg_sink *sink = load->sink;
-    bool ok = iceberg_sink_prepare(sink, err) && add_files(load, err);
+    bool ok =
+        iceberg_sink_prepare(sink, err) && iceberg_sink_settle(sink, err) && add_files(load, err);
 
     sink->is_torn |= !ok;
     key_log_drop_mark(&sink->log, &load->begun);

@@ -134,6 +134,8 @@ static bool check_ready(struct iceberg_sink *sink, struct error *err)
 {
     size_t count;
 
+    if (!iceberg_sink_settle(sink, err))
+        return false;
     free(file_inventory_uncommitted(&sink->inventory, &count));
     return iceberg_sink_check_writable(sink, err) &&
            (count == 0 || error_set(err, ERROR_FAILED,

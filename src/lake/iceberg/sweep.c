@@ -26,7 +26,7 @@ static bool run_pass(struct sweep *sweep, struct error *err)
     keys_clear(&sweep->gathered);
     free(numbers);
 
-    bool ok = position_deletes_write(sweep->inventory, sweep->targets, &sorted, err);
+    bool ok = position_deletes_find(sweep->inventory, sweep->targets, &sorted, err);
 
     keys_free(&sorted);
     return ok;
@@ -82,7 +82,7 @@ bool sweep_keys(struct file_inventory *inventory, struct data_files targets,
         if (wants(&sweep, &sources->files.items[i]->range))
             ok = key_scan(inventory, sources->files.items[i], &visitor, err);
     }
-    ok = ok && run_pass(&sweep, err);
+    ok = ok && run_pass(&sweep, err) && position_deletes_write(inventory, err);
     keys_free(&sweep.gathered);
     key_range_free(&sweep.range);
     return ok;

@@ -7,6 +7,7 @@
 #include "lake/paimon/sink_internal.h"
 #include "row/key_log.h"
 #include "row/reduce.h"
+#include "row/shelf.h"
 
 #define PAIMON_LOADED_SEQUENCE 0
 #define PAIMON_CARRIED_SEQUENCE 1
@@ -29,6 +30,7 @@ struct paimon_feed {
     bool replaces;                             /* The table's files are to go. */
     struct paimon_entries loaded;
     struct paimon_entries changed;
+    struct shelf shelf; /* Changes that are in no file yet. */
     struct paimon_index_entries indexes;
 
     bool is_torn;        /* A call failed halfway, so the uncommitted files are no whole state. */
@@ -94,6 +96,7 @@ MUST_CHECK bool paimon_sink_survey(struct paimon_sink *sink, struct error *err);
 /* Copies the state and the columns that sink_facts gives. `schema` is NULL to keep the columns. */
 void paimon_sink_note_table(struct paimon_sink *sink, const struct paimon_schema *schema);
 MUST_CHECK bool paimon_sink_apply(void *self, const struct changes *changes, struct error *err);
+MUST_CHECK bool paimon_feed_write_shelved(struct paimon_feed *feed, struct error *err);
 MUST_CHECK bool paimon_sink_commit(void *self, struct sink_state state, struct error *err);
 
 #endif

@@ -7,7 +7,7 @@
 #include "lake/paimon/feed.h"
 
 /* The files of one bucket. File i has the keys from number 2i through 2i + 1. */
-struct shelf {
+struct placed_files {
     struct batch ends;
     struct keys keys;
     int32_t *levels;
@@ -25,7 +25,7 @@ static int compare_entries(const void *a, const void *b)
                : (left->file.bytes < right->file.bytes) - (left->file.bytes > right->file.bytes);
 }
 
-static bool shelve(struct shelf *shelf, const struct paimon_file *file, struct error *err)
+static bool shelve(struct placed_files *shelf, const struct paimon_file *file, struct error *err)
 {
     batch_truncate(&shelf->ends, 0);
     if (!paimon_row_decode(buf_span(&file->min_key), &shelf->ends) ||
@@ -40,7 +40,7 @@ static bool shelve(struct shelf *shelf, const struct paimon_file *file, struct e
 }
 
 /* Whether the last file on the shelf overlaps no other at that level. */
-static bool has_room(const struct shelf *shelf, int32_t level)
+static bool has_room(const struct placed_files *shelf, int32_t level)
 {
     size_t last = shelf->count - 1;
     struct span lowest = keys_at(&shelf->keys, 2 * last);
@@ -74,7 +74,7 @@ static bool place_in_bucket(const struct paimon_sink *sink, struct paimon_entry 
     const struct paimon_schema *schema = sink->feed->layout.schema;
     const struct paimon_bucket *live =
         paimon_live_bucket(paimon_kept_files(sink), buf_span(&entries->partition), entries->bucket);
-    struct shelf shelf = {0};
+    struct placed_files shelf = {0};
     bool ok = true;
 
     batch_init(&shelf.ends, &schema->key);

@@ -8,6 +8,9 @@
 #include "lake/paimon/table_internal.h"
 #include "lake/paimon/universal.h"
 
+/* Of the caches' size. */
+#define PILE_SHARE 4
+
 /* Partition columns may be in the key, and NOT NULL, only because Paimon needs that. So the sink
  * itself checks the key of a partitioned table, and refuses a NULL in those columns. */
 static void describe_existing(struct schema *existing, const struct paimon_schema *schema)
@@ -104,6 +107,8 @@ struct paimon_feed *paimon_feed_new(const struct paimon_sink *sink)
 
     feed->last_sequence = PAIMON_LOADED_SEQUENCE;
     key_log_init(&feed->log, sink->lake->options.spill_folder);
+    shelf_init(&feed->shelf, sink->lake->options.spill_folder,
+               sink->lake->options.cache_bytes / PILE_SHARE);
     return feed;
 }
 
@@ -117,6 +122,7 @@ void paimon_feed_free(struct paimon_feed *feed)
     paimon_entries_free(&feed->changed);
     paimon_index_entries_free(&feed->indexes);
     paimon_assigner_free(feed->assigner);
+    shelf_clear(&feed->shelf);
     key_log_free(&feed->log);
     schema_free(&feed->identity);
     paimon_layout_free(&feed->layout);

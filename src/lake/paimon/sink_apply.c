@@ -1,65 +1,144 @@
 /* Each bucket that changes touch gets a level-0 file with the last step of each key. A key is in it
- * once, so all its rows can share one sequence number, which then takes no room.
+ * once, so all its rows can share one sequence number, which then takes no room. Small shares wait
+ * on the shelf, under their partition and bucket, with their kinds as tags.
  */
 #include "base/alloc.h"
 #include "lake/paimon/feed.h"
+#include "row/key_sort.h"
 #include "row/merge.h"
 
+/* Rows are numbered as by changes_reduce_to_steps. */
 struct applying {
     struct paimon_feed *feed;
     const struct changes *changes;
     struct change_slice slice;
-    struct batch group;
+    const uint32_t *kinds; /* By row number; NULL if the number tells. */
 };
 
-static bool write_group(struct applying *applying, struct paimon_writer *writer,
-                        const uint32_t *rows, size_t count, struct error *err)
+/* Replaces the rows of `group`. The caller frees their kinds. */
+static uint32_t *gather(const struct applying *applying, const uint32_t *rows, size_t count,
+                        struct batch *group)
 {
-    int64_t *sequences = xmalloc(count * sizeof *sequences);
-    int32_t *kinds = xmalloc(count * sizeof *kinds);
-    struct batch view;
+    uint32_t *kinds = xmalloc(count * sizeof *kinds);
 
-    for (size_t i = 0; i < count; i++) {
-        sequences[i] = applying->feed->last_sequence;
-        kinds[i] = rows[i] < applying->slice.added.count ? ROW_INSERT : ROW_DELETE;
-    }
-    batch_truncate(&applying->group, 0);
-    changes_gather(&applying->group, applying->changes, &applying->slice, rows, count);
-    paimon_layout_view(writer->layout, &applying->group, sequences, kinds, &view);
-
-    bool ok = paimon_writer_add(writer, &view, 0, count, err);
-
-    free(view.columns);
-    free(kinds);
-    free(sequences);
-    return ok;
+    for (size_t i = 0; i < count; i++)
+        kinds[i] = applying->kinds                         ? applying->kinds[rows[i]]
+                   : rows[i] < applying->slice.added.count ? ROW_INSERT
+                                                           : ROW_DELETE;
+    batch_truncate(group, 0);
+    changes_gather(group, applying->changes, &applying->slice, rows, count);
+    return kinds;
 }
 
-static bool write_share(struct applying *applying, const struct paimon_share *share,
+static bool write_share(const struct applying *applying, const struct paimon_share *share,
                         struct error *err)
 {
     struct paimon_feed *feed = applying->feed;
     size_t group_rows = paimon_group_rows(&applying->changes->added, share->row_count);
+    int64_t *sequences = xmalloc(group_rows * sizeof *sequences);
     struct paimon_writer writer;
+    struct batch group;
     bool ok = true;
 
+    feed->last_sequence++;
+    for (size_t i = 0; i < group_rows; i++)
+        sequences[i] = feed->last_sequence;
+    batch_init(&group, &feed->layout.schema->columns);
     paimon_writer_init(&writer, &feed->layout,
                        paimon_feed_destination(feed, buf_span(&share->partition), share->bucket));
-    for (size_t done = 0; ok && done < share->row_count; done += group_rows)
-        ok = write_group(applying, &writer, share->rows + done,
-                         MIN(group_rows, share->row_count - done), err);
+    for (size_t done = 0; ok && done < share->row_count; done += group_rows) {
+        uint32_t *kinds =
+            gather(applying, share->rows + done, MIN(group_rows, share->row_count - done), &group);
+        struct batch view;
+
+        paimon_layout_view(&feed->layout, &group, sequences, (int32_t *)kinds, &view);
+        ok = paimon_writer_add(&writer, &view, 0, group.count, err);
+        free(view.columns);
+        free(kinds);
+    }
     ok = ok && paimon_writer_finish(&writer, &feed->changed, err);
     paimon_writer_free(&writer);
+    batch_free(&group);
+    free(sequences);
     return ok;
 }
 
-static bool apply_slice(struct applying *applying, struct error *err)
+static struct shelf_pile *find_pile(struct paimon_feed *feed, const struct paimon_share *share)
+{
+    struct buf label = {0};
+
+    buf_append(&label, share->partition.data, share->partition.len);
+    buf_append_le(&label, (uint64_t)share->bucket, sizeof share->bucket);
+
+    struct shelf_pile *pile = shelf_find(&feed->shelf, buf_span(&label));
+
+    buf_free(&label);
+    return pile;
+}
+
+static bool write_pile(struct paimon_feed *feed, struct shelf_pile *pile, struct error *err)
+{
+    if (pile->piece_count == 0)
+        return true;
+
+    const struct schema *columns = &feed->layout.schema->columns;
+    struct changes *taken = changes_new(columns, columns);
+    struct paimon_share share = {.partition = pile->label};
+    bool is_sorted = pile->piece_count == 1;
+    struct buf kinds = {0};
+    bool ok = shelf_take(&feed->shelf, pile, &taken->added, &kinds, err);
+    uint32_t *rows = numbers_from(0, taken->added.count);
+    struct applying applying = {
+        feed, taken, {.added = {0, taken->added.count}}, (const uint32_t *)kinds.data};
+
+    share.partition.len -= sizeof share.bucket;
+    share.bucket = (int32_t)load_le(pile->label.data + share.partition.len, sizeof share.bucket);
+    share.rows = rows;
+    share.row_count = ok && !is_sorted ? rows_sort_unique(&taken->added, &feed->identity, rows)
+                                       : taken->added.count;
+    ok = ok && write_share(&applying, &share, err);
+    free(rows);
+    buf_free(&kinds);
+    changes_free(taken);
+    return ok;
+}
+
+static bool apply_share(const struct applying *applying, const struct paimon_share *share,
+                        struct error *err)
+{
+    struct paimon_feed *feed = applying->feed;
+    struct shelf_pile *pile = find_pile(feed, share);
+    struct batch piece;
+
+    if (!shelf_wants(&feed->shelf, &applying->changes->added, share->row_count))
+        return write_pile(feed, pile, err) && write_share(applying, share, err);
+    batch_init(&piece, &feed->layout.schema->columns);
+
+    uint32_t *kinds = gather(applying, share->rows, share->row_count, &piece);
+    bool ok = shelf_put(&feed->shelf, pile, &piece, kinds, err);
+
+    free(kinds);
+    batch_free(&piece);
+    return ok && (!shelf_pile_is_full(&feed->shelf, pile) || write_pile(feed, pile, err));
+}
+
+bool paimon_feed_write_shelved(struct paimon_feed *feed, struct error *err)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < feed->shelf.pile_count; i++)
+        ok = write_pile(feed, &feed->shelf.piles[i], err);
+    shelf_clear(&feed->shelf);
+    feed->is_torn |= !ok;
+    return ok;
+}
+
+static bool apply_slice(const struct applying *applying, struct error *err)
 {
     struct paimon_feed *feed = applying->feed;
     struct paimon_shares shares = {0};
     struct reduced reduced;
 
-    feed->last_sequence++;
     changes_reduce_to_steps(applying->changes, &applying->slice, &feed->identity, &reduced);
 
     bool ok = key_log_append(&feed->log, &reduced.keys, err);
@@ -68,10 +147,10 @@ static bool apply_slice(struct applying *applying, struct error *err)
     ok = ok && paimon_share_out(feed, applying->changes, &applying->slice, reduced.rows,
                                 reduced.row_count, &shares, err);
     for (size_t i = 0; ok && i < shares.count; i++)
-        ok = write_share(applying, &shares.items[i], err);
+        ok = apply_share(applying, &shares.items[i], err);
     paimon_shares_free(&shares);
     reduced_free(&reduced);
-    return ok;
+    return ok && (!shelf_is_full(&feed->shelf) || paimon_feed_write_shelved(feed, err));
 }
 
 bool paimon_sink_apply(void *self, const struct changes *changes, struct error *err)
@@ -81,10 +160,8 @@ bool paimon_sink_apply(void *self, const struct changes *changes, struct error *
     struct applying applying = {.feed = feed, .changes = changes};
     bool ok = paimon_sink_prepare(sink, err);
 
-    batch_init(&applying.group, &feed->layout.schema->columns);
     while (ok && changes_next_slice(changes, &applying.slice))
         ok = apply_slice(&applying, err);
-    batch_free(&applying.group);
     key_log_settle(&feed->log);
     key_log_trim(&feed->log);
     feed->is_torn |= !ok;

@@ -122,8 +122,10 @@ static void uncommitted_files_are_removed(void **state)
     struct error err;
 
     start(&fixture, state, NULL);
-    assert_ok(fixture_apply(&fixture, &model, 0, 10, 1, &err));
-    assert_ok(fixture_apply(&fixture, &model, 0, 10, 2, &err));
+    for (int64_t version = 1; version <= 2; version++) {
+        assert_ok(fixture_apply(&fixture, &model, 0, 10, version, &err));
+        scan_free(fixture_scan(&fixture, &fixture.schema, MIB)); /* It needs them in files. */
+    }
     assert_int_equal(find_files(&fixture, "data/*", false), 3);
     assert_ok(fixture_restart(&fixture, &err));
     assert_int_equal(find_files(&fixture, "data/*", false), 0);
@@ -301,7 +303,7 @@ static void properties_that_we_cannot_honour_are_refused_by_name(void **state)
     }
 }
 
-static void nothing_is_committed_after_a_failed_apply(void **state)
+static void nothing_is_committed_after_a_failed_lookup(void **state)
 {
     struct versions model = {0};
     struct fixture fixture;
@@ -310,7 +312,9 @@ static void nothing_is_committed_after_a_failed_apply(void **state)
     start(&fixture, state, NULL);
     change_and_commit(&fixture, &model, 10, 1);
     assert_int_equal(find_files(&fixture, "data/*", true), 1);
-    assert_fails(fixture_apply(&fixture, &model, 0, 10, 2, &err), "changes-");
+    assert_ok(fixture_apply(&fixture, &model, 0, 10, 2, &err));
+    assert_fails(fixture_commit(&fixture, &err), "changes-");
+    assert_fails(fixture_apply(&fixture, &model, 0, 10, 3, &err), "an earlier write");
     assert_fails(fixture_commit(&fixture, &err), "an earlier write");
     assert_resumes_at(&fixture, "progress 1");
     fixture_free(&fixture);
@@ -457,7 +461,7 @@ int main(void)
         IN_FOLDER(a_table_keeps_its_partitions),
         IN_FOLDER(properties_follow_the_pipeline),
         IN_FOLDER(properties_that_we_cannot_honour_are_refused_by_name),
-        IN_FOLDER(nothing_is_committed_after_a_failed_apply),
+        IN_FOLDER(nothing_is_committed_after_a_failed_lookup),
         IN_FOLDER(a_load_over_many_partitions_runs_beside_changes),
         IN_FOLDER(a_load_is_full_at_the_target_size_and_leaves_nothing_if_dropped),
         IN_FOLDER(each_row_of_a_large_table_is_deleted_once),

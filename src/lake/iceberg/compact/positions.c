@@ -77,7 +77,8 @@ static bool run_pass(struct compaction *task, struct data_files files,
         if (writer->file.spec_id != file->spec_id ||
             !span_equal(buf_span(&writer->file.partition), buf_span(&file->partition)))
             ok = position_writer_finish(writer, &task->written, err);
-        ok = ok && position_writer_add_bitmap(writer, files.items[i], err) &&
+        ok = ok &&
+             position_writer_add_bitmap(writer, files.items[i], files.items[i]->deleted, err) &&
              compaction_advance(task, file->record_count, err);
     }
     bitmaps_free(files);
@@ -182,7 +183,7 @@ bool compaction_carry_deletes(struct compaction *task, struct delete_list late, 
     position_writer_init(&writer, &task->layout);
     for (size_t i = 0; ok && i < sorted.count; i++) {
         sorted.items[i]->may_have_deletes = sorted.items[i]->deleted_count > 0;
-        ok = position_writer_add_bitmap(&writer, sorted.items[i], err);
+        ok = position_writer_add_bitmap(&writer, sorted.items[i], sorted.items[i]->deleted, err);
     }
     ok = ok && position_writer_finish(&writer, &task->written, err);
     position_writer_free(&writer);

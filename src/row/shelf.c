@@ -1,0 +1,104 @@
+/* A piece is two records of the spool: its tags, then its rows. */
+#include "row/shelf.h"
+
+#include "base/alloc.h"
+#include "row/batch_spool.h"
+
+/* Each of thousands of tables may have a shelf. */
+#define MEMORY_BYTES (4 * KIB)
+#define MIN_PILE_BYTES (64 * KIB)
+#define MAX_PILE_BYTES (32 * MIB)
+#define PIECES_IN_A_PILE 4 /* At least. */
+#define PILES_IN_THE_FILE 128
+/* For its tag, and for sorting it. */
+#define EXTRA_ROW_BYTES 40
+
+void shelf_init(struct shelf *shelf, const char *spill_folder, size_t pile_bytes)
+{
+    *shelf = (struct shelf){.pile_bytes = MIN(MAX(pile_bytes, MIN_PILE_BYTES), MAX_PILE_BYTES)};
+    spool_init(&shelf->spool, spill_folder, MEMORY_BYTES);
+}
+
+void shelf_clear(struct shelf *shelf)
+{
+    for (size_t i = 0; i < shelf->pile_count; i++) {
+        buf_free(&shelf->piles[i].label);
+        free(shelf->piles[i].pieces);
+    }
+    free(shelf->piles);
+    shelf->piles = NULL;
+    shelf->pile_count = 0;
+    spool_free(&shelf->spool);
+}
+
+bool shelf_wants(const struct shelf *shelf, const struct batch *batch, size_t count)
+{
+    size_t row_bytes = batch->count > 0 ? batch_bytes(batch) / batch->count : batch->row_width;
+
+    return count * (row_bytes + EXTRA_ROW_BYTES) < shelf->pile_bytes / PIECES_IN_A_PILE;
+}
+
+bool shelf_is_full(const struct shelf *shelf)
+{
+    return spool_size(&shelf->spool) / PILES_IN_THE_FILE >= shelf->pile_bytes;
+}
+
+bool shelf_pile_is_full(const struct shelf *shelf, const struct shelf_pile *pile)
+{
+    return pile->bytes >= shelf->pile_bytes;
+}
+
+struct shelf_pile *shelf_find(struct shelf *shelf, struct span label)
+{
+    size_t low = 0;
+
+    for (size_t high = shelf->pile_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        int order = span_compare(buf_span(&shelf->piles[middle].label), label);
+
+        if (order == 0)
+            return &shelf->piles[middle];
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    (void)ARRAY_PUSH(shelf->piles, shelf->pile_count);
+
+    struct shelf_pile *pile = &shelf->piles[low];
+
+    memmove(pile + 1, pile, (shelf->pile_count - 1 - low) * sizeof *pile);
+    *pile = (struct shelf_pile){0};
+    buf_append(&pile->label, label.data, label.len);
+    return pile;
+}
+
+bool shelf_put(struct shelf *shelf, struct shelf_pile *pile, const struct batch *rows,
+               const uint32_t *tags, struct error *err)
+{
+    struct span tag_bytes = {(const uint8_t *)tags, rows->count * sizeof *tags};
+
+    *ARRAY_PUSH(pile->pieces, pile->piece_count) = spool_size(&shelf->spool);
+    pile->bytes += batch_bytes(rows) + rows->count * EXTRA_ROW_BYTES;
+    return spool_append(&shelf->spool, (struct span){0}, tag_bytes, err) &&
+           batch_spool_write(&shelf->spool, rows, err);
+}
+
+bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, struct batch *rows, struct buf *tags,
+                struct error *err)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < pile->piece_count; i++) {
+        uint64_t offset = pile->pieces[i];
+        struct span record = {0};
+
+        ok = spool_read(&shelf->spool, &offset, &record, err);
+        buf_append(tags, record.data, record.len);
+        ok = ok && batch_spool_read(&shelf->spool, offset, rows, err);
+    }
+    buf_free(&shelf->spool.record);
+    free(pile->pieces);
+    *pile = (struct shelf_pile){.label = pile->label};
+    return ok;
+}
