@@ -8,6 +8,7 @@ import signal
 import tempfile
 from pathlib import Path
 
+import duckdb_scan
 import flink
 import jvm
 import report
@@ -15,7 +16,7 @@ import setup_facts
 import workload
 from cdclake import Cdclake, default_threads
 from harness.servers import Servers
-from lakes import LAKES, Lake, Paimon
+from lakes import LAKES, Iceberg, Lake, Paimon
 from measure import BenchError, Result, Run, measure, progress, run_main
 from report import CATCH_UP, CDCLAKE, COMPACTION, DRAIN, FLINK, JAVA, LOAD, Entry
 from source import Source
@@ -71,6 +72,8 @@ class Bench:
         self._catch_up()
         if self.arguments.without_compaction:
             return
+        if Iceberg.name in self.cdclakes:
+            self._compare_scans(self.cdclakes[Iceberg.name])
         for cdclake in self.cdclakes.values():
             self._compare_compaction(cdclake)
         if Paimon.name in self.cdclakes:
@@ -110,6 +113,19 @@ class Bench:
         for name, peer in self.flinks.items():
             self._record(Entry(CATCH_UP, name, FLINK), rows, peer.catch_up(loaded_gtids, self.work))
         self._end_phase(CATCH_UP)
+
+    def _compare_scans(self, cdclake: Cdclake) -> None:
+        lake = cdclake.lake
+        for phase, prepare in (
+            (report.COMPACTED_SCAN, cdclake.compact),
+            (report.SCAN, cdclake.restore),
+        ):
+            entry = Entry(phase, lake.name, report.DUCKDB)
+            prepare()
+            for _ in range(self.arguments.repeat):
+                self._record(entry, self.work.rows, duckdb_scan.scan(lake))
+            if self._expected:
+                duckdb_scan.check(lake, self._expected)
 
     def _compare_compaction(self, cdclake: Cdclake) -> None:
         lake = cdclake.lake

@@ -4,6 +4,7 @@ import importlib.resources
 import time
 
 import duckdb
+
 import workload
 from lakes import Lake
 from measure import BenchError, Run
@@ -32,7 +33,7 @@ def scan(lake: Lake) -> Run:
 
 
 def check(lake: Lake, expected: list[int]) -> None:
-    """`expected` is what workload.CHECKSUM gives on the source."""
+    """`expected` is what workload.checksum gives on the source."""
     texts = (
         f"STRFTIME({column.name}, '%Y-%m-%d %H:%M:%S.%g')"
         if column.mysql_type.startswith("DATETIME")

@@ -8,10 +8,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from pyiceberg.table import StaticTable
+
 from harness.references import installed
 from lakes import Iceberg, Lake
 from measure import BenchError
-from pyiceberg.table import StaticTable
 
 POLL_SECONDS = 0.005
 

@@ -9,8 +9,10 @@ from measure import Result
 
 LOAD, CATCH_UP, COMPACTION = "load", "catch-up", "compaction"
 SMALL_BUCKET, LARGE_BUCKET = "small bucket", "10x bucket"
-PHASES = (LOAD, CATCH_UP, COMPACTION, SMALL_BUCKET, LARGE_BUCKET)
+SCAN, COMPACTED_SCAN = "scan, caught up", "scan, compacted"
+PHASES = (LOAD, CATCH_UP, SCAN, COMPACTED_SCAN, COMPACTION, SMALL_BUCKET, LARGE_BUCKET)
 DRAIN, CDCLAKE, FLINK, JAVA = "bare drain", "cdclake", "Flink CDC", "Java library"
+DUCKDB = "DuckDB"
 MIB = 1 << 20
 NO_LAKE = ABSENT = "-"
 
@@ -61,7 +63,7 @@ def _targets(results: dict[Entry, Result], lake: str) -> list[Target]:
     at_least = [
         ("Load rate against Flink CDC", speed(LOAD, FLINK), 15),
         ("Load rate against the drain", speed(LOAD, DRAIN), 0.65),
-        ("Catch-up rate against Flink CDC", speed(CATCH_UP, FLINK), 15),
+        ("Catch-up rate against Flink CDC", speed(CATCH_UP, FLINK), 20),
         ("Compaction rate against the Java library", speed(COMPACTION, JAVA), 3),
     ]
     at_most = [
@@ -71,6 +73,9 @@ def _targets(results: dict[Entry, Result], lake: str) -> list[Target]:
     ]
     if lake == Paimon.name:
         at_most.append(("Peak memory, 10x bucket against small bucket", growth, 1.1))
+    else:
+        scan = ratio(lambda it: it.seconds, (SCAN, DUCKDB), (COMPACTED_SCAN, DUCKDB))
+        at_most.append(("DuckDB's scan time, caught up against compacted", scan, 3))
     return [
         *(Target(lake, *target, is_minimum=True) for target in at_least),
         *(Target(lake, *target, is_minimum=False) for target in at_most),
@@ -128,7 +133,7 @@ def _result_row(result: dict[str, Any]) -> dict[str, str]:
         "Range": f"{min(times):.2f}-{max(times):.2f}" if len(times) > 1 else "1 run",
         "Rows/s": f"{result['rows_per_second']:,.0f}",
         "Rows/CPU-s": f"{result['rows_per_cpu_second']:,.0f}",
-        "Peak MiB": f"{result['peak_bytes'] / MIB:,.0f}",
+        "Peak MiB": f"{result['peak_bytes'] / MIB:,.0f}" if result["peak_bytes"] else ABSENT,
         "Lake MB": f"{result['lake_bytes'] / 1e6:,.1f}" if result["lake_bytes"] else ABSENT,
     }
 

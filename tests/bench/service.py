@@ -1,11 +1,11 @@
 """cdclake as a service that commits each second, watched from outside."""
 
-import json
 import os
 import subprocess
 import time
 from pathlib import Path
 
+from cdclake import write_pipeline
 from harness.environment import program, spawn
 from lakes import Lake
 from measure import BenchError, log_tail
@@ -24,12 +24,8 @@ class Service:
         self.lake = lake_type(folder / "lake")
         self._log = folder / "run.log"
         file = folder / "pipeline.yaml"
-        sections = {
-            "source": {"type": "mysql", **login, "tables": tables},
-            "sink": self.lake.cdclake_sink(),
-            "pipeline": {"name": folder.name, "state-dir": "state", "checkpoint.interval": "1s"},
-        }
-        file.write_text(json.dumps(sections))
+        settings = {"name": folder.name, "state-dir": "state", "checkpoint.interval": "1s"}
+        write_pipeline(file, login | {"tables": tables}, self.lake.cdclake_sink(), settings)
         with self._log.open("w") as log:
             self._engine = spawn([program(build="release"), "run", file], stdout=log, stderr=log)
 
