@@ -75,6 +75,14 @@ struct task {
     struct task_summary summary;
 };
 
+/* A commit costs more than compacting a small partition or bucket, so one task takes many of them.
+ * It leaves enough of a table's `group_count` to keep other threads busy. */
+static inline bool task_has_room(size_t parts, uint64_t input_bytes, size_t group_count,
+                                 uint64_t target_file_bytes)
+{
+    return parts == 0 || (parts < MIN(group_count / 4, 256) && input_bytes < target_file_bytes / 2);
+}
+
 /* Leaves task->functions NULL if it has nothing to do. */
 typedef bool task_planner(void *sink, const struct upkeep_request *request, struct task *task,
                           struct error *err);

@@ -1,5 +1,6 @@
-/* Compacts one bucket at a time. The picked files are cut into stretches of keys that overlap no
- * other stretch, and each is either merged or, if it is one file, moved to the output level.
+/* Compacts one bucket in each part of a task. The picked files are cut into stretches of keys that
+ * overlap no other stretch, and each is either merged or, if it is one file, moved to the output
+ * level.
  */
 #include "base/alloc.h"
 #include "lake/paimon/rewrite.h"
@@ -12,12 +13,17 @@ struct stretch {
 };
 
 struct compaction {
-    struct paimon_rewrite rewrite;
+    struct paimon_rewrite rewrite; /* First, so that the next part is a compaction too. */
     bool drops_deletes;
     struct stretch *stretches;
     size_t stretch_count;
     size_t merged_files;
 };
+
+static struct compaction *next_part(const struct compaction *compaction)
+{
+    return (struct compaction *)compaction->rewrite.next_part;
+}
 
 static bool merge_stretch(struct compaction *compaction, const struct stretch *stretch,
                           struct task_control *control, struct error *err)
@@ -37,10 +43,8 @@ static bool merge_stretch(struct compaction *compaction, const struct stretch *s
     return ok;
 }
 
-static bool run_compaction(void *self, struct task_control *control, struct error *err)
+static bool run_part(struct compaction *compaction, struct task_control *control, struct error *err)
 {
-    struct compaction *compaction = self;
-
     for (size_t i = 0; i < compaction->stretch_count; i++) {
         const struct stretch *stretch = &compaction->stretches[i];
         const struct paimon_file *file = &stretch->inputs->entry.file;
@@ -53,9 +57,17 @@ static bool run_compaction(void *self, struct task_control *control, struct erro
     return !atomic_load(&control->cancelled) || error_set(err, ERROR_TRANSIENT, "cancelled");
 }
 
-static bool check_output_level(void *self, struct paimon_change *change, struct error *err)
+static bool run_compaction(void *self, struct task_control *control, struct error *err)
 {
-    const struct paimon_rewrite *rewrite = &((struct compaction *)self)->rewrite;
+    struct compaction *part = self;
+
+    while (part && run_part(part, control, err))
+        part = next_part(part);
+    return !part;
+}
+
+static bool check_output_level(const struct paimon_rewrite *rewrite, struct error *err)
+{
     const struct paimon_claim *claim = &rewrite->claim;
     const struct paimon_bucket *bucket =
         paimon_live_bucket(&rewrite->sink->table->live, buf_span(&claim->partition), claim->bucket);
@@ -65,31 +77,43 @@ static bool check_output_level(void *self, struct paimon_change *change, struct 
         strangers += bucket->files[i]->level == claim->output_level;
     for (size_t i = 0; i < rewrite->inputs.count; i++)
         strangers -= rewrite->inputs.items[i].entry.file.level == claim->output_level;
-    change->kind = PAIMON_COMPACT;
     return strangers == 0 ||
            error_set(err, ERROR_TRANSIENT,
                      "another program has put files at level %d of bucket %d; try again",
                      claim->output_level, claim->bucket);
 }
 
+static bool check_output_levels(void *self, struct paimon_change *change, struct error *err)
+{
+    const struct compaction *part = self;
+
+    change->kind = PAIMON_COMPACT;
+    while (part && check_output_level(&part->rewrite, err))
+        part = next_part(part);
+    return !part;
+}
+
 static bool commit_compaction(void *self, struct error *err)
 {
     struct compaction *compaction = self;
 
-    if (!paimon_rewrite_commit(&compaction->rewrite, check_output_level, compaction, err))
+    if (!paimon_rewrite_commit(&compaction->rewrite, check_output_levels, compaction, err))
         return false;
-    if (compaction->rewrite.request.goal != UPKEEP_ROUTINE)
-        paimon_visits_add(&compaction->rewrite);
+    for (struct compaction *part = compaction; part; part = next_part(part)) {
+        if (part->rewrite.request.goal != UPKEEP_ROUTINE)
+            paimon_visits_add(&part->rewrite);
+    }
     return true;
 }
 
 static void free_compaction(void *self)
 {
-    struct compaction *compaction = self;
-
-    paimon_rewrite_end(&compaction->rewrite);
-    free(compaction->stretches);
-    free(compaction);
+    for (struct compaction *part = self, *next; part; part = next) {
+        next = next_part(part);
+        paimon_rewrite_end(&part->rewrite);
+        free(part->stretches);
+        free(part);
+    }
 }
 
 static const struct task_functions compaction_functions = {
@@ -274,6 +298,33 @@ static bool plan_as_known(struct paimon_sink *sink, const struct upkeep_request 
     return ok;
 }
 
+/* A bucket that cannot be planned is left for a task of its own, which then tells why. */
+static void add_parts(struct paimon_sink *sink, const struct upkeep_request *request,
+                      struct task *task)
+{
+    const struct paimon_table *table = sink->table;
+    struct paimon_rewrite *first = task->self;
+    struct paimon_rewrite *last = first;
+    size_t parts = 1;
+    struct error ignored;
+
+    for (; task_has_room(parts, task->summary.input_bytes, table->live.bucket_count,
+                         (uint64_t)table->schema->options.target_file_bytes);
+         parts++) {
+        struct task part = {0};
+
+        if (!plan_as_known(sink, request, &part, &ignored) || !part.functions)
+            break;
+        last = last->next_part = part.self;
+        task->summary.input_files += part.summary.input_files;
+        task->summary.input_bytes += part.summary.input_bytes;
+    }
+    if (parts > 1)
+        buf_printf(&first->description, ", and compact %zu more bucket%s", parts - 1,
+                   parts == 2 ? "" : "s");
+    task->summary.description = buf_text(&first->description);
+}
+
 bool paimon_plan_compaction(void *self, const struct upkeep_request *request, struct task *task,
                             struct error *err)
 {
@@ -291,5 +342,9 @@ bool paimon_plan_compaction(void *self, const struct upkeep_request *request, st
         return false;
     if (request->goal == UPKEEP_ROUTINE && sink->table->schema->options.write_only)
         return true;
-    return plan_as_known(sink, request, task, err);
+    if (!plan_as_known(sink, request, task, err))
+        return false;
+    if (task->functions)
+        add_parts(sink, request, task);
+    return true;
 }

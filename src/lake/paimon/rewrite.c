@@ -193,6 +193,13 @@ static bool check_inputs(const struct paimon_rewrite *rewrite, struct error *err
     return true;
 }
 
+static bool check_parts(const struct paimon_rewrite *rewrite, struct error *err)
+{
+    while (rewrite && check_inputs(rewrite, err))
+        rewrite = rewrite->next_part;
+    return !rewrite;
+}
+
 static bool attempt_commit(struct paimon_rewrite *rewrite, struct paimon_change *change,
                            bool *is_committed, struct error *err)
 {
@@ -201,23 +208,27 @@ static bool attempt_commit(struct paimon_rewrite *rewrite, struct paimon_change 
 
     *is_committed = ok && outcome == PAIMON_COMMITTED;
     /* Either way a snapshot may name the files, so they must stay. */
-    if (*is_committed || (!ok && err->kind == ERROR_FAILED))
-        paimon_entries_free(&rewrite->written);
+    if (*is_committed || (!ok && err->kind == ERROR_FAILED)) {
+        for (struct paimon_rewrite *part = rewrite; part; part = part->next_part)
+            paimon_entries_free(&part->written);
+    }
     return ok;
 }
 
 bool paimon_rewrite_commit(struct paimon_rewrite *rewrite, paimon_commit_check *check,
                            void *context, struct error *err)
 {
-    struct paimon_change change = {.entries = rewrite->entries};
+    struct paimon_change change = {0};
     bool is_committed = false;
     bool ok = true;
 
-    rewrite->entries = (struct paimon_entries){0};
-    for (size_t i = 0; i < rewrite->written.count; i++)
-        add_entry(&change.entries, &rewrite->written.items[i]);
+    for (struct paimon_rewrite *part = rewrite; part; part = part->next_part) {
+        paimon_entries_move(&change.entries, &part->entries);
+        for (size_t i = 0; i < part->written.count; i++)
+            add_entry(&change.entries, &part->written.items[i]);
+    }
     for (int attempt = 0; ok && !is_committed && attempt < COMMIT_ATTEMPTS; attempt++)
-        ok = paimon_table_refresh(rewrite->sink->table, err) && check_inputs(rewrite, err) &&
+        ok = paimon_table_refresh(rewrite->sink->table, err) && check_parts(rewrite, err) &&
              check(context, &change, err) && attempt_commit(rewrite, &change, &is_committed, err);
     paimon_entries_free(&change.entries);
     return ok &&

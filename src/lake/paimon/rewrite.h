@@ -24,6 +24,7 @@ struct paimon_rewrite {
     struct paimon_entries entries; /* The deletes and promotions, as planned. */
     struct paimon_entries written;
     struct buf description;
+    struct paimon_rewrite *next_part; /* Of another bucket; it shares the commit. */
 };
 
 /* The rewrite must stay where it is until its end. */
@@ -59,6 +60,7 @@ void paimon_rewrite_writer(const struct paimon_rewrite *rewrite, int32_t bucket,
  * change no longer holds, and otherwise sets its kind and any schema. */
 typedef bool paimon_commit_check(void *context, struct paimon_change *change, struct error *err);
 
+/* Commits its further parts too. */
 MUST_CHECK bool paimon_rewrite_commit(struct paimon_rewrite *rewrite, paimon_commit_check *check,
                                       void *context, struct error *err);
 

@@ -6,6 +6,7 @@
 #define BATCHES 12
 #define PAIMON_BUCKETS 3
 #define REGIONS 4
+#define MANY_GROUPS 16
 
 struct scene {
     struct fixture fixture;
@@ -133,12 +134,59 @@ static void small_batches_share_their_files(void **state)
     scene_free(paimon);
 }
 
+/* The stream goes on between the plan and the commit of a task of many parts. */
+static void check_shared_commits(struct scene *scene)
+{
+    struct upkeep_request request = {.goal = UPKEEP_FULL, .memory_bytes = 8 * MIB};
+    struct fixture *fixture = &scene->fixture;
+    struct task *task = NULL;
+    size_t compactions = 0;
+    struct error err;
+
+    assert_ok(fixture_restart(fixture, &err));
+    for (int commit = 0; commit < 3; commit++) {
+        change(scene, 2000);
+        assert_ok(fixture_commit(fixture, &err));
+        if (commit == 1) {
+            task = fixture_plan(fixture, request);
+            assert_ok(task_run(task, &(struct task_control){0}, &err));
+        }
+    }
+    while (task) {
+        assert_ok(task_commit(task, &err));
+        compactions += task_summary(task).kind == TASK_COMPACT;
+        task_free(task);
+        assert_rows(scene);
+        if ((task = fixture_plan(fixture, request)))
+            assert_ok(task_run(task, &(struct task_control){0}, &err));
+    }
+    assert_in_range(compactions, 2, MANY_GROUPS / 2);
+    assert_ok(fixture_restart(fixture, &err));
+    assert_int_equal(sink_facts(fixture->sink).stats.data_files, MANY_GROUPS);
+    assert_int_equal(sink_facts(fixture->sink).stats.delete_files, 0);
+    assert_rows(scene);
+    scene_free(scene);
+}
+
+static void small_compactions_share_their_commits(void **state)
+{
+    struct scene *iceberg = scene_new(*state, "iceberg", KEY_LONG);
+    struct scene *paimon = scene_new(*state, "paimon", KEY_LONG);
+
+    fixture_set_partition_key(&iceberg->fixture, "bucket[16](version)");
+    check_shared_commits(iceberg);
+    judge_set_options(&paimon->fixture, "bucket=16");
+    check_shared_commits(paimon);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_last_change_of_each_key_wins, test_folder_setup,
                                         test_folder_teardown),
         cmocka_unit_test_setup_teardown(small_batches_share_their_files, test_folder_setup,
+                                        test_folder_teardown),
+        cmocka_unit_test_setup_teardown(small_compactions_share_their_commits, test_folder_setup,
                                         test_folder_teardown),
     };
 

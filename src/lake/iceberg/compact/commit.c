@@ -121,6 +121,15 @@ static bool prepare(struct compaction *task, struct strings *removed, struct err
     return ok;
 }
 
+static size_t count_written(const struct compaction *task)
+{
+    size_t count = 0;
+
+    for (const struct compaction *part = task; part; part = part->next_part)
+        count += part->written.count;
+    return count;
+}
+
 static bool publish(struct compaction *task, const struct strings *removed,
                     struct iceberg_table **next, struct error *err)
 {
@@ -129,19 +138,22 @@ static bool publish(struct compaction *task, const struct strings *removed,
         .is_rewrite = true, .removed_paths = removed, .summary = &summary};
     struct iceberg_file **files = NULL;
 
-    for (size_t i = 0; i < task->outputs.count; i++)
-        *ARRAY_PUSH(files, commit.file_count) = &task->outputs.items[i]->file;
-    for (size_t i = 0; i < task->written.count; i++)
-        *ARRAY_PUSH(files, commit.file_count) = &task->written.items[i].file;
+    for (struct compaction *part = task; part; part = part->next_part) {
+        for (size_t i = 0; i < part->outputs.count; i++)
+            *ARRAY_PUSH(files, commit.file_count) = &part->outputs.items[i]->file;
+        for (size_t i = 0; i < part->written.count; i++)
+            *ARRAY_PUSH(files, commit.file_count) = &part->written.items[i].file;
+    }
     commit.files = files;
     /* Another engine's rewrite counts on equality deletes to reach its output, and looks for new
      * position deletes in no "replace" snapshot. Under that name we would let it revive rows. */
-    if (task->kind == COMPACTION_CONVERT && task->written.count > 0)
+    if (task->kind == COMPACTION_CONVERT && count_written(task) > 0)
         properties_set(&summary, "operation", "overwrite");
 
     bool ok = iceberg_commit(task->sink->table, &commit, next, err);
 
-    task->may_be_committed = ok ? *next != NULL : err->kind != ERROR_TRANSIENT;
+    for (struct compaction *part = task; part; part = part->next_part)
+        part->may_be_committed = ok ? *next != NULL : err->kind != ERROR_TRANSIENT;
     properties_free(&summary);
     free(files);
     return ok;
@@ -159,12 +171,11 @@ static bool has_same_key(const struct compaction *task)
            type_equal(ours->fields[0].type, sinks->fields[0].type);
 }
 
-static void update_inventory(struct compaction *task, struct strings *removed)
+static void add_to_inventory(struct compaction *task)
 {
     struct file_inventory *inventory = &task->sink->inventory;
     bool has_converted = task->kind == COMPACTION_CONVERT && task->written.count > 0;
 
-    file_inventory_remove(inventory, removed);
     for (size_t i = 0; has_converted && i < inventory->data.count; i++) {
         struct data_file *data = inventory->data.items[i];
 
@@ -180,21 +191,25 @@ static void update_inventory(struct compaction *task, struct strings *removed)
     }
     task->outputs.count = 0;
     file_inventory_add_deletes(inventory, &task->written);
-    file_inventory_committed(inventory);
 }
 
 static bool try_commit(struct compaction *task, bool *is_done, struct error *err)
 {
     struct iceberg_table *next = NULL;
     struct strings removed = {0};
-    bool ok = prepare(task, &removed, err);
+    bool ok = true;
 
-    *is_done = ok && removed.count + task->written.count == 0;
+    for (struct compaction *part = task; ok && part; part = part->next_part)
+        ok = prepare(part, &removed, err);
+    *is_done = ok && removed.count + count_written(task) == 0;
     if (ok && !*is_done)
         ok = publish(task, &removed, &next, err);
     if (next) {
         iceberg_sink_set_table(task->sink, next);
-        update_inventory(task, &removed);
+        file_inventory_remove(&task->sink->inventory, &removed);
+        for (struct compaction *part = task; part; part = part->next_part)
+            add_to_inventory(part);
+        file_inventory_committed(&task->sink->inventory);
         *is_done = true;
     }
     strings_free(&removed);

@@ -1,4 +1,4 @@
-/* Finds the partition most in need of a task, and looks at no file where the totals suffice. */
+/* Finds the partitions most in need of a task, and looks at no file where the totals suffice. */
 #include "base/alloc.h"
 #include "lake/iceberg/compact/policy.h"
 
@@ -51,27 +51,49 @@ static bool chases_rival(const struct compaction_state *state,
     return state->has_rival && !has_first;
 }
 
-static bool choose(struct iceberg_sink *sink, const struct upkeep_request *request,
-                   struct compaction_choice *choice, struct error *err)
+struct choices {
+    struct compaction_choice *items; /* Of one kind. */
+    size_t count;
+    uint64_t bytes;
+};
+
+static void keep_if_fit(struct choices *choices, struct compaction_choice *choice)
 {
+    if (choice->kind == COMPACTION_NONE ||
+        (choices->count > 0 && choice->kind != choices->items->kind)) {
+        compaction_choice_free(choice);
+        return;
+    }
+    choices->bytes += compaction_choice_bytes(choice);
+    *ARRAY_PUSH(choices->items, choices->count) = *choice;
+}
+
+static bool choose(struct iceberg_sink *sink, const struct upkeep_request *request,
+                   struct choices *choices, struct error *err)
+{
+    uint64_t target = sink->layout.settings.target_file_bytes;
     struct delete_list global = list_global(sink);
     size_t count;
     struct survey *surveys = survey_table(sink, &count);
+    /* Global deletes tie the partitions together, so that each needs a commit of its own. */
+    size_t apart = global.count > 0 ? 1 : count;
     bool ok = true;
 
     if (request->goal != UPKEEP_ROUTINE && sink->compaction.first_files.count == 0)
         note_first_files(sink);
     if (count > 1)
         qsort(surveys, count, sizeof *surveys, by_most_files);
-    for (size_t i = 0; ok && i < count && choice->kind == COMPACTION_NONE; i++) {
-        if (request->goal == UPKEEP_ROUTINE &&
-            !compaction_finds_unwanted_equalities(sink, &surveys[i].totals) &&
-            !compaction_may_be_due(&surveys[i].totals, sink->layout.settings.target_file_bytes))
+    for (size_t i = 0;
+         ok && i < count && task_has_room(choices->count, choices->bytes, apart, target); i++) {
+        struct compaction_choice choice = {0};
+
+        if (request->goal == UPKEEP_ROUTINE && !compaction_may_be_due(&surveys[i].totals, target))
             continue;
         if ((ok = survey_count(&surveys[i], err)))
-            compaction_choose(&surveys[i], global, request, choice);
-        if (request->goal != UPKEEP_ROUTINE && chases_rival(&sink->compaction, choice))
-            compaction_choice_free(choice);
+            compaction_choose(&surveys[i], global, request, &choice);
+        if (request->goal != UPKEEP_ROUTINE && chases_rival(&sink->compaction, &choice))
+            compaction_choice_free(&choice);
+        keep_if_fit(choices, &choice);
     }
     surveys_free(surveys, count);
     free(global.items);
@@ -81,12 +103,14 @@ static bool choose(struct iceberg_sink *sink, const struct upkeep_request *reque
 static bool plan(struct iceberg_sink *sink, const struct upkeep_request *request, struct task *task,
                  struct error *err)
 {
-    struct compaction_choice choice = {0};
-    bool ok = iceberg_sink_prepare(sink, err) && choose(sink, request, &choice, err) &&
-              (choice.kind == COMPACTION_NONE ||
-               compaction_new(sink, &choice, request->memory_bytes, task, err));
+    struct choices choices = {0};
+    bool ok = iceberg_sink_prepare(sink, err) && choose(sink, request, &choices, err) &&
+              (choices.count == 0 || compaction_new(sink, choices.items, choices.count,
+                                                    request->memory_bytes, task, err));
 
-    compaction_choice_free(&choice);
+    for (size_t i = 0; i < choices.count; i++)
+        compaction_choice_free(&choices.items[i]);
+    free(choices.items);
     return ok;
 }
 

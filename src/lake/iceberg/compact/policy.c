@@ -384,6 +384,17 @@ void compaction_choose(const struct survey *survey, struct delete_list global,
         choose_deletes(&chooser);
 }
 
+uint64_t compaction_choice_bytes(const struct compaction_choice *choice)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < choice->data.count; i++)
+        bytes += choice->data.items[i]->file.bytes;
+    for (size_t i = 0; i < choice->deletes.count; i++)
+        bytes += choice->deletes.items[i]->file.bytes;
+    return bytes;
+}
+
 void compaction_choice_free(struct compaction_choice *choice)
 {
     free(choice->data.items);

@@ -20,6 +20,7 @@ bool compaction_may_be_due(const struct iceberg_totals *totals, uint64_t target_
  * as it is if nothing is worth doing. */
 void compaction_choose(const struct survey *survey, struct delete_list global,
                        const struct upkeep_request *request, struct compaction_choice *choice);
+uint64_t compaction_choice_bytes(const struct compaction_choice *choice);
 void compaction_choice_free(struct compaction_choice *choice);
 
 #endif

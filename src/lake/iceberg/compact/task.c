@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "lake/iceberg/compact/survey.h"
+#include "lake/iceberg/compact/policy.h"
 
 static void add_data(struct compaction *task, const struct data_file *from)
 {
@@ -196,7 +196,8 @@ bool compaction_advance(struct compaction *task, uint64_t rows, struct error *er
     task->rows_done += rows;
     if (rows > 0)
         atomic_store(&task->control->bytes_done,
-                     (uint64_t)((uint128)task->input_bytes * task->rows_done / task->rows_total));
+                     task->bytes_before + (uint64_t)((uint128)task->input_bytes * task->rows_done /
+                                                     task->rows_total));
     return !atomic_load(&task->control->cancelled) ||
            error_set(err, ERROR_TRANSIENT, "the compaction was cancelled");
 }
@@ -218,16 +219,14 @@ static bool was_overtaken(const struct compaction *task)
     return ok && live < task->data.count + task->positions.count + task->equalities.count;
 }
 
-static bool run_task(void *self, struct task_control *control, struct error *err)
+static bool run_part(struct compaction *task, struct task_control *control, struct error *err)
 {
-    struct compaction *task = self;
-
     task->control = control;
     task->reader.cancelled = &control->cancelled;
     if (compaction_advance(task, 0, err) &&
         (task->kind == COMPACTION_REWRITE ? compaction_rewrite_rows(task, err)
                                           : compaction_rewrite_deletes(task, err))) {
-        atomic_store(&control->bytes_done, task->input_bytes);
+        atomic_store(&control->bytes_done, task->bytes_before + task->input_bytes);
         return true;
     }
     if (!atomic_load(&control->cancelled) && was_overtaken(task)) {
@@ -237,6 +236,15 @@ static bool run_task(void *self, struct task_control *control, struct error *err
     return false;
 }
 
+static bool run_task(void *self, struct task_control *control, struct error *err)
+{
+    for (struct compaction *part = self; part; part = part->next_part) {
+        if (!run_part(part, control, err))
+            return false;
+    }
+    return true;
+}
+
 void compaction_discard_deletes(struct compaction *task)
 {
     for (size_t i = 0; !task->may_be_committed && i < task->written.count; i++)
@@ -244,9 +252,8 @@ void compaction_discard_deletes(struct compaction *task)
     delete_files_free(&task->written);
 }
 
-static void free_task(void *self)
+static void free_part(struct compaction *task)
 {
-    struct compaction *task = self;
     struct compaction **link = &task->sink->compaction.open;
 
     while (*link != task)
@@ -275,8 +282,16 @@ static void free_task(void *self)
     free(task);
 }
 
+static void free_task(void *self)
+{
+    for (struct compaction *part = self, *next; part; part = next) {
+        next = part->next_part;
+        free_part(part);
+    }
+}
+
 static struct task_summary summarize(struct compaction *task,
-                                     const struct compaction_choice *choice)
+                                     const struct compaction_choice *choices)
 {
     static const struct {
         const char *verb;
@@ -284,30 +299,33 @@ static struct task_summary summarize(struct compaction *task,
     } words[] = {[COMPACTION_REWRITE] = {"rewrite", "data"},
                  [COMPACTION_FOLD] = {"fold", "position delete"},
                  [COMPACTION_CONVERT] = {"convert", "equality delete"}};
-    size_t count = choice->data.count + choice->deletes.count;
+    size_t count = 0;
+    uint64_t bytes = 0;
+    bool has_data = false;
 
-    for (size_t i = 0; i < choice->data.count; i++)
-        task->input_bytes += choice->data.items[i]->file.bytes;
-    for (size_t i = 0; i < choice->deletes.count; i++)
-        task->input_bytes += choice->deletes.items[i]->file.bytes;
-    task->description =
-        xasprintf("%s %zu %s file%s", task->data.count > 0 ? words[task->kind].verb : "remove",
-                  count, words[task->kind].noun, count == 1 ? "" : "s");
+    for (struct compaction *part = task; part; part = part->next_part, choices++) {
+        count += choices->data.count + choices->deletes.count;
+        has_data |= part->data.count > 0;
+        part->bytes_before = bytes;
+        part->input_bytes = compaction_choice_bytes(choices);
+        bytes += part->input_bytes;
+    }
+    task->description = xasprintf("%s %zu %s file%s", has_data ? words[task->kind].verb : "remove",
+                                  count, words[task->kind].noun, count == 1 ? "" : "s");
     return (struct task_summary){.kind = TASK_COMPACT,
                                  .description = task->description,
                                  .input_files = count,
-                                 .input_bytes = task->input_bytes};
+                                 .input_bytes = bytes};
 }
 
-bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *choice,
-                    size_t memory_bytes, struct task *planned, struct error *err)
+/* Sets *part after a failure too. */
+static bool new_part(struct iceberg_sink *sink, const struct compaction_choice *choice,
+                     size_t memory_bytes, struct compaction **part, struct error *err)
 {
-    static const struct task_functions functions = {
-        .run = run_task, .commit = compaction_commit, .free = free_task};
     const struct iceberg_file *input = choice->kind == COMPACTION_REWRITE
                                            ? &choice->data.items[0]->file
                                            : &choice->deletes.items[0]->file;
-    struct compaction *task = xmalloc(sizeof *task);
+    struct compaction *task = *part = xmalloc(sizeof *task);
 
     *task = (struct compaction){.sink = sink,
                                 .next = sink->compaction.open,
@@ -323,12 +341,26 @@ bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *c
     sink->compaction.last_was_of_deletes = task->kind != COMPACTION_REWRITE;
     buf_append(&task->partition.partition, input->partition.data, input->partition.len);
     init_layout(task, input);
-    if (!list_files(task, choice, err) ||
-        !table_reader_init(&task->reader, sink, &task->equalities, err)) {
+    return list_files(task, choice, err) &&
+           table_reader_init(&task->reader, sink, &task->equalities, err);
+}
+
+bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *choices,
+                    size_t count, size_t memory_bytes, struct task *planned, struct error *err)
+{
+    static const struct task_functions functions = {
+        .run = run_task, .commit = compaction_commit, .free = free_task};
+    struct compaction *task;
+    bool ok = new_part(sink, choices, memory_bytes, &task, err);
+    struct compaction *last = task;
+
+    for (size_t i = 1; ok && i < count; i++, last = last->next_part)
+        ok = new_part(sink, &choices[i], memory_bytes, &last->next_part, err);
+    if (!ok) {
         free_task(task);
         return false;
     }
     *planned =
-        (struct task){.functions = &functions, .self = task, .summary = summarize(task, choice)};
+        (struct task){.functions = &functions, .self = task, .summary = summarize(task, choices)};
     return true;
 }

@@ -3,6 +3,9 @@
  * A task copies all that it needs when it is planned, so its run touches nothing of the sink. Rows
  * keep their order and their partition, which lets the commit turn a position in an input into one
  * in an output by counting alone.
+ *
+ * A task may have several parts of one kind, each in another partition. They run in turn, and share
+ * one commit.
  */
 #ifndef CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
 #define CDCLAKE_LAKE_ICEBERG_COMPACT_TASK_H
@@ -33,6 +36,7 @@ struct compaction_choice {
 struct compaction {
     struct iceberg_sink *sink;
     struct compaction *next; /* Among the sink's open ones. */
+    struct compaction *next_part;
     enum compaction_kind kind;
     char *description;
     uint64_t history_breaks;
@@ -54,6 +58,7 @@ struct compaction {
     struct data_files order; /* The same data files, in the order of the output. */
 
     struct task_control *control;
+    uint64_t bytes_before; /* Of the task's earlier parts. */
     uint64_t input_bytes;
     uint64_t rows_total;
     uint64_t rows_done;
@@ -69,8 +74,10 @@ static inline uint64_t compaction_max_rows(size_t memory_bytes)
     return memory_bytes / 4 * 8;
 }
 
-MUST_CHECK bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *choice,
-                               size_t memory_bytes, struct task *planned, struct error *err);
+/* With a part for each choice. */
+MUST_CHECK bool compaction_new(struct iceberg_sink *sink, const struct compaction_choice *choices,
+                               size_t count, size_t memory_bytes, struct task *planned,
+                               struct error *err);
 bool compaction_reads(const struct compaction *task, const struct iceberg_file *file);
 /* Whether the task is to replace the file. */
 bool compaction_holds(const struct compaction *task, const struct iceberg_file *file);
