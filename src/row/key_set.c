@@ -12,6 +12,7 @@
 #define SLOTS_PER_WORD_BITS 3
 #define MIN_SLOT_BITS 6
 #define PROBE_BLOCK 512
+#define BUILD_BLOCK 64
 
 void key_set_init(struct key_set *set, const struct keys *keys)
 {
@@ -59,10 +60,12 @@ static ALWAYS_INLINE uint64_t filter_bits(uint64_t hash)
     return UINT64_C(1) << (hash & 63) | UINT64_C(1) << (hash >> 6 & 63);
 }
 
-static void build(struct key_set *set)
+void key_set_build(struct key_set *set)
 {
     bool narrow = keys_are_narrow(set->keys);
 
+    if (set->slots)
+        return;
     set->slot_bits = MIN_SLOT_BITS;
     while ((size_t)1 << set->slot_bits < 2 * set->keys->count)
         set->slot_bits++;
@@ -71,14 +74,22 @@ static void build(struct key_set *set)
 
     set->slots = xcalloc(mask + 1, sizeof *set->slots);
     set->filter = xcalloc((mask + 1) >> SLOTS_PER_WORD_BITS, sizeof *set->filter);
-    for (size_t i = 0; i < set->keys->count; i++) {
-        uint64_t hash = hash_key(set->keys, i, narrow);
-        size_t slot = hash >> (64 - set->slot_bits);
+    for (size_t first = 0; first < set->keys->count; first += BUILD_BLOCK) {
+        size_t count = MIN(set->keys->count - first, BUILD_BLOCK);
+        size_t slots[BUILD_BLOCK];
 
-        set->filter[slot >> SLOTS_PER_WORD_BITS] |= filter_bits(hash);
-        while (set->slots[slot] != 0)
-            slot = (slot + 1) & mask;
-        set->slots[slot] = (uint32_t)i + 1;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t hash = hash_key(set->keys, first + i, narrow);
+
+            slots[i] = hash >> (64 - set->slot_bits);
+            __builtin_prefetch(&set->slots[slots[i]], 1);
+            set->filter[slots[i] >> SLOTS_PER_WORD_BITS] |= filter_bits(hash);
+        }
+        for (size_t i = 0; i < count; i++) {
+            while (set->slots[slots[i]] != 0)
+                slots[i] = (slots[i] + 1) & mask;
+            set->slots[slots[i]] = (uint32_t)(first + i) + 1;
+        }
     }
 }
 
@@ -127,8 +138,7 @@ size_t key_set_find(struct key_set *set, const struct keys *probes, uint32_t *fo
 {
     size_t count = 0;
 
-    if (!set->slots)
-        build(set);
+    key_set_build(set);
     for (size_t first = 0; first < probes->count; first += PROBE_BLOCK) {
         size_t end = MIN(first + PROBE_BLOCK, probes->count);
 

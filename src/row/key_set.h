@@ -16,6 +16,8 @@ void key_set_init(struct key_set *set, const struct keys *keys);
 void key_set_free(struct key_set *set);
 
 bool key_set_overlaps(const struct key_set *set, const struct key_range *range);
+/* Does at once what the first search would. Several threads may then search. */
+void key_set_build(struct key_set *set);
 /* Lists, rising, the numbers of those `probes` that are in the set, and gives how many they are.
  * `found` needs room for all probes. */
 size_t key_set_find(struct key_set *set, const struct keys *probes, uint32_t *found);

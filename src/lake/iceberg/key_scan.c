@@ -1,14 +1,23 @@
 #include "lake/iceberg/key_scan.h"
 
 #include "base/alloc.h"
+#include "base/thread.h"
 
 /* What an allocator and a pair of short bounds add to each thing that is cached. */
 #define OVERHEAD_BYTES 192
+/* Reading so many keys takes far longer than starting a thread and opening the file again. */
+#define ROWS_FOR_A_HELPER 50000
 
+/* One thread's. */
 struct scan {
     const struct file_inventory *inventory;
     struct data_file *file;
     const struct key_visitor *visitor;
+    atomic_size_t *next_group; /* That no thread has taken. */
+    size_t charge;             /* Not yet added to the file's. */
+    bool may_cache;
+    bool ok;
+    struct error *err;
     struct parquet_reader *reader; /* Opened when the cache first falls short. */
     struct batch batch;
     struct keys keys;
@@ -26,7 +35,7 @@ static bool charge(struct scan *scan, size_t bytes)
 {
     if (!budget_take(&scan->inventory->budgets->keys, bytes))
         return false;
-    scan->file->key_charge += bytes;
+    scan->charge += bytes;
     return true;
 }
 
@@ -63,17 +72,17 @@ static bool admit(struct scan *scan, struct cached_group *group, size_t charge_b
         keys_copy(ARRAY_PUSH(group->slices, group->slice_count), &scan->keys);
         return true;
     }
-    budget_return(&scan->inventory->budgets->keys, scan->file->key_charge - charge_before);
-    scan->file->key_charge = charge_before;
+    budget_return(&scan->inventory->budgets->keys, scan->charge - charge_before);
+    scan->charge = charge_before;
     cached_group_drop_keys(group);
     return false;
 }
 
 static bool read_group(struct scan *scan, size_t index, uint64_t row, struct error *err)
 {
-    size_t charge_before = scan->file->key_charge;
+    size_t charge_before = scan->charge;
     /* Integers decode in about a nanosecond each, which no cache is worth its memory to save. */
-    bool caching = charge_before > 0 && !keys_are_narrow(&scan->keys);
+    bool caching = scan->may_cache && !keys_are_narrow(&scan->keys);
 
     if (!open_reader(scan, err))
         return false;
@@ -106,35 +115,89 @@ static bool visit_group(struct scan *scan, size_t index, uint64_t row, struct er
     return true;
 }
 
-static bool visit_groups(struct scan *scan, struct error *err)
+static void *visit_groups(void *argument)
 {
+    struct scan *scan = argument;
+    const struct data_file *file = scan->file;
     uint64_t row = 0;
 
-    if (!scan->file->groups && !read_footer(scan, err))
-        return false;
-    for (size_t i = 0; i < scan->file->group_count; i++) {
-        if (!visit_group(scan, i, row, err))
-            return false;
-        row += scan->file->groups[i].row_count;
+    for (size_t passed = 0, index;
+         scan->ok && (index = atomic_fetch_add(scan->next_group, 1)) < file->group_count;) {
+        while (passed < index)
+            row += file->groups[passed++].row_count;
+        scan->ok = visit_group(scan, index, row, scan->err);
     }
-    return true;
+    return NULL;
+}
+
+static bool is_worth_a_helper(const struct scan *scan)
+{
+    const struct key_visitor *visitor = scan->visitor;
+    uint64_t rows = 0;
+    size_t groups = 0;
+
+    for (size_t i = 0; visitor->is_concurrent && i < scan->file->group_count; i++) {
+        if (visitor->wants(visitor->context, &scan->file->groups[i].range)) {
+            rows += scan->file->groups[i].row_count;
+            groups++;
+        }
+    }
+    return groups > 1 && rows >= ROWS_FOR_A_HELPER;
+}
+
+static void begin(struct scan *scan, struct error *err)
+{
+    scan->err = err;
+    scan->reader = NULL;
+    scan->charge = 0;
+    batch_init(&scan->batch, &scan->inventory->layout->key_schema);
+    keys_init(&scan->keys, &scan->inventory->layout->key_schema);
+}
+
+static void end(struct scan *scan)
+{
+    scan->file->key_charge += scan->charge;
+    parquet_reader_free(scan->reader);
+    batch_free(&scan->batch);
+    keys_free(&scan->keys);
+}
+
+/* A commit waits for this, and other threads have little to do meanwhile. */
+static void visit_with_helper(struct scan *scan)
+{
+    struct scan helper = *scan;
+    struct error err;
+
+    begin(&helper, &err);
+
+    pthread_t thread = thread_start("key-scan", visit_groups, &helper);
+
+    visit_groups(scan);
+    pthread_join(thread, NULL);
+    if (scan->ok && !helper.ok) {
+        scan->ok = false;
+        *scan->err = err;
+    }
+    end(&helper);
 }
 
 bool key_scan(const struct file_inventory *inventory, struct data_file *file,
               const struct key_visitor *visitor, struct error *err)
 {
-    struct scan scan = {.inventory = inventory, .file = file, .visitor = visitor};
+    atomic_size_t next_group = 0;
+    struct scan scan = {
+        .inventory = inventory, .file = file, .visitor = visitor, .next_group = &next_group};
 
-    batch_init(&scan.batch, &inventory->layout->key_schema);
-    keys_init(&scan.keys, &inventory->layout->key_schema);
-
-    bool ok = visit_groups(&scan, err);
-
+    begin(&scan, err);
+    scan.ok = file->groups || read_footer(&scan, err);
+    scan.may_cache = file->key_charge + scan.charge > 0;
+    if (scan.ok && is_worth_a_helper(&scan))
+        visit_with_helper(&scan);
+    else
+        visit_groups(&scan);
+    end(&scan);
     /* After a failure, a group may be cached in part. */
-    if (!ok || file->key_charge == 0)
+    if (!scan.ok || file->key_charge == 0)
         data_file_drop_keys(file, inventory->budgets);
-    parquet_reader_free(scan.reader);
-    batch_free(&scan.batch);
-    keys_free(&scan.keys);
-    return ok;
+    return scan.ok;
 }

@@ -1,5 +1,7 @@
 #include "lake/iceberg/position_deletes.h"
 
+#include <pthread.h>
+
 #include "base/alloc.h"
 #include "lake/iceberg/bitmaps.h"
 #include "lake/iceberg/key_scan.h"
@@ -12,6 +14,7 @@ struct pass {
     struct file_inventory *inventory;
     struct key_set set;
     struct data_file *file; /* The one being scanned. */
+    pthread_mutex_t lock;   /* For its bitmaps, and for building the set. */
 };
 
 void position_deletes_doom(struct file_inventory *inventory, struct data_file *file, uint64_t row)
@@ -34,19 +37,27 @@ static bool doom_matches(void *context, const struct keys *keys, uint64_t first_
 {
     struct pass *pass = context;
     uint32_t found[KEY_SCAN_SLICE_ROWS];
-    size_t count = key_set_find(&pass->set, keys, found);
 
     (void)err;
+    pthread_mutex_lock(&pass->lock);
+    key_set_build(&pass->set);
+    pthread_mutex_unlock(&pass->lock);
+
+    size_t count = key_set_find(&pass->set, keys, found);
+
+    pthread_mutex_lock(&pass->lock);
     for (size_t i = 0; i < count; i++) {
         if (bitmap_delete_row(pass->file, first_row + found[i]))
             position_deletes_doom(pass->inventory, pass->file, first_row + found[i]);
     }
+    pthread_mutex_unlock(&pass->lock);
     return true;
 }
 
 static bool scan_file(struct pass *pass, struct data_file *file, struct error *err)
 {
-    struct key_visitor visitor = {.wants = wants, .visit = doom_matches, .context = pass};
+    struct key_visitor visitor = {
+        .wants = wants, .visit = doom_matches, .context = pass, .is_concurrent = true};
 
     pass->file = file;
     if (file->deleted_count < file->file.record_count &&
@@ -87,7 +98,7 @@ static bool ends_partition(struct data_files files, size_t index)
 bool position_deletes_find(struct file_inventory *inventory, struct data_files targets,
                            const struct keys *keys, struct error *err)
 {
-    struct pass pass = {.inventory = inventory};
+    struct pass pass = {.inventory = inventory, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct data_files files = {0};
     bool ok = true;
 
