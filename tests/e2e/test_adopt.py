@@ -50,6 +50,7 @@ def catch_up(pipeline, name):
 
 
 def mirror(pipeline, name, columns=COLUMNS, key=("id",), **layout):
+    pipeline.lake.warehouse.mkdir(exist_ok=True)  # Java makes no folder for a jdbc catalog.
     pipeline.table(name).create(columns, key, **layout)
     catch_up(pipeline, name)
     return pipeline.table(name)
@@ -159,6 +160,7 @@ def test_a_job_continued_our_table_and_expired_our_snapshots(db, pipeline):
     assert table.rewrite()
     table.expire_snapshots()
     db.sql("DELETE FROM t WHERE id > 20")
+    assert pipeline.status("t")["phase"] == "foreign"
     assert "--adopt" in pipeline.sync(status=1).error
     if not pipeline.is_iceberg:
         assert "has no position for it" in adopt(pipeline, "position", status=1).error
@@ -166,6 +168,19 @@ def test_a_job_continued_our_table_and_expired_our_snapshots(db, pipeline):
     adopt(pipeline, "position")
     db.sql("UPDATE t SET v = 0")
     pipeline.sync()
+    pipeline.assert_exact("t")
+
+
+@slow
+@lakes("iceberg", "paimon")
+def test_a_given_position_mends_what_a_lagging_job_overwrote(db, pipeline):
+    db.create("t", 30)
+    table = mirror(pipeline, "t")
+    pipeline.configure(source=here(db))
+    db.script("UPDATE t SET v = 100 WHERE id = 1", "UPDATE t SET v = 200 WHERE id = 1")
+    adopt(pipeline, "position")
+    table.stream([(1, 100)])
+    assert "t: adopted" in adopt(pipeline, "position").log
     pipeline.assert_exact("t")
 
 
@@ -243,7 +258,7 @@ def test_a_column_of_a_nested_type_is_dropped_and_loaded_again(db, pipeline):
     table = pipeline.table("t")
     table.create({"id": "int", "v": "list"}, ["id"])
     table.stream([(1, None)])
-    assert "`v`" in adopt(pipeline, "reload", status=1).error
+    assert "column 'v'" in adopt(pipeline, "reload", status=1).error
     table.alter("drop", "v")
     adopt(pipeline, "reload")
     pipeline.assert_exact("t")

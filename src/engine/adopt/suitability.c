@@ -135,6 +135,9 @@ static bool check_old_values(struct comparison *comparison, const struct source_
         return error_set(err, ERROR_TABLE,
                          "Flink CDC has cut the times of column %s to milliseconds; " BY_RELOAD,
                          field->name);
+    if (column->parsed.kind == COLUMN_FLOAT)
+        strings_adopt(&comparison->adoption->notes,
+                      xasprintf("Flink's snapshot has rounded column %s to 6 digits", field->name));
     if (column->parsed.kind == COLUMN_JSON)
         strings_adopt(&comparison->adoption->notes,
                       xasprintf("the JSON that Flink wrote in column %s may differ from the "

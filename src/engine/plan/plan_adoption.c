@@ -28,22 +28,20 @@ static bool take_own_position(const struct planner *planner, struct planned_tabl
     return serves;
 }
 
-/* The later of the two, since the file may still hold the position of an earlier adoption. For the
- * same reason, one that the source no longer has stops no other table. */
+/* A given position comes first, since a job that lagged may have overwritten our rows with older
+ * ones. It may be left over from an earlier adoption, so one that is purged stops no other table.
+ */
 static bool choose_position(struct planner *planner, struct planned_table *table, struct error *err)
 {
-    bool has_own = take_own_position(planner, table);
-
     if (!planner_starts_in_the_past(planner))
-        return has_own ||
+        return take_own_position(planner, table) ||
                error_set(err, ERROR_TABLE,
                          "--adopt position has no position for it that the binlog still holds; "
                          "set scan.startup.mode to specific-offset or timestamp, with a position "
                          "from before the last commit of the job that wrote it, or use --adopt "
                          "reload");
     if (planner_find_given_start(planner, err)) {
-        (has_own ? position_take_later : position_copy)(&table->progress.position,
-                                                        &planner->given_start);
+        position_copy(&table->progress.position, &planner->given_start);
         return true;
     }
     if (err->kind != ERROR_CONFIG)
@@ -51,7 +49,7 @@ static bool choose_position(struct planner *planner, struct planned_table *table
 
     struct error cause = *err;
 
-    return has_own ||
+    return take_own_position(planner, table) ||
            error_set(err, ERROR_TABLE, "%.*s; correct that position, or use --adopt reload",
                      (int)strcspn(cause.message, ";"), cause.message);
 }

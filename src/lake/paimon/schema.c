@@ -47,10 +47,11 @@ static bool parse_column(const json_t *json, struct schema *columns, struct erro
     if (!type_text)
         return json_member_error("type", err);
     if (!paimon_type_parse(type_text, &field))
-        return error_set(err, ERROR_TABLE,
-                         "column '%.200s' has the type %.80s, which is not supported; use a table "
-                         "of flat columns, with timestamps of up to 6 digits",
-                         name, type_text);
+        return error_set(
+            err, ERROR_TABLE,
+            "column '%.200s' has the type %.80s, which is not supported; drop it, or use "
+            "a table of flat columns, with timestamps of up to 6 digits",
+            name, type_text);
     if (field.id >= FIRST_SYSTEM_ID || schema_find(columns, name) < columns->field_count ||
         schema_find_id(columns, field.id) < columns->field_count)
         return json_member_error("fields", err);

@@ -136,7 +136,7 @@ static void overlay(struct table_facts *table, const struct progress *live,
         is_running && live->reload_reason &&
         !(table->lake && table->lake->stats.committed_at_ms >= engine->activity.saved_at_ms);
 
-    if (!table->position && !table->reason) {
+    if (!table->position && !table->reason && (is_running || !table_is_foreign(table))) {
         table->phase = "loading";
         table->is_loading = true;
         table->rows_expected = live->rows_expected;

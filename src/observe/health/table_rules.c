@@ -79,7 +79,7 @@ static void judge_foreign(struct judge *judge, const struct facts *facts,
     struct error refusal;
 
     if (!table->lake || table->lake->foreign == FOREIGN_NONE || table->reason ||
-        !facts->pipeline_path)
+        !facts->pipeline_path || facts->parts[PART_FLINK].is_wanted)
         return;
     ownership_refuse(table->lake->location, table->lake->foreign, &refusal);
     judge_say(judge, SEVERITY_WARNING, refusal.message);
