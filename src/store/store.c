@@ -78,7 +78,7 @@ bool store_check_writable(struct store *store, const char *folder, struct error 
 bool store_read(struct store *store, const char *location, struct buf *out, struct error *err)
 {
     return location_object(location) ? s3_read(store->s3, location, out, err)
-                                     : local_read(location, out, err);
+                                     : local_read(store->local, location, out, err);
 }
 
 bool store_list(struct store *store, const char *folder, struct strings *names, struct error *err)
@@ -175,8 +175,9 @@ bool download_open(struct store *store, const char *location, struct download **
 {
     struct download opened = {0};
 
-    if (location_object(location) ? !s3_download_open(store->s3, location, &opened.s3, err)
-                                  : !local_download_open(location, &opened.local, err))
+    if (location_object(location)
+            ? !s3_download_open(store->s3, location, &opened.s3, err)
+            : !local_download_open(store->local, location, &opened.local, err))
         return false;
     opened.location = xstrdup(location);
     *download = xmalloc(sizeof **download);

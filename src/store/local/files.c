@@ -1,8 +1,8 @@
 /* The store on local files.
  *
- * A file's bytes are synced when its upload finishes, and its name by store/local/folders.h. A file
- * whose sync has failed is removed: the kernel may have dropped its pages, and would not say so
- * twice.
+ * A large file's bytes are synced when its upload finishes. Small files and folders are synced in
+ * the background, and a commit waits for them. A file whose sync has failed is neither read nor
+ * committed: the kernel may have dropped its pages, and would not say so twice.
  */
 #include "base/damage.h"
 #include "store/local/folders.h"
@@ -24,6 +24,7 @@
 
 struct local_store {
     struct local_folders *folders;
+    struct syncer *syncer;
     struct pending_files *pending;
 };
 
@@ -53,12 +54,14 @@ struct local_store *local_new(void)
     struct local_store *store = xcalloc(1, sizeof *store);
 
     store->folders = local_folders_new();
+    store->syncer = syncer_new();
     store->pending = pending_files_new(RENEWAL_INTERVAL_MS, touch, NULL);
     return store;
 }
 
 void local_free(struct local_store *store)
 {
+    syncer_free(store->syncer);
     local_folders_free(store->folders);
     pending_files_free(store->pending);
     free(store);
@@ -74,11 +77,11 @@ bool local_exists(const char *location, bool *exists, struct error *err)
     return *exists || errno_means_absent(errno) || error_errno(err, "cannot look for %s", path);
 }
 
-bool local_read(const char *location, struct buf *out, struct error *err)
+bool local_read(struct local_store *store, const char *location, struct buf *out, struct error *err)
 {
     struct local_download *download;
 
-    if (!local_download_open(location, &download, err))
+    if (!local_download_open(store, location, &download, err))
         return false;
 
     uint64_t size = download->size;
@@ -116,12 +119,14 @@ void local_settle(struct local_store *store, const char *location)
         pending_files_remove(store->pending, path);
 }
 
-bool local_download_open(const char *location, struct local_download **download, struct error *err)
+bool local_download_open(struct local_store *store, const char *location,
+                         struct local_download **download, struct error *err)
 {
     const char *path;
     struct stat info;
 
-    if (!location_resolve(location, &path, err))
+    if (!location_resolve(location, &path, err) ||
+        (pending_files_contain(store->pending, path) && !syncer_wait(store->syncer, err)))
         return false;
 
     /* Without O_NONBLOCK a named pipe in the file's place would hang the call. */
@@ -212,9 +217,13 @@ static bool upload_sync(struct local_upload *upload, struct error *err)
 
 bool local_upload_finish(struct local_upload *upload, struct error *err)
 {
-    if (!upload_sync(upload, err))
+    /* Every table's commit would wait for a large file in the background. */
+    if (upload->size < WRITE_BACK_BYTES)
+        syncer_add_file(upload->store->syncer, upload->fd, upload->path);
+    else if (upload_sync(upload, err))
+        close(upload->fd);
+    else
         return false;
-    close(upload->fd);
     upload->finished = true;
     local_folders_note_name(upload->store->folders, upload->path);
     return true;
@@ -259,7 +268,8 @@ static bool name_if_absent(const char *from, const char *to, bool *named, struct
 
 bool local_flush(struct local_store *store, struct error *err)
 {
-    return local_folders_sync(store->folders, err);
+    local_folders_hand_over(store->folders, store->syncer);
+    return syncer_wait(store->syncer, err);
 }
 
 bool local_create(struct local_store *store, const char *location, struct span bytes, bool *created,
@@ -272,12 +282,16 @@ bool local_create(struct local_store *store, const char *location, struct span b
     if (!location_resolve(location, &path, err))
         return false;
 
-    bool ok = stage(store, path, bytes, &staged, err) && upload_sync(staged, err) &&
-              local_folders_sync(store->folders, err) &&
-              name_if_absent(staged->path, path, created, err);
+    char *folder = files_parent(path);
+    bool ok = stage(store, path, bytes, &staged, err);
 
+    local_folders_hand_over(store->folders, store->syncer);
+    ok = ok && upload_sync(staged, err) && syncer_wait(store->syncer, err) &&
+         name_if_absent(staged->path, path, created, err);
     local_upload_free(staged);
-    return ok && (!*created || local_folders_sync_name(store->folders, path, err));
+    ok = ok && (!*created || syncer_sync_folder(store->syncer, folder, err));
+    free(folder);
+    return ok;
 }
 
 bool local_replace(struct local_store *store, const char *location, struct span bytes,

@@ -1,6 +1,5 @@
 #include "store/local/folders.h"
 
-#include <errno.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -8,22 +7,20 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "store/location.h"
 
 struct local_folders {
-    /* Held while folders are synced, so that no commit overtakes a sync that it depends on. */
-    pthread_mutex_t sync_lock;
+    /* So that no commit overtakes a folder that is on its way to the syncer. */
+    pthread_mutex_t hand_over_lock;
     pthread_mutex_t lock; /* Guards the rest. Taken second. */
     json_t *unsynced;     /* These two are sets of paths. */
     json_t *known;        /* Their names are durable after the next sync. */
-    struct error *failure;
 };
 
 struct local_folders *local_folders_new(void)
 {
     struct local_folders *folders = xmalloc(sizeof *folders);
 
-    *folders = (struct local_folders){.sync_lock = PTHREAD_MUTEX_INITIALIZER,
+    *folders = (struct local_folders){.hand_over_lock = PTHREAD_MUTEX_INITIALIZER,
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
                                       .unsynced = json_object(),
                                       .known = json_object()};
@@ -34,7 +31,6 @@ void local_folders_free(struct local_folders *folders)
 {
     json_decref(folders->unsynced);
     json_decref(folders->known);
-    free(folders->failure);
     free(folders);
 }
 
@@ -83,46 +79,20 @@ void local_folders_note_name(struct local_folders *folders, const char *path)
     free(folder);
 }
 
-static bool sync_one(struct local_folders *folders, const char *folder, struct error *err)
-{
-    /* A table that someone removed must not stop the commits of the others. */
-    bool ok =
-        files_sync_folder(folder, err) || (access(folder, F_OK) != 0 && errno_means_absent(errno));
-
-    pthread_mutex_lock(&folders->lock);
-    if (!ok && !folders->failure)
-        folders->failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
-    pthread_mutex_unlock(&folders->lock);
-    return ok;
-}
-
-bool local_folders_sync(struct local_folders *folders, struct error *err)
+void local_folders_hand_over(struct local_folders *folders, struct syncer *syncer)
 {
     const char *folder;
     json_t *unused;
 
-    pthread_mutex_lock(&folders->sync_lock);
+    pthread_mutex_lock(&folders->hand_over_lock);
     pthread_mutex_lock(&folders->lock);
 
     json_t *due = folders->unsynced;
-    bool ok = !folders->failure;
 
-    if (!ok)
-        *err = *folders->failure;
     folders->unsynced = json_object();
     pthread_mutex_unlock(&folders->lock);
     json_object_foreach (due, folder, unused)
-        ok = ok && sync_one(folders, folder, err);
-    pthread_mutex_unlock(&folders->sync_lock);
+        syncer_add_folder(syncer, folder);
+    pthread_mutex_unlock(&folders->hand_over_lock);
     json_decref(due);
-    return ok;
-}
-
-bool local_folders_sync_name(struct local_folders *folders, const char *path, struct error *err)
-{
-    char *folder = files_parent(path);
-    bool ok = sync_one(folders, folder, err);
-
-    free(folder);
-    return ok;
 }

@@ -1,12 +1,10 @@
-/* store/local/folders.h - makes the names of local files durable, with one sync for each folder.
- *
- * After a failed sync, all later ones fail too: a second try could pass although the names are
- * lost. Safe from any thread.
+/* store/local/folders.h - knows which folders must be synced to make new names durable, so that
+ * one sync serves all the names in a folder. Safe from any thread.
  */
 #ifndef CDCLAKE_STORE_LOCAL_FOLDERS_H
 #define CDCLAKE_STORE_LOCAL_FOLDERS_H
 
-#include "base/error.h"
+#include "store/local/syncer.h"
 
 struct local_folders;
 
@@ -18,9 +16,7 @@ MUST_CHECK bool local_folders_make(struct local_folders *folders, const char *fo
                                    struct error *err);
 /* The next sync covers it. */
 void local_folders_note_name(struct local_folders *folders, const char *path);
-MUST_CHECK bool local_folders_sync(struct local_folders *folders, struct error *err);
-/* Just this one, and now. */
-MUST_CHECK bool local_folders_sync_name(struct local_folders *folders, const char *path,
-                                        struct error *err);
+/* Starts that sync. */
+void local_folders_hand_over(struct local_folders *folders, struct syncer *syncer);
 
 #endif

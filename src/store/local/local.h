@@ -13,7 +13,8 @@ void local_free(struct local_store *store);
 
 bool local_exists(const char *location, bool *exists, struct error *err);
 bool local_check_writable(struct local_store *store, const char *folder, struct error *err);
-bool local_read(const char *location, struct buf *out, struct error *err);
+bool local_read(struct local_store *store, const char *location, struct buf *out,
+                struct error *err);
 bool local_list(const char *folder, struct strings *names, struct error *err);
 bool local_walk(const char *folder, store_visitor *visit, void *context, struct error *err);
 bool local_is_same(const char *a, const char *b);
@@ -28,7 +29,8 @@ bool local_replace(struct local_store *store, const char *location, struct span 
 bool local_is_pending(struct local_store *store, const char *location);
 void local_settle(struct local_store *store, const char *location);
 
-bool local_download_open(const char *location, struct local_download **download, struct error *err);
+bool local_download_open(struct local_store *store, const char *location,
+                         struct local_download **download, struct error *err);
 uint64_t local_download_size(const struct local_download *download);
 bool local_download_read(struct local_download *download, uint64_t offset, void *out, size_t len,
                          struct error *err);
