@@ -5,7 +5,6 @@ import argparse
 import json
 import os
 import signal
-import tempfile
 from pathlib import Path
 
 import duckdb_scan
@@ -18,6 +17,7 @@ from cdclake import Cdclake, default_threads
 from harness.servers import Servers
 from lakes import LAKES, Iceberg, Lake, Paimon
 from measure import BenchError, Result, Run, measure, progress, run_main
+from preparation import workplace
 from report import CATCH_UP, CDCLAKE, COMPACTION, DRAIN, FLINK, JAVA, LOAD, Entry
 from source import Source
 
@@ -189,9 +189,7 @@ class Bench:
 
 def main() -> None:
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
-        folder = (arguments.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
+    with workplace(arguments.keep) as (servers, folder):
         bench = Bench(arguments, servers, folder)
         bench.run()
         summary = report.summarize(bench.results, bench.setup())

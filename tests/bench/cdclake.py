@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import workload
@@ -18,10 +19,19 @@ def default_threads() -> int:
 
 
 def write_pipeline(
-    file: Path, login: dict[str, str], sink: dict[str, str], pipeline: dict[str, str]
+    file: Path,
+    login: dict[str, str],
+    sink: dict[str, str],
+    pipeline: dict[str, str],
+    transforms: Sequence[dict[str, str]] = (),
 ) -> None:
     source = {"type": "mysql", "tables": workload.TABLE, **login}
-    sections = {"source": source, "sink": sink, "pipeline": pipeline}
+    sections = {
+        "source": source,
+        "sink": sink,
+        "pipeline": pipeline,
+        "transform": transforms or None,
+    }
     file.write_text(json.dumps(sections, indent=2) + "\n")  # JSON is YAML too.
 
 
@@ -47,13 +57,19 @@ class Cdclake:
         source: dict[str, str],
         sink: dict[str, str] | None = None,
         pipeline: dict[str, str] | None = None,
+        transforms: Sequence[dict[str, str]] = (),
     ) -> None:
         settings = {"name": "bench", "state-dir": str(self._live / "state"), **(pipeline or {})}
-        write_pipeline(self._file, source, self.lake.cdclake_sink() | (sink or {}), settings)
+        write_pipeline(
+            self._file, source, self.lake.cdclake_sink() | (sink or {}), settings, transforms
+        )
 
     def sync(self) -> Run:
         self.restore()
         return measure(self._sync, self.folder / "run.log")
+
+    def verify(self) -> None:
+        measure([self._program, "verify", self._file], self.folder / "verify.log")
 
     def compact(self) -> Run:
         self.restore()

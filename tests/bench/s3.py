@@ -1,36 +1,16 @@
 """Times the load of one table to a MinIO on this machine, beside the load to the same disk. The
 target is 70% of the disk's rate. `cdclake verify` checks each lake in MinIO."""
 
-import argparse
 import os
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 
-import workload
-from cdclake import default_threads, write_pipeline
-from harness.environment import program
-from harness.lakes import sink_settings
+from cdclake import Cdclake, default_threads
 from harness.minio import Minio
-from harness.servers import Servers
 from lakes import LAKES
-from measure import Result, measure, progress, run_main
-from source import Source
+from measure import Result, progress, run_main
+from preparation import filled_source, parse_arguments
 
 PLACES = DISK, MINIO = "disk", "MinIO"
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("tests/bench/s3", description=__doc__, allow_abbrev=False)
-    add = parser.add_argument
-    add("--rows", type=int, default=2_000_000, help="table size (2000000)")
-    add("--lake", choices=list(LAKES), help="only this lake (both)")
-    add("--repeat", type=int, default=3, help="loads to each place (3)")
-    add("--keep", type=Path, metavar="FOLDER", help="reuse the source's data from this folder")
-    arguments = parser.parse_args()
-    if min(arguments.rows // workload.ROWS_PER_TRANSACTION, arguments.repeat) < 1:
-        parser.error(f"--rows starts at {workload.ROWS_PER_TRANSACTION}, and --repeat at 1")
-    return arguments
 
 
 def print_report(results: dict[tuple[str, str], Result]) -> None:
@@ -45,31 +25,20 @@ def print_report(results: dict[tuple[str, str], Result]) -> None:
 
 
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments("s3", __doc__, rows=2_000_000, repeat=3)
     results: dict[tuple[str, str], Result] = defaultdict(lambda: Result(arguments.rows))
-    cdclake = program(build="release")
-    with (
-        tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch,
-        Servers() as servers,
-        Minio(scratch) as minio,
-    ):
+    with filled_source(arguments) as (source, folder), Minio(folder) as minio:
         os.environ.update(minio.environment())
-        kept = (arguments.keep or Path(scratch)).resolve()
-        kept.mkdir(parents=True, exist_ok=True)
-        source = Source(servers, workload.Workload(arguments.rows), kept)
-        source.fill()
-        for lake in [arguments.lake] if arguments.lake else LAKES:
+        for lake in arguments.lakes:
             progress(f"loading {lake}")
+            cdclake = Cdclake(folder / f"s3-{lake}", LAKES[lake])
             for place in PLACES * arguments.repeat:
-                folder = Path(tempfile.mkdtemp(dir=scratch))
-                file, log = folder / "pipeline.yaml", folder / "run.log"
-                sink = sink_settings(lake)
+                sink = {}
                 if place == MINIO:
                     sink["catalog.properties.warehouse"] = f"s3://{minio.create_bucket()}"
-                write_pipeline(file, source.login, sink, {"state-dir": "state"})
-                run = measure([cdclake, "run", "--until-caught-up", file], log)
-                results[lake, place].runs.append(run)
-            measure([cdclake, "verify", file], log)
+                cdclake.follow(source.login, sink)
+                results[lake, place].runs.append(cdclake.sync())
+            cdclake.verify()
     print_report(results)
 
 

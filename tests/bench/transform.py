@@ -1,20 +1,13 @@
 """Times the load of one table as it is, with a computed day, and partitioned and keyed by that day.
 The target is a cost of under 10%. `cdclake verify` checks the last lake of each format."""
 
-import argparse
-import json
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 
 import workload
-from cdclake import default_threads, write_pipeline
-from harness.environment import program
-from harness.lakes import sink_settings
-from harness.servers import Servers
+from cdclake import Cdclake, default_threads
 from lakes import LAKES
-from measure import Result, measure, progress, run_main
-from source import Source
+from measure import Result, progress, run_main
+from preparation import filled_source, parse_arguments
 
 PLAIN = "none"
 _DAY = {"source-table": workload.TABLE, "projection": r"\*, CAST(created_at AS DATE) AS dt"}
@@ -23,16 +16,6 @@ TRANSFORMS = {
     "computed column": [_DAY],
     "computed partition": [_DAY | {"primary-keys": "id, dt", "partition-keys": "dt"}],
 }
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("tests/bench/transform", description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="table size (1000000)")
-    parser.add_argument("--repeat", type=int, default=5, help="loads with each transform (5)")
-    arguments = parser.parse_args()
-    if arguments.rows < workload.ROWS_PER_TRANSACTION or arguments.repeat < 1:
-        parser.error(f"--rows starts at {workload.ROWS_PER_TRANSACTION}, and --repeat at 1")
-    return arguments
 
 
 def print_report(results: dict[tuple[str, str], Result]) -> None:
@@ -47,29 +30,17 @@ def print_report(results: dict[tuple[str, str], Result]) -> None:
     print(f"\nMedians, with {default_threads()} threads. MySQL shares the same cores.")
 
 
-def write_job(folder: Path, source: Source, lake: str, transform: list[dict[str, str]]) -> Path:
-    file = folder / "pipeline.yaml"
-    write_pipeline(file, source.login, sink_settings(lake), {"state-dir": "state"})
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"transform": transform or None}))
-    return file
-
-
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments("transform", __doc__, rows=1_000_000, repeat=5)
     results: dict[tuple[str, str], Result] = defaultdict(lambda: Result(arguments.rows))
-    cdclake = program(build="release")
-    with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
-        source = Source(servers, workload.Workload(arguments.rows), Path(scratch))
-        source.fill()
-        log = Path(scratch) / "run.log"
-        for lake in LAKES:
+    with filled_source(arguments) as (source, folder):
+        for lake in arguments.lakes:
             progress(f"loading {lake}")
+            cdclake = Cdclake(folder / f"transform-{lake}", LAKES[lake])
             for name in [*TRANSFORMS] * arguments.repeat:
-                folder = Path(tempfile.mkdtemp(dir=scratch))
-                file = write_job(folder, source, lake, TRANSFORMS[name])
-                run = measure([cdclake, "run", "--until-caught-up", file], log)
-                results[lake, name].runs.append(run)
-            measure([cdclake, "verify", file], log)
+                cdclake.follow(source.login, transforms=TRANSFORMS[name])
+                results[lake, name].runs.append(cdclake.sync())
+            cdclake.verify()
     print_report(results)
 
 

@@ -1,36 +1,18 @@
 """Times `cdclake verify` beside the load of the same table: on an exact lake, and on one with an
 altered value, a missing row and an extra row, which it must name."""
 
-import argparse
 import json
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 
 import workload
 from cdclake import Cdclake, default_threads
 from harness.environment import program
-from harness.servers import Servers
 from lakes import LAKES
 from measure import BenchError, Result, Run, measure, progress, run_main
+from preparation import filled_source, parse_arguments
 from source import Source
 
 LOAD, EXACT, DAMAGED = "load", "verify, exact", "verify, 3 differences"
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("tests/bench/verify", description=__doc__, allow_abbrev=False)
-    add = parser.add_argument
-    add("--rows", type=int, default=10_000_000, help="table size (10000000)")
-    add("--lake", choices=list(LAKES), help="only this lake (both)")
-    add("--repeat", type=int, default=3, help="runs of each command (3)")
-    add("--keep", type=Path, metavar="FOLDER", help="keep lakes and logs here, and reuse the data")
-    arguments = parser.parse_args()
-    if arguments.rows < workload.ROWS_PER_TRANSACTION or arguments.repeat < 1:
-        parser.error(
-            f"give --rows of {workload.ROWS_PER_TRANSACTION} or more, --repeat of 1 or more"
-        )
-    return arguments
 
 
 def verify(cdclake: Cdclake, rows: int, expected: list[tuple]) -> Run:
@@ -82,16 +64,13 @@ def print_report(results: dict[tuple[str, str], Result], found: list[tuple]) -> 
 
 
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments("verify", __doc__, rows=10_000_000, repeat=3)
     rows = arguments.rows
     results: dict[tuple[str, str], Result] = defaultdict(lambda: Result(rows))
-    with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
-        folder = (arguments.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        source = Source(servers, workload.Workload(rows), folder)
-        source.fill()
-        names = [arguments.lake] if arguments.lake else LAKES
-        cdclakes = {name: Cdclake(folder / f"verify-{name}", LAKES[name]) for name in names}
+    with filled_source(arguments) as (source, folder):
+        cdclakes = {
+            name: Cdclake(folder / f"verify-{name}", LAKES[name]) for name in arguments.lakes
+        }
         for name, cdclake in cdclakes.items():
             progress(f"loading and verifying {name}")
             cdclake.follow(source.login)
