@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import signal
-import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,13 +18,14 @@ from cdclake import Cdclake
 from harness.servers import Servers
 from lakes import LAKES, Lake
 from measure import BenchError, Result, Run, progress, run_main
+from preparation import workplace
 from report import CATCH_UP, CDCLAKE, DRAIN, FLINK, LOAD, NO_LAKE, Entry, bullets
 from shape_flink import ShapeFlink, WarmFlink
-from shape_report import SIZE_STEP, TIMES_FLINK, Trial
+from shape_report import FAILED, SIZE_STEP, TIMES_FLINK, Trial
 from shape_source import ShapeSource
 from shapes import SHAPES, Shape
 
-REPEAT_SECONDS = 4  # A program whose runs have taken so long gets no more.
+REPEAT_SECONDS = 2.5  # A program whose runs have taken so long gets no more.
 SHORTEST_FLINK_CAP = 5
 
 
@@ -71,7 +71,8 @@ def parse_arguments() -> argparse.Namespace:
 class Case:
     """One shape at one size: its server, and a lake of each format."""
 
-    def __init__(self, bench: "ShapeBench", shape: Shape, folder: Path) -> None:
+    def __init__(self, bench: "ShapeBench", shape: Shape, folder: Path, flink_cap: float) -> None:
+        self.flink_cap = flink_cap
         self.arguments = arguments = bench.arguments
         self.shape = shape
         self.folder = folder
@@ -128,17 +129,17 @@ class Case:
     def _time_flink(self, entry: Entry, rows: int) -> None:
         """Once it has taken as long as the target asks, the rest cannot change the verdict."""
         own = self.trial.results[entry._replace(program=CDCLAKE)].seconds
-        cap = min(max(own * TIMES_FLINK, SHORTEST_FLINK_CAP), self.arguments.flink_cap)
+        cap = min(max(own * TIMES_FLINK, SHORTEST_FLINK_CAP), self.flink_cap)
         peer = self.flinks[entry.lake]
         try:
-            run, is_estimated = peer.load(cap) if entry.phase == LOAD else peer.catch_up(cap)
+            run, self.trial.marks[entry] = (
+                peer.load(cap) if entry.phase == LOAD else peer.catch_up(cap)
+            )
         except BenchError as failure:  # cdclake's figures still count.
             progress(f"{self.folder.name}: {entry} FAILED: {failure}")
-            self.trial.failed.add(entry)
+            self.trial.marks[entry] = FAILED
             return
         self._record(entry, rows, run)
-        if is_estimated:
-            self.trial.estimated.add(entry)
 
     def _record(self, entry: Entry, rows: int, run: Run) -> None:
         self.trial.results.setdefault(entry, Result(rows)).runs.append(run)
@@ -168,11 +169,11 @@ class ShapeBench:
         self.flink = None if arguments.without_flink or arguments.hold else WarmFlink(folder)
         if self.flink:
             self.setup[FLINK] = setup_facts.flink_versions()
-            self.setup["~"] = "Flink was stopped early, and its time is estimated from its rate"
+            self.setup["Marks"] = "Flink was stopped early: ~ is by its rate, > is the time so far"
 
     def hold(self) -> None:
         for name in self.arguments.shape:
-            case = self._case(name, self.arguments.scale)
+            case = self._case(name, is_larger=True)
             case.run()
             print(f"# {name}, on port {case.source.server.port}")
             for cdclake in case.cdclakes.values():
@@ -183,7 +184,7 @@ class ShapeBench:
     def run(self) -> None:
         for name in self.arguments.shape:
             try:
-                trials = [self._try(name, self.arguments.scale / step) for step in (SIZE_STEP, 1)]
+                trials = [self._try(name, is_larger) for is_larger in (False, True)]
             except Exception as failure:  # The other shapes still count.
                 traceback.print_exc()
                 self.failures[name] = f"FAILED: {str(failure).partition(chr(10))[0]}"
@@ -195,13 +196,14 @@ class ShapeBench:
                 saved = {"results": self.summary, "failures": self.failures, "setup": self.setup}
                 self.arguments.json.write_text(json.dumps(saved, indent=2) + "\n")
 
-    def _case(self, name: str, scale: float) -> Case:
-        shape = SHAPES[name].scaled(scale)
-        return Case(self, shape, self.folder / f"{name}-{shape.rows}")
+    def _case(self, name: str, is_larger: bool) -> Case:
+        shape = SHAPES[name].scaled(self.arguments.scale / (1 if is_larger else SIZE_STEP))
+        cap = self.arguments.flink_cap if is_larger else SHORTEST_FLINK_CAP  # No verdict needs it.
+        return Case(self, shape, self.folder / f"{name}-{shape.rows}", cap)
 
-    def _try(self, name: str, scale: float) -> Trial:
+    def _try(self, name: str, is_larger: bool) -> Trial:
         with contextlib.ExitStack() as stack:
-            case = self._case(name, scale)
+            case = self._case(name, is_larger)
             stack.callback(case.source.server.destroy)
             if not self.arguments.keep:
                 stack.callback(shutil.rmtree, case.folder, ignore_errors=True)
@@ -212,9 +214,7 @@ class ShapeBench:
 
 def main() -> None:
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory(prefix="cdclake-bench-") as scratch, Servers() as servers:
-        folder = (arguments.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
+    with workplace(arguments.keep) as (servers, folder):
         bench = ShapeBench(arguments, servers, folder)
         if arguments.hold:
             bench.hold()
@@ -223,9 +223,9 @@ def main() -> None:
         finally:
             if bench.flink:
                 bench.flink.close()
-    if bench.summary:
-        print(shape_report.markdown(bench.summary), end="\n\n")
-    print(bullets(bench.failures | bench.setup))
+            if bench.summary:  # Also after Ctrl-C.
+                print(shape_report.markdown(bench.summary), end="\n\n")
+            print(bullets(bench.failures | bench.setup))
     if bench.failures:
         raise BenchError(f"no figures for {', '.join(bench.failures)}")
 

@@ -1,5 +1,6 @@
 """The peer on the shapes: the headline's tuned job, in one JVM that stays warm from job to job."""
 
+import math
 import shutil
 from pathlib import Path
 
@@ -7,11 +8,13 @@ import flink
 from jvm import Resident
 from lakes import Lake
 from measure import BenchError, Run, log_tail, wait_for_rest
+from shape_report import AT_LEAST, ESTIMATED, MEASURED
 from shape_source import ShapeSource
 from workload import NAME, Column
 
 HEAP = "-Xmx6g"  # The headline's would not hold the open files of 1,000 partitions.
 PATIENCE_SECONDS = 90  # For a job to start and to be cancelled.
+LEAST_SHARE = 0.02
 
 
 class WarmFlink:
@@ -26,7 +29,7 @@ class WarmFlink:
     def run(self, job: Path, records: int, cap_seconds: float) -> dict[str, int]:
         """Gives SqlJob's timing. Afterwards nothing of the job competes with the timed programs."""
         try:
-            question = f"{records} {round(cap_seconds * 1000)} {job}"
+            question = f"{records} {math.ceil(cap_seconds * 1000)} {job}"
             timing = self._jvm.ask(question, cap_seconds + PATIENCE_SECONDS)
         except BenchError as failure:
             raise BenchError(f"{failure}; {log_tail(self._log)}") from None
@@ -39,7 +42,7 @@ class WarmFlink:
 
 
 class ShapeFlink:
-    """Each run comes with whether its time is an estimate."""
+    """Each run comes with the mark that its time has in the report."""
 
     def __init__(
         self, jvm: WarmFlink, folder: Path, lake_type: type[Lake], source: ShapeSource
@@ -58,10 +61,10 @@ class ShapeFlink:
         """Whether its lake must equal the source."""
         return self._finished == {"load", "catch-up"} and self._shape.table_count == 1
 
-    def load(self, cap_seconds: float) -> tuple[Run, bool]:
+    def load(self, cap_seconds: float) -> tuple[Run, str]:
         return self._run("load", {"scan.startup.mode": "snapshot"}, None, cap_seconds)
 
-    def catch_up(self, cap_seconds: float) -> tuple[Run, bool]:
+    def catch_up(self, cap_seconds: float) -> tuple[Run, str]:
         file, offset = self._source.backlog_start
         startup = {
             "scan.startup.mode": "specific-offset",
@@ -92,22 +95,22 @@ class ShapeFlink:
 
     def _run(
         self, name: str, startup: dict[str, str], records: int | None, cap_seconds: float
-    ) -> tuple[Run, bool]:
+    ) -> tuple[Run, str]:
         job = self._folder / name
         flink.write_job(job, flink.CLUSTER, self._script(startup))
         timing = self._jvm.run(job, records or 0, cap_seconds)
         if timing["is_capped"]:
-            ms = _estimated_ms(timing, records or self._shape.rows)
+            ms, mark = _estimate_ms(timing, records or self._shape.rows)
         else:
-            ms = self.lake.last_commit_ms() - timing["running_ms"]
+            ms, mark = self.lake.last_commit_ms() - timing["running_ms"], MEASURED
             self._finished.add(name)
-        return Run(ms / 1000, timing["cpu_ms"] / 1000, peak_bytes=0), timing["is_capped"]
+        return Run(ms / 1000, timing["cpu_ms"] / 1000, peak_bytes=0), mark
 
 
-def _estimated_ms(timing: dict[str, int], records: int) -> float:
+def _estimate_ms(timing: dict[str, int], records: int) -> tuple[float, str]:
     """When the source would have emitted all, at its rate since the first record. That leaves out
-    the commit. With too few records to give a rate, it is only the time so far."""
-    if timing["emitted"] * 50 < records:
-        return timing["elapsed_ms"]
+    the commit, so with all emitted, or too few to give a rate, there is only the time so far."""
+    if not records * LEAST_SHARE <= timing["emitted"] < records:
+        return timing["elapsed_ms"], AT_LEAST
     busy_ms = timing["elapsed_ms"] - timing["silent_ms"]
-    return timing["silent_ms"] + busy_ms * max(records / timing["emitted"], 1)
+    return timing["silent_ms"] + busy_ms * records / timing["emitted"], ESTIMATED

@@ -11,6 +11,7 @@ TIMES_FLINK = 8
 SHARE_OF_DRAIN = 0.65
 SIZE_STEP = 10
 LONGEST_GROWTH = 12
+MEASURED, ESTIMATED, AT_LEAST, FAILED = "", "~", ">", "failed"  # What is known of a Flink job.
 
 
 @dataclass
@@ -19,8 +20,7 @@ class Trial:
 
     shape: Shape
     results: dict[Entry, Result] = field(default_factory=dict)
-    estimated: set[Entry] = field(default_factory=set)  # Flink jobs that were stopped.
-    failed: set[Entry] = field(default_factory=set)  # And those that failed.
+    marks: dict[Entry, str] = field(default_factory=dict)
 
 
 def _figures(name: str, trial: Trial, own: Entry) -> dict[str, Any]:
@@ -37,8 +37,7 @@ def _figures(name: str, trial: Trial, own: Entry) -> dict[str, Any]:
         "memory_limit": trial.shape.memory_limit_mib * MIB,
         "drain_seconds": trial.results[Entry(own.phase, NO_LAKE, DRAIN)].seconds,
         "flink_seconds": trial.results[peer].seconds if peer in trial.results else None,
-        "flink_is_estimated": peer in trial.estimated,
-        "flink_failed": peer in trial.failed,
+        "flink_mark": trial.marks.get(peer, ABSENT),
         "runs": [asdict(run) for run in result.runs],
     }
 
@@ -47,14 +46,15 @@ def _verdict(smaller: dict[str, Any], larger: dict[str, Any]) -> str:
     """Speed is judged at the larger size, where Flink's fixed costs weigh least."""
     seconds, flink = larger["seconds"], larger["flink_seconds"]
     is_at_limit = larger["drain_seconds"] / seconds >= SHARE_OF_DRAIN
+    is_fast = is_at_limit or (flink is not None and flink / seconds >= TIMES_FLINK)
     misses = {
-        "speed": not is_at_limit and flink is not None and flink / seconds < TIMES_FLINK,
+        "speed": not is_fast and larger["flink_mark"] in (MEASURED, ESTIMATED),
         "memory": max(smaller["peak_bytes"], larger["peak_bytes"]) > larger["memory_limit"],
         "growth": seconds / smaller["seconds"] > LONGEST_GROWTH,
     }
     if any(misses.values()):
         return "missed: " + ", ".join(target for target, missed in misses.items() if missed)
-    return "met" if is_at_limit or flink is not None else "speed not judged"
+    return "met" if is_fast else "speed not judged"
 
 
 def summarize(name: str, small: Trial, large: Trial) -> list[dict[str, Any]]:
@@ -69,8 +69,7 @@ def summarize(name: str, small: Trial, large: Trial) -> list[dict[str, Any]]:
 
 def _row(figures: dict[str, Any], growth: str, verdict: str) -> dict[str, str]:
     seconds, flink = figures["seconds"], figures["flink_seconds"]
-    no_time = "failed" if figures["flink_failed"] else ABSENT
-    about = "~" if figures["flink_is_estimated"] else ""
+    mark = figures["flink_mark"]
     return {
         "Shape": figures["shape"],
         "Phase": figures["phase"],
@@ -79,9 +78,9 @@ def _row(figures: dict[str, Any], growth: str, verdict: str) -> dict[str, str]:
         "Seconds": f"{seconds:.2f}",
         "CPU-s": f"{figures['cpu_seconds']:.2f}",
         "Drain s": f"{figures['drain_seconds']:.2f}",
-        "Flink s": no_time if flink is None else f"{about}{flink:.1f}",
+        "Flink s": mark if flink is None else f"{mark}{flink:.1f}",
         "Of drain": f"{figures['drain_seconds'] / seconds:.0%}",
-        "x Flink": ABSENT if flink is None else f"{about}{flink / seconds:.1f}",
+        "x Flink": ABSENT if flink is None else f"{mark}{flink / seconds:.1f}",
         "Peak MiB": f"{figures['peak_bytes'] // MIB} of {figures['memory_limit'] // MIB}",
         "Growth": growth,
         "Verdict": verdict,
