@@ -147,6 +147,11 @@ static bool read_line(struct reading *reading, const char *line, enum group *gro
 {
     if (!*line || strchr("#;", *line))
         return true;
+    /* It would hide a group or an option, such as ssl-mode, from us. */
+    if (memmem(line, strcspn(line, *group == GROUP_OTHER ? "=#" : "'\"#"), NO_BREAK_SPACE,
+               strlen(NO_BREAK_SPACE)))
+        return error_set(err, ERROR_CONFIG,
+                         "it has a no-break space; retype it, or quote the value");
     if (*line == '!')
         return read_directive(reading, line, err);
     if (*line == '[')

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 
 #define TEXT_BLANKS " \t\r\n"
+#define NO_BREAK_SPACE "\xc2\xa0" /* Text copied from a web page is full of them. */
 
 /* The first `len` bytes without blanks at either end. The caller frees it. */
 char *text_trimmed(const char *text, size_t len);

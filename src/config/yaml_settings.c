@@ -12,7 +12,6 @@
 #define MAX_KEY_BYTES 1000
 #define MAX_EXPANDED_BYTES (4 * MIB)
 
-#define NO_BREAK_SPACE "\xc2\xa0" /* Text copied from a web page is full of them. */
 #define QUOTE_IT "put the value in single quotes"
 
 static const struct hint {

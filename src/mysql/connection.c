@@ -63,6 +63,9 @@ static const struct {
     {ERROR_INTERACTION_TIMEOUT, ERROR_TRANSIENT, NULL},
     {ER_ACCESS_DENIED_ERROR, ERROR_CONFIG, "check source.username and source.password"},
     {ER_ACCESS_DENIED_NO_PASSWORD_ERROR, ERROR_CONFIG, "check source.username and source.password"},
+    /* MySQL answers a user that does not exist as if it had some plugin or other. */
+    {ER_PLUGIN_IS_NOT_LOADED, ERROR_CONFIG,
+     "check source.username, or have that user identified with caching_sha2_password"},
     {ER_HOST_NOT_PRIVILEGED, ERROR_CONFIG, "create the user for this host"},
     {ERROR_ACCOUNT_LOCKED, ERROR_CONFIG, "unlock it with ALTER USER"},
     {ER_SPECIFIC_ACCESS_DENIED_ERROR, ERROR_CONFIG,

@@ -184,6 +184,8 @@ static void refuses_with_the_remedy_and_no_password(void **state)
         save("bad.cnf", files[i][0]);
         assert_refused("--defaults-file bad.cnf", files[i][1]);
     }
+    save("bad.cnf", "[client]\nssl-mode\xc2\xa0= REQUIRED\n");
+    assert_refused("--defaults-file bad.cnf", "line 2: it has a no-break space");
     save_bytes("bad.cnf", (struct span){(const uint8_t *)"\xff\xfe[\0c\0", 6});
     assert_refused("--defaults-file bad.cnf", "save it as UTF-8");
     chmod("bad.cnf", 0666);
