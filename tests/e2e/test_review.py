@@ -228,6 +228,14 @@ def test_buckets_in_the_lake_count_and_our_own_jobs_are_left_in_peace(db, pipeli
 
 
 @paimon_only
+def test_the_last_rule_for_a_chunk_key_holds(db, pipeline):
+    db.create("t", rows=5)
+    rules = rf"{db.name}.\.*:id;{db.name}.t:v"
+    pipeline.configure(source={"scan.incremental.snapshot.chunk.key-column": rules})
+    assert review(pipeline.file, "--for", "flink")["tables"]["t"]["chunks"]["key"] == "v"
+
+
+@paimon_only
 def test_shards_that_share_keys_are_reported_only_where_rows_would_be_lost(db, pipeline):
     for name in ("t1", "t2"):
         db.create(name, rows=5)

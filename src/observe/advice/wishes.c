@@ -5,6 +5,7 @@
 
 #include "config/column_rules.h"
 #include "config/environment.h"
+#include "config/table_pattern.h"
 #include "config/text.h"
 #include "observe/advice/written.h"
 
@@ -113,28 +114,35 @@ void wishes_free(struct wishes *wishes)
     choice_free(&wishes->partition_by);
 }
 
+/* NULL if the command line asks for nothing. */
 static const struct strings *choose(const struct column_choice *choice,
-                                    const struct column_rules *configured,
                                     const struct table_advice *table, bool *is_for_all)
 {
-    const struct strings *ruled = column_rules_find(&choice->rules, table->database, table->name);
-
-    if ((*is_for_all = choice->for_all.count > 0))
-        return &choice->for_all;
-    return ruled ? ruled : column_rules_find(configured, table->database, table->name);
+    *is_for_all = choice->for_all.count > 0;
+    return *is_for_all ? &choice->for_all
+                       : column_rules_find(&choice->rules, table->database, table->name);
 }
 
 const char *wishes_chunk_key(const struct wishes *wishes, const struct table_advice *table,
                              bool *is_for_all)
 {
-    const struct strings *columns =
-        choose(&wishes->chunk_key, &wishes->pipeline->source.chunk_keys, table, is_for_all);
+    const struct column_rules *rules = &wishes->pipeline->source.chunk_keys;
+    const struct strings *columns = choose(&wishes->chunk_key, table, is_for_all);
 
+    /* In Flink CDC the last rule that matches holds. */
+    for (size_t i = rules->count; !columns && i-- > 0;) {
+        if (table_pattern_matches(rules->items[i].tables, table->database, table->name))
+            columns = &rules->items[i].columns;
+    }
     return columns ? columns->items[0] : NULL;
 }
 
 const struct strings *wishes_partition_terms(const struct wishes *wishes,
                                              const struct table_advice *table, bool *is_for_all)
 {
-    return choose(&wishes->partition_by, &wishes->pipeline->sink.partition_keys, table, is_for_all);
+    const struct strings *terms = choose(&wishes->partition_by, table, is_for_all);
+
+    return terms ? terms
+                 : column_rules_find(&wishes->pipeline->sink.partition_keys, table->database,
+                                     table->name);
 }
