@@ -17,6 +17,7 @@ _cdclake_checks() {
 # Fails unless the option takes a value.
 _cdclake_value() {
     case $1 in
+    --adopt) _cdclake_words "position reload" ;;
     --emit) _cdclake_words "yaml flink-sql" ;;
     --format) _cdclake_words "yaml sql" ;;
     --for) _cdclake_words "flink cdclake" ;;
@@ -44,8 +45,10 @@ _cdclake_options() {
 
     echo --help --version
     case $1 in
-    run) echo --until-caught-up --standby ;;
-    validate | status) echo --json ;;
+    run) echo --until-caught-up --standby --adopt ;;
+    validate) echo --json --adopt ;;
+    status) echo --json ;;
+    export-flink) echo --format ;;
     verify) echo --json --repair ;;
     compact) echo --json --dry-run --full --rescale --warehouse ;;
     export-flink) echo --format ;;
