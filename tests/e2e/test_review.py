@@ -278,6 +278,15 @@ def test_a_running_job_tells_what_its_script_leaves_to_the_cluster(db, tmp_path)
         with submit(cluster, 3) as running:
             running.await_running()
             found = review(job, "--flink", cluster.url)["found"]
+            for key in range(100, 106):
+                db.sql(f"INSERT INTO t (id) VALUES ({key})")
+                count = len(list(tmp_path.glob("lake/d.db/t/snapshot/snapshot-*")))
+                running.wait_until(
+                    (tmp_path / f"lake/d.db/t/snapshot/snapshot-{count + 1}").exists, "a commit"
+                )
+        by_lake = review(job)
+        assert "job-checkpointing" not in by_lake["found"] and by_lake["tables"]["t"]["lake"]
+        assert "since Flink has written its tables" in Analyzer(tmp_path, job).run().output
         assert "job-checkpointing" not in found
         assert (
             "cluster takes a checkpoint every 5" in found["job-checkpoint-interval"][0]["evidence"]

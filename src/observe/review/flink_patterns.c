@@ -53,7 +53,8 @@ static size_t expand_range(const char *range, size_t atom, struct buf *out)
             buf_printf(out, "%s?", repeated);
     }
     free(repeated);
-    return *end == '}' ? (size_t)(end + 1 - range) : 0;
+    /* A lazy or possessive mark would fall on the last copy alone. */
+    return *end == '}' ? (size_t)(end + 1 - range) + (end[1] == '?' || end[1] == '+') : 0;
 }
 
 static void append_token(const char *token, size_t len, struct buf *out)

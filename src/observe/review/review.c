@@ -45,7 +45,7 @@ static enum job_runner find_runner(struct facts *facts)
 
         facts->was_run_by_us |= lake && lake->is_ours;
         has_flink_table |=
-            table_is_foreign(&facts->tables[i]) && lake->inspection.is_written_by_flink;
+            lake && table_is_foreign(&facts->tables[i]) && lake->inspection.is_written_by_flink;
     }
     if (facts->advice && facts->advice->asked_runner != RUNNER_ANY)
         return because(facts, facts->advice->asked_runner, "you asked for that");

@@ -55,12 +55,12 @@ static void judge_pipeline_key(struct judge *judge, const struct setting *settin
     bool is_in_section = strchr(setting->key, '.') && !text_after(setting->key, "pipeline.model");
     bool is_of_sink = text_after(setting->key, "sink.");
 
-    if (!is_in_section && !options_have_group(setting->key) &&
-        !review_key_is_known(setting->key, FORM_PIPELINE))
-        reject_unknown(judge, setting);
-    else if (!is_in_section)
+    if (!is_in_section) {
+        if (!options_have_group(setting->key) && !review_key_is_known(setting->key, FORM_PIPELINE))
+            reject_unknown(judge, setting);
         return;
-    else if (setting->shape == SETTING_GROUP)
+    }
+    if (setting->shape == SETTING_GROUP)
         reject(judge, setting, "opens a nested map, which Flink CDC cannot parse",
                xasprintf("write each key in full, as %s.KEY: VALUE", short_key(setting).text));
     else if (setting->shape == SETTING_LIST && !lists_schema_changes(setting))
