@@ -187,7 +187,7 @@ def test_a_clone_builds_installs_and_syncs_once_it_is_gone(db, pipeline, tmp_pat
     clone = tmp_path / "clone"
     run("git", "clone", ROOT.as_uri(), clone)
     cached = os.environ | {"CMAKE_C_COMPILER_LAUNCHER": "ccache", "CCACHE_BASEDIR": str(clone)}
-    run("cmake", "-B", "build", cwd=clone, env=cached)
+    run("cmake", "-B", "build", "-DCDCLAKE_WERROR=ON", cwd=clone, env=cached)
     run("cmake", "--build", "build", "--parallel", "2", cwd=clone, env=cached)
     run("cmake", "--install", "build", "--prefix", tmp_path / "prefix", cwd=clone)
     run("rm", "-rf", clone)

@@ -221,9 +221,8 @@ def test_buckets_in_the_lake_count_and_our_own_jobs_are_left_in_peace(db, pipeli
     idle, kept = found["job-buckets"]
     assert "1 bucket for 2 writers" in idle["evidence"] and "keeps its own: 1" in kept["evidence"]
 
-    pipeline.configure(pipeline={"user-defined-function": None})
     _, *rescale = shlex.split(re.search("`(.*)`", idle["fix"])[1])
-    subprocess.run([program(), *rescale], env=pipeline.environment, check=True)
+    subprocess.run([program(), *rescale], check=True)
     assert "job-buckets" not in review(pipeline.file, "--for", "flink")["found"]
 
 

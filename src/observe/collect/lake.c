@@ -88,7 +88,8 @@ static bool list_tables(struct reading *reading, struct error *err)
         struct strings *databases = &reading->databases[i], *names = &reading->names[i];
 
         if (!open_catalog(reading, i, err) ||
-            !outlet_list(reading->lakes[i], &subject->pipeline, databases, names, err))
+            !outlet_list(reading->lakes[i], &subject->pipeline, databases, names, err) ||
+            !lake_list_renamed(reading->round, reading->lakes[i], databases, names, err))
             return false;
         for (size_t j = 0; j < names->count; j++) {
             if (pipeline_selects(&subject->pipeline, databases->items[j], names->items[j]))
@@ -98,6 +99,14 @@ static bool list_tables(struct reading *reading, struct error *err)
     }
     if (reading->entry_count > 0)
         qsort(reading->entries, reading->entry_count, sizeof *reading->entries, compare_entries);
+
+    size_t kept = 0;
+
+    for (size_t i = 0; i < reading->entry_count; i++) {
+        if (kept == 0 || compare_entries(&reading->entries[kept - 1], &reading->entries[i]) != 0)
+            reading->entries[kept++] = reading->entries[i];
+    }
+    reading->entry_count = kept;
     return true;
 }
 

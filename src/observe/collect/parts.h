@@ -109,4 +109,13 @@ int64_t wait_since(json_t *waits, const char *key, int64_t changed_at_ms, int64_
 void facts_join_flink(struct facts *facts, json_t *waits);
 void facts_place_in_binlog(struct facts *facts);
 
+/* Adds the source's tables whose routes lead to a table of the lake. Some may be listed already. */
+MUST_CHECK bool lake_list_renamed(const struct round *round, struct lake *lake,
+                                  struct strings *databases, struct strings *tables,
+                                  struct error *err);
+
+#define SOURCE_TABLE_NAMES                                                                         \
+    "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA NOT IN "    \
+    "('mysql', 'sys', 'information_schema', 'performance_schema')"
+
 #endif

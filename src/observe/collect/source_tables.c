@@ -44,11 +44,7 @@ static bool read_statistics(struct connection *connection, const struct pipeline
     struct strings databases = {0};
     struct buf sql = {0};
 
-    if (!connection_query(connection,
-                          "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
-                          "WHERE TABLE_SCHEMA NOT IN "
-                          "('mysql', 'sys', 'information_schema', 'performance_schema')",
-                          rows, err))
+    if (!connection_query(connection, SOURCE_TABLE_NAMES, rows, err))
         return false;
     buf_append_text(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, "
                           "UNIX_TIMESTAMP(UPDATE_TIME), UNIX_TIMESTAMP(CREATE_TIME) "

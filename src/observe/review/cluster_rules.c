@@ -137,15 +137,34 @@ static bool fills_writers(const struct facts *facts, const struct table_advice *
     return review_is_of_script(facts) || table->rows > facts->advice->rows / 2;
 }
 
+/* By its own name in its warehouse where that will do, since `compact` may not take the file. */
+static void append_lake_table(const struct facts *facts, const struct table_facts *table,
+                              struct buf *out)
+{
+    const struct pipeline *pipeline = facts->pipeline;
+    struct destination to = {0};
+    bool is_in_warehouse =
+        !pipeline->has_unread_sink && pipeline->sink.catalog_type == CATALOG_HADOOP &&
+        routing_resolve(&pipeline->routing, table->database, table->name, &to, &(struct error){0});
+    char *label = is_in_warehouse ? xasprintf("%s.%s", to.database, to.table) : NULL;
+
+    buf_append_text(out, label ? "--warehouse " : facts->lake_argument);
+    if (label)
+        append_shell_word(out, pipeline->sink.warehouse);
+    buf_append_byte(out, ' ');
+    append_shell_word(out, label ? label : table->label);
+    free(label);
+    destination_free(&to);
+}
+
 static char *set_buckets(const struct facts *facts, const struct table_facts *table,
                          int64_t buckets)
 {
     struct buf fix = {0};
 
     if (table->lake) {
-        buf_printf(&fix, "stop the job, and run `cdclake compact --rescale %" PRId64 " %s ",
-                   buckets, facts->lake_argument);
-        append_shell_word(&fix, table->label);
+        buf_printf(&fix, "stop the job, and run `cdclake compact --rescale %" PRId64 " ", buckets);
+        append_lake_table(facts, table, &fix);
         buf_append_byte(&fix, '`');
     } else {
         buf_printf(&fix,
