@@ -226,6 +226,7 @@ struct flink_progress {
     const struct table_facts
         *unread_table; /* That of the oldest change it has not read, or NULL. */
     int64_t unread_since_ms;
+    int64_t unread_for_ms;        /* Up to the last sign that it still was. */
     int64_t uncommitted_since_ms; /* Since when it has given records, and the lake got no commit. */
     int64_t lag_ms;               /* Of the records that it is giving now. */
     bool is_loading;

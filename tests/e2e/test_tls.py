@@ -2,11 +2,11 @@
 
 import functools
 import re
-import subprocess
 
 import pytest
 
-from harness.environment import LOOPBACK, wait_until
+from harness.certificates import make_certificates
+from harness.environment import wait_until
 from harness.servers import GRANTS, PASSWORD
 from harness.workload import change_every_way
 
@@ -15,21 +15,8 @@ pytestmark = pytest.mark.parametrize("build", ["default", "oracle"])
 
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
-    """A folder with NAME.pem and NAME.key for two authorities and for those that `ca` signed."""
     folder = tmp_path_factory.mktemp("certificates")
-
-    def make(name, subject, *options):
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-        command += [*files, "-subj", f"/CN={subject}", *options]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("ca", "test authority")
-    make("other-ca", "another authority")
-    make("right-name", LOOPBACK, *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
-    make("wrong-name", "other.invalid", *signed, "-addext", "subjectAltName=DNS:other.invalid")
-    make("client", "client", *signed)
+    make_certificates(folder)
     return folder
 
 

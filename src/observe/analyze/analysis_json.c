@@ -3,6 +3,7 @@
 
 #include "base/json_text.h"
 #include "observe/analyze/analysis.h"
+#include "observe/flink/report.h"
 #include "observe/review/review.h"
 
 static json_t *count_if(bool is_known, uint64_t count)
@@ -203,6 +204,8 @@ void analysis_append_json(const struct analysis *analysis, struct buf *out)
     }
     put(json, "tables", tables);
     put(json, "findings", findings_to_json(&analysis->assessment.findings));
+    if (analysis->facts->flink)
+        put(json, "flink", flink_to_json(analysis->facts));
     if (advice) {
         put(json, "recommended", job_to_json(advice));
         put(json, "judged_for", json_of_text(job_runner_name(analysis->facts->runner)));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "observe/analyze/job.h"
+#include "observe/flink/report.h"
 #include "observe/review/review.h"
 
 #define MOST_LINES 40
@@ -228,7 +229,14 @@ void analysis_append_text(const struct analysis *analysis, struct buf *out)
     struct page page = page_open(out);
     size_t details = count_details(analysis);
 
-    print_headline(&page, analysis);
+    if (analysis->subject.has_source || analysis->subject.has_lake)
+        print_headline(&page, analysis);
+    if (analysis->facts->flink) {
+        char *sentence = flink_describe(analysis->facts->flink);
+
+        page_wrap(&page, INK_PLAIN, 0, sentence);
+        free(sentence);
+    }
     print_overview(&page, analysis, false);
     print_overview(&page, analysis, true);
     for (size_t i = 0; i < details; i++)

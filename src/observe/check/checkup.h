@@ -28,18 +28,6 @@ void checkup_append_list(const struct checkup *checkup, struct buf *out);
 void checkup_append_prometheus(const struct checkup *checkup, struct buf *out);
 json_t *checkup_to_json(const struct checkup *checkup);
 
-struct flink_figure {
-    const char *name;
-    const char *help;
-    double value; /* NAN if it is unknown. */
-    bool is_in_ms;
-};
-
-typedef void flink_figure_taker(void *context, const struct flink_figure *figure);
-
-/* For facts that have a Flink job. */
-void checkup_visit_flink(const struct facts *facts, flink_figure_taker *take, void *context);
-
 /* Posts the report if a check's state is another than at the last post that was accepted. */
 MUST_CHECK bool checkup_post_change(const struct checkup *checkup, struct error *err);
 

@@ -1,9 +1,9 @@
 /* A checkup as JSON. What is not known is null. */
 #include <math.h>
 
-#include "base/alloc.h"
 #include "base/json_text.h"
 #include "observe/check/checkup.h"
+#include "observe/flink/report.h"
 
 static json_t *number_if(bool is_known, uint64_t value)
 {
@@ -89,44 +89,6 @@ static json_t *engine_to_json(const struct facts *facts)
 {
     return json_pack("{s:b, s:s, s:o?}", "running", facts->engine->is_running, "condition",
                      engine_condition_name(facts->condition), "lag_ms", duration(facts->lag_ms));
-}
-
-static void add_flink_figure(void *json, const struct flink_figure *figure)
-{
-    char *key = xasprintf("%s%s", figure->name, figure->is_in_ms ? "_ms" : "");
-    double value = figure->value;
-
-    json_object_set_new(json, key,
-                        isnan(value) ? json_null()
-                        : value == floor(value) && fabs(value) < 0x1p53
-                            ? json_integer((json_int_t)value)
-                            : json_real(value));
-    free(key);
-}
-
-static json_t *flink_to_json(const struct facts *facts)
-{
-    const struct flink_job *job = facts->flink;
-    const struct offset_line *line = facts->flink_progress.furthest_back;
-    const struct standing *needed = &facts->needed;
-    struct buf position = {0};
-
-    if (line)
-        position_append_text(&line->position, &position);
-
-    json_t *json = json_pack(
-        "{s:o?, s:o?, s:o, s:o?, s:o?, s:o?, s:o?, s:b}", "id", json_of_text(job->id), "name",
-        json_of_text(job->name), "state", json_of_text(flink_state_name(job)), "last_failure",
-        json_of_text(job->failure_count > 0 ? job->failures[0].cause : NULL), "position",
-        json_of_text(line ? buf_text(&position) : NULL), "position_unknown_because",
-        json_of_text(job->positions->unknown_because), "binlog_loss_in_ms",
-        duration(needed->kind == STANDING_LOST ? 0 : needed->loss_in_ms), "binlog_loss_is_estimate",
-        needed->is_estimate);
-
-    checkup_visit_flink(facts, add_flink_figure, json);
-    json_object_set_new(json, "running", json_boolean(job->condition == FLINK_RUNNING));
-    buf_free(&position);
-    return json;
 }
 
 json_t *checkup_to_json(const struct checkup *checkup)

@@ -170,13 +170,13 @@ static void append_limit(struct buf *out, const struct rule *rule, double limit)
 
 void checkup_append_list(const struct checkup *checkup, struct buf *out)
 {
-    buf_printf(out, "%-21s %-11s %-11s %s\n", "CHECK", "WARNING", "CRITICAL", "MEASURES");
+    buf_printf(out, "%-22s %-11s %-11s %s\n", "CHECK", "WARNING", "CRITICAL", "MEASURES");
     for (size_t i = 0; i < rule_count(); i++) {
         const struct outcome *outcome = &checkup->options->assessment.outcomes[i];
 
         if (!outcome->is_chosen)
             continue;
-        buf_printf(out, "%-21s ", outcome->rule->id);
+        buf_printf(out, "%-22s ", outcome->rule->id);
         append_limit(out, outcome->rule, outcome->thresholds.warning);
         append_limit(out, outcome->rule, outcome->thresholds.critical);
         buf_printf(out, "%s\n", outcome->rule->title);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "observe/check/checkup.h"
+#include "observe/flink/report.h"
 
 /* Both give NAN where it is not known. */
 typedef double outcome_figure(const struct outcome *outcome);
@@ -191,7 +192,7 @@ void checkup_append_prometheus(const struct checkup *checkup, struct buf *out)
     add_checks(&page, assessment, "check_value",
                "The worst that a check measured, in seconds, bytes or as a number.", value_of);
     if (checkup->facts && checkup->facts->flink)
-        checkup_visit_flink(checkup->facts, add_flink_figure, &page);
+        flink_list_figures(checkup->facts, add_flink_figure, &page);
     if (checkup->facts)
         add_tables(&page, checkup->facts, assessment);
     buf_free(&page.subject);

@@ -145,16 +145,22 @@ static bool choose(struct visit *visit, const json_t *jobs, struct error *err)
 /* A job on a cluster of its own takes the cluster with it, so silence is a finding. */
 static bool note_unreachable(struct visit *visit, struct error *err)
 {
+    bool is_secure = text_after(visit->target->url, "https://") != NULL;
+
     if (err->kind == ERROR_TRANSIENT) {
+        /* A server that wants a certificate may just hang up. */
+        bool may_lack_cert = is_secure && visit->status == 0 && !visit->target->cert_file;
+
         visit->job->condition = FLINK_UNREACHABLE;
         visit->job->absent_because =
-            xasprintf("%s; check the JobManager and the way to it", err->message);
+            xasprintf("%s; check the JobManager and the way to it%s", err->message,
+                      may_lack_cert ? ", and whether it needs --flink-cert" : "");
         return true;
     }
 
     struct error cause = *err;
 
-    if (visit->status == 0 && text_after(visit->target->url, "https://"))
+    if (visit->status == 0 && is_secure)
         return error_set(err, ERROR_CONFIG, "%.*s; check --flink-ca, --flink-cert and --flink-key",
                          (int)strcspn(cause.message, ";"), cause.message);
     if (!strstr(cause.message, "; "))

@@ -15,6 +15,7 @@
 #define FRESH_MS 12000
 #define USABLE_MS 300000
 #define POLL_MS 200
+#define FETCH_POLLS 2
 #define LONGEST_WAIT_MS 12000
 
 #define CDC_METRIC ".currentFetchEventTimeLag"
@@ -193,9 +194,14 @@ static bool await_sources(struct visit *visit, struct error *err)
     int64_t age_ms = 0;
     bool ok;
 
-    while (!((ok = read_sources(visit, &age_ms, err)) && age_ms <= FRESH_MS) &&
-           visit->status == 200 && visit_time_left(visit) > 0 && clock_steady_ms() < until_ms)
+    /* With no round to follow, it is worth a moment to wait for the fetch that we have set off. */
+    for (int polls = visit->round->options->interval_ms > 0 ? FETCH_POLLS : 0;; polls++) {
+        ok = read_sources(visit, &age_ms, err);
+        if ((ok && age_ms <= (polls < FETCH_POLLS ? FLINK_SLACK_MS : FRESH_MS)) ||
+            visit->status != 200 || clock_steady_ms() >= until_ms)
+            break;
         clock_sleep_ms(POLL_MS);
+    }
     if (!ok)
         return false;
     if (visit->job->condition != FLINK_RUNNING)

@@ -5,7 +5,7 @@
 
 #include "observe/flink/offset_line.h"
 
-#define FLINK_NOT_RUNNING "the Flink job is not running"
+#define FLINK_NOT_RUNNING "the Flink job is not seen to run, so not all of it can be measured"
 
 /* A chain of operators. Its figures are negative where they are unknown. */
 struct flink_task {

@@ -32,8 +32,9 @@ static bool logs_all_tables(const struct flink_positions *positions)
     return has_all;
 }
 
+/* Sets until when it is known to have been unread. */
 static int64_t first_unread_change(const struct flink_job *job, const struct table_facts *table,
-                                   bool is_certain, json_t *waits)
+                                   bool is_certain, json_t *waits, int64_t *until_ms)
 {
     const struct flink_positions *positions = job->positions;
     int64_t read_at_ms = job->newest_read_ms + FLINK_SLACK_MS;
@@ -49,15 +50,17 @@ static int64_t first_unread_change(const struct flink_job *job, const struct tab
 
     int64_t since_ms = wait_since(waits, buf_text(&key), table->source->updated_at_ms, read_at_ms);
 
+    *until_ms = job->sampled_at_ms;
     for (size_t i = 0; i < positions->unread_count; i++) {
         const struct flink_unread *unread = &positions->unread[i];
 
-        if (strcmp(unread->label, table->label) == 0 && flink_has_not_read(job, unread->since_ms) &&
-            (since_ms == 0 || unread->since_ms < since_ms))
-            since_ms = unread->since_ms;
+        if (strcmp(unread->label, table->label) != 0 || !flink_has_not_read(job, unread->since_ms))
+            continue;
+        since_ms = since_ms == 0 ? unread->since_ms : MIN(since_ms, unread->since_ms);
+        *until_ms = MAX(*until_ms, positions->checkpoint_at_ms);
     }
     buf_free(&key);
-    return since_ms < job->sampled_at_ms ? since_ms : 0;
+    return since_ms < *until_ms ? since_ms : 0;
 }
 
 /* A server holds other tables too, so one counts only if the log, the user or the lake names it. */
@@ -75,10 +78,12 @@ static void find_unread(struct facts *facts, json_t *waits)
         table->is_read_by_flink =
             table->source && (is_certain || (is_open && table_is_foreign(table)));
         progress->table_count += table->is_read_by_flink;
+        if (table->is_read_by_flink && !facts->parts[PART_LAKE].is_wanted)
+            table->phase = "foreign";
         if (!table->is_read_by_flink || job->source_count == 0)
             continue;
 
-        int64_t since_ms = first_unread_change(job, table, is_certain, waits);
+        int64_t until_ms, since_ms = first_unread_change(job, table, is_certain, waits, &until_ms);
 
         if (since_ms == 0)
             continue;
@@ -87,6 +92,7 @@ static void find_unread(struct facts *facts, json_t *waits)
         if (!progress->unread_table || since_ms < progress->unread_since_ms) {
             progress->unread_table = table;
             progress->unread_since_ms = since_ms;
+            progress->unread_for_ms = until_ms - since_ms;
         }
     }
     progress->may_read_more = is_open && !facts->names_tables && !facts->holdings->parts[PART_LAKE];
@@ -109,9 +115,8 @@ static void describe_lag(struct facts *facts)
     }
     if (has_read_all && !progress->is_loading)
         progress->lag_ms = MAX(progress->lag_ms, 0);
-    facts->lag_ms = progress->unread_table
-                        ? MAX(progress->lag_ms, job->sampled_at_ms - progress->unread_since_ms)
-                        : progress->lag_ms;
+    facts->lag_ms =
+        progress->unread_table ? MAX(progress->lag_ms, progress->unread_for_ms) : progress->lag_ms;
 }
 
 void facts_join_flink(struct facts *facts, json_t *waits)

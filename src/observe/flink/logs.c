@@ -200,7 +200,7 @@ static const struct checkpoint_span *search_host(struct search *search, const ch
 
     if (!answer)
         error_prefix(&search->obstacle, "the TaskManager lists no logs");
-    for (size_t i = 0; !found && i < count; i++) {
+    for (size_t i = 0; !found && i < count && visit_time_left(search->visit) > 0; i++) {
         if (read_file(search, host, &files[i]))
             found = settle(search);
     }

@@ -158,28 +158,34 @@ static void judge_checkpoint_failures(struct judge *judge, const struct facts *f
                              figure_duration(checkpoints->timeout_ms).text));
 }
 
-static void report_stall(struct judge *judge, const struct facts *facts, enum severity severity)
+static void judge_stall(struct judge *judge, const struct facts *facts,
+                        const struct table_facts *table)
 {
     const struct flink_job *job = facts->flink;
     const struct flink_progress *progress = &facts->flink_progress;
+    enum severity severity = table == progress->unread_table
+                                 ? judge_measure(judge, in_seconds(progress->unread_for_ms))
+                                 : SEVERITY_OK;
     struct buf evidence = {0};
 
-    buf_printf(&evidence, "the job is RUNNING, but has not read the change made to %s %s ago",
-               progress->unread_table->label, figure_since(facts, progress->unread_since_ms).text);
+    if (!severity)
+        return;
+    buf_printf(&evidence, "the job is RUNNING, but has not read a change made %s ago",
+               figure_since(facts, progress->unread_since_ms).text);
     if (job->source_count == 1)
         buf_printf(&evidence, ": its source has given nothing for %s",
                    figure_since(facts, job->newest_read_ms).text);
     if (job->checkpoints.ended_at_ms > progress->unread_since_ms)
         buf_append_text(&evidence, ", while checkpoints complete");
-    if (progress->unread_table->lake && table_last_write_ms(progress->unread_table) > 0)
+    if (table->lake && table_last_write_ms(table) > 0)
         buf_printf(&evidence, ", and the lake's last commit was %s ago",
-                   figure_since(facts, table_last_write_ms(progress->unread_table)).text);
+                   figure_since(facts, table_last_write_ms(table)).text);
     judge_find(judge, severity, buf_take_text(&evidence),
                xstrdup("check its link to the source and the TaskManager's log, and restart it "
                        "from its last checkpoint"));
 }
 
-static void judge_stall(struct judge *judge, const struct facts *facts)
+static void judge_stall_scope(struct judge *judge, const struct facts *facts)
 {
     const struct flink_progress *progress = &facts->flink_progress;
 
@@ -197,14 +203,8 @@ static void judge_stall(struct judge *judge, const struct facts *facts)
                             "be told from a quiet source; name the job's server and tables");
         return;
     }
-
-    enum severity severity = judge_measure(
-        judge,
-        progress->unread_table ? in_seconds(job->sampled_at_ms - progress->unread_since_ms) : 0);
-
-    if (severity && progress->unread_table)
-        report_stall(judge, facts, severity);
-    else if (progress->may_read_more)
+    judge_measure(judge, 0);
+    if (progress->may_read_more)
         judge_say(judge, SEVERITY_NOTE,
                   "Flink's log names only three tables of a source; name the job's tables, so "
                   "that a stall shows in any of them");
@@ -293,7 +293,8 @@ static const struct rule rules[] = {
      .uses = LAKE,
      .unit = MEASURE_SECONDS,
      .thresholds = {.warning = 2 * MINUTES, .critical = 10 * MINUTES},
-     .judge = judge_stall},
+     .judge = judge_stall_scope,
+     .judge_table = judge_stall},
     {.id = "flink-lag",
      .title = "the age of the changes that the job is reading",
      .audiences = FOR_CHECK | FOR_ANALYZE,

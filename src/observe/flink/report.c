@@ -1,14 +1,17 @@
-/* The figures of a Flink job that the JSON and the Prometheus report both give. */
+#include "observe/flink/report.h"
+
 #include <math.h>
 
-#include "observe/check/checkup.h"
+#include "base/alloc.h"
+#include "base/json_text.h"
+#include "observe/figures.h"
 
 static double number_if(bool is_known, double value)
 {
     return is_known ? value : NAN;
 }
 
-void checkup_visit_flink(const struct facts *facts, flink_figure_taker *take, void *context)
+void flink_list_figures(const struct facts *facts, flink_figure_taker *take, void *context)
 {
     const struct flink_job *job = facts->flink;
     const struct flink_checkpoints *checkpoints = &job->checkpoints;
@@ -48,4 +51,58 @@ void checkup_visit_flink(const struct facts *facts, flink_figure_taker *take, vo
 
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         take(context, &figures[i]);
+}
+
+static void add_flink_figure(void *json, const struct flink_figure *figure)
+{
+    char *key = xasprintf("%s%s", figure->name, figure->is_in_ms ? "_ms" : "");
+    double value = figure->value;
+
+    json_object_set_new(json, key,
+                        isnan(value) ? json_null()
+                        : value == floor(value) && fabs(value) < 0x1p53
+                            ? json_integer((json_int_t)value)
+                            : json_real(value));
+    free(key);
+}
+
+json_t *flink_to_json(const struct facts *facts)
+{
+    const struct flink_job *job = facts->flink;
+    const struct offset_line *line = facts->flink_progress.furthest_back;
+    const struct standing *needed = &facts->needed;
+    int64_t loss_ms = needed->kind == STANDING_LOST ? 0 : needed->loss_in_ms;
+    struct buf position = {0};
+
+    if (line)
+        position_append_text(&line->position, &position);
+
+    json_t *json = json_pack(
+        "{s:o?, s:o?, s:o, s:o?, s:o?, s:o?, s:o?, s:b}", "id", json_of_text(job->id), "name",
+        json_of_text(job->name), "state", json_of_text(flink_state_name(job)), "last_failure",
+        json_of_text(job->failure_count > 0 ? job->failures[0].cause : NULL), "position",
+        json_of_text(line ? buf_text(&position) : NULL), "position_unknown_because",
+        json_of_text(job->positions->unknown_because), "binlog_loss_in_ms",
+        loss_ms == TIME_UNKNOWN || loss_ms == TIME_NEVER ? NULL : json_integer(loss_ms),
+        "binlog_loss_is_estimate", needed->is_estimate);
+
+    flink_list_figures(facts, add_flink_figure, json);
+    json_object_set_new(json, "running", json_boolean(job->condition == FLINK_RUNNING));
+    buf_free(&position);
+    return json;
+}
+
+char *flink_describe(const struct flink_job *job)
+{
+    struct buf text = {0};
+
+    buf_printf(&text, "The Flink job%s%s is %s", job->name ? " " : "", job->name ? job->name : "",
+               flink_state_name(job));
+    if (job->parallelism > 0)
+        buf_printf(&text, ", at parallelism %lld", (long long)job->parallelism);
+    if (job->checkpoints.interval_ms > 0)
+        buf_printf(&text, ", with a checkpoint every %s",
+                   figure_duration(job->checkpoints.interval_ms).text);
+    buf_append_byte(&text, '.');
+    return buf_take_text(&text);
 }
