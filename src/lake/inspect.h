@@ -41,7 +41,8 @@ struct inspection {
     size_t group_count;
 
     /* From the newest snapshots, at most about 20: */
-    int64_t last_write_ms; /* The last that was not upkeep. */
+    int64_t last_write_ms;  /* The last that was not upkeep. */
+    int64_t last_change_ms; /* The last of those that was not empty. */
     int64_t last_compaction_ms;
     int64_t oldest_seen_ms;
     int64_t write_interval_ms; /* The median; 0 with fewer than three writes. */

@@ -64,6 +64,8 @@ void inspection_set_history(struct inspection *inspection, const struct seen_sna
             inspection->last_compaction_ms = time_ms;
         if (snapshots[i].purpose != SNAPSHOT_WRITES)
             continue;
+        if (!snapshots[i].is_empty && inspection->last_change_ms == 0)
+            inspection->last_change_ms = time_ms;
         if (writes == 0)
             inspection->last_write_ms = time_ms;
         else

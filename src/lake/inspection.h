@@ -15,6 +15,7 @@ enum snapshot_purpose {
 struct seen_snapshot {
     int64_t time_ms;
     enum snapshot_purpose purpose;
+    bool is_empty;
 };
 
 /* Copies the text, made printable. The result lasts until the next call. */

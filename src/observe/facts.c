@@ -46,6 +46,15 @@ int64_t table_last_write_ms(const struct table_facts *table)
     return inspection->last_write_ms > 0 ? inspection->last_write_ms : inspection->oldest_seen_ms;
 }
 
+int64_t table_last_change_ms(const struct table_facts *table)
+{
+    const struct inspection *inspection = &table->lake->inspection;
+
+    if (table->lake->is_ours || !table->lake->is_inspected)
+        return table_last_write_ms(table);
+    return inspection->last_change_ms > 0 ? inspection->last_change_ms : inspection->oldest_seen_ms;
+}
+
 const char *part_name(enum part_id part)
 {
     static const char *const names[] = {[PART_SOURCE] = "source",

@@ -284,6 +284,8 @@ bool table_is_foreign(const struct table_facts *table);
 bool table_follows_source(const struct table_facts *table);
 /* For a table that the lake has: its last commit, leaving out other writers' upkeep. */
 int64_t table_last_write_ms(const struct table_facts *table);
+/* As that, also leaving out their empty commits. */
+int64_t table_last_change_ms(const struct table_facts *table);
 
 /* "source", "lake", "engine", "advice" or "flink". */
 const char *part_name(enum part_id part);

@@ -117,6 +117,10 @@ static void add_history(const json_t *outline, struct inspection *inspection)
         seen[i].time_ms = json_integer_value(json_object_get(snapshot, "timestamp-ms"));
         seen[i].purpose =
             purpose_of(summary, json_object_get(json_array_get(snapshots, i + 1), "summary"));
+        /* Flink commits at every tenth checkpoint, whether or not it has rows. */
+        seen[i].is_empty = json_object_get(summary, "flink.job-id") &&
+                           member_is(summary, "operation", "append") &&
+                           !json_object_get(summary, "added-data-files");
         inspection->is_written_by_flink |=
             json_object_get(summary, "flink.job-id") || member_is(summary, "engine-name", "flink");
     }

@@ -90,7 +90,8 @@ static bool describe_history(const struct paimon_table *table, struct inspection
             return false;
         if (snapshot.id == PAIMON_NO_SNAPSHOT)
             break;
-        seen[count] = (struct seen_snapshot){snapshot.time_ms, purpose_of(snapshot.kind)};
+        seen[count] = (struct seen_snapshot){.time_ms = snapshot.time_ms,
+                                             .purpose = purpose_of(snapshot.kind)};
         inspection->is_written_by_flink |=
             seen[count++].purpose == SNAPSHOT_WRITES && snapshot.is_of_checkpoint;
         paimon_snapshot_free(&snapshot);

@@ -221,7 +221,7 @@ static void describe_wait(const struct facts *facts, struct table_facts *table, 
         json_object_del(waits, table->label);
     } else if (table->source && table->lake && !table->lake->is_unreadable) {
         table->waiting_since_ms = wait_since(waits, table->label, table->source->updated_at_ms,
-                                             table_last_write_ms(table));
+                                             table_last_change_ms(table));
     }
 }
 
