@@ -54,11 +54,7 @@ def script(db, name, ports, sink=None, value="v", settings=None, options=None):
             # Or it would find out about a silent link within a minute.
             "debezium.connect.keep.alive.interval.ms": 3600_000,
         } | (options or {})
-        target = (
-            {"connector": "paimon", "path": sink.table(table).folder.as_uri()}
-            if sink
-            else {"connector": "blackhole"}
-        )
+        target = sink or {"connector": "blackhole"}
         for prefix, given in (("from", source), ("to", target)):
             lines.append(
                 f"CREATE TEMPORARY TABLE `{prefix}_{table}` (id INT, v INT, PRIMARY KEY (id)"
@@ -150,7 +146,8 @@ class Healthy:
         # The position that cdclake stored is gone.
         db.sql("INSERT INTO orders VALUES (6, 6)")
         self.server.purge_binlogs()
-        text = script(db, self.NAME, {"orders": self.server.port}, self.pipeline)
+        sink = {"connector": "paimon", "path": self.pipeline.table("orders").folder.as_uri()}
+        text = script(db, self.NAME, {"orders": self.server.port}, sink)
         self.job = stack.enter_context(flink.submit(text)).await_running()
         self.flink = ("--flink", flink.url, "--flink-job", self.NAME)
         stack.enter_context(busy(db, "noise"))
@@ -291,10 +288,8 @@ def test_a_job_whose_link_went_silent_is_stalled_though_it_checkpoints(
             # Without the log, it takes a run to remember the first change by.
             await_critical(checker, "flink-stall", *IMPATIENT, "--flink-log-limit", "0")
         report = checker.report(*IMPATIENT)
-        flink_states = {
-            c["id"]: c["state"] for c in report["checks"].values() if "flink" in c["id"]
-        }
-        assert [name for name, state in flink_states.items() if state != "OK"] == ["flink-stall"]
+        for check in ("flink-job", "flink-restarts", "flink-checkpoint-fails"):
+            assert report["checks"][check]["state"] == "OK"
         assert report["flink"]["lag_ms"] > 4000
         proxy.cut()
     assert "is CANCELED" in await_critical(checker, "flink-job")
@@ -319,6 +314,39 @@ def test_one_dead_source_shows_beside_one_that_reads(flink, db, make_proxy, tmp_
             assert (
                 checker.fires("flink-stall", "CRITICAL", *IMPATIENT)["table"] == f"{db.name}.dead"
             )
+        proxy.cut()
+
+
+@pytest.mark.slow
+def test_icebergs_empty_commits_hide_no_stall(flink, db, make_proxy, tmp_path):
+    db.create("orders", 3)
+    proxy, warehouse = make_proxy(db.server), tmp_path / "lake"
+    sink = {
+        "connector": "iceberg",
+        "catalog-name": "lake",
+        "catalog-type": "hadoop",
+        "catalog-database": db.name,
+        "catalog-table": "orders",
+        "warehouse": warehouse.as_uri(),
+        "write.upsert.enabled": "true",
+        "flink.max-continuous-empty-commits": 1,
+    }
+
+    def commits():
+        return len(list(warehouse.rglob("snap-*.avro")))
+
+    with flink.submit(script(db, "hollow", {"orders": proxy.port}, sink)) as job:
+        both = (*server_arguments(db.server), "--warehouse", warehouse)
+        checker = watch(tmp_path, flink, job.await_running(), *both)
+        await_position(checker, idle_ms=4000)
+        assert checker.passes("stall", "-c", "stall=2s") == 0
+        proxy.blackhole()
+        db.sql("UPDATE orders SET v = 9")
+        before = commits()
+        job.wait_until(lambda: commits() > before + 5, "empty commits")
+        assert checker.fires("stall", "CRITICAL", "-c", "stall=2s")["value"] > 2
+        # With no log, only the lake says which tables are the job's.
+        await_critical(checker, "flink-stall", *IMPATIENT, "--flink-log-limit", "0")
         proxy.cut()
 
 

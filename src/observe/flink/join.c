@@ -45,7 +45,7 @@ static int64_t first_unread_change(const struct flink_job *job, const struct tab
         read_at_ms = MAX(read_at_ms, positions->read_at_ms - FLINK_SLACK_MS);
     /* Another job may be writing it. */
     if (!is_certain)
-        read_at_ms = MAX(read_at_ms, table_last_write_ms(table));
+        read_at_ms = MAX(read_at_ms, table_last_change_ms(table));
     buf_printf(&key, UNREAD_KEY "%s", table->label);
 
     int64_t since_ms = wait_since(waits, buf_text(&key), table->source->updated_at_ms, read_at_ms);

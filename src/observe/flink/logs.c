@@ -9,7 +9,6 @@
 #include "observe/flink/visit.h"
 
 #define RENEWAL_MS 60000
-#define LONGEST_READING_MS 10000
 #define MOST_LINES 4096
 /* Every time zone is a whole number of these from UTC. */
 #define ZONE_STEP_SECONDS 900
@@ -246,7 +245,6 @@ void visit_logs(struct visit *visit)
     bool is_possible = visit->completed_count > 0 && search.bytes_left > 0;
 
     search.scanner = (struct offset_scanner){.take = take_line, .context = &search};
-    visit->deadline_ms -= MAX(visit_time_left(visit) - LONGEST_READING_MS, 0);
     for (size_t i = 0; is_possible && !found && i < visit->task_managers.count; i++)
         found = search_host(&search, visit->task_managers.items[i]);
     job->positions->read_at_ms = visit->round->began_at_ms;

@@ -5,13 +5,11 @@
  * Only a little is read, and compressed transactions are not opened, so it may give no answer.
  */
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "mysql/event.h"
 #include "mysql/row_event.h"
 #include "observe/flink/visit.h"
 
 #define MOST_BYTES (16 * MIB)
-#define LONGEST_SCAN_MS 2000
 #define TABLE_ID_BYTES 6
 /* MySQL 8 puts the commit's microseconds into a GTID event, in seven bytes less a flag. */
 #define COMMIT_TIME_AT 42
@@ -19,11 +17,10 @@
 #define COMMIT_TIME_MASK ((UINT64_C(1) << 55) - 1)
 
 struct scan {
-    const struct flink_job *job;
+    const struct visit *visit;
     const struct pipeline *pipeline;
     const struct offset_line *line;
     bool takes_all_selected;
-    int64_t until_ms; /* On the steady clock. */
     int64_t clock_offset_ms;
 
     /* Of the transaction in hand. The time is 0 for the one that the position lies in. */
@@ -83,19 +80,19 @@ static bool take_event(struct scan *scan, const struct event *event)
     }
     return scan->label && rows_event_is_type(event->type) && event->body.len >= TABLE_ID_BYTES &&
            memcmp(event->body.data, scan->table_id, TABLE_ID_BYTES) == 0 &&
-           flink_has_not_read(scan->job, scan->committed_at_ms);
+           flink_has_not_read(scan->visit->job, scan->committed_at_ms);
 }
 
 /* Gives whether the binlog surely has nothing more for this source. */
 static bool read_events(struct scan *scan, struct connection *connection)
 {
-    struct flink_positions *positions = scan->job->positions;
+    struct flink_positions *positions = scan->visit->job->positions;
     bool has_checksums = true;
     struct event event;
     struct span bytes;
     struct error ignored;
 
-    for (size_t total = 0; total < MOST_BYTES && clock_steady_ms() < scan->until_ms;
+    for (size_t total = 0; total < MOST_BYTES && visit_time_left(scan->visit) > 0;
          total += bytes.len) {
         /* For a reader with no server id, the stream ends with the binlog, and with no error. */
         if (!connection_next_event(connection, &bytes, &ignored))
@@ -118,10 +115,10 @@ static bool scan_after(struct scan *scan)
     struct connection *connection = NULL;
     struct error ignored;
 
-    server.connect_timeout_ms = LONGEST_SCAN_MS;
+    server.connect_timeout_ms = visit_time_left(scan->visit);
 
-    bool is_drained = clock_steady_ms() < scan->until_ms &&
-                      connection_open(&server, LONGEST_SCAN_MS, &connection, &ignored) &&
+    bool is_drained = server.connect_timeout_ms > 0 &&
+                      connection_open(&server, server.connect_timeout_ms, &connection, &ignored) &&
                       source_read_clock(connection, &scan->clock_offset_ms, &ignored) &&
                       source_peek(connection, place->file, place->offset, &ignored) &&
                       read_events(scan, connection);
@@ -136,7 +133,6 @@ void visit_binlog(struct visit *visit)
     const struct tool_options *subject = visit->round->options->subject;
     const struct flink_job *job = visit->job;
     struct flink_positions *positions = job->positions;
-    int64_t until_ms = clock_steady_ms() + MIN(visit_time_left(visit), LONGEST_SCAN_MS);
 
     if (job->source_count == 0 || job->sampled_at_ms - job->oldest_read_ms <= FLINK_SLACK_MS)
         return;
@@ -145,11 +141,10 @@ void visit_binlog(struct visit *visit)
         const struct offset_line *line = &positions->lines[i];
 
         positions->are_drained &= scan_after(
-            &(struct scan){.job = job,
+            &(struct scan){.visit = visit,
                            .pipeline = &subject->pipeline,
                            .line = line,
                            .takes_all_selected = positions->count == 1 && !line->names_all_tables &&
-                                                 tool_options_name_tables(subject),
-                           .until_ms = until_ms});
+                                                 tool_options_name_tables(subject)});
     }
 }

@@ -177,9 +177,9 @@ static void judge_stall(struct judge *judge, const struct facts *facts,
                    figure_since(facts, job->newest_read_ms).text);
     if (job->checkpoints.ended_at_ms > progress->unread_since_ms)
         buf_append_text(&evidence, ", while checkpoints complete");
-    if (table->lake && table_last_write_ms(table) > 0)
-        buf_printf(&evidence, ", and the lake's last commit was %s ago",
-                   figure_since(facts, table_last_write_ms(table)).text);
+    if (table->lake && table_last_change_ms(table) > 0)
+        buf_printf(&evidence, ", and the lake last got rows %s ago",
+                   figure_since(facts, table_last_change_ms(table)).text);
     judge_find(judge, severity, buf_take_text(&evidence),
                xstrdup("check its link to the source and the TaskManager's log, and restart it "
                        "from its last checkpoint"));
