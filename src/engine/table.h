@@ -38,6 +38,7 @@ void table_set_definition(struct session *session, struct table *table,
 /* Adds a row event of the transaction in hand. */
 MUST_CHECK bool table_add_rows(struct session *session, struct table *table,
                                const struct rows_event *event, uint32_t seconds, struct error *err);
+void table_drop_changes(struct session *session, struct table *table);
 /* Hands its changes to its lane. */
 void table_flush(struct session *session, struct table *table);
 /* Flushes, and notes what a commit at this boundary stores. The table no longer needs one. */
