@@ -3,17 +3,32 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "mysql/interrupter.h"
 
 #define ERROR_CANNOT_SEND_BINLOG 1236
 #define ERROR_ACCESS_DENIED 1045
 
+#define GATHER_MS 20
+#define GATHER_STEPS 16
+/* What comes meanwhile then fits a socket's buffer as it starts out. */
+#define TRICKLE_BYTES_PER_MS (6 * KIB)
+
+/* Since the inflow was last judged. */
+struct inflow {
+    size_t steps;
+    size_t bytes;
+    int64_t waited_ms;
+    bool has_just_waited;
+};
+
 struct binlog {
     struct binlog_options options;
     struct interrupter link;
     struct assembler *assembler;
     const struct position *position;
+    struct inflow inflow;
     bool lost_track;
     char *missing_xid; /* Was searched for in vain. */
 };
@@ -139,6 +154,7 @@ static bool read_step(struct binlog *binlog, const struct transaction **step, st
             error_prefix(err, "cannot read the binlog");
             return false;
         }
+        binlog->inflow.bytes += event.len;
         if (!assembler_feed(binlog->assembler, event, step, err))
             return false;
     }
@@ -197,10 +213,35 @@ static bool recover_prepared(struct binlog *binlog, const char *xid, struct erro
     return ok;
 }
 
+/* Waking up for a small transaction costs many times as much as reading it. So while the binlog
+ * only trickles, events are left to gather in the socket for a moment. */
+static bool read_step_thriftily(struct binlog *binlog, const struct transaction **step,
+                                struct error *err)
+{
+    struct inflow *inflow = &binlog->inflow;
+
+    if (inflow->has_just_waited && inflow->steps >= GATHER_STEPS) {
+        bool trickles = inflow->bytes / TRICKLE_BYTES_PER_MS < (uint64_t)inflow->waited_ms;
+
+        *inflow = (struct inflow){.waited_ms = trickles ? GATHER_MS : 0};
+        if (trickles)
+            clock_sleep_ms(GATHER_MS);
+    }
+
+    int64_t start_ms = clock_steady_ms();
+    bool ok = read_step(binlog, step, err);
+    int64_t waited_ms = clock_steady_ms() - start_ms;
+
+    inflow->steps++;
+    inflow->waited_ms += waited_ms;
+    inflow->has_just_waited = waited_ms > 0;
+    return ok;
+}
+
 bool binlog_next(struct binlog *binlog, const struct transaction **transaction, struct error *err)
 {
     for (;;) {
-        if (!read_step(binlog, transaction, err))
+        if (!read_step_thriftily(binlog, transaction, err))
             return false;
         if ((*transaction)->gap != GAP_XA_PREPARE || binlog->options.leaves_xa_gaps)
             return true;
