@@ -173,22 +173,42 @@ static bool read_committed(const struct paimon_assigner *assigner, const struct 
                                   &bucket->committed, hashes, err);
 }
 
+/* Copies the hashes that lie in one of so many equal ranges, and gives how many they are. */
+static size_t pick_range(struct span all, size_t range, size_t range_count, struct buf *picked)
+{
+    const uint32_t *hashes = (const uint32_t *)all.data;
+
+    picked->len = 0;
+    for (size_t i = 0; i < all.len / sizeof *hashes; i++) {
+        if ((uint64_t)hashes[i] * range_count >> 32 == range)
+            buf_append(picked, &hashes[i], sizeof *hashes);
+    }
+    return picked->len / sizeof *hashes;
+}
+
+/* Range by range, so that a bucket rewrites each page of the map just once. */
 static bool map_bucket(struct paimon_assigner *assigner, struct partition *partition, size_t number,
                        struct error *err)
 {
     struct buf hashes = {0};
     bool ok = read_committed(assigner, &partition->buckets[number], &hashes, err);
-    size_t count = hashes.len / sizeof(uint32_t);
+    size_t range_count = hashes.len / sizeof(uint32_t) / HASHES_AT_ONCE + 1;
+    struct buf picked = {0};
 
-    for (size_t done = 0; ok && done < count; done += HASHES_AT_ONCE) {
-        struct paimon_hash_list list =
-            list_hashes((uint32_t *)hashes.data + done, MIN(count - done, HASHES_AT_ONCE));
+    for (size_t range = 0; ok && range < range_count; range++) {
+        size_t count = pick_range(buf_span(&hashes), range, range_count, &picked);
+
+        if (count == 0)
+            continue;
+
+        struct paimon_hash_list list = list_hashes((uint32_t *)picked.data, count);
 
         for (size_t i = 0; i < list.count; i++)
             list.buckets[i] = (uint16_t)number;
         ok = paimon_hash_map_add(&partition->map, &assigner->pool, list, err);
         free_list(list);
     }
+    buf_free(&picked);
     buf_free(&hashes);
     return ok;
 }
