@@ -116,10 +116,12 @@ class Bench:
 
     def _compare_scans(self, cdclake: Cdclake) -> None:
         lake = cdclake.lake
-        for phase, prepare in (
-            (report.COMPACTED_SCAN, cdclake.compact),
-            (report.SCAN, cdclake.restore),
-        ):
+        states = {
+            report.KEPT_SCAN: cdclake.sync,  # It does the upkeep that the catch-up made due.
+            report.COMPACTED_SCAN: cdclake.compact,
+            report.SCAN: cdclake.restore,
+        }
+        for phase, prepare in states.items():
             entry = Entry(phase, lake.name, report.DUCKDB)
             prepare()
             for _ in range(self.arguments.repeat):

@@ -9,8 +9,8 @@ from measure import Result
 
 LOAD, CATCH_UP, COMPACTION = "load", "catch-up", "compaction"
 SMALL_BUCKET, LARGE_BUCKET = "small bucket", "10x bucket"
-SCAN, COMPACTED_SCAN = "scan, caught up", "scan, compacted"
-PHASES = (LOAD, CATCH_UP, SCAN, COMPACTED_SCAN, COMPACTION, SMALL_BUCKET, LARGE_BUCKET)
+SCAN, KEPT_SCAN, COMPACTED_SCAN = "scan, caught up", "scan, after upkeep", "scan, compacted"
+PHASES = (LOAD, CATCH_UP, SCAN, KEPT_SCAN, COMPACTED_SCAN, COMPACTION, SMALL_BUCKET, LARGE_BUCKET)
 DRAIN, CDCLAKE, FLINK, JAVA = "bare drain", "cdclake", "Flink CDC", "Java library"
 DUCKDB = "DuckDB"
 MIB = 1 << 20
@@ -74,8 +74,9 @@ def _targets(results: dict[Entry, Result], lake: str) -> list[Target]:
     if lake == Paimon.name:
         at_most.append(("Peak memory, 10x bucket against small bucket", growth, 1.1))
     else:
-        scan = ratio(lambda it: it.seconds, (SCAN, DUCKDB), (COMPACTED_SCAN, DUCKDB))
-        at_most.append(("DuckDB's scan time, caught up against compacted", scan, 3))
+        for phase in SCAN, KEPT_SCAN:
+            slowdown = ratio(lambda it: it.seconds, (phase, DUCKDB), (COMPACTED_SCAN, DUCKDB))
+            at_most.append((f"DuckDB's {phase}, against compacted", slowdown, 3))
     return [
         *(Target(lake, *target, is_minimum=True) for target in at_least),
         *(Target(lake, *target, is_minimum=False) for target in at_most),
