@@ -3,6 +3,7 @@
 import signal
 import time
 
+from .iceberg import IcebergLake
 from .shards import create_shards
 from .workload import change_every_way
 
@@ -38,7 +39,9 @@ def merge_beside_a_java_compaction(pipeline):
     change_every_way(db, "s_0")
     shards.await_exact(engine)
     shards.table.rewrite()
-    shards.table.expire_snapshots()
+    # Paimon's own compaction drops the position, so our snapshot before it has to stay.
+    if isinstance(pipeline.lake, IcebergLake):
+        shards.table.expire_snapshots()
     db.script("TRUNCATE s_1", "INSERT INTO s_1 VALUES (1, 11)")
     for number in range(4):
         db.sql(f"ALTER TABLE s_{number} ADD w INT DEFAULT {number}")
