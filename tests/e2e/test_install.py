@@ -68,7 +68,7 @@ def test_the_manual_and_the_help_have_each_command_with_its_options(prefix):
     assert options_in(tags) <= real <= options_in(described) | EVERYWHERE
     shown = command_lines.ask("cdclake", "--help")
     assert options_in(shown) == real
-    assert set(re.findall(r"^  ([a-z][a-z-]*) ", shown, re.M)) == set(forms)
+    assert set(re.findall(r"^  ([a-z][a-z-]*)\s", shown, re.M)) == set(forms)
 
 
 @pytest.mark.parametrize("tool", TOOLS)

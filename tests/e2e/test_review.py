@@ -145,7 +145,7 @@ def test_each_source_of_a_script_is_judged_by_its_own_options(db, tmp_path):
             for name in ("first", "second", "third", "fourth")
         ),
     )
-    report = review(job)
+    report = review(job, "--growth", 1000000)
     found = report["found"]
 
     sizes = {name: table["chunks"]["chunk_size"] for name, table in report["tables"].items()}
@@ -224,6 +224,21 @@ def test_buckets_in_the_lake_count_and_our_own_jobs_are_left_in_peace(db, pipeli
     _, *rescale = shlex.split(re.search("`(.*)`", idle["fix"])[1])
     subprocess.run([program(), *rescale], check=True)
     assert "job-buckets" not in review(pipeline.file, "--for", "flink")["found"]
+
+
+@paimon_only
+def test_an_exported_job_passes_the_review(db, pipeline, monkeypatch):
+    db.create("t", rows=5)
+    pipeline.configure(pipeline={"checkpoint.interval": "60s"})
+    pipeline.sync()
+    monkeypatch.setenv("secret", PASSWORD)
+    for form in ("yaml", "sql"):
+        job = pipeline.folder / f"exported.{form}"
+        job.write_text(pipeline.launch("export-flink", "--format", form).wait().output)
+        report = review(job, "--for", "flink")
+        assert "job-variable" in report["found"] and report["tables"]["t"]["lake"]
+        # A pipeline file cannot hold its checkpoint interval.
+        assert troubles(report) == ({"job-checkpointing"} if form == "yaml" else set())
 
 
 @paimon_only

@@ -86,6 +86,8 @@ static void judge_checkpointing(struct judge *judge, const struct facts *facts)
     const struct setting *ignored =
         is_script ? NULL : written_find(&pipeline->written, INTERVAL_OPTION);
     int64_t advised_ms = facts->advice->checkpoint_interval_ms;
+    bool waits_after_load =
+        review_parallelism(facts) > 1 && pipeline->source.startup.mode == STARTUP_INITIAL;
     struct buf evidence = {0};
 
     /* The rules on the running job tell if it takes none. */
@@ -106,7 +108,7 @@ static void judge_checkpointing(struct judge *judge, const struct facts *facts)
         buf_printf(&evidence,
                    ", so unless the cluster's configuration does, nothing is ever "
                    "committed to the lake%s",
-                   review_parallelism(facts) > 1 ? " and the job never reaches the binlog" : "");
+                   waits_after_load ? " and the job never reaches the binlog" : "");
     judge_find(judge,
                rhythm.interval_ms == 0 && (ignored || is_script) ? SEVERITY_WARNING : SEVERITY_NOTE,
                buf_take_text(&evidence), set_interval(facts, advised_ms));
@@ -178,6 +180,8 @@ static char *set_buckets(const struct facts *facts, const struct table_facts *ta
 static void judge_writers(struct judge *judge, const struct facts *facts,
                           const struct table_facts *table, const struct flow *flow, int64_t buckets)
 {
+    const struct lake_forecast *forecast = &table->advice->lake;
+    bool is_large = (double)forecast->bytes * forecast->growth >= BUCKET_MIN_BYTES;
     int64_t writers = review_parallelism(facts), even = 0;
 
     if (flow->name)
@@ -193,7 +197,7 @@ static void judge_writers(struct judge *judge, const struct facts *facts,
                              : "set parallelism: %" PRId64 ", or %s",
                   even, more);
 
-    judge_find(judge, buckets < writers ? SEVERITY_WARNING : SEVERITY_NOTE,
+    judge_find(judge, buckets < writers && is_large ? SEVERITY_WARNING : SEVERITY_NOTE,
                xasprintf("it has %" PRId64 " bucket%s for %" PRId64 " writers, so %" PRId64 " %s",
                          buckets, buckets == 1 ? "" : "s", writers,
                          buckets < writers ? writers - buckets : buckets % writers,
