@@ -16,6 +16,9 @@
 #define TRIAL_BYTES (16 * KIB)
 /* With this many values to each distinct one, a dictionary is taken without a trial. */
 #define AMPLE_REPEATS 256
+/* On fewer values, trials would take longer than the writing, to save a few bytes. */
+#define SMALLEST_TRIED (2 * TRIAL_VALUES)
+#define SMALL_AMPLE_REPEATS 8
 
 /* The column chunk that is being written. */
 struct chunk {
@@ -114,9 +117,14 @@ static void choose_encoding(struct chunk *chunk)
 
     struct dictionary *dictionary = &chunk->writer->dictionary;
     struct variety variety = variety_estimate(chunk->values);
-    size_t entries = count / AMPLE_REPEATS;
+    bool is_small = count < SMALLEST_TRIED;
+    size_t entries = count / (is_small ? SMALL_AMPLE_REPEATS : AMPLE_REPEATS);
 
     if (variety.distinct > entries || !dictionary_build(dictionary, chunk->values, 2 * entries)) {
+        if (is_small) {
+            chunk->encoding = fastest_encoding(chunk);
+            return;
+        }
         entries = worthwhile_entries(count, variety, choose_by_trial(chunk));
         if (variety.distinct > entries || !dictionary_build(dictionary, chunk->values, entries))
             return;
