@@ -106,10 +106,9 @@ def round_trip(db, pipeline, flink, lake_kind, columns):
         engine.wait_until(lambda: len(pipeline.table("parts").commits()) > loaded + 1, "commits")
         assert "the engine is running" in export(pipeline, status=1).error
         engine.stop()
-        job = flink.submit(export(pipeline).output)
-    with job:
+        script = export(pipeline).output
+    with running(flink, script) as job:
         with workload(seed=2):
-            job.await_running()
             kinds.write_every_value(db, first=1000)
             change_every_way(db, "idle")
             job.checkpoint()

@@ -168,10 +168,16 @@ char *export_convert(struct handover *job, const struct export_table *table, con
                      const struct field *from, const struct field *to)
 {
     char *from_name = export_type_name(from), *to_name = export_type_name(to);
-    /* A cast to CHAR or BINARY would pad. */
+    /* Flink takes only CHAR for CHAR and BINARY for BINARY, and its cast to them pads. */
+    bool is_padded = to->detail.form == FORM_PADDED;
     bool is_needless = strcmp(from_name, to_name) == 0 ||
-                       (from->type.id == to->type.id && type_width(to->type) == 0);
+                       (from->type.id == to->type.id && type_width(to->type) == 0 && !is_padded);
 
+    if (!is_needless && is_padded)
+        remarks_add(&job->differences, table, to->name,
+                    "Flink pads shorter values to the length of the lake's %s; give the column "
+                    "that type at the source, or a varying one in the lake",
+                    to_name);
     if (!is_needless && !casts_alike(from->type.id, to->type.id))
         remarks_add(&job->obstacles, table, to->name,
                     "Flink would turn %s into the lake's %s in another way; give the column one "
@@ -241,8 +247,14 @@ char *export_read_column(struct export_table *table, size_t index, const struct 
                                         names);
     if (type->kind == COLUMN_GEOMETRY)
         return job_sql_declare_restored(declarations, column->name, RESTORING_GEOMETRY, 0, names);
-    if (type->kind == COLUMN_BIT && type->length > 8)
-        return job_sql_declare_restored(declarations, column->name, RESTORING_BITS, 0, names);
+    if (type->kind == COLUMN_BIT && type->length > 8) {
+        char *bytes =
+            job_sql_declare_restored(declarations, column->name, RESTORING_BITS, 0, names);
+        char *value = export_cast(bytes, field);
+
+        free(bytes);
+        return value;
+    }
 
     char *declared = declared_type(type, field);
     char *value = job_sql_declare(declarations, column->name, declared);

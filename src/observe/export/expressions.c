@@ -352,7 +352,13 @@ static char *render_term(struct renderer *renderer, enum stage_name stage, size_
     else
         buf_append_text(&renderer->out,
                         term->kind == TERM_NULL ? "NULL" : renderer->values->items[term->from]);
-    return export_cast(buf_text(&renderer->out), &type);
+
+    char *cast = export_cast(buf_text(&renderer->out), &type);
+    char *value =
+        export_convert(renderer->job, renderer->table, cast, &type, &made->schema.fields[index]);
+
+    free(cast);
+    return value;
 }
 
 void export_render_recipe(struct handover *job, struct export_table *table,

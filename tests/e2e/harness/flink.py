@@ -175,6 +175,9 @@ class FlinkCluster(Program):
     def _prepare(self, scratch):
         path = _class_path()
         compile_java(self._name, path, scratch)
+        # Iceberg's S3FileIO names more of AWS's SDK than the readers' jars have.
+        stores = [f"{CACHE}/s3-jars/*", *map(str, CACHE.glob("rest-jars/iceberg-aws-bundle-*"))]
+        path = ":".join([scratch, path, *stores, f"{CACHE}/hive-client-jars/*"])
         logger = "-Dorg.slf4j.simpleLogger"
         return [
             f"FLINK_CONF_DIR={scratch}",
@@ -183,7 +186,7 @@ class FlinkCluster(Program):
             f"{logger}.log.{_READERS}=info",
             f"{logger}.showDateTime=true",
             f"{logger}.dateTimeFormat=yyyy-MM-dd HH:mm:ss,SSS",
-            *("-cp", f"{scratch}:{path}:{CACHE}/s3-jars/*:{CACHE}/hive-client-jars/*", self._name),
+            *("-cp", path, self._name),
         ]
 
     def configure_clients(self, lines):
