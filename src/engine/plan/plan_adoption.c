@@ -96,11 +96,13 @@ bool plan_adoption(struct planner *planner, struct planned_table *table, struct 
 
     adoption->way = planner->plan->options.adopt;
 
+    /* Iceberg's swap lists the files that it removes. */
+    bool reads_old_files = adoption->way == ADOPT_POSITION || pipeline->sink.type == SINK_ICEBERG;
     bool ok = foreign_table_open(planner->plan->lake, pipeline, table, &foreign, err) &&
               suitability_check(pipeline, table, &foreign, &schema, err) &&
-              (adoption->way == ADOPT_RELOAD ||
-               (choose_position(planner, table, err) &&
-                foreign_table_check_readable(&foreign, memory_for_each_loader(pipeline), err))) &&
+              (!reads_old_files ||
+               foreign_table_check_readable(&foreign, memory_for_each_loader(pipeline), err)) &&
+              (adoption->way == ADOPT_RELOAD || choose_position(planner, table, err)) &&
               start_sink(planner, table, &schema, err);
 
     adoption->last_write_ms = foreign.inspection.last_write_ms;
