@@ -218,6 +218,7 @@ static bool attempt_commit(struct paimon_rewrite *rewrite, struct paimon_change 
 bool paimon_rewrite_commit(struct paimon_rewrite *rewrite, paimon_commit_check *check,
                            void *context, struct error *err)
 {
+    struct paimon_table *table = rewrite->sink->table;
     struct paimon_change change = {0};
     bool is_committed = false;
     bool ok = true;
@@ -228,7 +229,7 @@ bool paimon_rewrite_commit(struct paimon_rewrite *rewrite, paimon_commit_check *
             add_entry(&change.entries, &part->written.items[i]);
     }
     for (int attempt = 0; ok && !is_committed && attempt < COMMIT_ATTEMPTS; attempt++)
-        ok = paimon_table_refresh(rewrite->sink->table, err) && check_parts(rewrite, err) &&
+        ok = paimon_table_refresh(table, err) && check_parts(rewrite, err) &&
              check(context, &change, err) && attempt_commit(rewrite, &change, &is_committed, err);
     paimon_entries_free(&change.entries);
     return ok &&

@@ -137,6 +137,7 @@ static bool publish(struct compaction *task, const struct strings *removed,
     struct iceberg_commit commit = {
         .is_rewrite = true, .removed_paths = removed, .summary = &summary};
     struct iceberg_file **files = NULL;
+    bool is_conversion = task->kind == COMPACTION_CONVERT;
 
     for (struct compaction *part = task; part; part = part->next_part) {
         for (size_t i = 0; i < part->outputs.count; i++)
@@ -147,7 +148,7 @@ static bool publish(struct compaction *task, const struct strings *removed,
     commit.files = files;
     /* Another engine's rewrite counts on equality deletes to reach its output, and looks for new
      * position deletes in no "replace" snapshot. Under that name we would let it revive rows. */
-    if (task->kind == COMPACTION_CONVERT && count_written(task) > 0)
+    if (is_conversion && count_written(task) > 0)
         properties_set(&summary, "operation", "overwrite");
 
     bool ok = iceberg_commit(task->sink->table, &commit, next, err);
