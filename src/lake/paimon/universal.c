@@ -105,6 +105,23 @@ static size_t extend_by_size_ratio(const struct paimon_runs *runs,
     return count;
 }
 
+/* Left at that, each commit of f bytes would be merged into the same run until it is as large as
+ * the next. Growing it to s bytes so costs s * s / 2f, and once that is more than the next run
+ * holds, taking that in is cheaper: it frees a level for the commits to come. */
+static size_t extend_by_cost(const struct paimon_runs *runs, size_t count)
+{
+    double newer = (double)bytes_of_newest(runs, count - 1);
+
+    for (; count < runs->count; count++) {
+        double taken = newer + (double)runs->items[count - 1].bytes;
+
+        if (taken * taken < 2 * newer * (double)runs->items[count].bytes)
+            break;
+        newer = taken;
+    }
+    return count;
+}
+
 static size_t count_due(const struct paimon_runs *runs, const struct paimon_options *options)
 {
     size_t trigger = (size_t)options->compaction_trigger;
@@ -118,7 +135,8 @@ static size_t count_due(const struct paimon_runs *runs, const struct paimon_opti
 
     if (count > 1 || runs->count == trigger)
         return count;
-    return extend_by_size_ratio(runs, options, MIN(runs->count - trigger + 1, runs->count));
+    count = extend_by_size_ratio(runs, options, MIN(runs->count - trigger + 1, runs->count));
+    return extend_by_cost(runs, count);
 }
 
 static size_t count_worthwhile(const struct paimon_runs *runs, const struct paimon_options *options)

@@ -40,8 +40,9 @@ uint64_t paimon_large_file_bytes(const struct paimon_options *options);
 /* The options' top level, unless the bucket has files above that. */
 int32_t paimon_top_level(const struct paimon_runs *runs, const struct paimon_options *options);
 
-/* UPKEEP_ROUTINE is Paimon's universal compaction. UPKEEP_TIDY does not wait for the trigger, and
- * takes in all of level 0, or a whole bucket that fits a small file. UPKEEP_FULL takes all runs. */
+/* UPKEEP_ROUTINE is Paimon's universal compaction, but takes more runs where that writes less in
+ * the end. UPKEEP_TIDY does not wait for the trigger, and takes in all of level 0, or a whole
+ * bucket that fits a small file. UPKEEP_FULL takes all runs. */
 struct paimon_pick paimon_pick_runs(const struct paimon_runs *runs,
                                     const struct paimon_options *options, enum upkeep_goal goal);
 

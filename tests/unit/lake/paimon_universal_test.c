@@ -84,6 +84,14 @@ static void too_many_runs_are_cut_to_the_trigger(void **state)
     assert_routine("0:1 0:10 2:11 3:1000 4:10000 5:100000", 3, 2);
 }
 
+static void a_run_that_every_commit_rewrites_moves_on(void **state)
+{
+    (void)state;
+    assert_routine("0:1 1:12 2:100 3:1000 4:10000 5:100000", 2, 1);
+    assert_routine("0:1 1:14 2:100 3:1000 4:10000 5:100000", 3, 2);
+    assert_routine("0:1 1:14 2:100 3:400 4:10000 5:100000", 4, 3);
+}
+
 static void output_never_stays_at_level_0(void **state)
 {
     (void)state;
@@ -125,6 +133,7 @@ int main(void)
         cmocka_unit_test(size_amplification_takes_all),
         cmocka_unit_test(size_ratio_takes_runs_of_like_size),
         cmocka_unit_test(too_many_runs_are_cut_to_the_trigger),
+        cmocka_unit_test(a_run_that_every_commit_rewrites_moves_on),
         cmocka_unit_test(output_never_stays_at_level_0),
         cmocka_unit_test(options_are_honoured),
         cmocka_unit_test(requests_do_not_wait_for_the_trigger),
