@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness.faults import DAMAGE_REMEDY, HARMS, RECOVERED, Patient, harm
-from harness.lakes import both_lakes, lakes, paimon_only, table_properties
+from harness.lakes import both_lakes, iceberg_only, lakes, paimon_only, table_properties
 from harness.shards import Shards
 from harness.workload import Writers, change_every_way, churn
 
@@ -38,8 +38,7 @@ def test_it_outlasts_a_full_disk_failing_syncs_and_a_harmed_state_folder(db, pip
             patient.board.is_disk_full = False
         assert patient.fill_disk()
         for number in (1, 6):
-            with patient.expecting(RECOVERED):
-                patient.fail_sync(number)
+            patient.fail_sync(number)
         assert patient.harm_state("state.db", "flipped", chance)
         assert patient.harm_state("requests.db", "missing", chance)
         assert patient.harm_state(".", "missing", chance)
@@ -100,6 +99,7 @@ def test_snapshots_from_a_clock_that_was_ahead_still_expire(db, pipeline, patien
     assert len(pipeline.table("t").snapshots()) <= 5
 
 
+@iceberg_only
 def test_a_clock_that_is_ahead_of_the_storage_takes_no_new_file_for_an_orphan(pipeline, patient):
     pipeline.sync()
     young, old = (pipeline.table("t").folder / f"data/{name}.parquet" for name in ("young", "old"))

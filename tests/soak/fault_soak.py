@@ -68,6 +68,7 @@ class Subject:
             kind,
             source={
                 "port": self.proxy.port,
+                "ssl-mode": "disabled",
                 "heartbeat.interval": "1s",
                 "connect.timeout": "5s",
                 "scan.incremental.snapshot.chunk.size": 200,
@@ -92,9 +93,9 @@ class Subject:
 
     def kill(self, times: int) -> None:
         patient, chance = self.patient, self._chance
-        for _ in range(times):
+        for left in reversed(range(times)):
             engine = patient.engine
-            if chance.random() < 0.85:
+            if chance.random() < 0.8:
                 patient.wait_until(lambda it=engine: STREAMING in it.log, "the stream", 0.02)
                 time.sleep(chance.uniform(0, 0.6))
             else:
@@ -105,6 +106,10 @@ class Subject:
             self.counts["  before it streamed"] += STREAMING not in engine.log
             if chance.random() < 0.02:
                 self._harm_state_at_rest()
+            # The proxy is slow, and only the other faults need it.
+            self.pipeline.configure(
+                source={"port": (self._shop.primary if left else self.proxy).port}
+            )
             patient.launch()
 
     def _harm_state_at_rest(self) -> None:
@@ -178,6 +183,8 @@ class Soak:
     def __init__(self, arguments: argparse.Namespace, folder: Path, stack) -> None:
         self._arguments = arguments
         self._chance = random.Random(arguments.seed)
+        # A child process dies with the thread that started it, so these last for the whole run.
+        self._pool = ThreadPoolExecutor()
         self.shop = Shop(stack.enter_context(Servers()), arguments.seed)
         self.subjects = [
             Subject(kind, folder / kind.replace(" ", "-"), self.shop, arguments.seed, stack)
@@ -186,8 +193,7 @@ class Soak:
         stack.enter_context(self.shop)
 
     def _on_all(self, action, *arguments) -> None:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda subject: action(subject, *arguments), self.subjects))
+        list(self._pool.map(lambda subject: action(subject, *arguments), self.subjects))
 
     @contextlib.contextmanager
     def _losing_source(self, name: str):
