@@ -301,16 +301,24 @@ bool observer_stop(struct observer *observer)
             interrupter_fire(&worker->link);
         pthread_mutex_unlock(&observer->lock);
     }
+
+    bool is_stuck = false;
+
     for (size_t i = 0; i < PART_COUNT; i++) {
         struct worker *worker = &observer->workers[i];
 
+        if (!worker->is_wanted)
+            continue;
         /* One that has tried once is not stuck unless it tries again. */
-        if (worker->is_wanted && observer->options.interval_ms == 0 &&
-            observer_wait(observer, PART_BIT(i), 0))
+        if (observer->options.interval_ms == 0 && observer_wait(observer, PART_BIT(i), 0)) {
             pthread_join(worker->thread, NULL);
-        else if (worker->is_wanted && !thread_join_within(worker->thread, STOP_PATIENCE_MS))
-            return false;
+        } else if (is_stuck || !thread_join_within(worker->thread, STOP_PATIENCE_MS)) {
+            pthread_detach(worker->thread);
+            is_stuck = true;
+        }
     }
+    if (is_stuck)
+        return false;
     for (size_t i = 0; i < PART_COUNT; i++)
         shared_release(observer->workers[i].part);
     json_decref(observer->remembered_binlog);
