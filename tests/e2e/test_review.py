@@ -218,7 +218,7 @@ def test_buckets_in_the_lake_count_and_our_own_jobs_are_left_in_peace(db, pipeli
     )
     found = review(pipeline.file, "--for", "flink")["found"]
     assert found["lossy-type"][0]["severity"] == "warning"
-    idle, kept = found["job-buckets"]
+    kept, idle = found["job-buckets"]
     assert "1 bucket for 2 writers" in idle["evidence"] and "keeps its own: 1" in kept["evidence"]
 
     _, *rescale = shlex.split(re.search("`(.*)`", idle["fix"])[1])
