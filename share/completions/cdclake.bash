@@ -51,7 +51,6 @@ _cdclake_options() {
     export-flink) echo --format ;;
     verify) echo --json --repair ;;
     compact) echo --json --dry-run --full --rescale --warehouse ;;
-    export-flink) echo --format ;;
     cdclake-analyze)
         echo "$subject" --all --json --emit --for --chunk-size --chunk-key --upper-bound \
             --partition-by --growth --sink --budget --exact

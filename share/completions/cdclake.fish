@@ -31,7 +31,6 @@ complete -c cdclake -n "$after compact" -l warehouse $folder -d 'Lake tables, wh
 complete -c cdclake -n "$after compact" -l dry-run -d 'Only list the work'
 complete -c cdclake -n "$after compact" -l full -d 'Leave no deletes and the fewest files'
 complete -c cdclake -n "$after compact" -l rescale -x -d 'Rewrite into so many buckets'
-complete -c cdclake -n "$after export-flink" -l format -x -a 'yaml sql' -d 'The kind of job'
 
 complete $tools -l warehouse $folder -d 'Lake tables, whoever wrote them'
 complete $tools -l flink -x -d 'The web address of a Flink cluster'
