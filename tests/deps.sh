@@ -93,6 +93,7 @@ install_servers() {
     install_minio
     install_jars rest-jars tests/e2e/harness/java/rest.xml &&
         install_jars hive-jars tests/e2e/harness/java/hive.xml &&
+        install_jars flink-s3-jars tests/e2e/harness/java/flink-s3.xml &&
         install_jars flink-cli-jars tests/e2e/harness/java/flink-cli.xml && install_flink
 }
 

@@ -258,6 +258,9 @@ static void append_cluster_needs(const struct handover *job, const char *mark, s
                            "Give Flink's processes the store's credentials, as cdclake "
                            "has them: by the environment or a role.");
     }
+    if (sink->type == SINK_ICEBERG &&
+        (location_object(sink->warehouse) || sink->catalog_type == CATALOG_REST))
+        job_append_comment(out, mark, "For files in S3, Flink needs iceberg-aws-bundle.");
     if (sink->catalog_file)
         job_append_comment(out, mark, "Flink needs sqlite-jdbc, and all its processes must see %s.",
                            sink->catalog_file);

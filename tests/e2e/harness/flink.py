@@ -175,9 +175,8 @@ class FlinkCluster(Program):
     def _prepare(self, scratch):
         path = _class_path()
         compile_java(self._name, path, scratch)
-        # Iceberg's S3FileIO names more of AWS's SDK than the readers' jars have.
-        stores = [f"{CACHE}/s3-jars/*", *map(str, CACHE.glob("rest-jars/iceberg-aws-bundle-*"))]
-        path = ":".join([scratch, path, *stores, f"{CACHE}/hive-client-jars/*"])
+        stores = [f"{CACHE}/{name}-jars/*" for name in ("flink-s3", "s3", "hive-client")]
+        path = ":".join([scratch, path, *stores])
         logger = "-Dorg.slf4j.simpleLogger"
         return [
             f"FLINK_CONF_DIR={scratch}",
