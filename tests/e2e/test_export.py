@@ -152,11 +152,11 @@ def test_the_yaml_form_as_flink_cdc_parses_it(db, pipeline, make_pipeline):
         ("jdbc.properties.connectTimeout", "9000"),
         ("debezium.message.key.columns", rf"{db.name}\.parts:id,v"),
     }
-    assert read["sink"] == {
+    assert {key: it for key, it in read["sink"].items() if "schema.changes" not in key} == {
         "catalog.properties.metastore": "filesystem",
         "catalog.properties.warehouse": f"file://{pipeline.lake.warehouse}",
-    } | {key: read["sink"][key] for key in read["sink"] if key.endswith("schema.changes")}
-    assert read["routes"] == [[rf"{db.name}.a-b\x20c", f"{db.name}.abc"]]
+    }
+    assert read["routes"] == [[f"{db.name}.a-b c", f"{db.name}.abc"]]
     assert read["transforms"] == [
         [f"{db.name}.kept", "`id`, `v`, CAST(NULL AS INT) AS `gone`, `doc`", "id"],
         [f"{db.name}.parts", None, "id,v"],

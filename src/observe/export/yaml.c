@@ -96,6 +96,11 @@ static void append_sink(struct buf *out, const struct handover *job)
     append_as_written(out, job, "sink.", "exclude.schema.changes");
 }
 
+static bool is_own_pattern(const char *name)
+{
+    return *name != ' ' && !strpbrk(name, "\\^$.|?*+()[]{},\t\r\n");
+}
+
 /* Starts the list with its first entry. Frees the settings, and passes over empty ones. */
 static void append_entry(struct buf *list, const char *name, const struct export_table *table,
                          struct properties *settings)
@@ -106,7 +111,11 @@ static void append_entry(struct buf *list, const char *name, const struct export
         return;
     if (list->len == 0)
         buf_printf(list, "\n%s:\n", name);
-    table_pattern_append_table(&pattern, table->database, table->name);
+    /* cdclake takes a route with an escape for one that may merge tables. */
+    if (is_own_pattern(table->database) && is_own_pattern(table->name))
+        buf_append_text(&pattern, table->label);
+    else
+        table_pattern_append_table(&pattern, table->database, table->name);
     job_yaml_append_pair(list, "  - ", "source-table", buf_text(&pattern));
     append_pairs(list, "    ", "", settings);
     buf_free(&pattern);
