@@ -10,18 +10,18 @@
 #define CHECK_INTERVAL_MS 60000
 
 /* Our statements are right, so a plain error means that the schema is not. */
-static bool means_damage(const struct state_file *file, int status)
+static bool means_damage(sqlite3 *db, int status)
 {
     return status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR ||
-           (status == SQLITE_READONLY && sqlite3_db_readonly(file->db, "main") == 0 &&
-            sqlite3_extended_errcode(file->db) == SQLITE_READONLY);
+           (status == SQLITE_READONLY && sqlite3_db_readonly(db, "main") == 0 &&
+            sqlite3_extended_errcode(db) == SQLITE_READONLY);
 }
 
 bool state_file_fail(struct state_file *file, struct error *err)
 {
     int status = sqlite3_errcode(file->db);
 
-    file->is_damaged |= means_damage(file, status);
+    file->is_damaged |= means_damage(file->db, status);
     return error_outage(
         err, status == SQLITE_FULL || status == SQLITE_IOERR ? OUTAGE_DISK : OUTAGE_NONE,
         "cannot write %s: %s; %s", file->path, sqlite3_errmsg(file->db), file->remedy);
@@ -37,14 +37,35 @@ static int note_verdict(void *context, int count, char **values, char **names)
     return 0;
 }
 
+/* A column whose name was damaged passes SQLite's check and takes our writes, but hides from
+ * readers. */
+static int note_definition(void *context, int count, char **values, char **names)
+{
+    struct state_file *file = context;
+
+    (void)count;
+    (void)names;
+    file->is_damaged |= values[0] && !strstr(file->schema, values[0]);
+    return 0;
+}
+
+/* On a connection of its own, since an open one would go by its cache. */
 static void check(struct state_file *file)
 {
-    sqlite3_db_release_memory(file->db); /* Or it would check its cache. */
+    sqlite3 *db;
+    int status = sqlite3_open_v2(file->path, &db, SQLITE_OPEN_READWRITE, NULL);
 
-    int status = sqlite3_exec(file->db, "PRAGMA integrity_check(1)", note_verdict, file, NULL);
-
-    file->is_damaged |= means_damage(file, status);
+    sqlite3_busy_timeout(db, file->busy_timeout_ms);
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(db, "PRAGMA integrity_check(1)", note_verdict, file, NULL);
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(db,
+                              "SELECT substr(sql, length('CREATE TABLE ')) FROM sqlite_master "
+                              "WHERE name <> 'sqlite_sequence'",
+                              note_definition, file, NULL);
+    file->is_damaged |= means_damage(db, status);
     file->check_at_ms = clock_steady_ms() + CHECK_INTERVAL_MS;
+    sqlite3_close(db);
 }
 
 void state_file_close(struct state_file *file)

@@ -1,5 +1,6 @@
 #include <sqlite3.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -214,6 +215,38 @@ static void the_history_has_mean_rates_and_the_highest_lag(void **folder)
     saved_state_free(&seen);
 }
 
+/* The engine's own connection has parsed the schema long ago, and would write on. */
+static void a_schema_that_is_damaged_while_it_is_open_is_noticed(void **folder)
+{
+    static const char *const places[] = {"lag_ms)", "activityactivity", "(label"};
+    char *path = xasprintf("%s/" STATE_DATABASE_FILE, (const char *)*folder);
+    struct saved_state news = {.activity.lag_ms = 34};
+    struct state *state = open_state(*folder);
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char page[4096];
+
+        assert_ok(state_save(state, &news, true, &err));
+        assert_false(state_close_if_lost(state));
+        clock_sleep_ms(20); /* File times are coarse. */
+
+        FILE *file = fopen(path, "r+e");
+
+        assert_int_equal(fread(page, 1, sizeof page, file), sizeof page);
+
+        const char *place = memmem(page, sizeof page, places[i], strlen(places[i]));
+
+        assert_non_null(place);
+        fseek(file, place - page, SEEK_SET);
+        fputc('x', file);
+        fclose(file);
+        assert_true(state_close_if_lost(state));
+    }
+    state_free(state);
+    free(path);
+}
+
 #define IN_NEW_FOLDER(test)                                                                        \
     cmocka_unit_test_setup_teardown(test, test_folder_setup, test_folder_teardown)
 
@@ -222,6 +255,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_NEW_FOLDER(one_engine_holds_the_folder_and_others_read_it),
         IN_NEW_FOLDER(a_damaged_database_is_replaced),
+        IN_NEW_FOLDER(a_schema_that_is_damaged_while_it_is_open_is_noticed),
         IN_NEW_FOLDER(a_database_of_the_first_release_is_read_and_taken_over),
         IN_NEW_FOLDER(two_days_outlast_restarts_in_bounded_space),
         IN_NEW_FOLDER(the_history_has_mean_rates_and_the_highest_lag),
