@@ -309,3 +309,18 @@ BAD_USAGE = {
 def test_bad_usage(compact, tmp_path, arguments):
     run = compact(*(word.format(tmp_path) for word in arguments.split()), status=2)
     assert BAD_USAGE[arguments] in run.error and not run.output
+
+
+@both_lakes
+def test_small_partitions_share_the_commits_of_their_compaction(db, pipeline):
+    db.sql("CREATE TABLE t (id INT, part INT, v INT, PRIMARY KEY (id, part))")
+    db.fill("t", 400, "n, n % 40, n")
+    pipeline.configure(sink={"partition.key": f"{db.name}.t:part"})
+    pipeline.sync()
+    db.script("UPDATE t SET v = -v WHERE id % 3 = 0", "DELETE FROM t WHERE id % 7 = 0")
+    pipeline.sync()
+    pipeline.compact("--full")
+    table = pipeline.table("t")
+    assert len(table.files()) == 40
+    assert 1 <= sum(snapshot.is_upkeep for snapshot in table.snapshots()) <= 8
+    pipeline.assert_exact("t")
