@@ -7,13 +7,14 @@ from pathlib import Path
 import flink
 from jvm import Resident
 from lakes import Lake
-from measure import BenchError, Run, log_tail, wait_for_rest
+from measure import BenchError, Run, log_tail, progress, wait_for_rest
 from shape_report import AT_LEAST, ESTIMATED, MEASURED
 from shape_source import ShapeSource
 from workload import NAME, Column
 
 HEAP = "-Xmx6g"  # The headline's would not hold the open files of 1,000 partitions.
-PATIENCE_SECONDS = 90  # For a job to start and to be cancelled.
+PATIENCE_SECONDS = 120  # For a job to start.
+WIND_DOWN_SECONDS = 10  # A new JVM takes no longer.
 LEAST_SHARE = 0.02
 
 
@@ -33,7 +34,8 @@ class WarmFlink:
             timing = self._jvm.ask(question, cap_seconds + PATIENCE_SECONDS)
         except BenchError as failure:
             raise BenchError(f"{failure}; {log_tail(self._log)}") from None
-        if not wait_for_rest(self._jvm.process.pid, patience=15):
+        if not wait_for_rest(self._jvm.process.pid, WIND_DOWN_SECONDS):
+            progress("Flink is still busy, so its next job gets a new JVM")
             self.close()
         return timing
 

@@ -28,7 +28,7 @@ import org.apache.flink.table.api.TableResult;
  * FOLDER/timing.json gets the instant at which the job was running, and the CPU time since.
  *
  * <p>With no arguments, each line of the input is a job: RECORDS CAP_MS FOLDER. It is cancelled when
- * it has run for that long, and its timing is printed.
+ * it has run for that long, and its timing is printed without waiting for its end.
  */
 public final class SqlJob {
     private static final long POLL_MS = 10;
@@ -130,7 +130,6 @@ public final class SqlJob {
                                 emitted());
         if (isCapped) {
             job.cancel();
-            end.handle((result, failure) -> null).get();
         } else {
             end.get();
         }
