@@ -88,6 +88,10 @@ def flink_commits(table):
     return sum(snapshot.phase is None for snapshot in table.commits())
 
 
+def equality_deletes(table):
+    return int(table.load().current_snapshot().summary["total-equality-deletes"])
+
+
 def round_trip(db, pipeline, flink, lake_kind, columns):
     kinds = Kinds(db, columns)
     create_parts(db)
@@ -122,6 +126,11 @@ def round_trip(db, pipeline, flink, lake_kind, columns):
             engine.wait_until(
                 lambda: all(pipeline.table(name).commits()[-1].phase for name in names), "adoption"
             )
+    if lake_kind == "iceberg":  # pyiceberg can read the tables only after that.
+        engine.wait_until(
+            lambda: not any(equality_deletes(pipeline.table(name)) for name in names),
+            "Flink's deletes to be converted",
+        )
     engine.stop()
     pipeline.sync()
     pipeline.lake.has_equality_deletes = "equality" in lake_kind
