@@ -24,6 +24,7 @@
 
 #define BUSY_TICK_MS 4
 #define IDLE_TICK_MS 100
+#define LOAD_PROBATION_MS 60000
 #define UPKEEP_ROUND_MS 60000
 /* How long a stop waits for chunks that are being read, and then for threads to leave. */
 #define WIND_DOWN_MS 5000
@@ -38,6 +39,7 @@ struct conductor {
     struct orders *orders;
     struct meter meter;
     struct sampler sampler;
+    int64_t began_at_ms;
     int64_t checkpoint_at_ms;
     int64_t upkeep_at_ms;
     bool has_checkpointed; /* Since it began to stream. */
@@ -133,11 +135,15 @@ static bool is_over(struct conductor *conductor)
            clock_steady_ms() >= conductor->wind_down_until_ms;
 }
 
-/* An outage is over once the commits of a checkpoint stand. */
+/* An outage is over once the commits of a checkpoint stand. Those may hold nothing of a load that
+ * is about to fill the disk again, so a load is given time to do so. */
 static void review_outage(struct conductor *conductor)
 {
     struct session *session = &conductor->session;
 
+    if (session->segment_count > 0 &&
+        clock_steady_ms() - conductor->began_at_ms < LOAD_PROBATION_MS)
+        return;
     for (size_t i = 0; i < session->table_count; i++) {
         struct lane *lane = session->tables[i]->lane;
 
@@ -295,6 +301,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     struct session *session = &conductor->session;
 
     conductor->options = options;
+    conductor->began_at_ms = clock_steady_ms();
     conductor->checkpoint_at_ms = clock_steady_ms() + pipeline->checkpoint_interval_ms;
     conductor->upkeep_at_ms = clock_steady_ms() + UPKEEP_ROUND_MS;
     *session = (struct session){

@@ -18,6 +18,7 @@ struct engine {
     struct pipeline *current; /* NULL while it is the caller's. */
     struct pipeline *next;    /* Read after a SIGHUP, and not yet known to work. */
     struct salvage salvage;
+    int restarts; /* After a failure, in all. */
 };
 
 static void discard(struct pipeline **pipeline)
@@ -99,7 +100,7 @@ static bool rides_out(const struct engine *engine, bool was_up, const struct err
     if (!engine->conductor.is_finite)
         return was_up || err->outage == OUTAGE_DISK;
     return err->outage == OUTAGE_DISK &&
-           engine->controls.outages < engine->conductor.pipeline->source.connect_retries;
+           engine->restarts < engine->conductor.pipeline->source.connect_retries;
 }
 
 /* Gives false if it is asked to stop. */
@@ -109,6 +110,7 @@ static bool wait_out(struct engine *engine, const struct error *err)
     if (process_is_asked_to_stop())
         return false;
     log_warning("%s; starting again from the lake's last commits", err->message);
+    engine->restarts++;
     if (engine->conductor.recorder)
         recorder_set_outage(engine->conductor.recorder, true);
     clock_sleep_ms(back_off_ms(++engine->controls.outages));
