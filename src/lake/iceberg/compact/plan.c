@@ -87,7 +87,8 @@ static bool choose(struct iceberg_sink *sink, const struct upkeep_request *reque
          ok && i < count && task_has_room(choices->count, choices->bytes, apart, target); i++) {
         struct compaction_choice choice = {0};
 
-        if (request->goal == UPKEEP_ROUTINE && !compaction_may_be_due(&surveys[i].totals, target))
+        if (request->goal == UPKEEP_ROUTINE &&
+            !compaction_may_be_due(sink, &surveys[i].totals, target))
             continue;
         if ((ok = survey_count(&surveys[i], err)))
             compaction_choose(&surveys[i], global, request, &choice);
@@ -125,8 +126,7 @@ static bool is_settled(const struct iceberg_sink *sink, const struct upkeep_requ
     struct write_settings settings =
         write_settings_choose(&sink->config->table_properties, &table->properties);
 
-    return !compaction_finds_unwanted_equalities(sink, &table->totals) &&
-           !compaction_may_be_due(&table->totals, settings.target_file_bytes);
+    return !compaction_may_be_due(sink, &table->totals, settings.target_file_bytes);
 }
 
 bool iceberg_plan_compaction(void *self, const struct upkeep_request *request, struct task *task,

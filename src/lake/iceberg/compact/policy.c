@@ -50,17 +50,20 @@ static bool has_many_equalities(const struct iceberg_totals *totals)
            reaches_percent(totals->equality_deletes, totals->records, CONVERT_PERCENT);
 }
 
-bool compaction_finds_unwanted_equalities(const struct iceberg_sink *sink,
-                                          const struct iceberg_totals *totals)
+/* Some readers refuse a table that has any, and only another writer leaves them. */
+static bool has_unwanted_equalities(const struct iceberg_sink *sink,
+                                    const struct iceberg_totals *totals)
 {
     return sink->layout.schema && sink->layout.delete_mode == DELETE_MODE_POSITION &&
            totals->equality_deletes > 0;
 }
 
-bool compaction_may_be_due(const struct iceberg_totals *totals, uint64_t target_file_bytes)
+bool compaction_may_be_due(const struct iceberg_sink *sink, const struct iceberg_totals *totals,
+                           uint64_t target_file_bytes)
 {
     return totals->data_files >= FAN_IN || totals->delete_files >= FAN_IN ||
-           has_many_equalities(totals) || totals->position_deletes >= MIN_WASTED_DELETES ||
+           has_many_equalities(totals) || has_unwanted_equalities(sink, totals) ||
+           totals->position_deletes >= MIN_WASTED_DELETES ||
            (totals->position_deletes > 0 &&
             share_of(totals->bytes, totals->position_deletes, totals->records) >=
                 target_file_bytes / MIN_WASTED_SHARE);
@@ -271,7 +274,7 @@ static bool choose_conversion(const struct chooser *chooser)
     if (survey->equalities.count == 0 ||
         (is_routine(chooser) && survey->equalities.count < CONVERT_FILES &&
          !has_many_equalities(&survey->totals) &&
-         !compaction_finds_unwanted_equalities(survey->sink, &survey->totals)))
+         !has_unwanted_equalities(survey->sink, &survey->totals)))
         return false;
     /* Two at once would both scan the partition. */
     for (size_t i = 0; i < survey->equalities.count; i++) {

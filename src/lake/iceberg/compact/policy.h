@@ -10,11 +10,9 @@
 
 #include "lake/iceberg/compact/survey.h"
 
-/* Whether a sink that writes position deletes has some by equality, which not all readers take. */
-bool compaction_finds_unwanted_equalities(const struct iceberg_sink *sink,
-                                          const struct iceberg_totals *totals);
-/* But for those: false if a table or a partition with these totals needs no routine work. */
-bool compaction_may_be_due(const struct iceberg_totals *totals, uint64_t target_file_bytes);
+/* False if a table or a partition with these totals needs no routine work. */
+bool compaction_may_be_due(const struct iceberg_sink *sink, const struct iceberg_totals *totals,
+                           uint64_t target_file_bytes);
 
 /* Takes a counted survey, and all global equality deletes. Leaves the choice, which starts as {0},
  * as it is if nothing is worth doing. */
