@@ -20,7 +20,8 @@ void expr_free(struct expr *expr)
     free_one(expr);
 }
 
-bool expr_parse_tokens(struct sql_tokens *tokens, struct expr **expr, struct error *err)
+/* Stops at the first token that cannot continue the expression. */
+static bool expr_parse_tokens(struct sql_tokens *tokens, struct expr **expr, struct error *err)
 {
     struct parser parser = {.tokens = tokens, .err = err, .first_token = tokens->at};
 
@@ -91,7 +92,8 @@ static bool parse_item(struct sql_tokens *tokens, struct expr_item *item, struct
     return true;
 }
 
-bool expr_list_parse_tokens(struct sql_tokens *tokens, struct expr_list *list, struct error *err)
+static bool expr_list_parse_tokens(struct sql_tokens *tokens, struct expr_list *list,
+                                   struct error *err)
 {
     do {
         if (!parse_item(tokens, ARRAY_PUSH(list->items, list->count), err))

@@ -30,15 +30,11 @@ struct expr_list {
 /* The whole text is one expression, such as a filter. */
 MUST_CHECK bool expr_parse(const char *text, struct place start, struct expr **expr,
                            struct error *err);
-/* Stops at the first token that cannot continue the expression. */
-MUST_CHECK bool expr_parse_tokens(struct sql_tokens *tokens, struct expr **expr, struct error *err);
 void expr_free(struct expr *expr); /* Accepts NULL. */
 
 /* The same for a projection: `*, a, b + 1 AS c, d e`. Free the list even after a failure. */
 MUST_CHECK bool expr_list_parse(const char *text, struct place start, struct expr_list *list,
                                 struct error *err);
-MUST_CHECK bool expr_list_parse_tokens(struct sql_tokens *tokens, struct expr_list *list,
-                                       struct error *err);
 void expr_list_free(struct expr_list *list);
 
 /* The name of the column, if the expression is nothing more; else NULL. In `t.c` it is c. */

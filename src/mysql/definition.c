@@ -31,7 +31,7 @@ void source_column_copy(struct source_column *to, const struct source_column *fr
     to->expression = copy_of(&from->expression);
 }
 
-void source_column_free(struct source_column *column)
+static void source_column_free(struct source_column *column)
 {
     free(column->name);
     free(column->type);

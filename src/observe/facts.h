@@ -273,9 +273,6 @@ struct facts {
 
 /* Accepts NULL. */
 void facts_free(struct facts *facts);
-/* NULL if it is absent. */
-const struct table_facts *facts_find(const struct facts *facts, const char *database,
-                                     const char *name);
 /* Sets the phase, the reasons and the counts. Borrows the progress. */
 void table_facts_take_progress(struct table_facts *table, const struct progress *progress);
 /* Whether its commits are another program's. */

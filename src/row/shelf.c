@@ -76,7 +76,7 @@ struct shelf_pile *shelf_find(struct shelf *shelf, struct span label)
 bool shelf_put(struct shelf *shelf, struct shelf_pile *pile, const struct batch *rows,
                const uint32_t *tags, struct error *err)
 {
-    struct span tag_bytes = {(const uint8_t *)tags, rows->count * sizeof *tags};
+    struct span tag_bytes = {(const uint8_t *)tags, tags ? rows->count * sizeof *tags : 0};
 
     *ARRAY_PUSH(pile->pieces, pile->piece_count) = spool_size(&shelf->spool);
     pile->bytes += batch_bytes(rows) + rows->count * EXTRA_ROW_BYTES;
@@ -84,19 +84,26 @@ bool shelf_put(struct shelf *shelf, struct shelf_pile *pile, const struct batch 
            batch_spool_write(&shelf->spool, rows, err);
 }
 
+bool shelf_read(struct shelf *shelf, const struct shelf_pile *pile, size_t piece,
+                struct batch *rows, struct buf *tags, struct error *err)
+{
+    uint64_t offset = pile->pieces[piece];
+    struct span record;
+
+    if (!spool_read(&shelf->spool, &offset, &record, err))
+        return false;
+    if (record.len > 0)
+        buf_append(tags, record.data, record.len);
+    return batch_spool_read(&shelf->spool, offset, rows, err);
+}
+
 bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, struct batch *rows, struct buf *tags,
                 struct error *err)
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < pile->piece_count; i++) {
-        uint64_t offset = pile->pieces[i];
-        struct span record = {0};
-
-        ok = spool_read(&shelf->spool, &offset, &record, err);
-        buf_append(tags, record.data, record.len);
-        ok = ok && batch_spool_read(&shelf->spool, offset, rows, err);
-    }
+    for (size_t i = 0; ok && i < pile->piece_count; i++)
+        ok = shelf_read(shelf, pile, i, rows, tags, err);
     buf_free(&shelf->spool.record);
     free(pile->pieces);
     *pile = (struct shelf_pile){.label = pile->label};

@@ -36,9 +36,12 @@ bool shelf_pile_is_full(const struct shelf *shelf, const struct shelf_pile *pile
 
 /* The pile may be empty. It keeps its address until the next call. */
 struct shelf_pile *shelf_find(struct shelf *shelf, struct span label);
-/* `rows` is not empty. */
+/* `rows` is not empty. `tags` is NULL on a shelf that keeps none. */
 MUST_CHECK bool shelf_put(struct shelf *shelf, struct shelf_pile *pile, const struct batch *rows,
                           const uint32_t *tags, struct error *err);
+/* Appends one piece's rows and tags, and leaves it on the pile. */
+MUST_CHECK bool shelf_read(struct shelf *shelf, const struct shelf_pile *pile, size_t piece,
+                           struct batch *rows, struct buf *tags, struct error *err);
 /* Empties the pile. Its rows and their tags are appended, in the order in which they were put. */
 MUST_CHECK bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, struct batch *rows,
                            struct buf *tags, struct error *err);

@@ -85,7 +85,8 @@ static int compare_labels(const void *left, const void *right)
     return compare_with_label((*(const struct table_facts *const *)left)->label, right);
 }
 
-const struct table_facts *model_find(const struct model *model, const char *label)
+/* NULL if there is none, or if the label is NULL. */
+static const struct table_facts *model_find(const struct model *model, const char *label)
 {
     const struct table_facts *const *found =
         label ? bsearch(label, model->by_label, model->facts->table_count, sizeof *model->by_label,

@@ -46,8 +46,6 @@ void model_renew(struct model *model, struct facts *facts);
 void model_free(struct model *model);
 /* Whether some part has yet to be tried. */
 bool model_is_pending(const struct model *model);
-/* NULL if there is none, or if the label is NULL. */
-const struct table_facts *model_find(const struct model *model, const char *label);
 /* On the topics from `first` to `last`, of one table or with NULL of everything; NULL if there is
  * none. */
 const struct finding *model_worst(const struct model *model, const struct table_facts *table,

@@ -176,7 +176,9 @@ bool union_keeps_rows(const struct schema *merged, const struct schema *before,
     return keeps;
 }
 
-struct fill *union_fills(const struct schema *from, const struct schema *to, const char *label)
+/* One for each field of `to`, by name, for fills_free. A label fills SOURCE_TABLE_FIELD. */
+static struct fill *union_fills(const struct schema *from, const struct schema *to,
+                                const char *label)
 {
     struct fill *fills = xcalloc(to->field_count, sizeof *fills);
 

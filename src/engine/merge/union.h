@@ -23,8 +23,6 @@ MUST_CHECK bool union_admit(struct schema *merged, const struct schema *shard, b
 bool union_keeps_rows(const struct schema *merged, const struct schema *before,
                       const struct schema *after);
 
-/* One for each field of `to`, by name, for fills_free. A label fills SOURCE_TABLE_FIELD. */
-struct fill *union_fills(const struct schema *from, const struct schema *to, const char *label);
 /* Appends rows by those fills, and leaves `from` empty. */
 MUST_CHECK bool union_append_rows(struct batch *to, struct batch *from, const char *label,
                                   struct error *err);

@@ -4,7 +4,7 @@
 #include "engine/memory.h"
 #include "engine/merge/landing.h"
 #include "engine/transform/fitting.h"
-#include "engine/transform/mapper.h"
+#include "engine/transform/mapped_load.h"
 #include "engine/transform/memo.h"
 #include "engine/transform/needs.h"
 #include "engine/transform/pitfalls.h"
@@ -27,12 +27,6 @@ struct transformer {
     struct relay relay;
     struct remains *remains;
     struct error *failure;
-};
-
-struct transformer_load {
-    const struct recipe *recipe;
-    struct sink_load *inner;
-    struct mapper *mapper;
 };
 
 static const struct lake_format transformer_format;
@@ -144,64 +138,17 @@ static void free_transformer(void *self)
 static void *begin_carried_load(void *self)
 {
     struct transformer *transformer = self;
-    struct transformer_load *load = xcalloc(1, sizeof *load);
 
-    load->recipe = transformer->recipe;
-    load->inner = sink_load_begin_carried(transformer->inner);
-    return load;
+    return mapped_load_new(transformer->recipe, sink_load_begin_carried(transformer->inner));
 }
 
 static void *begin_load(void *self)
 {
     struct transformer *transformer = self;
 
-    if (transformer->remains)
-        return begin_carried_load(self);
-
-    struct transformer_load *load = xcalloc(1, sizeof *load);
-
-    load->recipe = transformer->recipe;
-    load->inner = sink_load_begin(transformer->inner);
-    return load;
-}
-
-static bool write_load(void *self, const struct batch *rows, struct error *err)
-{
-    struct transformer_load *load = self;
-    const struct schema *lake = recipe_schema(load->recipe, STAGE_LAKE);
-    struct mapped mapped;
-
-    return (load->mapper || mapper_new(load->recipe, lake, true, &load->mapper, err)) &&
-           mapper_run(load->mapper, rows, NULL, &mapped, err) &&
-           (mapped.rows->count == 0 || sink_load_write(load->inner, mapped.rows, err));
-}
-
-static bool is_load_full(const void *self)
-{
-    return sink_load_is_full(((const struct transformer_load *)self)->inner);
-}
-
-static bool finish_load(void *self, struct error *err)
-{
-    struct transformer_load *load = self;
-
-    mapper_free(load->mapper);
-    load->mapper = NULL;
-    return sink_load_finish(load->inner, err);
-}
-
-static bool add_load(void *self, struct error *err)
-{
-    return sink_load_add(((struct transformer_load *)self)->inner, err);
-}
-
-static void free_load(void *self)
-{
-    struct transformer_load *load = self;
-
-    sink_load_free(load->inner);
-    mapper_free(load->mapper);
-    free(load);
+    return transformer->remains
+               ? begin_carried_load(self)
+               : mapped_load_new(transformer->recipe, sink_load_begin(transformer->inner));
 }
 
 /* A rule that no longer suits its table must not stop the other tables. */
@@ -331,11 +278,11 @@ static const struct lake_format transformer_format = {
                                            .free = free_transformer},
     .load = &(const struct load_functions){.begin = begin_load,
                                            .begin_carried = begin_carried_load,
-                                           .write = write_load,
-                                           .is_full = is_load_full,
-                                           .finish = finish_load,
-                                           .add = add_load,
-                                           .free = free_load},
+                                           .write = mapped_load_write,
+                                           .is_full = mapped_load_is_full,
+                                           .finish = mapped_load_finish,
+                                           .add = mapped_load_add,
+                                           .free = mapped_load_free},
     .reshape = &(const struct reshape_functions){.can_evolve = can_evolve,
                                                  .evolve = evolve,
                                                  .replace = replace},

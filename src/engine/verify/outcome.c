@@ -30,7 +30,8 @@ uint64_t differences_certain(const struct differences *differences)
     return differences_total(differences) - differences->counts[VERDICT_UNSETTLED];
 }
 
-void differences_append_counts(const struct differences *differences, struct buf *out)
+/* Such as "1 missing, 2 extra". */
+static void differences_append_counts(const struct differences *differences, struct buf *out)
 {
     const char *separator = "";
 

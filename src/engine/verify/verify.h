@@ -66,8 +66,6 @@ const char *verdict_name(enum verdict verdict);
 /* The keys that differ for certain. */
 uint64_t differences_certain(const struct differences *differences);
 uint64_t differences_total(const struct differences *differences);
-/* Such as "1 missing, 2 extra". */
-void differences_append_counts(const struct differences *differences, struct buf *out);
 void differences_sort(struct differences *differences);
 void differences_free(struct differences *differences);
 

@@ -7,7 +7,8 @@
 #define PASSING_BYTES (4 * MIB)
 #define MAX_FILE_ROWS (UINT64_C(1) << 31)
 
-bool bitmap_allocate(struct data_file *file, struct error *err)
+/* Gives the file an empty bitmap, which is charged to no budget. */
+static bool bitmap_allocate(struct data_file *file, struct error *err)
 {
     if (file->file.record_count > MAX_FILE_ROWS)
         return error_set(err, ERROR_TABLE,

@@ -11,8 +11,6 @@ MUST_CHECK bool bitmaps_load(const struct file_inventory *inventory, struct data
 /* Drops the bitmaps that the budget has no room for. */
 void bitmaps_release(const struct file_inventory *inventory, struct data_files files);
 
-/* Gives the file an empty bitmap, which is charged to no budget. */
-MUST_CHECK bool bitmap_allocate(struct data_file *file, struct error *err);
 MUST_CHECK bool bitmaps_allocate(struct data_files files, struct error *err);
 /* Only for bitmaps that are charged to no budget. */
 void bitmaps_free(struct data_files files);

@@ -6,12 +6,11 @@
 #ifndef CDCLAKE_LAKE_ICEBERG_PARKED_ROWS_H
 #define CDCLAKE_LAKE_ICEBERG_PARKED_ROWS_H
 
-#include "base/spool.h"
 #include "lake/iceberg/partition.h"
+#include "row/shelf.h"
 
 struct parked_rows {
-    struct spool spool;
-    struct parked_piece *pieces;
+    struct shelf shelf;
     size_t piece_count;
     struct batch piece;
 };

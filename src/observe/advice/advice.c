@@ -1,4 +1,4 @@
-/* The advice as plain data: finding, copying and freeing it. */
+/* The advice as plain data: finding and freeing it. */
 #include "observe/advice/advice.h"
 
 #include "base/alloc.h"
@@ -30,62 +30,6 @@ static const size_t table_lists[] = {AT(key_columns), AT(column_names), AT(colum
 static void *member_at(struct table_advice *table, size_t offset)
 {
     return (char *)table + offset;
-}
-
-static void own_text(char **text)
-{
-    *text = *text ? xstrdup(*text) : NULL;
-}
-
-static void *copy_items(const void *items, size_t count, size_t item_size)
-{
-    return count > 0 ? memcpy(xcalloc(count, item_size), items, count * item_size) : NULL;
-}
-
-/* Replaces all that a shallow copy borrows with its own. */
-static void own_table(struct table_advice *table)
-{
-    for (size_t i = 0; i < COUNT_OF(table_texts); i++)
-        own_text(member_at(table, table_texts[i]));
-    for (size_t i = 0; i < COUNT_OF(table_lists); i++) {
-        struct strings *list = member_at(table, table_lists[i]);
-        struct strings borrowed = *list;
-
-        *list = (struct strings){0};
-        strings_copy(list, &borrowed);
-    }
-    table->candidates =
-        copy_items(table->candidates, table->candidate_count, sizeof *table->candidates);
-    for (size_t i = 0; i < table->candidate_count; i++)
-        own_text(&table->candidates[i].column);
-    table->lossy_columns =
-        copy_items(table->lossy_columns, table->lossy_count, sizeof *table->lossy_columns);
-    for (size_t i = 0; i < table->lossy_count; i++) {
-        own_text(&table->lossy_columns[i].column);
-        own_text(&table->lossy_columns[i].type);
-    }
-}
-
-void advice_copy(struct advice *to, const struct advice *from)
-{
-    *to = *from;
-    own_text(&to->server_version);
-    own_text(&to->time_zone);
-    to->tables = copy_items(from->tables, from->table_count, sizeof *to->tables);
-    for (size_t i = 0; i < to->table_count; i++)
-        own_table(&to->tables[i]);
-    to->problems = copy_items(from->problems, from->problem_count, sizeof *to->problems);
-    for (size_t i = 0; i < to->problem_count; i++) {
-        own_text(&to->problems[i].evidence);
-        own_text(&to->problems[i].fix);
-    }
-    to->servers = copy_items(from->servers, from->server_count, sizeof *to->servers);
-    to->leftovers = copy_items(from->leftovers, from->leftover_count, sizeof *to->leftovers);
-    for (size_t i = 0; i < to->leftover_count; i++) {
-        own_text(&to->leftovers[i].database);
-        own_text(&to->leftovers[i].name);
-        own_text(&to->leftovers[i].original);
-    }
 }
 
 static void free_table(struct table_advice *table)

@@ -228,7 +228,6 @@ MUST_CHECK bool advice_collect(struct connection *connection, const struct pipel
 /* NULL if it is absent. */
 const struct table_advice *advice_find(const struct advice *advice, const char *database,
                                        const char *name);
-void advice_copy(struct advice *to, const struct advice *from);
 void advice_free(struct advice *advice);
 
 /* Flink CDC puts a table's name into SHOW TABLE STATUS LIKE '...' as it is. */

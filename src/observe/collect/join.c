@@ -294,13 +294,3 @@ void facts_join(struct facts *facts, json_t *waits)
     facts_place_in_binlog(facts);
     review_choose_runner(facts);
 }
-
-const struct table_facts *facts_find(const struct facts *facts, const char *database,
-                                     const char *name)
-{
-    struct table_facts key = {.database = database, .name = name};
-
-    if (facts->table_count == 0)
-        return NULL;
-    return bsearch(&key, facts->tables, facts->table_count, sizeof key, compare_tables);
-}
