@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import workload
 from harness.environment import program
 from lakes import Lake
 from measure import Run, measure
+
+MANY_FILES = 1000
 
 
 def default_threads() -> int:
@@ -90,5 +93,8 @@ class Cdclake:
 
 
 def _replace(folder: Path, original: Path) -> None:
+    # For some seconds after many files are deleted, ext4 without a journal is slow to make more.
+    if sum(1 for _ in folder.rglob("*")) >= MANY_FILES:
+        folder.rename(tempfile.mkdtemp(prefix="old-", dir=folder.parent))
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(original, folder)
