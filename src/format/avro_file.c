@@ -1,9 +1,8 @@
 #include "format/avro_file.h"
 
-#include <zlib.h>
-
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "base/checksum.h"
 #include "base/damage.h"
 #include "base/random.h"
 #include "base/seal.h"
@@ -77,7 +76,7 @@ static void append_bytes(struct buf *out, struct span bytes)
 /* A snappy block ends with this checksum of what it holds. */
 static uint32_t checksum(const struct buf *block)
 {
-    return (uint32_t)crc32_z(0, block->data, block->len);
+    return checksum_crc32(buf_span(block));
 }
 
 static bool read_header(struct container_reader *reader, struct error *err)

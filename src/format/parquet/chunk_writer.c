@@ -1,7 +1,6 @@
 #include "format/parquet/chunk_writer.h"
 
-#include <zlib.h>
-
+#include "base/checksum.h"
 #include "format/parquet/encoder.h"
 #include "format/parquet/hybrid.h"
 #include "format/parquet/layout.h"
@@ -140,8 +139,7 @@ static void put_page_header(struct chunk_writer *writer, int type, size_t count,
     thrift_put_i32(&header, HEADER_TYPE, type);
     thrift_put_i32(&header, HEADER_RAW_BYTES, (int32_t)writer->page.len);
     thrift_put_i32(&header, HEADER_BYTES, (int32_t)writer->compressed.len);
-    thrift_put_i32(&header, HEADER_CRC,
-                   (int32_t)crc32_z(0, writer->compressed.data, writer->compressed.len));
+    thrift_put_i32(&header, HEADER_CRC, (int32_t)checksum_crc32(buf_span(&writer->compressed)));
 
     struct thrift_writer details =
         thrift_put_struct(&header, type == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY);

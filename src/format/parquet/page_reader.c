@@ -1,7 +1,6 @@
 #include "format/parquet/page_reader.h"
 
-#include <zlib.h>
-
+#include "base/checksum.h"
 #include "format/parquet/packing.h"
 #include "format/thrift.h"
 
@@ -182,8 +181,7 @@ bool page_reader_next(struct page_reader *reader, struct page *page, struct erro
             return false;
         advance(reader, reader->stored.len);
     } while (header.type == PAGE_INDEX);
-    if (header.has_crc &&
-        crc32_z(0, reader->stored.data, reader->stored.len) != (uint32_t)header.crc)
+    if (header.has_crc && checksum_crc32(buf_span(&reader->stored)) != (uint32_t)header.crc)
         return parquet_damaged(err, "by its checksum, a page");
     if (reader->optional && header.level_encoding != ENCODING_RLE)
         return parquet_unsupported(err, "it marks NULLs in %s", "the BIT_PACKED encoding");
