@@ -176,7 +176,9 @@ def test_the_benchmarks_scripts(db, pipeline, lake_kind, monkeypatch):
     monkeypatch.setattr(flink, "compile_runner", lambda _: "")
     source = SimpleNamespace(login=connection(db) | {"password": PASSWORD}, tls=True)
     peer = flink.Flink(pipeline.folder / "peer", lakes.LAKES[lake_kind], source)
-    peer._run = lambda _name, startup, *_: use_script(pipeline, peer._script(startup))
+    peer._run = lambda _name, startup, *_: use_script(
+        pipeline, flink.mirror_script(peer.lake, peer.login | startup)
+    )
     pipeline.configure(sink={"catalog.properties.warehouse": str(peer.lake.warehouse)})
     work = workload.Workload(1000)
     with db.session() as session:

@@ -1,6 +1,7 @@
 #include "store/local/syncer.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -9,7 +10,8 @@
 #include "store/location.h"
 
 #define MAX_THREADS 8
-#define MAX_OUTSTANDING 64 /* Each may hold a descriptor. */
+#define MAX_OUTSTANDING 64
+#define SHARE_OF_DESCRIPTORS 32 /* Each outstanding sync may hold one. */
 #define NO_FILE (-1)
 
 struct sync {
@@ -22,6 +24,7 @@ struct syncer {
     pthread_cond_t has_work;
     pthread_cond_t has_progressed;
     struct sync ring[MAX_OUTSTANDING];
+    size_t most_outstanding;
     /* Syncs are numbered as they come. All those below `done` are. */
     uint64_t done;
     uint64_t begun;
@@ -36,10 +39,14 @@ struct syncer {
 struct syncer *syncer_new(void)
 {
     struct syncer *syncer = xmalloc(sizeof *syncer);
+    struct rlimit files = {0};
 
-    *syncer = (struct syncer){.lock = PTHREAD_MUTEX_INITIALIZER,
-                              .has_work = PTHREAD_COND_INITIALIZER,
-                              .has_progressed = PTHREAD_COND_INITIALIZER};
+    getrlimit(RLIMIT_NOFILE, &files);
+    *syncer = (struct syncer){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .has_work = PTHREAD_COND_INITIALIZER,
+        .has_progressed = PTHREAD_COND_INITIALIZER,
+        .most_outstanding = MIN(MAX(files.rlim_cur / SHARE_OF_DESCRIPTORS, 2), MAX_OUTSTANDING)};
     return syncer;
 }
 
@@ -114,8 +121,8 @@ static void await(struct syncer *syncer, uint64_t count)
 void syncer_add_file(struct syncer *syncer, int fd, const char *path)
 {
     pthread_mutex_lock(&syncer->lock);
-    while (syncer->added - syncer->done == MAX_OUTSTANDING)
-        await(syncer, syncer->done + MAX_OUTSTANDING / 2);
+    while (syncer->added - syncer->done == syncer->most_outstanding)
+        await(syncer, syncer->done + syncer->most_outstanding / 2);
     syncer->ring[syncer->added++ % MAX_OUTSTANDING] = (struct sync){fd, xstrdup(path)};
     if (syncer->added - syncer->begun > syncer->idle_count && syncer->thread_count < MAX_THREADS)
         syncer->threads[syncer->thread_count++] = thread_start("syncer", work, syncer);
