@@ -170,7 +170,7 @@ def test_full_disk(db, pipeline, name, phase):
     if subprocess.run([*namespace, "true"], capture_output=True).returncode != 0:
         raise Unavailable("needs user namespaces, for a small disk")
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, noise BLOB)")
-    pipeline.configure(pipeline={"memory-limit": "16MiB"})
+    pipeline.configure(pipeline={"memory-limit": "16MiB"}, source={"connect.max-retries": 1})
     folder = pipeline.folder / name
     folder.mkdir()
     if phase == "stream":

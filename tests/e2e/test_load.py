@@ -127,7 +127,7 @@ def test_a_chosen_chunk_key_that_changes_during_the_load(db, pipeline):
     pipeline.await_exact(engine, "t")
 
 
-@lakes("iceberg", "iceberg equality", "paimon dynamic", slow=["paimon fixed"])
+@lakes("iceberg", "paimon dynamic", slow=["iceberg equality", "paimon fixed"])
 @pytest.mark.parametrize("server", POSITION_KINDS, indirect=True)
 def test_load_under_inserts_updates_deletes_and_key_changes(db, pipeline):
     db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT)")

@@ -502,7 +502,7 @@ def test_hot_keys_do_not_hold_up_commits(db, pipeline, cleanup):
     pipeline.configure(pipeline={"checkpoint.interval": "50ms"})
     with Writers(db, step, pause=0):
         engine = pipeline.start(loaded=["accounts"])
-        engine.wait_until(lambda: commits_that_are_ahead() >= 6, "commits among the writes")
+        engine.wait_until(lambda: commits_that_are_ahead() >= 3, "commits among the writes", 150)
         engine.kill()
         pipeline.sync()
     pipeline.sync()

@@ -146,7 +146,7 @@ def eastern_server(servers):
     started.destroy()
 
 
-@both_lakes
+@lakes("iceberg", slow=["paimon"])
 def test_cdclake_then_flink_then_cdclake(eastern_server, make_pipeline, flink, lake_kind):
     db = eastern_server.create_database()
     usual = {kind: values for kind, values in every_type().items() if USUAL_TYPES.fullmatch(kind)}
