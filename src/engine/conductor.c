@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/damage.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/control/orders.h"
@@ -340,13 +339,12 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
                          !session->has_failed && !process_is_asked_to_stop(),
         .renewed_file = session->renewed_file,
         .has_streamed = session->has_streamed,
-        .has_failed = session->has_failed};
+        .is_survived = session->has_failed && !process_is_asked_to_stop() &&
+                       options->survives(options->context, err)};
 
     bool ok = !session->has_failed && (outcome->wants_restart || check_none_blocked(session, err));
-    bool may_go_on = outcome->wants_restart ||
-                     (session->has_failed && (err->outage || tells_of_damage(err->message)) &&
-                      !process_is_asked_to_stop());
-    int64_t patience_ms = may_go_on ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
+    int64_t patience_ms =
+        outcome->wants_restart || outcome->is_survived ? RESTART_PATIENCE_MS : STOP_PATIENCE_MS;
 
     pthread_mutex_unlock(&session->lock);
     outcome->is_stuck = (stream && !stream_stop(stream, patience_ms)) ||

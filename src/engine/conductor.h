@@ -15,6 +15,8 @@ struct conductor_options {
     bool is_finite;
     /* Asked now and then, without the session's lock. If true, the session ends as for a stop. */
     bool (*has_new_pipeline)(void *context);
+    /* Asked once, with the lock, if the session fails: whether another is to follow it. */
+    bool (*survives)(void *context, const struct error *failure);
     void *context;
 };
 
@@ -22,8 +24,8 @@ struct session_outcome {
     bool wants_restart; /* The error says why. */
     struct place renewed_file;
     bool has_streamed;
-    bool has_failed; /* Rather than just leaving tables blocked. */
-    bool is_stuck;   /* A thread is still connecting, so the plan must not be freed. */
+    bool is_survived; /* It failed, and another is to follow. */
+    bool is_stuck;    /* A thread is still connecting, so the plan must not be freed. */
 };
 
 /* Takes the plan's tables. Unless the session fails, all that was read up to a boundary is

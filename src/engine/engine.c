@@ -103,6 +103,13 @@ static bool rides_out(const struct engine *engine, bool was_up, const struct err
            engine->restarts < engine->conductor.pipeline->source.connect_retries;
 }
 
+static bool survives(void *context, const struct error *failure)
+{
+    const struct engine *engine = context;
+
+    return rides_out(engine, true, failure) || salvage_can_help(&engine->salvage, failure);
+}
+
 /* Gives false if it is asked to stop. */
 static bool wait_out(struct engine *engine, const struct error *err)
 {
@@ -146,9 +153,10 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
             return ok;
         plan_free(&plan);
         salvage_carry_out(&engine->salvage, options->pipeline);
-        if (!ok && (outwaits(engine, was_up, err) ||
-                    (outcome.has_failed && salvage_note_failure(&engine->salvage, err) &&
-                     wait_out(engine, err))))
+        if (outcome.is_survived)
+            salvage_note_failure(&engine->salvage, err);
+        if (is_planned ? outcome.is_survived && wait_out(engine, err)
+                       : outwaits(engine, was_up, err))
             continue;
         if (!(is_planned ? outcome.wants_restart : err->kind == ERROR_TRANSIENT))
             return ok;
@@ -224,6 +232,7 @@ bool engine_run(const struct pipeline *pipeline, const struct engine_options *op
                       .is_finite = options->until_caught_up ||
                                    pipeline->source.startup.mode == STARTUP_SNAPSHOT,
                       .has_new_pipeline = has_new_pipeline,
+                      .survives = survives,
                       .context = &engine},
         .planning = {.only_tables = options->only_tables, .adopt = options->adopt},
         .controls = {.rows_per_second = pipeline->source.rows_per_second,

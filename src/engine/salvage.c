@@ -17,12 +17,16 @@ static bool was_fatal(const struct salvage *salvage, const char *reason)
     return reason && strings_find(&salvage->fatal_damage, reason) < salvage->fatal_damage.count;
 }
 
-bool salvage_note_failure(struct salvage *salvage, const struct error *err)
+bool salvage_can_help(const struct salvage *salvage, const struct error *err)
 {
-    if (!tells_of_damage(err->message) || was_fatal(salvage, err->message))
-        return false;
-    strings_add(&salvage->fatal_damage, err->message);
-    return true;
+    return tells_of_damage(err->message) &&
+           (salvage->pending.table || !was_fatal(salvage, err->message));
+}
+
+void salvage_note_failure(struct salvage *salvage, const struct error *err)
+{
+    if (tells_of_damage(err->message) && !was_fatal(salvage, err->message))
+        strings_add(&salvage->fatal_damage, err->message);
 }
 
 static void block_if_named(struct planned_table *table, const char *reason)

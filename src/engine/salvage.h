@@ -20,8 +20,9 @@ struct salvage {
 
 void salvage_free(struct salvage *salvage);
 
-/* Gives whether the error that ended a session is damage that had not done so before. */
-bool salvage_note_failure(struct salvage *salvage, const struct error *err);
+/* Whether the error that ended a session is damage that the next one need not meet. */
+bool salvage_can_help(const struct salvage *salvage, const struct error *err);
+void salvage_note_failure(struct salvage *salvage, const struct error *err);
 void salvage_block_tables(const struct salvage *salvage, struct plan *plan);
 /* Sets the pending table aside, and logs how that went. */
 void salvage_carry_out(struct salvage *salvage, const struct pipeline *pipeline);
