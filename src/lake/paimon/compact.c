@@ -340,7 +340,8 @@ bool paimon_plan_compaction(void *self, const struct upkeep_request *request, st
     sink->table->has_just_committed = false;
     if (!is_current && !paimon_table_refresh(sink->table, err))
         return false;
-    if (request->goal == UPKEEP_ROUTINE && sink->table->schema->options.write_only)
+    if (!sink->table->schema ||
+        (request->goal == UPKEEP_ROUTINE && sink->table->schema->options.write_only))
         return true;
     if (!plan_as_known(sink, request, task, err))
         return false;

@@ -327,7 +327,11 @@ bool paimon_plan_rescale(void *self, const struct upkeep_request *request, struc
 
     if (!table->schema || request->goal != UPKEEP_RESCALE)
         return true;
-    if (!paimon_table_refresh(table, err) || !check_request(table, request, err))
+    if (!paimon_table_refresh(table, err))
+        return false;
+    if (!table->schema)
+        return true;
+    if (!check_request(table, request, err))
         return false;
 
     size_t first = 0;

@@ -195,6 +195,10 @@ static bool check_inputs(const struct paimon_rewrite *rewrite, struct error *err
 
 static bool check_parts(const struct paimon_rewrite *rewrite, struct error *err)
 {
+    const struct paimon_table *table = rewrite->sink->table;
+
+    if (!table->schema)
+        return error_set(err, ERROR_TRANSIENT, "lake table %s has been removed", table->location);
     while (rewrite && check_inputs(rewrite, err))
         rewrite = rewrite->next_part;
     return !rewrite;

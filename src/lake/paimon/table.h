@@ -41,7 +41,7 @@ MUST_CHECK bool paimon_table_open(const struct paimon_catalog *catalog, const ch
 void paimon_table_free(struct paimon_table *table);
 
 /* Catches up with others' commits and schema changes, reading only what is new. After a failure the
- * table is whole, at some snapshot on the way. */
+ * table is whole, at some snapshot on the way. One that was removed is left without a schema. */
 MUST_CHECK bool paimon_table_refresh(struct paimon_table *table, struct error *err);
 
 /* The schema that a file's schema_id names. Its options may be left unparsed. */

@@ -415,6 +415,51 @@ static void a_rescale_needs_fixed_buckets_and_a_whole_table(void **state)
     scene_free(empty);
 }
 
+static void remove_table(const struct scene *scene)
+{
+    const struct paimon_table *table = scene->judge.table;
+    struct error err;
+
+    assert_ok(store_remove_folder(table->store, table->location, &err));
+}
+
+static void a_table_that_was_removed_needs_no_upkeep(void **state)
+{
+    for (enum upkeep_goal goal = UPKEEP_ROUTINE; goal <= UPKEEP_RESCALE; goal++) {
+        struct scene *scene = scene_new(state, KEY_LONG, NULL, "bucket=2");
+        struct upkeep_request request = {goal, 3, MIB, false};
+        struct task *task;
+        struct error err;
+
+        upsert(scene, 0, 100);
+        upsert(scene, 50, 100);
+        judge_assert_rows(&scene->judge, &scene->model);
+        open_other(scene);
+        remove_table(scene);
+        assert_ok(sink_plan_task(scene->other, &request, &task, &err));
+        assert_null(task);
+        scene_free(scene);
+    }
+}
+
+static void a_rescale_loses_if_its_table_is_removed(void **state)
+{
+    for (size_t rows = 0; rows <= 100; rows += 100) {
+        struct scene *scene = scene_new(state, KEY_LONG, NULL, "bucket=2");
+
+        upsert(scene, 0, rows);
+        judge_assert_rows(&scene->judge, &scene->model);
+        scene->request.bucket_count = 3;
+
+        struct task *task = plan(scene, open_other(scene), UPKEEP_RESCALE);
+
+        run(task);
+        remove_table(scene);
+        assert_loses(task, "has been removed");
+        scene_free(scene);
+    }
+}
+
 struct game {
     struct scene *scene;
     uint64_t seed;
@@ -554,6 +599,8 @@ int main(void)
         cmocka_unit_test(a_rescale_goes_on_where_it_stopped),
         cmocka_unit_test(a_rescale_loses_to_a_writer),
         cmocka_unit_test(a_rescale_needs_fixed_buckets_and_a_whole_table),
+        cmocka_unit_test(a_table_that_was_removed_needs_no_upkeep),
+        cmocka_unit_test(a_rescale_loses_if_its_table_is_removed),
         cmocka_unit_test(tasks_never_change_the_rows),
     };
 
