@@ -10,6 +10,14 @@ void strings_add(struct strings *list, const char *text)
     strings_adopt(list, xstrdup(text));
 }
 
+bool strings_add_once(struct strings *list, const char *text)
+{
+    if (strings_have(list, text))
+        return false;
+    strings_add(list, text);
+    return true;
+}
+
 void strings_adopt(struct strings *list, char *text)
 {
     *ARRAY_PUSH(list->items, list->count) = text;
@@ -22,6 +30,11 @@ size_t strings_find(const struct strings *list, const char *text)
     while (i < list->count && strcmp(list->items[i], text) != 0)
         i++;
     return i;
+}
+
+bool strings_have(const struct strings *list, const char *text)
+{
+    return strings_find(list, text) < list->count;
 }
 
 bool strings_equal(const struct strings *a, const struct strings *b)

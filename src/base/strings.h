@@ -16,10 +16,13 @@ struct properties {
 };
 
 void strings_add(struct strings *list, const char *text);
+/* Adds it unless it is there, and gives whether it did. */
+bool strings_add_once(struct strings *list, const char *text);
 /* Takes over text that was allocated. */
 void strings_adopt(struct strings *list, char *text);
 /* Gives list->count if it is absent. */
 size_t strings_find(const struct strings *list, const char *text);
+bool strings_have(const struct strings *list, const char *text);
 bool strings_equal(const struct strings *a, const struct strings *b);
 /* By bytes. */
 void strings_sort(struct strings *list);

@@ -131,8 +131,8 @@ const char *expr_column(const struct expr *expr)
 
 void expr_add_columns(const struct expr *expr, struct strings *names)
 {
-    if (expr->kind == EXPR_COLUMN && strings_find(names, expr->text) == names->count)
-        strings_add(names, expr->text);
+    if (expr->kind == EXPR_COLUMN)
+        strings_add_once(names, expr->text);
     for (size_t i = 0; i < expr->arg_count; i++)
         expr_add_columns(expr->args[i], names);
 }

@@ -31,7 +31,7 @@ bool definition_batch_has(const struct definition_batch *batch, const char *data
                           const char *name)
 {
     return batch->database && strcmp(batch->database, database) == 0 &&
-           strings_find(&batch->names, name) < batch->names.count;
+           strings_have(&batch->names, name);
 }
 
 bool definition_batch_look_up(struct connection *connection, struct definition_batch *batch,

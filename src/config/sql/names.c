@@ -94,7 +94,7 @@ bool names_read_list(struct sql_tokens *tokens, struct strings *names, struct er
             return place_error(err, place,
                                "only columns can be listed here; add a column, and compute it in "
                                "the SELECT");
-        if (strings_find(names, name) < names->count)
+        if (strings_have(names, name))
             return place_error(err, place, "%s is listed twice; keep one", names_show(name).text);
         if (names->count == MAX_LISTED_NAMES)
             return place_error(err, place, "a list may hold %d columns at most; remove some",

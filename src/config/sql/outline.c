@@ -110,7 +110,7 @@ bool outline_add_other_sources(struct script *script, struct error *err)
         /* One that nothing reads may be only a model for LIKE. */
         if (!table->has_flow && !table->is_dropped &&
             with_says(&table->options, "connector", SOURCE_CONNECTOR) &&
-            (read.count == 0 || strings_find(&read, table->name.table) < read.count))
+            (read.count == 0 || strings_have(&read, table->name.table)))
             ok = add_flow(script, table, &table->options, err);
     }
     strings_free(&read);

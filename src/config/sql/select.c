@@ -61,8 +61,7 @@ static void declare(const struct script_table *table, struct schema *schema)
 
 static void note_read(struct selection *selection, const char *name)
 {
-    if (strings_find(&selection->read, name) == selection->read.count)
-        strings_add(&selection->read, name);
+    strings_add_once(&selection->read, name);
 }
 
 static bool check_columns(struct selection *selection, const struct expr *expr, struct place place,

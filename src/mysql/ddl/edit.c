@@ -7,7 +7,7 @@ static bool is_ordinary_engine(const char *engine)
 {
     static char *engines[] = {"innodb", "myisam", "aria", "rocksdb", "tokudb"};
 
-    return strings_find(&(struct strings){engines, COUNT_OF(engines)}, engine) < COUNT_OF(engines);
+    return strings_have(&(struct strings){engines, COUNT_OF(engines)}, engine);
 }
 
 static bool choose_engine(struct edit *edit)

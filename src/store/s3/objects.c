@@ -152,8 +152,8 @@ bool s3_check_writable(struct s3 *s3, const char *folder, struct error *err)
     if (!ok)
         error_prefix(err, "cannot write to %s", folder);
     pthread_mutex_lock(&s3->lock);
-    if (ok && strings_find(&s3->proven_buckets, bucket) == s3->proven_buckets.count)
-        strings_add(&s3->proven_buckets, bucket);
+    if (ok)
+        strings_add_once(&s3->proven_buckets, bucket);
     pthread_mutex_unlock(&s3->lock);
     free(bucket);
     free(probe);
@@ -168,7 +168,7 @@ bool s3_create(struct s3 *s3, const char *location, struct span bytes, bool *cre
     char *folder = files_parent(location);
 
     pthread_mutex_lock(&s3->lock);
-    bool is_proven = strings_find(&s3->proven_buckets, bucket) < s3->proven_buckets.count;
+    bool is_proven = strings_have(&s3->proven_buckets, bucket);
     pthread_mutex_unlock(&s3->lock);
 
     *created = false;
