@@ -1,6 +1,6 @@
 /* base/digits.h - decimal digits, without the cost of printf. */
-#ifndef CDCLAKE_MYSQL_DIGITS_H
-#define CDCLAKE_MYSQL_DIGITS_H
+#ifndef CDCLAKE_BASE_DIGITS_H
+#define CDCLAKE_BASE_DIGITS_H
 
 #include "base/buf.h"
 

@@ -1,6 +1,6 @@
 /* base/double_text.h - a double as MySQL prints it: the fewest digits that read back as it. */
-#ifndef CDCLAKE_MYSQL_DOUBLE_TEXT_H
-#define CDCLAKE_MYSQL_DOUBLE_TEXT_H
+#ifndef CDCLAKE_BASE_DOUBLE_TEXT_H
+#define CDCLAKE_BASE_DOUBLE_TEXT_H
 
 #include "base/buf.h"
 

@@ -70,13 +70,12 @@ void error_format_outage(struct error *err, enum outage outage, const char *form
 void error_format_errno(struct error *err, const char *format, ...)
 {
     int number = errno;
+    enum outage outage = is_disk_outage(number) ? OUTAGE_DISK : OUTAGE_NONE;
     char text[128];
     va_list args;
 
-    err->kind = ERROR_FAILED;
-    err->outage = is_disk_outage(number) ? OUTAGE_DISK : OUTAGE_NONE;
     va_start(args, format);
-    vsnprintf(err->message, sizeof err->message, format, args);
+    fill(err, (struct error){.kind = ERROR_FAILED, .outage = outage}, format, args);
     va_end(args);
     append(err, ": ");
     append(err, strerror_r(number, text, sizeof text));

@@ -23,9 +23,12 @@ enum outage {
     OUTAGE_SERVICE, /* S3 or a catalog, past its own retries. At the start it may be a typo. */
 };
 
+/* Only a copy of the whole and error_prefix keep what it says beside its message. */
 struct error {
     enum error_kind kind;
-    enum outage outage; /* error_prefix keeps it, and error_format clears it. */
+    enum outage outage;
+    bool is_damage;         /* See base/damage.h. */
+    uint64_t damaged_table; /* A hash of the lake table's names, or 0 until it is located. */
     char message[1024];
 };
 
@@ -36,7 +39,7 @@ void error_format_errno(struct error *err, const char *format, ...) PRINTF_LIKE(
 /* As ERROR_FAILED. */
 void error_format_outage(struct error *err, enum outage outage, const char *format, ...)
     PRINTF_LIKE(3, 4);
-/* Puts "context: " before the message and keeps the kind. */
+/* Puts "context: " before the message. */
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline bool error_result(void)

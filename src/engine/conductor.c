@@ -65,7 +65,7 @@ static void take_failures(struct session *session)
          strings_free(&shards)) {
         for (size_t i = 0; i < session->table_count; i++) {
             if (strings_find(&shards, session->tables[i]->planned->label) < shards.count)
-                table_block(session, session->tables[i], err.message);
+                table_block(session, session->tables[i], &err);
         }
     }
     if (!session->has_failed && !landing_check(session->plan->lake, session->pipeline, &err))

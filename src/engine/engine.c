@@ -143,7 +143,7 @@ static bool run_sessions(struct engine *engine, bool *is_stuck, struct error *er
 
         if (is_planned) {
             log_source(options->pipeline, &plan);
-            salvage_block_tables(&engine->salvage, &plan);
+            salvage_block_tables(&engine->salvage, options->pipeline, &plan);
             was_up = true;
             process_delay_stops(true);
             ok = conduct_session(options, &plan, &outcome, err);

@@ -7,43 +7,61 @@
 
 void salvage_free(struct salvage *salvage)
 {
-    strings_free(&salvage->fatal_damage);
+    free(salvage->fatal);
     destination_free(&salvage->pending);
     free(salvage->tried_requests);
 }
 
+void salvage_locate(const struct pipeline *pipeline, const struct planned_table *table,
+                    struct error *err)
+{
+    struct destination to;
+    struct error ignored;
+
+    if (routing_resolve(&pipeline->routing, table->database, table->name, &to, &ignored))
+        damage_locate(err, to.database, to.table);
+    destination_free(&to);
+}
+
 static bool was_fatal(const struct salvage *salvage, const char *reason)
 {
-    return reason && strings_find(&salvage->fatal_damage, reason) < salvage->fatal_damage.count;
+    for (size_t i = 0; reason && i < salvage->fatal_count; i++) {
+        if (strcmp(salvage->fatal[i].message, reason) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool salvage_can_help(const struct salvage *salvage, const struct error *err)
 {
-    return tells_of_damage(err->message) &&
-           (salvage->pending.table || !was_fatal(salvage, err->message));
+    return err->is_damage && (salvage->pending.table || !was_fatal(salvage, err->message));
 }
 
 void salvage_note_failure(struct salvage *salvage, const struct error *err)
 {
-    if (tells_of_damage(err->message) && !was_fatal(salvage, err->message))
-        strings_add(&salvage->fatal_damage, err->message);
+    if (err->is_damage && !was_fatal(salvage, err->message))
+        *ARRAY_PUSH(salvage->fatal, salvage->fatal_count) = *err;
 }
 
-static void block_if_named(struct planned_table *table, const char *reason)
+static void block_if_hit(struct planned_table *table, const struct pipeline *pipeline,
+                         const struct error *damage)
 {
-    char *folder = xasprintf("%s/", sink_facts(table->sink).location);
+    struct destination to;
+    struct error ignored;
 
-    if (strstr(reason, folder))
-        table->progress.blocked_reason = xstrdup(reason);
-    free(folder);
+    if (routing_resolve(&pipeline->routing, table->database, table->name, &to, &ignored) &&
+        damage_lies_in(damage, to.database, to.table))
+        planned_table_block(table, damage);
+    destination_free(&to);
 }
 
-void salvage_block_tables(const struct salvage *salvage, struct plan *plan)
+void salvage_block_tables(const struct salvage *salvage, const struct pipeline *pipeline,
+                          struct plan *plan)
 {
-    for (size_t i = 0; i < salvage->fatal_damage.count; i++) {
+    for (size_t i = 0; i < salvage->fatal_count; i++) {
         for (size_t j = 0; j < plan->table_count; j++) {
             if (plan->tables[j].sink && !plan->tables[j].progress.blocked_reason)
-                block_if_named(&plan->tables[j], salvage->fatal_damage.items[i]);
+                block_if_hit(&plan->tables[j], pipeline, &salvage->fatal[i]);
         }
     }
 }
@@ -62,7 +80,7 @@ void salvage_carry_out(struct salvage *salvage, const struct pipeline *pipeline)
         lake_set_aside(lake, at->database, at->table, &where, &err)) {
         log_warning("lake table %s.%s starts anew; the files of the damaged one are kept in %s",
                     at->database, at->table, buf_text(&where));
-        strings_free(&salvage->fatal_damage);
+        salvage->fatal_count = 0;
     } else {
         log_warning("cannot set lake table %s.%s aside: %s", at->database, at->table, err.message);
     }
@@ -84,7 +102,7 @@ bool salvage_ask(struct session *session, const struct table *table, int64_t req
     struct destination to;
     struct error why;
 
-    if (!tells_of_damage(planned->progress.blocked_reason))
+    if (!planned->is_blocked_by_damage)
         return false;
     if (salvage->pending.table)
         return true;

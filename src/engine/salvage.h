@@ -12,18 +12,23 @@
 
 /* Starts as {0}. */
 struct salvage {
-    struct strings fatal_damage; /* The errors that have ended sessions. */
-    struct destination pending;  /* The lake table to set aside, if any. */
+    struct error *fatal; /* The damage that has ended sessions. */
+    size_t fatal_count;
+    struct destination pending; /* The lake table to set aside, if any. */
     int64_t *tried_requests;
     size_t tried_count;
 };
 
 void salvage_free(struct salvage *salvage);
 
+/* For an error of this table that ends a session: says where the damage lies, if it is any. */
+void salvage_locate(const struct pipeline *pipeline, const struct planned_table *table,
+                    struct error *err);
 /* Whether the error that ended a session is damage that the next one need not meet. */
 bool salvage_can_help(const struct salvage *salvage, const struct error *err);
 void salvage_note_failure(struct salvage *salvage, const struct error *err);
-void salvage_block_tables(const struct salvage *salvage, struct plan *plan);
+void salvage_block_tables(const struct salvage *salvage, const struct pipeline *pipeline,
+                          struct plan *plan);
 /* Sets the pending table aside, and logs how that went. */
 void salvage_carry_out(struct salvage *salvage, const struct pipeline *pipeline);
 

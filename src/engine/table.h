@@ -52,7 +52,7 @@ void table_checkpoint(struct session *session, struct table *table);
  * The caller then gives the table another state. */
 void table_freeze(struct session *session, struct table *table);
 /* Nothing more is committed. DDL on it, a resync or the next run tries again. */
-void table_block(struct session *session, struct table *table, const char *reason);
+void table_block(struct session *session, struct table *table, const struct error *why);
 /* Blocks it for an ERROR_TABLE, and otherwise ends the session. */
 void table_fail(struct session *session, struct table *table, struct error *err);
 

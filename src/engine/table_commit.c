@@ -4,6 +4,7 @@
 #include "engine/adopt/adoption.h"
 #include "engine/load/segment.h"
 #include "engine/mender/mender.h"
+#include "engine/salvage.h"
 #include "engine/table.h"
 
 struct tally table_live_tally(const struct table *table)
@@ -180,15 +181,16 @@ void table_freeze(struct session *session, struct table *table)
     drop_work(session, table);
 }
 
-void table_block(struct session *session, struct table *table, const char *reason)
+void table_block(struct session *session, struct table *table, const struct error *why)
 {
     struct progress *progress = &table->planned->progress;
 
     if (table->state == TABLE_BLOCKED || table->state == TABLE_GONE)
         return;
-    log_warning("%s is blocked: %s", table->planned->label, reason);
+    log_warning("%s is blocked: %s", table->planned->label, why->message);
     drop_work(session, table);
-    progress->blocked_reason = xstrdup(reason);
+    progress->blocked_reason = xstrdup(why->message);
+    table->planned->is_blocked_by_damage = why->is_damage;
     table->planned->is_tracked = false;
     table->state = TABLE_BLOCKED;
 }
@@ -196,9 +198,10 @@ void table_block(struct session *session, struct table *table, const char *reaso
 void table_fail(struct session *session, struct table *table, struct error *err)
 {
     if (err->kind == ERROR_TABLE) {
-        table_block(session, table, err->message);
+        table_block(session, table, err);
         return;
     }
+    salvage_locate(session->pipeline, table->planned, err);
     error_prefix(err, "%s", table->planned->label);
     session_fail(session, err);
     drop_work(session, table);

@@ -1,6 +1,5 @@
 #include "engine/load/publish.h"
 
-#include "base/damage.h"
 #include "engine/load/carry.h"
 #include "engine/load/reload.h"
 #include "engine/load/segment.h"
@@ -24,7 +23,7 @@ static void take_failure(struct session *session, struct segment *segment)
 
     /* With a definition that was just read, reading it again would change nothing. */
     if (segment->kind == SEGMENT_PROBE ||
-        (table->planned->progress.reload_reason && tells_of_damage(err.message)) ||
+        (table->planned->progress.reload_reason && err.is_damage) ||
         (segment->kind == SEGMENT_ROWS && table->is_as_probed))
         reload_fail(session, table, &err);
     else

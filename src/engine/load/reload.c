@@ -76,11 +76,12 @@ static void schedule(struct session *session, struct table *table, const char *w
     }
     table->state = TABLE_WAITING;
     if (session->is_finite && wait_ms > LONGEST_FINITE_WAIT_MS) {
-        char *reason = xasprintf("%s; a run reloads it again%s, and `cdclake resync` does at once",
-                                 why, buf_text(&wait));
+        struct error err;
 
-        table_block(session, table, reason);
-        free(reason);
+        error_format(&err, ERROR_TABLE,
+                     "%s; a run reloads it again%s, and `cdclake resync` does at once", why,
+                     buf_text(&wait));
+        table_block(session, table, &err);
     } else {
         if (table->has_commit)
             log_warning("%s will be reloaded%s: %s", table->planned->label, buf_text(&wait), why);

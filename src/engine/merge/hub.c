@@ -2,6 +2,7 @@
 #include "engine/merge/hub.h"
 
 #include "base/alloc.h"
+#include "base/damage.h"
 #include "engine/evolve/widening.h"
 #include "engine/memory.h"
 #include "engine/merge/owners.h"
@@ -364,8 +365,11 @@ static void note_failure(struct hub *hub, struct error *err)
 {
     struct error **kept = err->kind == ERROR_TABLE ? &hub->refusal : &hub->depot->failure;
 
-    if (err->kind == ERROR_TRANSIENT)
-        error_format_outage(err, OUTAGE_SERVICE, "%s", err->message);
+    if (err->kind == ERROR_TRANSIENT) {
+        err->kind = ERROR_FAILED;
+        err->outage = OUTAGE_SERVICE;
+    }
+    damage_locate(err, hub->database, hub->table);
     error_prefix(err, "merged table %s.%s", hub->database, hub->table);
     pthread_mutex_lock(&hub->depot->lock);
     if (!*kept)

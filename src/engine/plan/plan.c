@@ -243,7 +243,7 @@ bool planner_for_each_table(struct planner *planner, planning_step *step, struct
             error_prefix(err, "%s", table->label);
             return false;
         }
-        planned_table_block(table, err->message);
+        planned_table_block(table, err);
     }
     return true;
 }

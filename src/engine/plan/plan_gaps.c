@@ -58,7 +58,7 @@ static bool judge(const struct search *search, const struct transaction *transac
                      "); give a position from before the checkpoint of that commit, or use "
                      "--adopt reload",
                      end->file, end->offset, table->adoption.last_write_ms);
-        planned_table_block(table, why.message);
+        planned_table_block(table, &why);
     }
     return is_skipped;
 }

@@ -23,10 +23,11 @@ void planned_table_free(struct planned_table *table)
     *table = (struct planned_table){0};
 }
 
-void planned_table_block(struct planned_table *table, const char *reason)
+void planned_table_block(struct planned_table *table, const struct error *why)
 {
     free(table->progress.blocked_reason);
-    table->progress.blocked_reason = xstrdup(reason);
+    table->progress.blocked_reason = xstrdup(why->message);
+    table->is_blocked_by_damage = why->is_damage;
     table->adoption.way = ADOPT_NOTHING;
 }
 

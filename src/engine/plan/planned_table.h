@@ -25,6 +25,7 @@ struct planned_table {
     bool is_deferred; /* New, but the binlog before now may show that it is a shadow. */
     bool is_tracked;  /* Its definition is that of its position, which the binlog still has. */
     struct progress progress;
+    bool is_blocked_by_damage; /* Says nothing unless the progress has a blocked_reason. */
     struct dossier dossier;
     struct shape *shape; /* The sink borrows its lake schema. */
     /* While a reload is due: the lake schema for the definition, which goes on following DDL. */
@@ -36,7 +37,7 @@ struct planned_table {
 void planned_table_init(struct planned_table *table, const char *database, const char *name);
 void planned_table_free(struct planned_table *table);
 /* Before its session begins. */
-void planned_table_block(struct planned_table *table, const char *reason);
+void planned_table_block(struct planned_table *table, const struct error *why);
 /* Such as "by a reload", with the notes. The caller frees it. */
 char *planned_table_describe_adoption(const struct planned_table *table);
 

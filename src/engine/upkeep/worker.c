@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/damage.h"
 #include "base/log.h"
 #include "engine/stored/progress.h"
 #include "engine/upkeep/keeper_state.h"
@@ -79,14 +78,16 @@ static struct task *plan(struct worker *worker, struct ward *ward)
 static bool fail_errand(void *cause, struct sink *sink, struct error *err)
 {
     (void)sink;
-    return error_set(err, ERROR_TABLE, "%s", (const char *)cause);
+    *err = *(const struct error *)cause;
+    err->kind = ERROR_TABLE;
+    return false;
 }
 
 /* Needs the lock. Readers need the file too, and without compaction the table would only grow. */
 static bool must_block(const struct ward *ward, const struct task *task, const struct error *err)
 {
     return ward->keeper->request.goal == UPKEEP_ROUTINE && !ward->is_removed &&
-           task_summary(task).kind == TASK_COMPACT && tells_of_damage(err->message) &&
+           task_summary(task).kind == TASK_COMPACT && err->is_damage &&
            (err->kind == ERROR_TABLE || ward->lost_races >= LOST_RACES_IN_A_ROW);
 }
 
@@ -120,9 +121,11 @@ static void carry_out(struct worker *worker, struct ward *ward, struct task *tas
 
     pthread_mutex_unlock(&keeper->lock);
     if (blocks)
-        writer_run(
-            ward->lane,
-            (struct errand){.run = fail_errand, .free = free, .context = xstrdup(err.message)}, 0);
+        writer_run(ward->lane,
+                   (struct errand){.run = fail_errand,
+                                   .free = free,
+                                   .context = memcpy(xmalloc(sizeof err), &err, sizeof err)},
+                   0);
     task_free(task);
     give_back(ward, has_more_coming);
 }

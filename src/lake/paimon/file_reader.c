@@ -97,10 +97,9 @@ static bool open_parquet(struct paimon_file_reader *reader, const char *path, st
         return true;
     reader->parquet = NULL;
     if (store_exists(store, path, &exists, &ignored) && !exists)
-        error_format(
-            err, ERROR_TRANSIENT,
-            "%s is gone: missing, unless another program has compacted it away" DAMAGE_REMEDY,
-            path);
+        return error_damaged_as(err, ERROR_TRANSIENT,
+                                "%s is gone: missing, unless another program has compacted it away",
+                                path);
     return false;
 }
 

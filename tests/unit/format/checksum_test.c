@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/damage.h"
 #include "format/avro_file.h"
 #include "format/parquet.h"
 #include "lake/json.h"
@@ -34,7 +33,7 @@ static void flip_every_bit(struct span original, content_reader *read_content,
         file.data[bit / 8] ^= 1 << bit % 8;
         found.len = 0;
         if (!read_content(buf_span(&file), subject, &found, &err))
-            named += tells_of_damage(err.message);
+            named += err.is_damage;
         else if (!span_equal(buf_span(&found), buf_span(&expected)))
             fail_msg("bit %zu of byte %zu changes the content unnoticed", bit % 8, bit / 8);
         file.data[bit / 8] ^= 1 << bit % 8;
