@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/spool.h"
 #include "format/codec.h"
+#include "lake/task.h"
 
 /* Each of the caller's runs may hold a descriptor. */
 #define MOST_OPEN_RUNS 32
@@ -162,8 +163,8 @@ static bool read_source(void *context, struct batch *batch, struct error *err)
 {
     struct source *source = context;
 
-    if (atomic_load(source->merge->options.cancelled))
-        return error_set(err, ERROR_TRANSIENT, "cancelled");
+    if (!task_check_wanted(source->merge->options.cancelled, err))
+        return false;
     return source->given.next ? source->given.next(source->given.context, batch, err)
                               : read_spilled(source, batch, err);
 }

@@ -10,7 +10,7 @@
 #include "lake/inspect.h"
 #include "lake/reshape.h"
 #include "lake/scan.h"
-#include "lake/upkeep.h"
+#include "lake/task.h"
 
 struct lake_functions {
     bool (*open)(const struct lake_options *options, void **lake, struct error *err);
@@ -61,31 +61,6 @@ struct scan_functions {
 
 /* May leave the groups in any order. */
 typedef bool table_inspector(void *sink, struct inspection *inspection, struct error *err);
-
-/* One table for each kind of task. */
-struct task_functions {
-    bool (*run)(void *task, struct task_control *control, struct error *err);
-    bool (*commit)(void *task, struct error *err);
-    void (*free)(void *task);
-};
-
-struct task {
-    const struct task_functions *functions;
-    void *self;
-    struct task_summary summary;
-};
-
-/* A commit costs more than compacting a small partition or bucket, so one task takes many of them.
- * It leaves enough of a table's `group_count` to keep other threads busy. */
-static inline bool task_has_room(size_t parts, uint64_t input_bytes, size_t group_count,
-                                 uint64_t target_file_bytes)
-{
-    return parts == 0 || (parts < MIN(group_count / 4, 256) && input_bytes < target_file_bytes / 2);
-}
-
-/* Leaves task->functions NULL if it has nothing to do. */
-typedef bool task_planner(void *sink, const struct upkeep_request *request, struct task *task,
-                          struct error *err);
 
 struct lake_format {
     const struct lake_functions *lake;

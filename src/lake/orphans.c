@@ -16,9 +16,16 @@
 #define CHECKSUM_SUFFIX ".crc"
 #define TEMPORARY_SUFFIX ".tmp"
 
+struct orphan_task {
+    struct orphan_scope scope;
+    struct orphan_schedule *schedule;
+    int64_t min_age_ms;
+};
+
 struct orphan_sweep {
     const struct orphan_scope *scope;
     struct task_control *control;
+    int64_t min_age_ms;
     int64_t cutoff_ms;
     struct name_set noted; /* Whole locations. */
     struct name_set kept;
@@ -71,23 +78,25 @@ static bool write_last_sweep(const struct orphan_scope *scope, int64_t ms, struc
 }
 
 /* A time far ahead, from a clock that was wrong, must not put sweeps off for good. */
-static bool is_recent(int64_t ms, int64_t now, const struct orphan_scope *scope)
+static bool is_recent(int64_t ms, int64_t now, int64_t min_age_ms)
 {
-    int64_t interval = MIN(MAX(scope->min_age_ms, MINUTE_MS), DAY_MS);
+    int64_t interval = MIN(MAX(min_age_ms, MINUTE_MS), DAY_MS);
 
     return ms > now - interval && ms < now + interval;
 }
 
-bool orphans_take_turn(struct orphan_schedule *schedule, const struct orphan_scope *scope,
-                       enum upkeep_goal goal)
+/* Whether a sweep is due; if so, the schedule counts it as done. */
+static bool take_turn(struct orphan_schedule *schedule, const struct orphan_scope *scope,
+                      int64_t min_age_ms, enum upkeep_goal goal)
 {
     int64_t now = clock_wall_ms();
     bool was_requested = schedule->was_requested;
 
     schedule->was_requested = goal != UPKEEP_ROUTINE;
-    if (goal == UPKEEP_ROUTINE && !is_recent(schedule->last_sweep_ms, now, scope))
+    if (goal == UPKEEP_ROUTINE && !is_recent(schedule->last_sweep_ms, now, min_age_ms))
         schedule->last_sweep_ms = read_last_sweep(scope);
-    if (goal == UPKEEP_ROUTINE ? is_recent(schedule->last_sweep_ms, now, scope) : was_requested)
+    if (goal == UPKEEP_ROUTINE ? is_recent(schedule->last_sweep_ms, now, min_age_ms)
+                               : was_requested)
         return false;
     schedule->last_sweep_ms = now;
     return true;
@@ -198,8 +207,7 @@ static enum walk_step remove_if_orphan(const struct store_entry *entry, void *co
 static bool walk_table(struct orphan_sweep *sweep, store_visitor *visit, struct error *err)
 {
     return store_walk(sweep->scope->store, sweep->scope->location, visit, sweep, err) &&
-           (!atomic_load(&sweep->control->cancelled) ||
-            error_set(err, ERROR_TRANSIENT, "the search for orphan files was cancelled"));
+           task_check_wanted(&sweep->control->cancelled, err);
 }
 
 static enum walk_step note_own_time(const struct store_entry *entry, void *context)
@@ -208,7 +216,7 @@ static enum walk_step note_own_time(const struct store_entry *entry, void *conte
 
     if (strcmp(entry->name, LAST_SWEEP_FILE) != 0)
         return WALK_SKIP;
-    sweep->cutoff_ms = MIN(sweep->cutoff_ms, entry->modified_ms - sweep->scope->min_age_ms);
+    sweep->cutoff_ms = MIN(sweep->cutoff_ms, entry->modified_ms - sweep->min_age_ms);
     return WALK_STOP;
 }
 
@@ -232,16 +240,19 @@ static void log_removal(const struct orphan_sweep *sweep)
     buf_free(&size);
 }
 
-bool orphans_sweep(const struct orphan_scope *scope, struct task_control *control,
-                   struct error *err)
+static bool run_task(void *self, struct task_control *control, struct error *err)
 {
+    const struct orphan_task *task = self;
+    const struct orphan_scope *scope = &task->scope;
     int64_t now = clock_wall_ms();
-    struct orphan_sweep sweep = {
-        .scope = scope, .control = control, .cutoff_ms = cautious_clock_ms() - scope->min_age_ms};
+    struct orphan_sweep sweep = {.scope = scope,
+                                 .control = control,
+                                 .min_age_ms = task->min_age_ms,
+                                 .cutoff_ms = cautious_clock_ms() - task->min_age_ms};
     bool ok = walk_table(&sweep, note_if_idle, err);
 
     if (ok && sweep.noted.count > 0)
-        ok = scope->name_reachable(&sweep, scope->context, err) &&
+        ok = scope->name_reachable(&sweep, scope, control, err) &&
              (sweep.keeps_all ||
               (heed_storage_clock(&sweep, err) && walk_table(&sweep, remove_if_orphan, err)));
     if (ok)
@@ -251,4 +262,45 @@ bool orphans_sweep(const struct orphan_scope *scope, struct task_control *contro
     name_set_free(&sweep.noted);
     name_set_free(&sweep.kept);
     return ok && write_last_sweep(scope, now, err);
+}
+
+static void release_scope(const struct orphan_scope *scope)
+{
+    if (scope->release)
+        scope->release(scope->context);
+}
+
+static void free_task(void *self)
+{
+    struct orphan_task *task = self;
+
+    task->schedule->is_sweeping = false;
+    release_scope(&task->scope);
+    free(task);
+}
+
+bool orphans_plan(struct orphan_schedule *schedule, struct orphan_scope scope,
+                  const struct properties *table_properties, enum upkeep_goal goal,
+                  struct task *planned, struct error *err)
+{
+    static const struct task_functions functions = {
+        .run = run_task, .commit = task_commit_nothing, .free = free_task};
+    int64_t min_age_ms;
+    bool ok = orphans_min_age(table_properties, &min_age_ms, err);
+
+    if (!ok || schedule->is_sweeping || !take_turn(schedule, &scope, min_age_ms, goal)) {
+        release_scope(&scope);
+        return ok;
+    }
+
+    struct orphan_task *task = xmalloc(sizeof *task);
+
+    *task = (struct orphan_task){.scope = scope, .schedule = schedule, .min_age_ms = min_age_ms};
+    schedule->is_sweeping = true;
+    *planned = (struct task){
+        .functions = &functions,
+        .self = task,
+        .summary = {.kind = TASK_ORPHANS, .description = "remove orphan files"},
+    };
+    return true;
 }

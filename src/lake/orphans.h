@@ -12,7 +12,7 @@
 #ifndef CDCLAKE_LAKE_ORPHANS_H
 #define CDCLAKE_LAKE_ORPHANS_H
 
-#include "lake/upkeep.h"
+#include "lake/task.h"
 #include "store/store.h"
 
 #define LAST_SWEEP_FILE ".cdclake-swept"
@@ -20,24 +20,26 @@
 
 struct orphan_sweep;
 
-/* Borrows all that it points to. */
+/* All that it points to must last as long as the context, and be safe from the task's thread. */
 struct orphan_scope {
     struct store *store;
     const char *location; /* Of the table, with no slash at the end. */
-    int64_t min_age_ms;
     /* Whether a file may be an orphan, or a folder may hold some. `path` is relative to the table's
      * location, such as "data" or "data/a.parquet". */
     bool (*covers)(const char *path, bool is_folder, void *context);
     /* Loads the table and calls orphans_keep for every file that it reaches. If this fails, nothing
      * is removed. */
-    bool (*name_reachable)(struct orphan_sweep *sweep, void *context, struct error *err);
+    bool (*name_reachable)(struct orphan_sweep *sweep, const struct orphan_scope *scope,
+                           struct task_control *control, struct error *err);
     void *context;
+    void (*release)(void *context); /* May be NULL. */
 };
 
 /* What is remembered of a table between plans. Starts as {0}. */
 struct orphan_schedule {
     int64_t last_sweep_ms;
     bool was_requested;
+    bool is_sweeping; /* Its task is open. */
 };
 
 /* The table property ORPHANS_MIN_AGE, a duration such as "12h"; 3 days if it is not
@@ -45,16 +47,14 @@ struct orphan_schedule {
 MUST_CHECK bool orphans_min_age(const struct properties *table_properties, int64_t *ms,
                                 struct error *err);
 
-/* Whether to plan a sweep now; if so, the schedule counts it as done. A routine one is due a day
- * after the last, by any process, or sooner if the minimum age is shorter. Under the other goals
- * one is due until it has been planned. Uses only the scope's store, location and age. */
-bool orphans_take_turn(struct orphan_schedule *schedule, const struct orphan_scope *scope,
-                       enum upkeep_goal goal);
+/* Plans a sweep if one is due, and takes over the scope's context in any case. A routine one is due
+ * a day after the last, by any process, or sooner if the minimum age is shorter: each leaves its
+ * time in LAST_SWEEP_FILE. Under the other goals one is due until it has been planned. The task
+ * borrows the schedule. */
+MUST_CHECK bool orphans_plan(struct orphan_schedule *schedule, struct orphan_scope scope,
+                             const struct properties *table_properties, enum upkeep_goal goal,
+                             struct task *planned, struct error *err);
 
-/* The whole work of a task's run; its commit has nothing left to do. Leaves the time in a hidden
- * file in the table's folder. */
-MUST_CHECK bool orphans_sweep(const struct orphan_scope *scope, struct task_control *control,
-                              struct error *err);
 /* Takes a location, a relative path or a bare name. */
 void orphans_keep(struct orphan_sweep *sweep, const char *file);
 /* Keeps everything, for a table that was moved or shares its folder. */

@@ -52,10 +52,3 @@ struct iceberg_history *iceberg_history_of(const struct iceberg_table *table)
     free(key);
     return history;
 }
-
-bool iceberg_commit_nothing(void *task, struct error *err)
-{
-    (void)task;
-    (void)err;
-    return true;
-}

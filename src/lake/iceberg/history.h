@@ -29,9 +29,6 @@ void iceberg_histories_free(struct iceberg_histories *histories);
 /* For a table that exists. It lasts as long as the catalog. */
 struct iceberg_history *iceberg_history_of(const struct iceberg_table *table);
 
-/* The commit of a task that only removes files. */
-bool iceberg_commit_nothing(void *task, struct error *err);
-
 task_planner iceberg_plan_expiry;
 task_planner iceberg_plan_manifest_merge;
 task_planner iceberg_plan_orphan_sweep;

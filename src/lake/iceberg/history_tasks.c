@@ -69,8 +69,7 @@ static void free_task(void *self)
 static bool run_nothing(void *self, struct task_control *control, struct error *err)
 {
     (void)self;
-    return !atomic_load(&control->cancelled) ||
-           error_set(err, ERROR_TRANSIENT, "the task was cancelled");
+    return task_check_wanted(&control->cancelled, err);
 }
 
 static bool commit_with_retries(struct history_task *task, commit_attempt *attempt,
@@ -115,7 +114,7 @@ static void plan_purge(struct iceberg_sink *sink, struct iceberg_history *histor
                        struct task *planned)
 {
     static const struct task_functions functions = {
-        .run = run_purge, .commit = iceberg_commit_nothing, .free = free_purge};
+        .run = run_purge, .commit = task_commit_nothing, .free = free_purge};
     size_t count = history->unpurged.snapshot_count;
     char *description =
         xasprintf("remove the files of %zu expired snapshot%s", count, plural(count));

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "lake/iceberg/retention.h"
 #include "lake/iceberg/snapshot_index.h"
+#include "lake/task.h"
 
 #define VERSIONS_TRIED 20
 
@@ -16,8 +17,7 @@ struct iceberg_table *iceberg_reach_subject(const struct iceberg_table *table)
 
 bool iceberg_reach_check_wanted(const struct iceberg_reach *reach, struct error *err)
 {
-    return !atomic_load(&reach->control->cancelled) ||
-           error_set(err, ERROR_TRANSIENT, "the task was cancelled");
+    return task_check_wanted(&reach->control->cancelled, err);
 }
 
 static bool keep_entry(const struct iceberg_entry *entry, void *context, struct error *err)

@@ -192,8 +192,8 @@ bool file_cursor_next(struct file_cursor *cursor, struct batch *rows, uint64_t *
                       struct error *err)
 {
     batch_truncate(rows, 0);
-    if (cursor->table->cancelled && atomic_load(cursor->table->cancelled))
-        return error_set(err, ERROR_TRANSIENT, "the task was cancelled");
+    if (cursor->table->cancelled && !task_check_wanted(cursor->table->cancelled, err))
+        return false;
     if (!cursor->parquet && !open_file(cursor, err))
         return false;
     while (rows->count == 0) {

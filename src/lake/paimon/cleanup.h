@@ -11,6 +11,6 @@
 
 task_planner paimon_plan_expiry;
 task_planner paimon_plan_tag_expiry; /* Only of our own tags. */
-task_planner paimon_plan_sweep;
+task_planner paimon_plan_orphan_sweep;
 
 #endif

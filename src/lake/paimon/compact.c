@@ -54,7 +54,7 @@ static bool run_part(struct compaction *compaction, struct task_control *control
         if (!stretch->is_merged && file->level != compaction->rewrite.claim.output_level)
             atomic_fetch_add(&control->bytes_done, (uint64_t)file->bytes);
     }
-    return !atomic_load(&control->cancelled) || error_set(err, ERROR_TRANSIENT, "cancelled");
+    return task_check_wanted(&control->cancelled, err);
 }
 
 static bool run_compaction(void *self, struct task_control *control, struct error *err)

@@ -190,7 +190,7 @@ static bool doom_snapshot(struct expiry *expiry, int64_t id, struct error *err)
 static bool doom_range(struct expiry *expiry, struct error *err)
 {
     for (int64_t id = expiry->first; id < expiry->end; id++) {
-        if (!paimon_reach_goes_on(&expiry->dooming, err))
+        if (!paimon_reach_check_wanted(&expiry->dooming, err))
             return false;
         if (doom_snapshot(expiry, id, err))
             continue;

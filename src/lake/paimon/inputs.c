@@ -4,6 +4,7 @@
 #include "lake/external_merge.h"
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/file_reader.h"
+#include "lake/task.h"
 #include "row/keys.h"
 
 /* Where Parquet writers, ours and Java's, end a page. */
@@ -240,8 +241,8 @@ static bool add_chain(struct external_merge *merge, struct chain *chain, bool is
         if (chain->files[i]->entry.file.bytes > largest->entry.file.bytes)
             largest = chain->files[i];
     }
-    if (atomic_load(&chain->merging->control->cancelled))
-        return error_set(err, ERROR_TRANSIENT, "cancelled");
+    if (!task_check_wanted(&chain->merging->control->cancelled, err))
+        return false;
     if (!is_alone && !estimate_memory(chain->merging->layout, largest, &run.memory_bytes, err))
         return false;
     chain->batch_bytes = external_merge_batch_bytes(merge);

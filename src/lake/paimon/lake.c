@@ -53,8 +53,8 @@ static const struct lake_functions lake_functions = {.open = open_lake,
                                                      .free = free_lake};
 
 static task_planner *const planners[] = {
-    paimon_plan_compaction, paimon_plan_rescale, paimon_plan_expiry,
-    paimon_plan_tag_expiry, paimon_plan_sweep,   NULL,
+    paimon_plan_compaction, paimon_plan_rescale,      paimon_plan_expiry,
+    paimon_plan_tag_expiry, paimon_plan_orphan_sweep, NULL,
 };
 
 const struct lake_format paimon_format = {.lake = &lake_functions,

@@ -1,11 +1,11 @@
 #include "lake/paimon/reach.h"
 
 #include "base/alloc.h"
+#include "lake/task.h"
 
-bool paimon_reach_goes_on(const struct paimon_reach *reach, struct error *err)
+bool paimon_reach_check_wanted(const struct paimon_reach *reach, struct error *err)
 {
-    return !atomic_load(&reach->control->cancelled) ||
-           error_set(err, ERROR_TRANSIENT, "the task was cancelled");
+    return task_check_wanted(&reach->control->cancelled, err);
 }
 
 static void visit_all(const struct paimon_reach *reach, const char *folder,
@@ -58,7 +58,7 @@ static bool reach_manifest(struct paimon_reach *reach, const struct paimon_manif
     visit_all(reach, PAIMON_MANIFESTS, &manifest->extra_files);
     if (!reach->names_data || was_opened(reach, manifest->name) || is_lost(reach, manifest->name))
         return true;
-    if (!paimon_reach_goes_on(reach, err) ||
+    if (!paimon_reach_check_wanted(reach, err) ||
         !paimon_manifest_read(reach->root, manifest, reach_entry, reach, err))
         return false;
     name_set_add(&reach->opened, span_of_text(manifest->name));
@@ -106,7 +106,7 @@ bool paimon_reach_snapshot(struct paimon_reach *reach, const struct paimon_snaps
         reach->visit(PAIMON_STATISTICS, snapshot->statistics, reach->context);
     if (snapshot->definition_file)
         reach->visit(PAIMON_DEFINITIONS, snapshot->definition_file, reach->context);
-    return paimon_reach_goes_on(reach, err) &&
+    return paimon_reach_check_wanted(reach, err) &&
            reach_list(reach, snapshot->base_list, snapshot->base_list_bytes, err) &&
            reach_list(reach, snapshot->delta_list, snapshot->delta_list_bytes, err) &&
            (!changelog || is_missing(reach, changelog) || reach_list(reach, changelog, 0, err)) &&

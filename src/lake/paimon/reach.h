@@ -25,7 +25,7 @@ struct paimon_reach {
 };
 
 /* ERROR_TRANSIENT once the task is cancelled. */
-MUST_CHECK bool paimon_reach_goes_on(const struct paimon_reach *reach, struct error *err);
+MUST_CHECK bool paimon_reach_check_wanted(const struct paimon_reach *reach, struct error *err);
 
 /* A data file and those that go with it. */
 void paimon_reach_file(const struct paimon_reach *reach, const struct paimon_file *file);

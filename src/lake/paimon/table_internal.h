@@ -25,7 +25,6 @@ struct paimon_table_internal {
     int64_t aging_id; /* A snapshot whose time the expiry planner has read, and that time. */
     int64_t aging_time_ms;
     int64_t tags_due_ms; /* When routine upkeep next looks at the tags. */
-    bool is_sweeping;
     struct orphan_schedule orphans;
 };
 

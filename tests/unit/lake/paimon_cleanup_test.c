@@ -57,7 +57,7 @@ static void sweep(const struct test_lake *lake)
     struct error err;
 
     lake->table->internal->orphans = (struct orphan_schedule){0};
-    assert_ok(run(plan(lake, paimon_plan_sweep, UPKEEP_TIDY), false, &err));
+    assert_ok(run(plan(lake, paimon_plan_orphan_sweep, UPKEEP_TIDY), false, &err));
 }
 
 static uint64_t snapshot_count(const struct test_lake *lake)
@@ -262,7 +262,7 @@ static void a_write_only_table_is_cleaned_only_on_request(void **state)
     test_lake_create(lake, KEEP_TWO "write-only=true");
     advance(lake, 3);
     assert_int_equal(expire(lake, UPKEEP_ROUTINE), 0);
-    assert_null(plan(lake, paimon_plan_sweep, UPKEEP_ROUTINE).functions);
+    assert_null(plan(lake, paimon_plan_orphan_sweep, UPKEEP_ROUTINE).functions);
     assert_int_equal(expire(lake, UPKEEP_TIDY), 1);
 }
 
@@ -277,7 +277,7 @@ static void failures_remove_nothing(void **state)
     test_lake_write(lake, "tag/tag-broken", span_of_text("{"));
     test_lake_write(lake, "manifest/manifest-stray", span_of_text(""));
     assert_fails(run(plan(lake, paimon_plan_expiry, UPKEEP_TIDY), false, &err), "tag-broken");
-    assert_fails(run(plan(lake, paimon_plan_sweep, UPKEEP_TIDY), false, &err), "tag-broken");
+    assert_fails(run(plan(lake, paimon_plan_orphan_sweep, UPKEEP_TIDY), false, &err), "tag-broken");
     assert_int_equal(snapshot_count(lake), 6);
     assert_true(test_lake_has(lake, "manifest/manifest-stray"));
 }

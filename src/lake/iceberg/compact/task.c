@@ -198,8 +198,7 @@ bool compaction_advance(struct compaction *task, uint64_t rows, struct error *er
         atomic_store(&task->control->bytes_done,
                      task->bytes_before + (uint64_t)((uint128)task->input_bytes * task->rows_done /
                                                      task->rows_total));
-    return !atomic_load(&task->control->cancelled) ||
-           error_set(err, ERROR_TRANSIENT, "the compaction was cancelled");
+    return task_check_wanted(&task->control->cancelled, err);
 }
 
 /* Tells a file that is damaged or lost from one that was replaced and then removed. */

@@ -1,17 +1,10 @@
-#include "base/alloc.h"
+/* The task that removes orphan files: what lake/orphans.h must know of a Paimon table. */
 #include "lake/paimon/cleanup.h"
 #include "lake/paimon/reach.h"
 #include "lake/paimon/sink_internal.h"
 #include "lake/paimon/table_internal.h"
 
 #define BUCKET_PREFIX "bucket-"
-
-struct sweep_task {
-    struct paimon_table *table;
-    size_t partition_depth;
-    struct orphan_scope scope;
-    struct task_control *control;
-};
 
 static bool starts_with_folder(const char *path, const char *folder)
 {
@@ -41,7 +34,7 @@ static bool covers_data(const char *path, bool is_folder, size_t partition_depth
 
 static bool covers(const char *path, bool is_folder, void *context)
 {
-    const struct sweep_task *task = context;
+    const struct paimon_schema *schema = context;
     const char *suffix = strrchr(path, '.');
 
     if (starts_with_folder(path, PAIMON_MANIFESTS) || starts_with_folder(path, PAIMON_INDEXES) ||
@@ -50,7 +43,7 @@ static bool covers(const char *path, bool is_folder, void *context)
     if (starts_with_folder(path, PAIMON_SNAPSHOTS) || starts_with_folder(path, PAIMON_SCHEMAS))
         return is_folder_or_file_in_it(path, is_folder) &&
                (is_folder || (suffix && strcmp(suffix, ".tmp") == 0));
-    return covers_data(path, is_folder, task->partition_depth);
+    return covers_data(path, is_folder, schema->partition.field_count);
 }
 
 static void keep(const char *folder, const char *name, void *sweep)
@@ -59,12 +52,12 @@ static void keep(const char *folder, const char *name, void *sweep)
     orphans_keep(sweep, name);
 }
 
-static bool name_reachable(struct orphan_sweep *sweep, void *context, struct error *err)
+static bool name_reachable(struct orphan_sweep *sweep, const struct orphan_scope *scope,
+                           struct task_control *control, struct error *err)
 {
-    const struct sweep_task *task = context;
     struct paimon_reach reach = {
-        .root = paimon_table_root(task->table),
-        .control = task->control,
+        .root = {scope->store, scope->location},
+        .control = control,
         .visit = keep,
         .context = sweep,
         .names_data = true,
@@ -88,34 +81,8 @@ static bool name_reachable(struct orphan_sweep *sweep, void *context, struct err
     return ok;
 }
 
-static bool run_sweep(void *self, struct task_control *control, struct error *err)
-{
-    struct sweep_task *task = self;
-
-    task->control = control;
-    return orphans_sweep(&task->scope, control, err);
-}
-
-static bool commit_sweep(void *self, struct error *err)
-{
-    (void)self;
-    (void)err;
-    return true;
-}
-
-static void free_sweep(void *self)
-{
-    struct sweep_task *task = self;
-
-    task->table->internal->is_sweeping = false;
-    free(task);
-}
-
-static const struct task_functions functions = {
-    .run = run_sweep, .commit = commit_sweep, .free = free_sweep};
-
-bool paimon_plan_sweep(void *sink, const struct upkeep_request *request, struct task *task,
-                       struct error *err)
+bool paimon_plan_orphan_sweep(void *sink, const struct upkeep_request *request, struct task *task,
+                              struct error *err)
 {
     struct paimon_table *table = ((struct paimon_sink *)sink)->table;
     struct orphan_scope scope = {
@@ -123,27 +90,11 @@ bool paimon_plan_sweep(void *sink, const struct upkeep_request *request, struct 
         .location = table->location,
         .covers = covers,
         .name_reachable = name_reachable,
+        .context = (void *)table->schema,
     };
 
-    if (!table->schema || table->internal->is_sweeping ||
-        (request->goal == UPKEEP_ROUTINE && table->schema->options.write_only))
+    if (!table->schema || (request->goal == UPKEEP_ROUTINE && table->schema->options.write_only))
         return true;
-    if (!orphans_min_age(&table->schema->properties, &scope.min_age_ms, err))
-        return false;
-    if (!orphans_take_turn(&table->internal->orphans, &scope, request->goal))
-        return true;
-
-    struct sweep_task *self = xcalloc(1, sizeof *self);
-
-    self->table = table;
-    self->partition_depth = table->schema->partition.field_count;
-    self->scope = scope;
-    self->scope.context = self;
-    table->internal->is_sweeping = true;
-    *task = (struct task){
-        .functions = &functions,
-        .self = self,
-        .summary = {.kind = TASK_ORPHANS, .description = "remove orphan files"},
-    };
-    return true;
+    return orphans_plan(&table->internal->orphans, scope, &table->schema->properties, request->goal,
+                        task, err);
 }
