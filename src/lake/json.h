@@ -27,6 +27,12 @@ MUST_CHECK bool json_member_id(const json_t *object, const char *key, int32_t *i
 /* A sequence number or a time: not negative, and far from overflow. */
 MUST_CHECK bool json_member_count(const json_t *object, const char *key, int64_t *count,
                                   struct error *err);
+/* 0 if it is absent or no integer. */
+static inline json_int_t json_member_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 /* The member, after making it an empty one if it was not of this type. Borrowed. */
 json_t *json_member_container(json_t *object, const char *key, json_type type);
 

@@ -2,12 +2,12 @@
  * a new one, while holding the table's lock, has committed. */
 #include "lake/iceberg/catalog_kind.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
 #include "base/alloc.h"
 #include "lake/hive/lock.h"
 #include "lake/iceberg/options.h"
+#include "lake/iceberg/summary.h"
 #include "store/patience.h"
 
 #define POINTER "metadata_location"
@@ -93,14 +93,6 @@ static bool find(const struct iceberg_table *table, char **metadata_location, st
     return ok;
 }
 
-static void set_number(struct properties *parameters, const char *key, int64_t number)
-{
-    char *text = xasprintf("%" PRId64, number);
-
-    properties_set(parameters, key, text);
-    free(text);
-}
-
 static const char *parameter_of(const char *property)
 {
     return strcmp(property, "gc.enabled") == 0 ? "external.table.purge" : property;
@@ -134,16 +126,16 @@ static void describe(const struct swap *swap, const struct iceberg_table *next,
     if (swap->design.replaces_formats)
         properties_set(set, "storage_handler",
                        "org.apache.iceberg.mr.hive.HiveIcebergStorageHandler");
-    set_number(set, "snapshot-count", (int64_t)next->snapshot_count);
-    set_number(set, "numFiles", (int64_t)next->totals.data_files);
-    set_number(set, "totalSize", (int64_t)next->totals.bytes);
+    summary_set_number(set, "snapshot-count", (int64_t)next->snapshot_count);
+    summary_set_number(set, "numFiles", (int64_t)next->totals.data_files);
+    summary_set_number(set, "totalSize", (int64_t)next->totals.bytes);
     if (next->current) {
         const char *rows = properties_get(&next->current->summary, "total-records");
 
         if (rows)
             properties_set(set, "numRows", rows);
-        set_number(set, "current-snapshot-id", next->current->id);
-        set_number(set, "current-snapshot-timestamp-ms", next->current->timestamp_ms);
+        summary_set_number(set, "current-snapshot-id", next->current->id);
+        summary_set_number(set, "current-snapshot-timestamp-ms", next->current->timestamp_ms);
     }
 }
 

@@ -1,20 +1,12 @@
 #include "lake/iceberg/layout.h"
 
 #include "base/alloc.h"
+#include "lake/fields.h"
 #include "lake/iceberg/partition_key.h"
+#include "lake/iceberg/schema_json.h"
 #include "lake/iceberg/transform.h"
 
 #define ACCEPTED_RULE "cdclake.partition-key"
-#define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
-
-static bool is_key(const struct schema *schema, int32_t id)
-{
-    for (size_t i = 0; i < schema->key_count; i++) {
-        if (schema->fields[schema->key[i]].id == id)
-            return true;
-    }
-    return false;
-}
 
 /* What is wrong with the lake's column for `field`, or NULL. */
 static const char *find_mismatch(const struct field *field, const struct schema *ours,
@@ -28,8 +20,8 @@ static const char *find_mismatch(const struct field *field, const struct schema 
         return "has another type";
     if (field->nullable && !lake->fields[index].nullable)
         return "cannot hold NULL";
-    if (lake->key_count > 0 && is_key(ours, field->id) != is_key(lake, field->id))
-        return is_key(ours, field->id) ? "is not in the key" : "is in the key";
+    if (lake->key_count > 0 && key_has_id(ours, field->id) != key_has_id(lake, field->id))
+        return key_has_id(ours, field->id) ? "is not in the key" : "is in the key";
     return NULL;
 }
 
@@ -185,18 +177,6 @@ static bool choose_spec(struct layout *layout, const struct sink_config *config,
            adopt_spec(layout, spec, table, err);
 }
 
-/* Whether Iceberg allows the key as identifier fields, and so in equality deletes. */
-static bool key_identifies(const struct layout *layout)
-{
-    for (size_t i = 0; i < layout->key_schema.field_count; i++) {
-        const struct field *field = &layout->key_schema.fields[i];
-
-        if (field->nullable || field->type.id == TYPE_FLOAT || field->type.id == TYPE_DOUBLE)
-            return false;
-    }
-    return true;
-}
-
 /* An equality delete reaches one partition only, so it must be known where the old row lies. */
 static void add_partition_sources(struct layout *layout)
 {
@@ -222,7 +202,8 @@ static void complete(struct layout *layout, const struct sink_config *config,
     layout->settings = write_settings_choose(&config->table_properties, &table->properties);
     schema_of_key(&layout->key_schema, schema);
     schema_of_key(&layout->removed_schema, schema);
-    layout->delete_mode = key_identifies(layout) ? config->delete_mode : DELETE_MODE_POSITION;
+    layout->delete_mode =
+        schema_key_identifies(schema) ? config->delete_mode : DELETE_MODE_POSITION;
     if (layout->delete_mode == DELETE_MODE_EQUALITY)
         add_partition_sources(layout);
 }

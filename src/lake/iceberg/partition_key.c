@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "lake/fields.h"
 #include "lake/iceberg/transform.h"
 
 struct term {
@@ -11,11 +12,6 @@ struct term {
     int64_t parameter;
     char *column;
 };
-
-static bool takes_parameter(enum iceberg_transform transform)
-{
-    return transform == TRANSFORM_BUCKET || transform == TRANSFORM_TRUNCATE;
-}
 
 static const char *skip_spaces(const char *at)
 {
@@ -62,22 +58,12 @@ static bool parse_call(const char *at, struct term *term)
     while (term->transform != TRANSFORM_VOID && !take(&at, iceberg_transform_name(term->transform)))
         term->transform++;
     if (term->transform == TRANSFORM_VOID ||
-        (takes_parameter(term->transform) && !take_parameter(&at, &term->parameter)) ||
+        (iceberg_transform_has_parameter(term->transform) &&
+         !take_parameter(&at, &term->parameter)) ||
         !take(&at, "(") || !close || *skip_spaces(close + 1) != '\0')
         return false;
     term->column = copy_trimmed(at, close);
     return true;
-}
-
-static size_t find_column(const struct schema *schema, const char *name)
-{
-    size_t found = schema_find(schema, name);
-
-    for (size_t i = 0; found == schema->field_count && i < schema->field_count; i++) {
-        if (strcasecmp(schema->fields[i].name, name) == 0)
-            found = i;
-    }
-    return found;
 }
 
 static bool parse_term(const char *text, const struct schema *schema, struct term *term,
@@ -85,7 +71,7 @@ static bool parse_term(const char *text, const struct schema *schema, struct ter
 {
     /* A column's own name may look like a call. */
     term->column = copy_trimmed(text, text + strlen(text));
-    if (find_column(schema, term->column) < schema->field_count || !strpbrk(text, "(["))
+    if (schema_find_any_case(schema, term->column) < schema->field_count || !strpbrk(text, "(["))
         return true;
     free(term->column);
     term->column = NULL;
@@ -130,7 +116,7 @@ static bool name_is_taken(const char *name, const struct iceberg_spec *spec,
         if (strcasecmp(spec->fields[i].name, name) == 0)
             return true;
     }
-    return find_column(schema, name) < schema->field_count;
+    return schema_find_any_case(schema, name) < schema->field_count;
 }
 
 /* Only an identity field may share its name with a column. */
@@ -164,7 +150,7 @@ static const char *what_it_takes(enum iceberg_transform transform)
 static bool add_term(struct iceberg_spec *spec, const struct term *term,
                      const struct schema *schema, struct error *err)
 {
-    size_t index = find_column(schema, term->column);
+    size_t index = schema_find_any_case(schema, term->column);
 
     if (index == schema->field_count)
         return error_set(err, ERROR_CONFIG, "the table has no column `%s`; name one that it has",
@@ -240,7 +226,7 @@ void partition_key_list(struct strings *terms, const struct iceberg_spec *spec,
 
         if (field->transform == TRANSFORM_IDENTITY)
             strings_add(terms, column);
-        else if (takes_parameter(field->transform))
+        else if (iceberg_transform_has_parameter(field->transform))
             strings_adopt(terms, xasprintf("%s[%d](%s)", name, field->parameter, column));
         else
             strings_adopt(terms, xasprintf("%s(%s)", name, column));

@@ -2,6 +2,7 @@
 
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/snapshot_index.h"
+#include "lake/json.h"
 
 #define LAST_ADDED (-1)
 
@@ -11,11 +12,6 @@ struct changes {
     json_t *requirements;
     json_t *updates;
 };
-
-static json_int_t integer_of(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 /* Takes over the value. */
 static void update(struct changes *changes, const char *action, const char *key, json_t *value)
@@ -94,13 +90,13 @@ static json_int_t change_schema(struct changes *changes)
     json_t *old;
 
     if (!differs(changes, "current-schema-id"))
-        return integer_of(schema, "schema-id");
+        return json_member_integer(schema, "schema-id");
     json_array_foreach (json_object_get(changes->before, "schemas"), i, old) {
         if (json_equal(json_object_get(old, "fields"), json_object_get(schema, "fields")) &&
             has_same_key(old, schema)) {
             update(changes, "set-current-schema", "schema-id",
-                   json_integer(integer_of(old, "schema-id")));
-            return integer_of(old, "schema-id");
+                   json_integer(json_member_integer(old, "schema-id")));
+            return json_member_integer(old, "schema-id");
         }
     }
     json_array_append_new(changes->updates,
@@ -108,7 +104,7 @@ static json_int_t change_schema(struct changes *changes)
                                     "last-column-id",
                                     json_object_get(changes->after, "last-column-id")));
     update(changes, "set-current-schema", "schema-id", json_integer(LAST_ADDED));
-    return integer_of(schema, "schema-id");
+    return json_member_integer(schema, "schema-id");
 }
 
 /* The names under which specs, or sort orders, are kept and changed. */
@@ -124,7 +120,7 @@ struct choice_of {
 
 static void change_choice(struct changes *changes, const struct choice_of *names)
 {
-    json_int_t id = integer_of(changes->after, names->chosen);
+    json_int_t id = json_member_integer(changes->after, names->chosen);
 
     if (!differs(changes, names->chosen))
         return;
@@ -156,14 +152,15 @@ static bool is_same_partitioning(const json_t *a, const json_t *b)
  * old id, which our manifests do not name. */
 static bool check_specs(const struct changes *changes, struct error *err)
 {
-    int32_t id = (int32_t)integer_of(changes->after, "default-spec-id");
+    int32_t id = (int32_t)json_member_integer(changes->after, "default-spec-id");
     const json_t *added =
         metadata_spec(changes->before, id) ? NULL : metadata_spec(changes->after, id);
     size_t i;
     json_t *old;
 
     json_array_foreach (json_object_get(changes->before, "partition-specs"), i, old) {
-        if (!json_equal(old, metadata_spec(changes->after, (int32_t)integer_of(old, "spec-id"))) ||
+        if (!json_equal(
+                old, metadata_spec(changes->after, (int32_t)json_member_integer(old, "spec-id"))) ||
             (added && is_same_partitioning(old, added)))
             return error_set(err, ERROR_TABLE,
                              "this change needs an old partition field renamed, which a REST "
@@ -204,7 +201,7 @@ static void add_snapshots(struct changes *changes, json_int_t schema_id)
     json_t *snapshot;
 
     json_array_foreach (json_object_get(changes->after, "snapshots"), i, snapshot) {
-        if (snapshot_index_find(&old, integer_of(snapshot, "snapshot-id")))
+        if (snapshot_index_find(&old, json_member_integer(snapshot, "snapshot-id")))
             continue;
 
         json_t *copy = json_copy(snapshot);
@@ -224,7 +221,7 @@ static bool remove_snapshots(struct changes *changes)
     json_t *snapshot;
 
     json_array_foreach (json_object_get(changes->before, "snapshots"), i, snapshot) {
-        json_int_t id = integer_of(snapshot, "snapshot-id");
+        json_int_t id = json_member_integer(snapshot, "snapshot-id");
 
         if (!snapshot_index_find(&kept, id)) {
             update(changes, "remove-snapshots", "snapshot-ids", json_pack("[I]", id));
@@ -315,15 +312,16 @@ bool rest_changes_between(json_t *before, json_t *after, json_t **request, struc
 /* Only one snapshot can ever have a sequence number. */
 static enum rest_fate fate_of_snapshot(const json_t *snapshot, const json_t *now)
 {
-    json_int_t number = integer_of(snapshot, "sequence-number");
+    json_int_t number = json_member_integer(snapshot, "sequence-number");
     const json_t *holder =
         json_find_by_id(json_object_get(now, "snapshots"), "sequence-number", number);
 
     if (holder)
-        return integer_of(holder, "snapshot-id") == integer_of(snapshot, "snapshot-id")
+        return json_member_integer(holder, "snapshot-id") ==
+                       json_member_integer(snapshot, "snapshot-id")
                    ? REST_TAKEN
                    : REST_BEATEN;
-    return integer_of(now, "last-sequence-number") < number ? REST_OPEN : REST_UNKNOWN;
+    return json_member_integer(now, "last-sequence-number") < number ? REST_OPEN : REST_UNKNOWN;
 }
 
 static bool is_applied(const json_t *change, const char *action, const json_t *now)
@@ -333,7 +331,8 @@ static bool is_applied(const json_t *change, const char *action, const json_t *n
     const json_t *removed = json_array_get(json_object_get(change, "snapshot-ids"), 0);
 
     if (strcmp(action, "set-snapshot-ref") == 0)
-        return ref && integer_of(ref, "snapshot-id") == integer_of(change, "snapshot-id");
+        return ref && json_member_integer(ref, "snapshot-id") ==
+                          json_member_integer(change, "snapshot-id");
     if (strcmp(action, "remove-snapshot-ref") == 0)
         return !ref;
     return removed && !json_find_by_id(json_object_get(now, "snapshots"), "snapshot-id",
@@ -358,7 +357,8 @@ enum rest_fate rest_changes_fate(const json_t *request, const json_t *after, con
     }
     if (now && is_all_applied)
         return REST_TAKEN;
-    return integer_of(now, "current-snapshot-id") == integer_of(after, "current-snapshot-id")
+    return json_member_integer(now, "current-snapshot-id") ==
+                   json_member_integer(after, "current-snapshot-id")
                ? REST_OPEN
                : REST_BEATEN;
 }

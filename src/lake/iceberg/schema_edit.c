@@ -4,18 +4,14 @@
 
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/schema_json.h"
+#include "lake/json.h"
 
 #define UNSORTED_ORDER_ID 0
-
-static json_int_t integer_of(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 static json_int_t highest(const json_t *array, const char *key, json_int_t least)
 {
     for (size_t i = 0; i < json_array_size(array); i++)
-        least = MAX(least, integer_of(json_array_get(array, i), key));
+        least = MAX(least, json_member_integer(json_array_get(array, i), key));
     return least;
 }
 
@@ -23,7 +19,7 @@ static void raise_last_id(json_t *document, const char *last_key, const json_t *
                           const char *id_key)
 {
     json_int_t last =
-        highest(json_object_get(owner, "fields"), id_key, integer_of(document, last_key));
+        highest(json_object_get(owner, "fields"), id_key, json_member_integer(document, last_key));
 
     json_object_set_new(document, last_key, json_integer(last));
 }
@@ -36,7 +32,7 @@ static void keep_notes(json_t *schema, const json_t *old)
 
     json_array_foreach (json_object_get(schema, "fields"), i, field) {
         json_t *before =
-            json_find_by_id(json_object_get(old, "fields"), "id", integer_of(field, "id"));
+            json_find_by_id(json_object_get(old, "fields"), "id", json_member_integer(field, "id"));
 
         if (before)
             json_object_update_missing(field, before);
@@ -80,7 +76,7 @@ static bool has_namesake(const json_t *owners, const json_t *field, const char *
         for (size_t k = 0; k < json_array_size(fields); k++) {
             const json_t *other = json_array_get(fields, k);
 
-            if (integer_of(other, id_key) != own_id &&
+            if (json_member_integer(other, id_key) != own_id &&
                 json_equal(json_object_get(other, "name"), json_object_get(field, "name")))
                 return true;
         }
@@ -95,11 +91,11 @@ static void rename_if_taken(const json_t *document, json_t *field)
 {
     const char *transform = json_string_value(json_object_get(field, "transform"));
     bool is_own_value = strcmp(transform, "identity") == 0 || strcmp(transform, "void") == 0;
-    json_int_t id = integer_of(field, "field-id");
+    json_int_t id = json_member_integer(field, "field-id");
 
     for (bool is_renamed = false;
          has_namesake(json_object_get(document, "schemas"), field, "id",
-                      is_own_value ? integer_of(field, "source-id") : -1) ||
+                      is_own_value ? json_member_integer(field, "source-id") : -1) ||
          (is_renamed &&
           has_namesake(json_object_get(document, "partition-specs"), field, "field-id", id));
          is_renamed = true)
@@ -124,14 +120,14 @@ static void drop_broken_order(json_t *document, const struct schema *schema)
 {
     json_t *orders = json_member_container(document, "sort-orders", JSON_ARRAY);
     const json_t *order =
-        json_find_by_id(orders, "order-id", integer_of(document, "default-sort-order-id"));
+        json_find_by_id(orders, "order-id", json_member_integer(document, "default-sort-order-id"));
     bool is_broken = false;
     size_t i;
     json_t *field;
 
     json_array_foreach (json_object_get(order, "fields"), i, field)
-        is_broken |=
-            schema_find_id(schema, (int32_t)integer_of(field, "source-id")) == schema->field_count;
+        is_broken |= schema_find_id(schema, (int32_t)json_member_integer(field, "source-id")) ==
+                     schema->field_count;
     if (!is_broken)
         return;
     json_object_set_new(document, "default-sort-order-id", json_integer(UNSORTED_ORDER_ID));

@@ -21,11 +21,6 @@ static const char *const type_names[] = {
     [TYPE_BINARY] = "binary",
 };
 
-static bool has_parameter(enum iceberg_transform transform)
-{
-    return transform == TRANSFORM_BUCKET || transform == TRANSFORM_TRUNCATE;
-}
-
 static json_t *type_to_json(const struct field *field)
 {
     struct type type = field->type;
@@ -41,19 +36,24 @@ static json_t *type_to_json(const struct field *field)
     return json_string(type_names[type.id]);
 }
 
-static json_t *identifiers_to_json(const struct schema *schema)
+bool schema_key_identifies(const struct schema *schema)
 {
-    json_t *ids = json_array();
-
     for (size_t i = 0; i < schema->key_count; i++) {
         const struct field *field = &schema->fields[schema->key[i]];
 
-        if (field->nullable || field->type.id == TYPE_FLOAT || field->type.id == TYPE_DOUBLE) {
-            json_array_clear(ids);
-            break;
-        }
-        json_array_append_new(ids, json_integer(field->id));
+        if (field->nullable || field->type.id == TYPE_FLOAT || field->type.id == TYPE_DOUBLE)
+            return false;
     }
+    return true;
+}
+
+static json_t *identifiers_to_json(const struct schema *schema)
+{
+    json_t *ids = json_array();
+    size_t count = schema_key_identifies(schema) ? schema->key_count : 0;
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(ids, json_integer(schema->fields[schema->key[i]].id));
     return ids;
 }
 
@@ -89,7 +89,7 @@ json_t *spec_to_json(const struct iceberg_spec *spec)
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct iceberg_partition_field *field = &spec->fields[i];
         const char *name = iceberg_transform_name(field->transform);
-        json_t *transform = has_parameter(field->transform)
+        json_t *transform = iceberg_transform_has_parameter(field->transform)
                                 ? json_sprintf("%s[%d]", name, field->parameter)
                                 : json_string(name);
 
@@ -229,7 +229,7 @@ static bool parse_transform(const char *text, struct iceberg_partition_field *fi
         if (field->transform++ == TRANSFORM_VOID)
             return false;
     }
-    if (has_parameter(field->transform) &&
+    if (iceberg_transform_has_parameter(field->transform) &&
         !(take_number(&text, '[', INT32_MAX, &parameter) && parameter > 0 && *text++ == ']'))
         return false;
     field->parameter = (int32_t)parameter;

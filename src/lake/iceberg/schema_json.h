@@ -5,9 +5,12 @@
 #include "lake/iceberg/spec.h"
 #include "lake/json.h"
 
-/* As schema 0. The key becomes the identifier fields, unless it has a field that is nullable, a
- * float or a double: Iceberg allows none of those there. Gives NULL for a name that is not UTF-8,
- * as does spec_to_json. */
+/* Whether Iceberg allows the key as identifier fields, and so in equality deletes: none of its
+ * fields may be nullable, a float or a double. */
+bool schema_key_identifies(const struct schema *schema);
+
+/* As schema 0, with the key as its identifier fields if that is allowed. Gives NULL for a name that
+ * is not UTF-8, as does spec_to_json. */
 json_t *schema_to_json(const struct schema *schema);
 json_t *spec_to_json(const struct iceberg_spec *spec);
 

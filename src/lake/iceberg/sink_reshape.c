@@ -4,16 +4,10 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "lake/fields.h"
 #include "lake/iceberg/manifest_read.h"
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/transform.h"
-
-static const struct field *field_by_id(const struct schema *schema, int32_t id)
-{
-    size_t index = schema_find_id(schema, id);
-
-    return index < schema->field_count ? &schema->fields[index] : NULL;
-}
 
 /* The specification's promotions, or no change. */
 static bool type_follows(const struct field *old, const struct field *new)
@@ -34,11 +28,8 @@ static bool has_same_key(const struct schema *a, const struct schema *b)
 {
     bool same = a->key_count == b->key_count;
 
-    for (size_t i = 0; same && i < a->key_count; i++) {
-        same = false;
-        for (size_t k = 0; k < b->key_count; k++)
-            same |= a->fields[a->key[i]].id == b->fields[b->key[k]].id;
-    }
+    for (size_t i = 0; same && i < a->key_count; i++)
+        same = key_has_id(b, a->fields[a->key[i]].id);
     return same;
 }
 
@@ -46,13 +37,13 @@ static bool has_same_key(const struct schema *a, const struct schema *b)
 static bool is_unseen(const struct iceberg_sink *sink, const struct schema *schema,
                       const struct field *field)
 {
-    return !field_by_id(sink->layout.schema, field->id) && !field_by_id(schema, field->id);
+    return !field_with_id(sink->layout.schema, field->id) && !field_with_id(schema, field->id);
 }
 
 static bool field_can_evolve(const struct iceberg_sink *sink, const struct field *field)
 {
-    const struct field *ours = field_by_id(sink->layout.schema, field->id);
-    const struct field *old = ours ? ours : field_by_id(iceberg_sink_schema(sink), field->id);
+    const struct field *ours = field_with_id(sink->layout.schema, field->id);
+    const struct field *old = ours ? ours : field_with_id(iceberg_sink_schema(sink), field->id);
 
     if (!old)
         return field->nullable &&
@@ -93,7 +84,7 @@ static bool can_evolve(const void *self, const struct schema *schema)
         if (is_unseen(sink, schema, field))
             can = schema_find(schema, field->name) == schema->field_count;
         else
-            can = field_by_id(schema, field->id) || field_can_go(sink, field->id);
+            can = field_with_id(schema, field->id) || field_can_go(sink, field->id);
     }
     return can;
 }
@@ -178,7 +169,7 @@ static void release_ids(const struct iceberg_table *table, struct schema *schema
 {
     for (size_t i = 0; i < schema->field_count; i++) {
         struct field *field = &schema->fields[i];
-        const struct field *old = field_by_id(&table->schema, field->id);
+        const struct field *old = field_with_id(&table->schema, field->id);
 
         if (table->exists && field->id <= table->last_column_id &&
             !(old && type_follows(old, field)))
@@ -190,7 +181,7 @@ static void release_ids(const struct iceberg_table *table, struct schema *schema
  */
 static size_t find_successor(const struct schema *old, int32_t id, const struct schema *asked)
 {
-    const struct field *before = field_by_id(old, id);
+    const struct field *before = field_with_id(old, id);
     size_t index = schema_find_id(asked, id);
 
     for (size_t i = 0; before && index == asked->field_count && i < asked->field_count; i++) {

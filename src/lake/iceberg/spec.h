@@ -37,6 +37,12 @@ struct iceberg_spec {
 
 /* As metadata spells it, without the parameter. */
 const char *iceberg_transform_name(enum iceberg_transform transform);
+
+static inline bool iceberg_transform_has_parameter(enum iceberg_transform transform)
+{
+    return transform == TRANSFORM_BUCKET || transform == TRANSFORM_TRUNCATE;
+}
+
 /* `day` gives a date; `bucket`, `year`, `month` and `hour` an int; the rest the source's type. */
 struct type iceberg_transform_result(enum iceberg_transform transform, struct type source);
 

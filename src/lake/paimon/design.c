@@ -4,11 +4,11 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "lake/fields.h"
 #include "lake/json.h"
 #include "lake/paimon/evolution.h"
 #include "lake/paimon/schema_files.h"
 
-#define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
 #define DYNAMIC_OPTION_PREFIX "dynamic-bucket."
 
 /* A lake takes about a third of InnoDB's bytes, so this gives buckets of at most 700 MB, and of at
@@ -16,26 +16,6 @@
 #define SOURCE_BYTES_PER_BUCKET (3 * UINT64_C(700000000))
 /* Each partition has its own buckets, and how many there will be is unknown. */
 #define ASSUMED_PARTITIONS 32
-
-static bool is_key(const struct schema *schema, int32_t id)
-{
-    for (size_t i = 0; i < schema->key_count; i++) {
-        if (schema->fields[schema->key[i]].id == id)
-            return true;
-    }
-    return false;
-}
-
-static size_t find_column(const struct schema *schema, const char *name)
-{
-    size_t index = schema_find(schema, name);
-
-    for (size_t i = 0; index == schema->field_count && i < schema->field_count; i++) {
-        if (strcasecmp(schema->fields[i].name, name) == 0)
-            index = i;
-    }
-    return index;
-}
 
 static bool name_partition_columns(const struct paimon_design *design, struct strings *names,
                                    struct error *err)
@@ -45,7 +25,7 @@ static bool name_partition_columns(const struct paimon_design *design, struct st
 
     for (size_t i = 0; design->partition_terms && i < design->partition_terms->count; i++) {
         const char *term = design->partition_terms->items[i];
-        size_t index = find_column(source, term);
+        size_t index = schema_find_any_case(source, term);
 
         if (index == source->field_count && strchr(term, '('))
             return error_set(err, ERROR_CONFIG,
@@ -61,7 +41,7 @@ static bool name_partition_columns(const struct paimon_design *design, struct st
             return error_set(err, ERROR_CONFIG, "partition.key names `%s` twice; leave one out",
                              term);
         strings_add(names, source->fields[index].name);
-        key_columns += is_key(source, source->fields[index].id);
+        key_columns += key_has_id(source, source->fields[index].id);
     }
     return key_columns < source->key_count ||
            error_set(err, ERROR_CONFIG,
@@ -133,12 +113,12 @@ static const char *find_mismatch(const struct field *field, const struct schema 
     if (!type_equal(columns->fields[index].type, field->type) ||
         field_time_precision(&columns->fields[index]) != field_time_precision(field))
         return "has another type";
-    if (is_key(&lake->partition, field->id))
-        return is_key(columns, field->id) ? NULL : "is a partition column outside the key";
+    if (key_has_id(&lake->partition, field->id))
+        return key_has_id(columns, field->id) ? NULL : "is a partition column outside the key";
     if (field->nullable != columns->fields[index].nullable)
         return field->nullable ? "cannot hold NULL" : "has become nullable";
-    if (is_key(ours, field->id) != is_key(columns, field->id))
-        return is_key(ours, field->id) ? "is not in the key" : "is in the key";
+    if (key_has_id(ours, field->id) != key_has_id(columns, field->id))
+        return key_has_id(ours, field->id) ? "is not in the key" : "is in the key";
     return NULL;
 }
 

@@ -3,15 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
+#include "lake/fields.h"
 #include "lake/paimon/cast.h"
-
-/* NULL if there is none. */
-static const struct field *field_with_id(const struct schema *schema, int32_t id)
-{
-    size_t index = schema_find_id(schema, id);
-
-    return index < schema->field_count ? &schema->fields[index] : NULL;
-}
 
 static bool have_same_type(const struct field *a, const struct field *b)
 {

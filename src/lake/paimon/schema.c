@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "lake/fields.h"
 #include "lake/json.h"
 #include "lake/paimon/paths.h"
 #include "lake/paimon/types.h"
@@ -165,7 +166,7 @@ static bool parse_bucket_key(struct paimon_schema *schema, struct error *err)
 bool paimon_schema_properties(const json_t *document, struct properties *properties,
                               struct error *err)
 {
-    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    json_int_t version = json_member_integer(document, "version");
     json_t *options = json_object_get(document, "options");
 
     if (!json_is_object(options))
@@ -200,7 +201,7 @@ static void take_marks(struct paimon_schema *schema)
 
 static int32_t find_highest_id(const json_t *document, const struct schema *columns)
 {
-    json_int_t stated = json_integer_value(json_object_get(document, "highestFieldId"));
+    json_int_t stated = json_member_integer(document, "highestFieldId");
     int32_t highest = (int32_t)MIN(MAX(stated, 0), FIRST_SYSTEM_ID);
 
     for (size_t i = 0; i < columns->field_count; i++)
@@ -241,21 +242,12 @@ bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is
            parse_document(schema, document, is_current, err);
 }
 
-static bool is_in_key(const struct schema *columns, size_t index)
-{
-    for (size_t i = 0; i < columns->key_count; i++) {
-        if (columns->key[i] == index)
-            return true;
-    }
-    return false;
-}
-
 void paimon_key_partition_columns(struct schema *columns, const struct strings *partition_keys)
 {
     for (size_t i = 0; i < partition_keys->count; i++) {
         size_t index = schema_find(columns, partition_keys->items[i]);
 
-        if (!is_in_key(columns, index))
+        if (!key_has_id(columns, columns->fields[index].id))
             schema_add_key(columns, index);
     }
 }
@@ -273,7 +265,7 @@ static bool describe_columns(json_t *document, const struct schema *columns,
             return error_set(err, ERROR_TABLE,
                              "Paimon keeps the column name '%s' for itself; rename the column",
                              field.name);
-        field.nullable = field.nullable && !is_in_key(columns, i);
+        field.nullable = field.nullable && !key_has_id(columns, field.id);
 
         char *type = paimon_type_text(&field);
         json_t *json = json_pack("{sissss}", "id", field.id, "name", field.name, "type", type);

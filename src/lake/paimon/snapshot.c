@@ -68,7 +68,7 @@ static bool is_of_checkpoint(const json_t *json)
     const char *user = json_string_value(json_object_get(json, "commitUser"));
 
     return user && strcmp(user, PAIMON_COMMIT_USER) != 0 &&
-           json_integer_value(json_object_get(json, "commitIdentifier")) != INT64_MAX;
+           json_member_integer(json, "commitIdentifier") != INT64_MAX;
 }
 
 static bool parse_document(struct paimon_snapshot *snapshot, const json_t *json, struct error *err)
@@ -84,14 +84,14 @@ static bool parse_document(struct paimon_snapshot *snapshot, const json_t *json,
         return json_member_error("id", err);
     while (snapshot->kind < PAIMON_OTHER_KIND && strcmp(kind, kind_names[snapshot->kind]) != 0)
         snapshot->kind++;
-    snapshot->base_list_bytes = json_integer_value(json_object_get(json, "baseManifestListSize"));
-    snapshot->delta_list_bytes = json_integer_value(json_object_get(json, "deltaManifestListSize"));
-    snapshot->total_rows = json_integer_value(json_object_get(json, "totalRecordCount"));
-    snapshot->delta_rows = json_integer_value(json_object_get(json, "deltaRecordCount"));
+    snapshot->base_list_bytes = json_member_integer(json, "baseManifestListSize");
+    snapshot->delta_list_bytes = json_member_integer(json, "deltaManifestListSize");
+    snapshot->total_rows = json_member_integer(json, "totalRecordCount");
+    snapshot->delta_rows = json_member_integer(json, "deltaRecordCount");
     snapshot->has_watermark = json_is_integer(json_object_get(json, "watermark"));
-    snapshot->watermark = json_integer_value(json_object_get(json, "watermark"));
+    snapshot->watermark = json_member_integer(json, "watermark");
     snapshot->is_of_checkpoint = is_of_checkpoint(json);
-    snapshot->tag_expiry_ms = json_integer_value(json_object_get(json, PAIMON_TAG_EXPIRY));
+    snapshot->tag_expiry_ms = json_member_integer(json, PAIMON_TAG_EXPIRY);
     return parse_names(snapshot, json, err) &&
            parse_state(snapshot, json_object_get(json, "properties"), err);
 }
