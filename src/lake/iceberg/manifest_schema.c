@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/strings.h"
 #include "lake/json.h"
+#include "row/value_text.h"
 
 const struct map_ids column_sizes_ids = {.map = 108, .key = 117, .value = 118};
 const struct map_ids value_counts_ids = {.map = 109, .key = 119, .value = 120};
@@ -57,11 +58,9 @@ static void optional_map(json_t *parent, struct map_ids ids, const char *name, c
 
 static json_t *decimal_type(const struct iceberg_partition_field *field)
 {
-    int128 largest = 0;
+    int128 largest = power_of_ten(field->type.precision) - 1;
     int size = 1;
 
-    for (int digit = 0; digit < field->type.precision; digit++)
-        largest = largest * 10 + 9;
     while (largest >> (8 * size - 1) != 0)
         size++;
     return json_pack("{s:s,s:o,s:i,s:s,s:i,s:i}", "type", "fixed", "name",

@@ -1,8 +1,7 @@
 #include "lake/paimon/cast.h"
 
-#include <inttypes.h>
-
 #include "base/calendar.h"
+#include "row/value_text.h"
 
 /* The most digits of an integer type, or 0 for any other type. */
 static int integer_digits(const struct field *field)
@@ -43,13 +42,13 @@ static enum paimon_cast cast_of_integer(const struct field *from, const struct f
 static enum paimon_cast cast_within_type(const struct field *from, const struct field *to)
 {
     struct type old = from->type;
-    struct type new = to->type;
+    struct type wide = to->type;
 
     if (old.id == TYPE_DECIMAL)
         return known_if(
-            new.scale >= old.scale &&new.precision - new.scale >= old.precision - old.scale,
-            new.scale == old.scale &&type_width(new) == type_width(old) ? PAIMON_CAST_SAME
-                                                                        : PAIMON_CAST_SCALE);
+            wide.scale >= old.scale && wide.precision - wide.scale >= old.precision - old.scale,
+            wide.scale == old.scale && type_width(wide) == type_width(old) ? PAIMON_CAST_SAME
+                                                                           : PAIMON_CAST_SCALE);
     if (type_width(old) == 0) {
         bool pads = to->detail.form == FORM_PADDED &&
                     (from->detail.form != FORM_PADDED || from->detail.length != to->detail.length);
@@ -74,45 +73,32 @@ enum paimon_cast paimon_cast_between(const struct field *from, const struct fiel
                     PAIMON_CAST_FLOAT_TO_DOUBLE);
 }
 
-static ALWAYS_INLINE int128 integer_at(const struct column *column, size_t row)
-{
-    if (column->width == sizeof(int32_t))
-        return ((const int32_t *)column->values)[row];
-    if (column->width == sizeof(int64_t))
-        return ((const int64_t *)column->values)[row];
-    return ((const int128 *)column->values)[row];
-}
-
 static uint128 scale_factor(struct type from, struct type to)
 {
-    uint128 factor = from.id == TYPE_DATE ? MICROS_PER_DAY : 1;
-
-    for (int scale = from.scale; scale < to.scale; scale++)
-        factor *= 10;
-    return factor;
+    return from.id == TYPE_DATE ? MICROS_PER_DAY : (uint128)power_of_ten(to.scale - from.scale);
 }
 
 static void scale_values(const struct column *in, uint128 factor, struct column *out, size_t count)
 {
     for (size_t i = 0; out->width == sizeof(uint64_t) && i < count; i++)
-        ((uint64_t *)out->values)[i] = (uint64_t)((uint128)integer_at(in, i) * factor);
+        ((uint64_t *)out->values)[i] = (uint64_t)((uint128)column_integer(in, i) * factor);
     for (size_t i = 0; out->width == sizeof(uint128) && i < count; i++)
-        ((uint128 *)out->values)[i] = (uint128)integer_at(in, i) * factor;
+        ((uint128 *)out->values)[i] = (uint128)column_integer(in, i) * factor;
 }
 
 static void integers_to_floats(const struct column *in, struct column *out, size_t count)
 {
     for (size_t i = 0; out->width == sizeof(float) && i < count; i++)
-        ((float *)out->values)[i] = (float)(int64_t)integer_at(in, i);
+        ((float *)out->values)[i] = (float)(int64_t)column_integer(in, i);
     for (size_t i = 0; out->width == sizeof(double) && i < count; i++)
-        ((double *)out->values)[i] = (double)(int64_t)integer_at(in, i);
+        ((double *)out->values)[i] = (double)(int64_t)column_integer(in, i);
 }
 
 static void integers_to_text(const struct column *in, struct column *out, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (!column_is_null(in, i))
-            buf_printf(&out->bytes, "%" PRId64, (int64_t)integer_at(in, i));
+            value_text_append_number(column_integer(in, i), 0, &out->bytes);
         column_end_value(out, i);
     }
 }

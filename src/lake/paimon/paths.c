@@ -10,6 +10,7 @@
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/types.h"
 #include "lake/single_value.h"
+#include "row/value_text.h"
 
 #define ESCAPED "\"#%'*/:=?\\{}[]^\x7f"
 #define FOLDER_NAME_MAX 255
@@ -46,23 +47,6 @@ bool paimon_check_partition_types(const struct paimon_schema *schema, struct err
         return false;
     }
     return true;
-}
-
-static void append_decimal(struct buf *out, int128 number, unsigned scale)
-{
-    uint128 magnitude = number < 0 ? -(uint128)number : (uint128)number;
-    char digits[DECIMAL_MAX_PRECISION + 2];
-    size_t count = 0;
-
-    for (; magnitude > 0 || count <= scale; magnitude /= 10)
-        digits[count++] = (char)('0' + (int)(magnitude % 10));
-    if (number < 0)
-        buf_append_byte(out, '-');
-    while (count-- > 0) {
-        buf_append_byte(out, (uint8_t)digits[count]);
-        if (count == scale && scale > 0)
-            buf_append_byte(out, '.');
-    }
 }
 
 static bool append_date(struct buf *out, int64_t days)
@@ -122,7 +106,7 @@ static bool append_value(struct buf *out, const struct field *field, struct span
     if (id == TYPE_BOOLEAN)
         buf_append_text(out, number != 0 ? "true" : "false");
     else
-        append_decimal(out, number, field->type.scale);
+        value_text_append_number(number, field->type.scale, out);
     return true;
 }
 
