@@ -68,7 +68,8 @@ static const char *exact(const struct hive_table *table, const char *key, const 
     return holds ? stored : otherwise;
 }
 
-bool hive_table_get(const struct hive_name *name, struct hive_table *table, struct error *err)
+bool hive_table_get(const struct hive_name *name, const struct hive_kind *kind,
+                    struct hive_table *table, struct error *err)
 {
     if (!fetch(name, table, err))
         return false;
@@ -76,11 +77,14 @@ bool hive_table_get(const struct hive_name *name, struct hive_table *table, stru
     const char *database = exact(table, HIVE_EXACT_DATABASE, name->database, name->exact_database);
     const char *own = exact(table, HIVE_EXACT_TABLE, name->table, name->exact_table);
 
-    return (strcmp(database, name->exact_database) == 0 && strcmp(own, name->exact_table) == 0) ||
-           error_set(err, ERROR_TABLE,
-                     "Hive ignores letter case, and already has %s.%s; route one of the two to "
-                     "another name",
-                     database, own);
+    if (strcmp(database, name->exact_database) != 0 || strcmp(own, name->exact_table) != 0)
+        return error_set(err, ERROR_TABLE,
+                         "Hive ignores letter case, and already has %s.%s; route one of the two to "
+                         "another name",
+                         database, own);
+    return !table->exists || kind->matches(table) ||
+           error_set(err, ERROR_TABLE, "Hive's %s.%s is not %s; drop it, or route to another name",
+                     name->database, name->table, kind->noun);
 }
 
 void hive_table_free(struct hive_table *table)
@@ -125,8 +129,8 @@ bool hive_check(struct hive_client *client, struct error *err)
     return ok;
 }
 
-bool hive_list(struct hive_client *client, bool (*is_wanted)(const struct hive_table *),
-               struct strings *databases, struct strings *tables, struct error *err)
+bool hive_list(struct hive_client *client, const struct hive_kind *kind, struct strings *databases,
+               struct strings *tables, struct error *err)
 {
     struct hive_call call;
     bool ok = find_names(client, "*", &call, err);
@@ -139,7 +143,7 @@ bool hive_list(struct hive_client *client, bool (*is_wanted)(const struct hive_t
 
         /* It refuses some entries, such as Hive's transactional tables, which are none of ours. */
         ok = fetch(&name, &table, err) || table.call.was_heard;
-        if (table.exists && is_wanted(&table)) {
+        if (table.exists && kind->matches(&table)) {
             strings_add(databases,
                         exact(&table, HIVE_EXACT_DATABASE, name.database, name.database));
             strings_add(tables, exact(&table, HIVE_EXACT_TABLE, name.table, name.table));

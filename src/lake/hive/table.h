@@ -49,13 +49,20 @@ struct hive_table {
     struct hive_call call; /* Holds the rest. */
 };
 
-/* Free the table in any case. An entry of a name in other letter case is an ERROR_TABLE. */
-MUST_CHECK bool hive_table_get(const struct hive_name *name, struct hive_table *table,
-                               struct error *err);
+/* How the entries of one table format are told from others. */
+struct hive_kind {
+    const char *noun; /* Such as "a Paimon table". */
+    bool (*matches)(const struct hive_table *table);
+};
+
+/* Free the table in any case. An entry of another kind, or of a name in other letter case, is an
+ * ERROR_TABLE. */
+MUST_CHECK bool hive_table_get(const struct hive_name *name, const struct hive_kind *kind,
+                               struct hive_table *table, struct error *err);
 void hive_table_free(struct hive_table *table);
 MUST_CHECK bool hive_table_drop(const struct hive_name *name, struct error *err);
-/* Adds the database and name of each table that `is_wanted`. */
-MUST_CHECK bool hive_list(struct hive_client *client, bool (*is_wanted)(const struct hive_table *),
+/* Adds the database and name of each table of that kind. */
+MUST_CHECK bool hive_list(struct hive_client *client, const struct hive_kind *kind,
                           struct strings *databases, struct strings *tables, struct error *err);
 /* Only shows that the metastore answers. */
 MUST_CHECK bool hive_check(struct hive_client *client, struct error *err);

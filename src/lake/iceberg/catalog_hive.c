@@ -60,10 +60,12 @@ static bool is_iceberg(const struct hive_table *entry)
     return type && strcasecmp(type, "ICEBERG") == 0 && properties_get(&entry->parameters, POINTER);
 }
 
+static const struct hive_kind entry_kind = {.noun = "an Iceberg table", .matches = is_iceberg};
+
 static bool list(struct iceberg_catalog *catalog, struct strings *databases, struct strings *tables,
                  struct error *err)
 {
-    return hive_list(catalog->state, is_iceberg, databases, tables, err);
+    return hive_list(catalog->state, &entry_kind, databases, tables, err);
 }
 
 static struct hive_name name_of(const struct iceberg_table *table)
@@ -71,20 +73,11 @@ static struct hive_name name_of(const struct iceberg_table *table)
     return hive_name_of(table->catalog->state, table->database, table->name);
 }
 
-static bool get_entry(const struct hive_name *name, struct hive_table *entry, struct error *err)
-{
-    return hive_table_get(name, entry, err) &&
-           (!entry->exists || is_iceberg(entry) ||
-            error_set(err, ERROR_TABLE,
-                      "Hive's %s.%s is not an Iceberg table; drop it, or route to another name",
-                      name->database, name->table));
-}
-
 static bool find(const struct iceberg_table *table, char **metadata_location, struct error *err)
 {
     struct hive_name name = name_of(table);
     struct hive_table entry;
-    bool ok = get_entry(&name, &entry, err);
+    bool ok = hive_table_get(&name, &entry_kind, &entry, err);
 
     *metadata_location =
         ok && entry.exists ? xstrdup(properties_get(&entry.parameters, POINTER)) : NULL;
@@ -167,7 +160,7 @@ static bool swap_pointer(struct swap *swap, struct error *err)
 
     for (unsigned failures = 0;; failures++) {
         struct hive_table entry;
-        bool ok = get_entry(&swap->name, &entry, err);
+        bool ok = hive_table_get(&swap->name, &entry_kind, &entry, err);
 
         if (ok && !points_at(&entry, POINTER, swap->base->metadata_location)) {
             ok = judge(swap, &entry, failures > 0, err);

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/damage.h"
-#include "format/avro_file.h"
 #include "lake/iceberg/manifest_schema.h"
 #include "lake/single_value.h"
 
@@ -43,35 +42,11 @@ static char *read_text(struct datum record, int32_t id)
     return xstrndup((const char *)text.data, text.len);
 }
 
-static bool visit_records(struct span bytes, manifest_visitor *visit, void *context,
-                          struct error *err)
-{
-    struct container_reader *reader = NULL;
-    struct datum record;
-    bool ok = container_reader_open(bytes, &reader, err);
-
-    while (ok && (ok = container_reader_next(reader, &record, err)) && !datum_is_null(record))
-        ok = visit(record, context, err);
-    container_reader_free(reader);
-    return ok;
-}
-
-static bool visit_file(const struct iceberg_table *table, const char *location,
-                       manifest_visitor *visit, void *context, struct error *err)
-{
-    struct buf bytes = {0};
-    bool ok = store_read(iceberg_catalog_store(table->catalog), location, &bytes, err);
-
-    if (ok && !(ok = visit_records(buf_span(&bytes), visit, context, err)))
-        error_prefix(err, "in %s", location);
-    buf_free(&bytes);
-    return ok;
-}
-
 bool manifest_list_read(const struct iceberg_table *table, const char *location,
                         manifest_visitor *visit, void *context, struct error *err)
 {
-    return location ? visit_file(table, location, visit, context, err)
+    return location ? manifest_file_visit(iceberg_catalog_store(table->catalog), location, 0, visit,
+                                          context, err)
                     : error_set(err, ERROR_TABLE, "a snapshot has no manifest list; expire it");
 }
 
@@ -165,7 +140,8 @@ bool iceberg_manifest_visit(const struct iceberg_table *table,
     if (manifest->live_files == 0)
         return true;
     /* A file that was cut off between two blocks is still valid Avro. */
-    return visit_file(table, manifest->path, visit_if_live, &scan, err) &&
+    return manifest_file_visit(iceberg_catalog_store(table->catalog), manifest->path, 0,
+                               visit_if_live, &scan, err) &&
            (scan.live_files >= manifest->live_files ||
             error_damaged(err, "%s ends early, so it is damaged", manifest->path));
 }

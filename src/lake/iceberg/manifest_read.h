@@ -7,6 +7,7 @@
 
 #include "format/avro_datum.h"
 #include "lake/iceberg/table.h"
+#include "lake/manifest_file.h"
 
 /* What a manifest list says about one manifest. */
 struct iceberg_manifest {
@@ -35,7 +36,6 @@ struct iceberg_entry {
     struct datum file;
 };
 
-typedef bool manifest_visitor(struct datum record, void *context, struct error *err);
 typedef bool iceberg_entry_visitor(const struct iceberg_entry *entry, void *context,
                                    struct error *err);
 

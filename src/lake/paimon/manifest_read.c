@@ -1,8 +1,7 @@
-#include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/damage.h"
-#include "format/avro_file.h"
+#include "lake/manifest_file.h"
 #include "lake/paimon/manifest.h"
 
 #define COUNT_MAX (INT64_MAX / 4) /* Leaves room for sums. */
@@ -14,8 +13,6 @@ struct reading {
     const char *bad_field;
     bool may_be_external;
 };
-
-typedef bool record_visitor(struct datum record, void *context, struct error *err);
 
 static int64_t take_number(struct reading *in, const char *field, int64_t min, int64_t max)
 {
@@ -117,33 +114,12 @@ static bool check_reading(const struct reading *in, struct error *err)
                      "'data-file.external-paths' is not supported");
 }
 
-static bool visit_records(struct span file, record_visitor *visit, void *context, struct error *err)
-{
-    struct container_reader *reader = NULL;
-    struct datum record;
-    bool ok = container_reader_open(file, &reader, err);
-
-    while (ok && (ok = container_reader_next(reader, &record, err)) && !datum_is_null(record))
-        ok = visit(record, context, err);
-    container_reader_free(reader);
-    return ok;
-}
-
 static bool read_records(struct paimon_root root, const char *name, int64_t bytes,
-                         record_visitor *visit, void *context, struct error *err)
+                         manifest_visitor *visit, void *context, struct error *err)
 {
     char *path = paimon_path(root, PAIMON_MANIFESTS, name);
-    struct buf file = {0};
-    bool ok = store_read(root.store, path, &file, err);
+    bool ok = manifest_file_visit(root.store, path, bytes, visit, context, err);
 
-    /* A file that was cut between two blocks would otherwise pass. */
-    if (ok && bytes != 0 && file.len != (uint64_t)bytes)
-        ok = error_damaged(err, "%s has %zu bytes instead of %" PRId64, path, file.len, bytes);
-    if (ok && !visit_records(buf_span(&file), visit, context, err)) {
-        error_prefix(err, "cannot use %s", path);
-        ok = false;
-    }
-    buf_free(&file);
     free(path);
     return ok;
 }

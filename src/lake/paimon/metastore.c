@@ -25,14 +25,7 @@ static bool is_paimon(const struct hive_table *entry)
     return strcmp(entry->input_format, formats.input) == 0;
 }
 
-static bool get_entry(const struct hive_name *name, struct hive_table *entry, struct error *err)
-{
-    return hive_table_get(name, entry, err) &&
-           (!entry->exists || is_paimon(entry) ||
-            error_set(err, ERROR_TABLE,
-                      "Hive's %s.%s is not a Paimon table; drop it, or route to another name",
-                      name->database, name->table));
-}
+static const struct hive_kind entry_kind = {.noun = "a Paimon table", .matches = is_paimon};
 
 /* Java's `location-in-properties` keeps it from a metastore that cannot reach the store. */
 static char *location_in(const struct hive_table *entry)
@@ -57,7 +50,7 @@ bool paimon_metastore_attach(struct paimon_table *table, const struct paimon_cat
                                        .name = hive_name_of(catalog->metastore, database, name),
                                        .shown_schema_id = NO_SCHEMA};
 
-    bool ok = get_entry(&listing->name, &entry, err);
+    bool ok = hive_table_get(&listing->name, &entry_kind, &entry, err);
 
     if (ok && entry.exists) {
         free(table->location);
@@ -118,7 +111,7 @@ static bool put_entry(const struct hive_name *name, const struct hive_design *de
 {
     for (unsigned sent = 1;; sent++) {
         struct hive_table entry;
-        bool is_read = get_entry(name, &entry, err);
+        bool is_read = hive_table_get(name, &entry_kind, &entry, err);
         bool ok = is_read && hive_table_put(name, &entry, design, err);
 
         hive_table_free(&entry);
@@ -169,5 +162,5 @@ bool paimon_metastore_drop(const struct paimon_table *table, struct error *err)
 bool paimon_metastore_list(const struct paimon_catalog *catalog, struct strings *databases,
                            struct strings *tables, struct error *err)
 {
-    return hive_list(catalog->metastore, is_paimon, databases, tables, err);
+    return hive_list(catalog->metastore, &entry_kind, databases, tables, err);
 }
