@@ -1,4 +1,4 @@
-/* lake/paimon/binary_row.h - Paimon's BinaryRow, byte for byte as Java lays it out, and its hash.
+/* lake/paimon/binary_row.h - Paimon's BinaryRow, byte for byte as Java lays it out.
  *
  * Rows are in the form that manifests hold: the field count comes first. Two rows of equal values
  * have equal bytes, but the order of the bytes is not that of the values. Throughout, `fields`
@@ -35,17 +35,5 @@ void paimon_row_encode_values(const struct schema *fields, const struct paimon_v
 /* Appends one row to a batch whose schema is the row's fields. Gives false, and appends nothing, if
  * the row is damaged. */
 MUST_CHECK bool paimon_row_decode(struct span row, struct batch *batch);
-
-/* Java's hashCode of each of the rows [first, first + count), into hashes[0, count). */
-void paimon_hash_rows(const struct schema *fields, const struct batch *batch, size_t first,
-                      size_t count, int32_t *hashes);
-
-/* Where a table of fixed buckets keeps a key. */
-static inline int32_t paimon_bucket_of_hash(int32_t hash, int32_t bucket_count)
-{
-    int32_t remainder = hash % bucket_count;
-
-    return remainder < 0 ? -remainder : remainder;
-}
 
 #endif

@@ -6,8 +6,8 @@
  */
 #include "base/alloc.h"
 #include "lake/external_merge.h"
-#include "lake/paimon/binary_row.h"
 #include "lake/paimon/rewrite.h"
+#include "lake/paimon/row_hash.h"
 #include "lake/paimon/universal.h"
 #include "row/key_sort.h"
 

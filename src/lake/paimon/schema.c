@@ -1,38 +1,23 @@
-/* Every schema is made by parsing a document, so ours pass the checks that others' must. */
+/* Turns the text of a schema file into a schema, and back. */
 #include "lake/paimon/schema.h"
 
 #include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "lake/fields.h"
-#include "lake/json.h"
 #include "lake/paimon/paths.h"
+#include "lake/paimon/schema_internal.h"
 #include "lake/paimon/types.h"
 
-#define FORMAT_VERSION 3
 #define TEXT_LIMIT (64 * MIB)
 #define COLUMN_LIMIT 10000
 /* Paimon numbers the columns that it adds to data files from here. */
 #define FIRST_SYSTEM_ID (INT32_MAX / 2)
-#define KEY_PREFIX "_KEY_"
 /* Not an option, so that the versions which others derive from a file of ours lack it. */
 #define PROVISIONAL "cdclake.provisional"
 #define PIN_MARK "cdclake.pinned"
 #define PIN_MODE "scan.mode"
 #define PIN_SNAPSHOT "scan.snapshot-id"
-
-static bool is_reserved(const char *name)
-{
-    static const char *const reserved[] = {"_SEQUENCE_NUMBER", "_VALUE_KIND", "_LEVEL", "_ROW_ID",
-                                           "rowkind"};
-
-    for (size_t i = 0; i < COUNT_OF(reserved); i++) {
-        if (strcmp(name, reserved[i]) == 0)
-            return true;
-    }
-    return strncmp(name, KEY_PREFIX, strlen(KEY_PREFIX)) == 0;
-}
 
 static bool parse_column(const json_t *json, struct schema *columns, struct error *err)
 {
@@ -124,8 +109,6 @@ static bool parse_keys(struct paimon_schema *schema, struct error *err)
         if (!holds(&schema->partition, name))
             pick_column(&schema->key, &primary, name);
     }
-    schema->is_cross_partition =
-        schema->key.field_count + schema->partition.field_count > primary.field_count;
     schema_free(&primary);
     if (ok && schema->columns.key_count == 0)
         return error_set(err, ERROR_TABLE,
@@ -199,7 +182,7 @@ static void take_marks(struct paimon_schema *schema)
     }
 }
 
-static int32_t find_highest_id(const json_t *document, const struct schema *columns)
+int32_t paimon_highest_field_id(const json_t *document, const struct schema *columns)
 {
     json_int_t stated = json_member_integer(document, "highestFieldId");
     int32_t highest = (int32_t)MIN(MAX(stated, 0), FIRST_SYSTEM_ID);
@@ -209,16 +192,15 @@ static int32_t find_highest_id(const json_t *document, const struct schema *colu
     return highest;
 }
 
-/* Takes over the document. */
-static bool parse_document(struct paimon_schema *schema, json_t *document, bool is_current,
-                           struct error *err)
+bool paimon_schema_of_document(struct paimon_schema *schema, json_t *document, bool is_current,
+                               struct error *err)
 {
     *schema = (struct paimon_schema){.document = document};
     take_marks(schema);
     if (json_member_count(document, "id", &schema->id, err) &&
         parse_columns(document, &schema->columns, err) && parse_keys(schema, err) &&
         (!is_current || parse_options(schema, err))) {
-        schema->highest_field_id = find_highest_id(document, &schema->columns);
+        schema->highest_field_id = paimon_highest_field_id(document, &schema->columns);
         return true;
     }
     paimon_schema_free(schema);
@@ -239,130 +221,7 @@ bool paimon_schema_parse(struct paimon_schema *schema, struct span text, bool is
 
     *schema = (struct paimon_schema){0};
     return paimon_schema_load(text, &document, err) &&
-           parse_document(schema, document, is_current, err);
-}
-
-void paimon_key_partition_columns(struct schema *columns, const struct strings *partition_keys)
-{
-    for (size_t i = 0; i < partition_keys->count; i++) {
-        size_t index = schema_find(columns, partition_keys->items[i]);
-
-        if (!key_has_id(columns, columns->fields[index].id))
-            schema_add_key(columns, index);
-    }
-}
-
-/* `old_fields` may be NULL. */
-static bool describe_columns(json_t *document, const struct schema *columns,
-                             const json_t *old_fields, struct error *err)
-{
-    json_t *fields = json_member_container(document, "fields", JSON_ARRAY);
-
-    for (size_t i = 0; i < columns->field_count; i++) {
-        struct field field = columns->fields[i];
-
-        if (is_reserved(field.name))
-            return error_set(err, ERROR_TABLE,
-                             "Paimon keeps the column name '%s' for itself; rename the column",
-                             field.name);
-        field.nullable = field.nullable && !key_has_id(columns, field.id);
-
-        char *type = paimon_type_text(&field);
-        json_t *json = json_pack("{sissss}", "id", field.id, "name", field.name, "type", type);
-
-        free(type);
-        if (json_array_append_new(fields, json) != 0)
-            return error_set(err, ERROR_TABLE, "column name '%s' is not valid UTF-8", field.name);
-
-        const json_t *old = json_find_by_id(old_fields, "id", field.id);
-
-        json_object_set(json, "description", json_object_get(old, "description"));
-        if (json_equal(json_object_get(old, "type"), json_object_get(json, "type")))
-            json_object_set(json, "defaultValue", json_object_get(old, "defaultValue"));
-    }
-    json_object_set_new(document, "highestFieldId",
-                        json_integer(find_highest_id(document, columns)));
-    return true;
-}
-
-static void describe_keys(json_t *document, const struct schema *columns,
-                          const struct strings *partition_keys)
-{
-    json_t *partition = json_member_container(document, "partitionKeys", JSON_ARRAY);
-    json_t *primary = json_member_container(document, "primaryKeys", JSON_ARRAY);
-
-    for (size_t i = 0; partition_keys && i < partition_keys->count; i++)
-        json_array_append_new(partition, json_string_nocheck(partition_keys->items[i]));
-    for (size_t i = 0; i < columns->key_count; i++)
-        json_array_append_new(primary, json_string(columns->fields[columns->key[i]].name));
-}
-
-/* Takes over the document. */
-static bool finish_version(struct paimon_schema *schema, json_t *document, int64_t id,
-                           const struct properties *options, struct error *err)
-{
-    json_object_set_new(document, "id", json_integer(id));
-    json_object_set_new(document, "timeMillis", json_integer(clock_wall_ms()));
-    if (json_set_properties(json_member_container(document, "options", JSON_OBJECT), options, err))
-        return parse_document(schema, document, true, err);
-    json_decref(document);
-    return false;
-}
-
-bool paimon_schema_create(struct paimon_schema *schema, const struct schema *columns,
-                          const struct strings *partition_keys, const struct properties *options,
-                          struct error *err)
-{
-    json_t *document = json_pack("{sisi}", "version", FORMAT_VERSION, "id", 0);
-
-    *schema = (struct paimon_schema){0};
-    if (!describe_columns(document, columns, NULL, err)) {
-        json_decref(document);
-        return false;
-    }
-    describe_keys(document, columns, partition_keys);
-    return finish_version(schema, document, 0, options, err);
-}
-
-static json_t *copy_document(const struct paimon_schema *base)
-{
-    json_t *document = json_deep_copy(base->document);
-
-    json_object_set_new(document, "highestFieldId", json_integer(base->highest_field_id));
-    return document;
-}
-
-bool paimon_schema_with_option(struct paimon_schema *schema, const struct paimon_schema *base,
-                               const char *key, const char *value, struct error *err)
-{
-    struct properties option = {0};
-
-    *schema = (struct paimon_schema){0};
-    properties_set(&option, key, value);
-
-    bool ok = finish_version(schema, copy_document(base), base->id + 1, &option, err);
-
-    properties_free(&option);
-    return ok;
-}
-
-static const char *const content_members[] = {"fields", "partitionKeys", "primaryKeys", "options"};
-
-bool paimon_schema_with_columns(struct paimon_schema *schema, const struct paimon_schema *base,
-                                const struct schema *columns, const struct strings *partition_keys,
-                                const struct properties *options, struct error *err)
-{
-    json_t *document = copy_document(base);
-
-    *schema = (struct paimon_schema){0};
-    for (size_t i = 0; i < COUNT_OF(content_members); i++)
-        json_object_del(document, content_members[i]);
-    if (!describe_columns(document, columns, json_object_get(base->document, "fields"), err)) {
-        json_decref(document);
-        return false;
-    }
-    describe_keys(document, columns, partition_keys);
-    return finish_version(schema, document, base->id + 1, options, err);
+           paimon_schema_of_document(schema, document, is_current, err);
 }
 
 char *paimon_schema_text(const struct paimon_schema *schema)
@@ -391,16 +250,6 @@ char *paimon_schema_provisional_text(const struct paimon_schema *schema,
 
     json_decref(document);
     return text;
-}
-
-bool paimon_schemas_agree(const struct paimon_schema *a, const struct paimon_schema *b)
-{
-    for (size_t i = 0; i < COUNT_OF(content_members); i++) {
-        if (!json_equal(json_object_get(a->document, content_members[i]),
-                        json_object_get(b->document, content_members[i])))
-            return false;
-    }
-    return true;
 }
 
 void paimon_schema_free(struct paimon_schema *schema)

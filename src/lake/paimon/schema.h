@@ -20,7 +20,6 @@ struct paimon_schema {
     struct schema partition;
     struct schema key;        /* The primary key without the partition columns: the files' order. */
     struct schema bucket_key; /* What is hashed: the option bucket-key, or else `key`. */
-    bool is_cross_partition;  /* A partition column is outside the primary key. */
     struct properties properties;
     struct paimon_options options; /* Parsed from the properties. */
     int32_t highest_field_id;      /* Also of the columns that were dropped. */

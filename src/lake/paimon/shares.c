@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/feed.h"
+#include "lake/paimon/row_hash.h"
 #include "row/key_sort.h"
 
 struct sharing {

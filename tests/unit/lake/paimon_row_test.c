@@ -3,6 +3,7 @@
 #include "base/murmur3.h"
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/paths.h"
+#include "lake/paimon/row_hash.h"
 #include "lake/paimon/stats.h"
 #include "lake/paimon/types.h"
 #include "support/damage.h"

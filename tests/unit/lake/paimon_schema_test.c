@@ -99,7 +99,6 @@ static void keys_and_options_are_derived(void **state)
     assert_int_equal(schema.key.field_count, 2);
     assert_int_equal(schema.key.fields[0].id, 5);
     assert_int_equal(schema.bucket_key.field_count, 1);
-    assert_false(schema.is_cross_partition);
     assert_int_equal(schema.options.stop_trigger, 6);
     assert_int_equal(schema.options.level_count, 4);
     assert_int_equal(schema.options.target_file_bytes, MIB);
@@ -108,7 +107,8 @@ static void keys_and_options_are_derived(void **state)
     paimon_schema_free(&schema);
 
     assert_ok(parse(&schema, DOCUMENT("3", "'DATE'", "'c'", "'a'", ""), &err));
-    assert_true(schema.is_cross_partition);
+    assert_int_equal(schema.columns.key_count, 1);
+    assert_int_equal(schema.partition.field_count, 1);
     assert_int_equal(schema.options.bucket, PAIMON_DYNAMIC_BUCKETS);
     assert_int_equal(schema.options.stats_mode.length, 16);
     paimon_schema_free(&schema);

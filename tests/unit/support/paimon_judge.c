@@ -4,6 +4,7 @@
 #include "lake/paimon/binary_row.h"
 #include "lake/paimon/hash_index.h"
 #include "lake/paimon/manifest.h"
+#include "lake/paimon/row_hash.h"
 #include "row/key_sort.h"
 #include "row/keys.h"
 #include "row/merge.h"
