@@ -21,10 +21,8 @@ static bool bitmap_allocate(struct data_file *file, struct error *err)
 
 static bool fill(const struct file_inventory *inventory, struct data_files files, struct error *err)
 {
-    int64_t oldest = UNCOMMITTED;
+    int64_t oldest = data_files_oldest_sequence_number(files);
 
-    for (size_t i = 0; i < files.count; i++)
-        oldest = MIN(oldest, files.items[i]->file.sequence_number);
     for (size_t i = 0; files.count > 0 && i < inventory->deletes.count; i++) {
         const struct iceberg_file *deletes = &inventory->deletes.items[i].file;
 

@@ -160,11 +160,8 @@ static void find_range(struct matcher *matcher)
 
     for (size_t i = 0; is_key && i < table->key_count; i++)
         is_key = table->fields[table->key[i]].id == matcher->schema.fields[i].id;
-    if (!is_key)
-        return;
-    key_range_copy(&matcher->range, &matcher->files.items[0]->range);
-    for (size_t i = 1; i < matcher->files.count; i++)
-        key_range_extend(&matcher->range, &matcher->files.items[i]->range);
+    if (is_key)
+        data_files_key_range(matcher->files, &matcher->range);
 }
 
 /* Takes delete files that compare the same columns, the oldest first. */

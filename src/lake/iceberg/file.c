@@ -35,10 +35,8 @@ void iceberg_file_describe(struct iceberg_file *file, enum iceberg_content conte
 
 void iceberg_file_free(struct iceberg_file *file)
 {
-    for (size_t i = 0; i < file->bound_count; i++) {
-        buf_free(&file->bounds[i].lower);
-        buf_free(&file->bounds[i].upper);
-    }
+    for (size_t i = 0; i < file->bound_count; i++)
+        column_bounds_free(&file->bounds[i]);
     free(file->bounds);
     free(file->path);
     free(file->equality_ids);

@@ -67,6 +67,22 @@ struct data_file *data_files_find(struct data_files files, struct span path)
                : NULL;
 }
 
+int64_t data_files_oldest_sequence_number(struct data_files files)
+{
+    int64_t oldest = UNCOMMITTED;
+
+    for (size_t i = 0; i < files.count; i++)
+        oldest = MIN(oldest, files.items[i]->file.sequence_number);
+    return oldest;
+}
+
+void data_files_key_range(struct data_files files, struct key_range *range)
+{
+    key_range_copy(range, &files.items[0]->range);
+    for (size_t i = 1; i < files.count; i++)
+        key_range_extend(range, &files.items[i]->range);
+}
+
 void key_range_of_bounds(struct key_range *range, const struct schema *schema,
                          const struct column_bounds *bounds)
 {
@@ -263,12 +279,6 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void sort_paths(struct strings *paths)
-{
-    if (paths->count > 1)
-        qsort(paths->items, paths->count, sizeof *paths->items, compare_paths);
-}
-
 static bool is_among(const struct strings *sorted, const struct iceberg_file *file)
 {
     return sorted->count > 0 &&
@@ -294,7 +304,7 @@ bool file_inventory_load(struct file_inventory *inventory, const struct iceberg_
     size_t first = inventory->data.count;
 
     adopt(inventory, &files);
-    sort_paths(&known);
+    strings_sort(&known);
     for (size_t i = first; appeared && i < inventory->data.count; i++) {
         if (!is_among(&known, &inventory->data.items[i]->file))
             *ARRAY_PUSH(appeared->items, appeared->count) = inventory->data.items[i];
@@ -307,7 +317,7 @@ void file_inventory_remove(struct file_inventory *inventory, struct strings *pat
 {
     size_t kept = 0;
 
-    sort_paths(paths);
+    strings_sort(paths);
     for (size_t i = 0; i < inventory->data.count; i++) {
         if (is_among(paths, &inventory->data.items[i]->file))
             forget_file(inventory->data.items[i], inventory->budgets);

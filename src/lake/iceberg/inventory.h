@@ -110,6 +110,11 @@ void data_files_sort_by_partition(struct data_files files); /* And within each, 
 size_t data_files_search(struct data_files files, struct span path);
 /* For files sorted by path: the one with that path, or NULL. */
 struct data_file *data_files_find(struct data_files files, struct span path);
+/* UNCOMMITTED if there are none. */
+int64_t data_files_oldest_sequence_number(struct data_files files);
+/* Sets the range to hold the keys of all the files, of which there is at least one. */
+void data_files_key_range(struct data_files files, struct key_range *range);
+
 void delete_files_free(struct delete_files *files);
 
 /* Takes over the file, whose first bounds, if it has any, are those of the key's first field. */

@@ -264,8 +264,7 @@ static char *read_referenced_path(struct datum record)
         return path;
     read_bounds(record, &field, &paths);
     path = iceberg_file_sole_target(&paths);
-    buf_free(&paths.lower);
-    buf_free(&paths.upper);
+    column_bounds_free(&paths);
     return path;
 }
 

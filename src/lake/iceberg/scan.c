@@ -142,15 +142,6 @@ static struct data_files next_pass(const struct iceberg_scan *scan)
     return files;
 }
 
-static int64_t oldest_sequence_number(struct data_files files)
-{
-    int64_t oldest = UNCOMMITTED;
-
-    for (size_t i = 0; i < files.count; i++)
-        oldest = MIN(oldest, files.items[i]->file.sequence_number);
-    return oldest;
-}
-
 /* Marks position deletes at once, and lists the equality deletes that are new enough to matter. */
 static bool take_deletes(struct iceberg_scan *scan, const struct iceberg_file *deletes,
                          int64_t oldest, struct iceberg_files *equalities, struct error *err)
@@ -173,7 +164,7 @@ static bool begin_pass(struct iceberg_scan *scan, struct error *err)
     scan->pass_end = scan->next_file + scan->pass.count;
 
     const struct iceberg_file *first = &scan->pass.items[0]->file;
-    int64_t oldest = oldest_sequence_number(scan->pass);
+    int64_t oldest = data_files_oldest_sequence_number(scan->pass);
     bool ok = bitmaps_allocate(scan->pass, err);
 
     while (scan->next_deletes < deletes->count &&

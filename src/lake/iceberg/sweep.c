@@ -71,9 +71,7 @@ bool sweep_keys(struct file_inventory *inventory, struct data_files targets,
 
     if (targets.count == 0)
         return true;
-    key_range_copy(&sweep.range, &targets.items[0]->range);
-    for (size_t i = 1; i < targets.count; i++)
-        key_range_extend(&sweep.range, &targets.items[i]->range);
+    data_files_key_range(targets, &sweep.range);
     keys_init(&sweep.gathered, &inventory->layout->key_schema);
 
     bool ok = gather_log(&sweep, sources->log, sources->since->offset, err);

@@ -44,6 +44,13 @@ void paimon_file_free(struct paimon_file *file)
     *file = (struct paimon_file){0};
 }
 
+bool paimon_file_is_parquet(const struct paimon_file *file)
+{
+    const char *suffix = strrchr(file->name, '.');
+
+    return suffix && strcmp(suffix, ".parquet") == 0;
+}
+
 struct paimon_entry *paimon_entries_add(struct paimon_entries *entries, struct span partition,
                                         int32_t bucket, int32_t total_buckets,
                                         const struct paimon_file *file)
@@ -60,13 +67,15 @@ struct paimon_entry *paimon_entries_add(struct paimon_entries *entries, struct s
     return &entries->items[entries->count - 1];
 }
 
-void paimon_entries_add_copy(struct paimon_entries *entries, const struct paimon_entry *entry)
+struct paimon_entry *paimon_entries_add_copy(struct paimon_entries *entries,
+                                             const struct paimon_entry *entry)
 {
     bool is_delete = entry->is_delete;
+    struct paimon_entry *copy = paimon_entries_add(
+        entries, buf_span(&entry->partition), entry->bucket, entry->total_buckets, &entry->file);
 
-    paimon_entries_add(entries, buf_span(&entry->partition), entry->bucket, entry->total_buckets,
-                       &entry->file)
-        ->is_delete = is_delete;
+    copy->is_delete = is_delete;
+    return copy;
 }
 
 uint64_t paimon_entries_net_rows(const struct paimon_entries *entries)

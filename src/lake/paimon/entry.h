@@ -70,12 +70,14 @@ struct paimon_index_entries {
 
 void paimon_file_copy(struct paimon_file *to, const struct paimon_file *from);
 void paimon_file_free(struct paimon_file *file);
+bool paimon_file_is_parquet(const struct paimon_file *file);
 
 /* Appends an add of a copy of the file, and gives it; set is_delete to make it a delete. */
 struct paimon_entry *paimon_entries_add(struct paimon_entries *entries, struct span partition,
                                         int32_t bucket, int32_t total_buckets,
                                         const struct paimon_file *file);
-void paimon_entries_add_copy(struct paimon_entries *entries, const struct paimon_entry *entry);
+struct paimon_entry *paimon_entries_add_copy(struct paimon_entries *entries,
+                                             const struct paimon_entry *entry);
 /* The rows added less those deleted, modulo 2^64. */
 uint64_t paimon_entries_net_rows(const struct paimon_entries *entries);
 /* By the partition's bytes, then bucket. */

@@ -6,7 +6,6 @@
 #include "lake/paimon/types.h"
 #include "row/merge.h"
 
-#define FILE_SUFFIX ".parquet"
 /* Rows are counted, not measured, as they are read. So batches start small and grow by steps. */
 #define FIRST_BATCH_ROWS 4
 #define BATCH_GROWTH 8
@@ -42,9 +41,8 @@ bool paimon_file_check(const struct paimon_layout *layout, const struct paimon_f
                        const struct paimon_schema *schema, struct error *err)
 {
     const struct schema *current = &layout->schema->columns;
-    const char *suffix = strrchr(file->name, '.');
 
-    if (!suffix || strcmp(suffix, FILE_SUFFIX) != 0)
+    if (!paimon_file_is_parquet(file))
         return error_set(err, ERROR_TABLE,
                          "data file %s is not Parquet; rewrite it once with Flink or Spark",
                          file->name);

@@ -25,30 +25,32 @@ static int compare_entries(const void *a, const void *b)
                : (left->file.bytes < right->file.bytes) - (left->file.bytes > right->file.bytes);
 }
 
-static bool shelve(struct placed_files *shelf, const struct paimon_file *file, struct error *err)
+static bool add_placed(struct placed_files *placed, const struct paimon_file *file,
+                       struct error *err)
 {
-    batch_truncate(&shelf->ends, 0);
-    if (!paimon_row_decode(buf_span(&file->min_key), &shelf->ends) ||
-        !paimon_row_decode(buf_span(&file->max_key), &shelf->ends))
+    batch_truncate(&placed->ends, 0);
+    if (!paimon_row_decode(buf_span(&file->min_key), &placed->ends) ||
+        !paimon_row_decode(buf_span(&file->max_key), &placed->ends))
         return error_set(err, ERROR_TABLE,
                          "the manifest entry of %s has damaged keys; remove the lake table to load "
                          "it afresh",
                          file->name);
-    keys_encode(&shelf->keys, &shelf->ends, 0, 2);
-    *ARRAY_PUSH(shelf->levels, shelf->count) = file->level;
+    keys_encode(&placed->keys, &placed->ends, 0, 2);
+    *ARRAY_PUSH(placed->levels, placed->count) = file->level;
     return true;
 }
 
-/* Whether the last file on the shelf overlaps no other at that level. */
-static bool has_room(const struct placed_files *shelf, int32_t level)
+/* Whether the file that was added last overlaps no other at that level. */
+static bool has_room(const struct placed_files *placed, int32_t level)
 {
-    size_t last = shelf->count - 1;
-    struct span lowest = keys_at(&shelf->keys, 2 * last);
-    struct span highest = keys_at(&shelf->keys, 2 * last + 1);
+    size_t last = placed->count - 1;
+    struct span lowest = keys_at(&placed->keys, 2 * last);
+    struct span highest = keys_at(&placed->keys, 2 * last + 1);
 
     for (size_t i = 0; i < last; i++) {
-        if (shelf->levels[i] == level && span_compare(keys_at(&shelf->keys, 2 * i), highest) <= 0 &&
-            span_compare(lowest, keys_at(&shelf->keys, 2 * i + 1)) <= 0)
+        if (placed->levels[i] == level &&
+            span_compare(keys_at(&placed->keys, 2 * i), highest) <= 0 &&
+            span_compare(lowest, keys_at(&placed->keys, 2 * i + 1)) <= 0)
             return false;
     }
     return true;
@@ -74,23 +76,23 @@ static bool place_in_bucket(const struct paimon_sink *sink, struct paimon_entry 
     const struct paimon_schema *schema = sink->feed->layout.schema;
     const struct paimon_bucket *live =
         paimon_live_bucket(paimon_kept_files(sink), buf_span(&entries->partition), entries->bucket);
-    struct placed_files shelf = {0};
+    struct placed_files placed = {0};
     bool ok = true;
 
-    batch_init(&shelf.ends, &schema->key);
-    keys_init(&shelf.keys, &schema->key);
+    batch_init(&placed.ends, &schema->key);
+    keys_init(&placed.keys, &schema->key);
     for (size_t i = 0; ok && live && i < live->file_count; i++)
-        ok = live->files[i]->level == 0 || shelve(&shelf, live->files[i], err);
-    for (size_t i = 0; ok && i < count && (ok = shelve(&shelf, &entries[i].file, err)); i++) {
+        ok = live->files[i]->level == 0 || add_placed(&placed, live->files[i], err);
+    for (size_t i = 0; ok && i < count && (ok = add_placed(&placed, &entries[i].file, err)); i++) {
         int32_t level = (int32_t)schema->options.level_count - 1;
 
-        while (level > 0 && (is_claimed(sink, &entries[i], level) || !has_room(&shelf, level)))
+        while (level > 0 && (is_claimed(sink, &entries[i], level) || !has_room(&placed, level)))
             level--;
-        entries[i].file.level = shelf.levels[shelf.count - 1] = level;
+        entries[i].file.level = placed.levels[placed.count - 1] = level;
     }
-    free(shelf.levels);
-    keys_free(&shelf.keys);
-    batch_free(&shelf.ends);
+    free(placed.levels);
+    keys_free(&placed.keys);
+    batch_free(&placed.ends);
     return ok;
 }
 

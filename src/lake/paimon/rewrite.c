@@ -96,17 +96,10 @@ bool *paimon_held_buckets(const struct paimon_sink *sink, enum upkeep_goal goal)
     return held;
 }
 
-static struct paimon_entry *add_entry(struct paimon_entries *entries,
-                                      const struct paimon_entry *entry)
-{
-    return paimon_entries_add(entries, buf_span(&entry->partition), entry->bucket,
-                              entry->total_buckets, &entry->file);
-}
-
 bool paimon_rewrite_replace(struct paimon_rewrite *rewrite, const struct paimon_input *input,
                             struct error *err)
 {
-    add_entry(&rewrite->entries, &input->entry)->is_delete = true;
+    paimon_entries_add_copy(&rewrite->entries, &input->entry)->is_delete = true;
     return paimon_file_check(&rewrite->layout, &input->entry.file, input->schema, err);
 }
 
@@ -114,8 +107,9 @@ void paimon_rewrite_promote(struct paimon_rewrite *rewrite, const struct paimon_
 {
     if (input->entry.file.level == rewrite->claim.output_level)
         return;
-    add_entry(&rewrite->entries, &input->entry)->is_delete = true;
-    add_entry(&rewrite->entries, &input->entry)->file.level = rewrite->claim.output_level;
+    paimon_entries_add_copy(&rewrite->entries, &input->entry)->is_delete = true;
+    paimon_entries_add_copy(&rewrite->entries, &input->entry)->file.level =
+        rewrite->claim.output_level;
 }
 
 void paimon_rewrite_name_partition(struct paimon_rewrite *rewrite, const char *before)
@@ -230,7 +224,7 @@ bool paimon_rewrite_commit(struct paimon_rewrite *rewrite, paimon_commit_check *
     for (struct paimon_rewrite *part = rewrite; part; part = part->next_part) {
         paimon_entries_move(&change.entries, &part->entries);
         for (size_t i = 0; i < part->written.count; i++)
-            add_entry(&change.entries, &part->written.items[i]);
+            paimon_entries_add_copy(&change.entries, &part->written.items[i]);
     }
     for (int attempt = 0; ok && !is_committed && attempt < COMMIT_ATTEMPTS; attempt++)
         ok = paimon_table_refresh(table, err) && check_parts(rewrite, err) &&

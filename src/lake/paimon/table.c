@@ -7,8 +7,6 @@
 #include "lake/paimon/schema_files.h"
 #include "lake/paimon/table_internal.h"
 
-#define DATA_SUFFIX ".parquet"
-
 /* What a snapshot brings, read in full before the table changes. */
 struct arrival {
     struct paimon_snapshot snapshot;
@@ -99,9 +97,7 @@ static void replace_indexes(struct paimon_live_files *live, const struct arrival
 
 static bool check_format(const struct paimon_file *file, struct error *err)
 {
-    const char *suffix = strrchr(file->name, '.');
-
-    return (suffix && strcmp(suffix, DATA_SUFFIX) == 0) ||
+    return paimon_file_is_parquet(file) ||
            error_set(err, ERROR_TABLE,
                      "data file %s is not Parquet, and no other 'file.format' is supported; "
                      "rewrite the table as Parquet",
