@@ -130,7 +130,7 @@ static void put_parameters(struct buf *out, const struct hive_name *name,
     struct properties all = {0};
 
     for (size_t i = 0; i < old->keys.count; i++) {
-        if (!remove || strings_find(remove, old->keys.items[i]) == remove->count)
+        if (!remove || !strings_have(remove, old->keys.items[i]))
             properties_set(&all, old->keys.items[i], old->values.items[i]);
     }
     for (size_t i = 0; i < design->set->keys.count; i++)

@@ -127,7 +127,7 @@ static bool inspect_columns(const struct iceberg_catalog *catalog, struct error 
     bool ok = run(catalog, "SELECT lower(name) FROM pragma_table_info('iceberg_tables')",
                   (struct arguments){0}, &columns, err);
 
-    db->has_type_column = strings_find(&columns, "iceberg_type") < columns.count;
+    db->has_type_column = strings_have(&columns, "iceberg_type");
     if (ok && columns.count == 0) {
         sqlite3_close(db->connection);
         db->connection = NULL;

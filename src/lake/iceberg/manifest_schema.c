@@ -106,7 +106,7 @@ static char *avro_name(const char *name, const struct strings *taken)
         else
             buf_printf(&valid, "_x%X", *at);
     }
-    while (strings_find(taken, buf_text(&valid)) < taken->count)
+    while (strings_have(taken, buf_text(&valid)))
         buf_append_byte(&valid, '_');
     return buf_take_text(&valid);
 }

@@ -37,10 +37,9 @@ static bool name_partition_columns(const struct paimon_design *design, struct st
                              "partition.key names `%s`, but the table has no such column; correct "
                              "the name",
                              term);
-        if (strings_find(names, source->fields[index].name) < names->count)
+        if (!strings_add_once(names, source->fields[index].name))
             return error_set(err, ERROR_CONFIG, "partition.key names `%s` twice; leave one out",
                              term);
-        strings_add(names, source->fields[index].name);
         key_columns += key_has_id(source, source->fields[index].id);
     }
     return key_columns < source->key_count ||
