@@ -29,6 +29,12 @@ void buf_append_hex(struct buf *buf, struct span bytes)
     }
 }
 
+void buf_append_from_hex(struct buf *buf, const char *hex)
+{
+    for (; hex[0] && hex[1]; hex += 2)
+        buf_append_byte(buf, (uint8_t)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16));
+}
+
 void buf_printf(struct buf *buf, const char *format, ...)
 {
     for (size_t room = 64;;) {

@@ -48,6 +48,8 @@ static inline void buf_append_text(struct buf *buf, const char *text)
 }
 
 void buf_append_hex(struct buf *buf, struct span bytes);
+/* The reverse, for pairs of digits that are known to be such. */
+void buf_append_from_hex(struct buf *buf, const char *hex);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The bytes with a NUL after them, which len does not count. Valid until the next change. */
 const char *buf_text(struct buf *buf);

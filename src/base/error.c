@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 static void append(struct error *err, const char *text)
 {
     size_t used = strlen(err->message);
@@ -92,4 +94,10 @@ void error_prefix(struct error *err, const char *format, ...)
     va_end(args);
     append(err, ": ");
     append(err, cause.message);
+}
+
+void error_keep(struct error **kept, const struct error *err)
+{
+    if (!*kept)
+        *kept = memcpy(xmalloc(sizeof *err), err, sizeof *err);
 }

@@ -42,6 +42,18 @@ void error_format_outage(struct error *err, enum outage outage, const char *form
 /* Puts "context: " before the message. */
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* For a failure that later calls must repeat. Sets *kept to a copy, which the caller frees, unless
+ * it has one already. */
+void error_keep(struct error **kept, const struct error *err);
+
+/* Fails with the kept error, if there is one. */
+static inline bool error_check_kept(const struct error *kept, struct error *err)
+{
+    if (kept)
+        *err = *kept;
+    return !kept;
+}
+
 static inline bool error_result(void)
 {
     return false;

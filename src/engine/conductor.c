@@ -64,7 +64,7 @@ static void take_failures(struct session *session)
          landing_take_refusal(session->plan->lake, session->pipeline, &shards, &err);
          strings_free(&shards)) {
         for (size_t i = 0; i < session->table_count; i++) {
-            if (strings_find(&shards, session->tables[i]->planned->label) < shards.count)
+            if (strings_have(&shards, session->tables[i]->planned->label))
                 table_block(session, session->tables[i], &err);
         }
     }

@@ -255,6 +255,17 @@ void sink_load_free(struct sink_load *load)
     free(load);
 }
 
+int32_t reshape_number_fields(struct schema *schema, int32_t last_id)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        last_id = MAX(last_id, schema->fields[i].id);
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (schema->fields[i].id == FIELD_ID_NEW)
+            schema->fields[i].id = ++last_id;
+    }
+    return last_id;
+}
+
 bool sink_can_evolve(const struct sink *sink, const struct schema *schema)
 {
     FIND_CALL(sink, reshape, can_evolve);

@@ -11,6 +11,9 @@
 
 #define FIELD_ID_NEW (-1)
 
+/* For sinks: gives such fields ids above `last_id` and the schema's own. Gives the highest. */
+int32_t reshape_number_fields(struct schema *schema, int32_t last_id);
+
 /* Whether metadata alone takes a started sink to this schema, so that the reference readers see
  * NULL in added fields and the same values in the others. */
 bool sink_can_evolve(const struct sink *sink, const struct schema *schema);

@@ -1,6 +1,7 @@
 #include "row/batch.h"
 
 #include "base/alloc.h"
+#include "row/key_sort.h"
 
 /* Rows this far ahead are fetched while one is copied, as gathers jump about in memory. */
 #define PREFETCH_ROWS 16
@@ -125,4 +126,12 @@ void batch_gather(struct batch *to, const struct batch *from, const uint32_t *ro
             gather_spans(column, to->count, source, rows, count);
     }
     to->count += count;
+}
+
+void batch_append(struct batch *to, const struct batch *from)
+{
+    uint32_t *numbers = numbers_from(0, from->count);
+
+    batch_gather(to, from, numbers, from->count);
+    free(numbers);
 }

@@ -36,6 +36,8 @@ void batch_truncate(struct batch *batch, size_t count);
 size_t batch_bytes(const struct batch *batch);
 /* Appends the listed rows of `from`, which must hold each field of `to` under the same id. */
 void batch_gather(struct batch *to, const struct batch *from, const uint32_t *rows, size_t count);
+/* The same for all its rows. */
+void batch_append(struct batch *to, const struct batch *from);
 
 static inline bool column_is_null(const struct column *column, size_t row)
 {

@@ -22,6 +22,13 @@ void changes_free(struct changes *changes)
     free(changes);
 }
 
+void changes_clear(struct changes *changes)
+{
+    batch_truncate(&changes->added, 0);
+    batch_truncate(&changes->removed, 0);
+    changes->steps.len = changes->events.len = 0;
+}
+
 void changes_begin_event(struct changes *changes, uint32_t seconds, bool is_update)
 {
     struct change_event event = {changes->steps.len, seconds, is_update};

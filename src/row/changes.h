@@ -30,6 +30,8 @@ struct changes {
 /* Borrows the schemas. */
 struct changes *changes_new(const struct schema *added, const struct schema *removed);
 void changes_free(struct changes *changes);
+/* Keeps the memory. */
+void changes_clear(struct changes *changes);
 /* Before an event's steps are added. */
 void changes_begin_event(struct changes *changes, uint32_t seconds, bool is_update);
 /* The memory that the changes fill. */

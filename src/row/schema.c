@@ -56,6 +56,26 @@ size_t schema_find_id(const struct schema *schema, int32_t id)
     return i;
 }
 
+bool schema_is_key(const struct schema *schema, size_t field_index)
+{
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (schema->key[i] == field_index)
+            return true;
+    }
+    return false;
+}
+
+bool schema_same_fields(const struct schema *a, const struct schema *b)
+{
+    bool is_same = a->field_count == b->field_count;
+
+    for (size_t i = 0; is_same && i < a->field_count; i++)
+        is_same = strcmp(a->fields[i].name, b->fields[i].name) == 0 &&
+                  type_equal(a->fields[i].type, b->fields[i].type) &&
+                  a->fields[i].nullable == b->fields[i].nullable;
+    return is_same;
+}
+
 void schema_of_key(struct schema *to, const struct schema *from)
 {
     *to = (struct schema){0};

@@ -99,6 +99,9 @@ void schema_add_key(struct schema *schema, size_t field_index);
 size_t schema_find(const struct schema *schema, const char *name);
 /* By field id. Gives field_count if there is none. */
 size_t schema_find_id(const struct schema *schema, int32_t id);
+bool schema_is_key(const struct schema *schema, size_t field_index);
+/* Whether their fields agree one by one in name, type and nullability. */
+bool schema_same_fields(const struct schema *a, const struct schema *b);
 /* Fills `to` with just the key's fields, in key order, all of them its key. */
 void schema_of_key(struct schema *to, const struct schema *from);
 void schema_copy(struct schema *to, const struct schema *from);

@@ -14,12 +14,9 @@ bool foreign_table_open(struct lake *lake, const struct pipeline *pipeline,
               sink_inspect(foreign->sink, &foreign->inspection, err);
 
     destination_free(&to);
-    if (ok && sink_facts(foreign->sink).refusal) {
-        *err = *sink_facts(foreign->sink).refusal;
-        return false;
-    }
-    return ok && (sink_facts(foreign->sink).existing_schema ||
-                  error_set(err, ERROR_TRANSIENT, "its lake table was removed meanwhile"));
+    return ok && error_check_kept(sink_facts(foreign->sink).refusal, err) &&
+           (sink_facts(foreign->sink).existing_schema ||
+            error_set(err, ERROR_TRANSIENT, "its lake table was removed meanwhile"));
 }
 
 bool foreign_table_open_unchanged(struct lake *lake, const struct pipeline *pipeline,

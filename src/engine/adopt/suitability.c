@@ -21,11 +21,7 @@ struct comparison {
 
 static bool is_key(const struct schema *schema, const char *name)
 {
-    for (size_t i = 0; i < schema->key_count; i++) {
-        if (strcmp(schema->fields[schema->key[i]].name, name) == 0)
-            return true;
-    }
-    return false;
+    return schema_is_key(schema, schema_find(schema, name));
 }
 
 static const char *list_key(const struct schema *schema, struct buf *out)
@@ -58,7 +54,7 @@ static bool check_key(const struct comparison *comparison, struct error *err)
 static bool partitions_by(const struct strings *terms, const char *name)
 {
     char *argument = xasprintf("(%s)", name);
-    bool does = strings_find(terms, name) < terms->count;
+    bool does = strings_have(terms, name);
 
     for (size_t i = 0; i < terms->count; i++)
         does |= strstr(terms->items[i], argument) != NULL;

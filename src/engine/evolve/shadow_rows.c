@@ -74,8 +74,6 @@ void shadows_take_rows(struct session *session, struct table *table, size_t inde
     shadow->rows += (int64_t)added->count - (int64_t)removed->count;
     shadow->digest += digest_sum(added, reader->fields, reader->schema.field_count) -
                       digest_sum(removed, reader->fields, reader->schema.field_count);
-    batch_truncate(added, 0);
-    batch_truncate(removed, 0);
-    reader->changes->steps.len = 0;
+    changes_clear(reader->changes);
     table->needs_saving = true;
 }

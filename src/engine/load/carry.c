@@ -163,20 +163,15 @@ static bool digest(struct proof *proof, struct batch *rows, struct error *err)
 /* A load makes a row group of each write, so it needs more than one batch of a scan. */
 static bool gather(struct carry *carry, struct batch *part, struct batch *rows, struct error *err)
 {
-    uint32_t *numbers = NULL;
     bool ok;
 
     if (!carry->writes)
         return scan_next(carry->scan, rows, err);
     while ((ok = scan_next(carry->scan, part, err)) && part->count > 0) {
-        numbers = xrealloc(numbers, part->count * sizeof *numbers);
-        for (size_t i = 0; i < part->count; i++)
-            numbers[i] = (uint32_t)i;
-        batch_gather(rows, part, numbers, part->count);
+        batch_append(rows, part);
         if (batch_bytes(rows) >= carry->memory_bytes / 2)
             break;
     }
-    free(numbers);
     return ok;
 }
 

@@ -58,7 +58,7 @@ static bool read_segment(struct loader *loader, struct error **failure, struct p
                                            : loader_read_rows(loader, err))) {
         if (err->kind != ERROR_TABLE && !(is_carry && err->kind == ERROR_TRANSIENT))
             return false;
-        *failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+        error_keep(failure, err);
         /* The connection may be in the middle of a result. */
         interrupter_replace(&loader->link, NULL);
     }

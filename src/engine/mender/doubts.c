@@ -237,16 +237,8 @@ bool doubts_take_shape(struct session *session, struct doubts *doubts)
 {
     struct forms *forms =
         forms_new(table_copy_shape(session, doubts->table), doubts->table->removed_schema);
-    const struct schema *old = &doubts->forms->key;
-    bool is_same = old->field_count == forms->key.field_count;
+    bool is_same = schema_same_fields(&doubts->forms->key, &forms->key);
 
-    for (size_t i = 0; is_same && i < old->field_count; i++) {
-        const struct field *field = &forms->key.fields[i];
-
-        is_same = strcmp(field->name, old->fields[i].name) == 0 &&
-                  type_equal(field->type, old->fields[i].type) &&
-                  field->nullable == old->fields[i].nullable;
-    }
     send_notes(doubts, 1);
     take_forms(doubts, forms);
     return is_same;

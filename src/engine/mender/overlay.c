@@ -39,7 +39,7 @@ static bool note_touched(void *context, struct error *err)
     struct widening *widening = context;
 
     batch_truncate(&widening->keys, 0);
-    batch_gather_all(&widening->keys, &widening->rows);
+    batch_append(&widening->keys, &widening->rows);
     return journal_add_rows(widening->journal, widening->kind, &widening->keys, err);
 }
 
@@ -74,9 +74,7 @@ static bool write_changes(struct making *making, struct error *err)
 
     bool ok = journal_add_changes(making->subject->overlay, changes, err);
 
-    batch_truncate(&changes->added, 0);
-    batch_truncate(&changes->removed, 0);
-    changes->steps.len = 0;
+    changes_clear(changes);
     return ok;
 }
 
@@ -178,7 +176,7 @@ static void sort_portion(struct making *making, struct batch *portion)
 static bool remove_portion(struct making *making, const struct batch *portion, struct error *err)
 {
     if (making->fields.field_count == portion->schema->field_count) {
-        batch_gather_all(&making->changes->removed, portion);
+        batch_append(&making->changes->removed, portion);
         return write_changes(making, err);
     }
     if (making->kept.field_count > 0) {

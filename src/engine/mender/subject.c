@@ -1,7 +1,6 @@
 #include "engine/mender/subject.h"
 
 #include "base/alloc.h"
-#include "row/key_sort.h"
 
 struct visiting {
     const struct workshop *workshop;
@@ -42,14 +41,6 @@ void forms_free(struct forms *forms)
     free(forms);
 }
 
-void batch_gather_all(struct batch *to, const struct batch *from)
-{
-    uint32_t *numbers = numbers_from(0, from->count);
-
-    batch_gather(to, from, numbers, from->count);
-    free(numbers);
-}
-
 void subject_add_field(const struct subject *subject, struct schema *fields, const char *name)
 {
     const struct schema *lake = &subject->forms->shape->lake;
@@ -74,7 +65,7 @@ static bool visit_held_rows(void *context, struct error *err)
 {
     struct visiting *visiting = context;
 
-    batch_gather_all(&visiting->rows, &visiting->whole);
+    batch_append(&visiting->rows, &visiting->whole);
     return visit_rows(visiting, err);
 }
 

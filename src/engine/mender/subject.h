@@ -66,7 +66,4 @@ MUST_CHECK bool subject_visit_lake(const struct subject *subject, const struct s
 MUST_CHECK bool subject_visit_source(struct subject *subject, const struct batch *keys,
                                      struct span condition, rows_visitor *visit, void *context,
                                      struct error *err);
-/* Appends all rows of `from`, as batch_gather does. */
-void batch_gather_all(struct batch *to, const struct batch *from);
-
 #endif

@@ -112,9 +112,7 @@ bool dock_apply(const struct dock *dock, struct changes *changes, struct error *
 {
     bool ok = changes->steps.len == 0 || sink_apply(dock->sink, changes, err);
 
-    batch_truncate(&changes->added, 0);
-    batch_truncate(&changes->removed, 0);
-    changes->steps.len = 0;
+    changes_clear(changes);
     return ok;
 }
 
@@ -257,7 +255,7 @@ static bool find_emptied(struct unloading *unloading, const struct delivery *del
     for (size_t i = count; ok && i-- > 0;) {
         const struct delivery *delivery = &deliveries[i];
 
-        is_void[i] = strings_find(emptied, delivery->label) < emptied->count;
+        is_void[i] = strings_have(emptied, delivery->label);
         if (delivery->empties && !is_void[i])
             strings_add(emptied, delivery->label);
         ok = !delivery->empties || !owners ||

@@ -62,10 +62,8 @@ bool depot_check(struct depot *depot, struct error *err)
 {
     pthread_mutex_lock(&depot->lock);
 
-    bool ok = !depot->failure;
+    bool ok = error_check_kept(depot->failure, err);
 
-    if (!ok)
-        *err = *depot->failure;
     pthread_mutex_unlock(&depot->lock);
     return ok;
 }
@@ -74,10 +72,8 @@ bool hub_check(struct hub *hub, struct error *err)
 {
     pthread_mutex_lock(&hub->depot->lock);
 
-    bool ok = !hub->refusal;
+    bool ok = error_check_kept(hub->refusal, err);
 
-    if (!ok)
-        *err = *hub->refusal;
     pthread_mutex_unlock(&hub->depot->lock);
     return ok && depot_check(hub->depot, err);
 }

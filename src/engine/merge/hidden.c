@@ -163,8 +163,7 @@ static bool read_row(const json_t *row, const char *label, struct batch *rows, s
         return is_damaged(err);
     if (label && strcmp(holder, label) != 0)
         return true;
-    for (; hex[0] && hex[1]; hex += 2)
-        buf_append_byte(&bytes, (uint8_t)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16));
+    buf_append_from_hex(&bytes, hex);
 
     bool ok = hidden_decode_row(buf_span(&bytes), rows, err);
 

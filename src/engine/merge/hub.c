@@ -372,8 +372,7 @@ static void note_failure(struct hub *hub, struct error *err)
     damage_locate(err, hub->database, hub->table);
     error_prefix(err, "merged table %s.%s", hub->database, hub->table);
     pthread_mutex_lock(&hub->depot->lock);
-    if (!*kept)
-        *kept = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+    error_keep(kept, err);
     pthread_mutex_unlock(&hub->depot->lock);
     end_shipment(hub, take_shipment(hub));
 }

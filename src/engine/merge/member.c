@@ -66,23 +66,16 @@ static bool start(void *self, const struct schema *schema, struct size_estimate 
     return true;
 }
 
-static bool check_whole(const struct member *member, struct error *err)
-{
-    if (member->failure)
-        *err = *member->failure;
-    return !member->failure;
-}
-
 static bool apply(void *self, const struct changes *changes, struct error *err)
 {
     struct member *member = self;
 
-    if (!check_whole(member, err))
+    if (!error_check_kept(member->failure, err))
         return false;
     hub_wait_for_room(member->hub);
     if (pile_add_changes(member->changes, changes, err))
         return true;
-    member->failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+    error_keep(&member->failure, err);
     return false;
 }
 
@@ -127,7 +120,9 @@ static bool deliver(struct member *member, struct sink_state state, struct error
 
 static bool commit(void *self, struct sink_state state, struct error *err)
 {
-    return check_whole(self, err) && deliver(self, state, err);
+    struct member *member = self;
+
+    return error_check_kept(member->failure, err) && deliver(member, state, err);
 }
 
 static void free_member(void *self)
@@ -197,7 +192,7 @@ static bool add_load(void *self, struct error *err)
         shared_release(next->first_changes);
         next->first_changes = shared_keep(load->first_changes);
     }
-    return check_whole(load->member, err);
+    return error_check_kept(load->member->failure, err);
 }
 
 static void free_load(void *self)
@@ -225,14 +220,8 @@ static bool can_evolve(const void *self, const struct schema *schema)
 static bool evolve(void *self, struct schema *schema, struct error *err)
 {
     struct member *member = self;
-    int32_t last_id = member->committed.last_field_id;
 
-    for (size_t i = 0; i < schema->field_count; i++)
-        last_id = MAX(last_id, schema->fields[i].id);
-    for (size_t i = 0; i < schema->field_count; i++) {
-        if (schema->fields[i].id == FIELD_ID_NEW)
-            schema->fields[i].id = ++last_id;
-    }
+    reshape_number_fields(schema, member->committed.last_field_id);
     return start(member, schema, (struct size_estimate){0}, err);
 }
 

@@ -64,23 +64,21 @@ static json_t *pack(const struct roll *roll)
 static json_t *unpack(const json_t *json)
 {
     const char *hex = json_string_value(json);
-    size_t len = json_string_length(json) / 2;
-    uint8_t *packed = xmalloc(len + 1);
+    struct buf packed = {0};
     json_t *shards = NULL;
 
-    for (size_t i = 0; i < len; i++)
-        packed[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    buf_append_from_hex(&packed, hex ? hex : "");
 
-    unsigned long long size = ZSTD_getFrameContentSize(packed, len);
+    unsigned long long size = ZSTD_getFrameContentSize(packed.data, packed.len);
 
     if (size <= MAX_ROLL_BYTES) {
         char *text = xmalloc(size + 1);
 
-        if (ZSTD_decompress(text, size, packed, len) == size)
+        if (ZSTD_decompress(text, size, packed.data, packed.len) == size)
             shards = json_loadb(text, size, 0, NULL);
         free(text);
     }
-    free(packed);
+    buf_free(&packed);
     return shards;
 }
 

@@ -101,17 +101,6 @@ static struct sequel *sequel_of(const struct split *split, const char *label)
                                                                          : NULL;
 }
 
-static bool are_alike(const struct schema *a, const struct schema *b)
-{
-    bool alike = a->field_count == b->field_count;
-
-    for (size_t i = 0; alike && i < a->field_count; i++)
-        alike = strcmp(a->fields[i].name, b->fields[i].name) == 0 &&
-                type_equal(a->fields[i].type, b->fields[i].type) &&
-                a->fields[i].nullable == b->fields[i].nullable;
-    return alike;
-}
-
 static bool keep_changes(struct split *split, struct sequel *sequel,
                          const struct delivery *delivery)
 {
@@ -129,8 +118,8 @@ static bool keep_changes(struct split *split, struct sequel *sequel,
 
     struct changes *changes = changes_new(&shape->schema, &shape->removed);
     bool ok = sequel->bytes <= shard_scan_room_for_changes(split->memory_bytes) &&
-              are_alike(&shape->schema, &delivery->schema) &&
-              are_alike(&shape->removed, &delivery->removed);
+              schema_same_fields(&shape->schema, &delivery->schema) &&
+              schema_same_fields(&shape->removed, &delivery->removed);
 
     for (size_t i = 0; ok && i < pile->layer_count; i++) {
         *ARRAY_PUSH(sequel->layers, sequel->layer_count) = split->changes->layer_count;

@@ -5,7 +5,6 @@
 #include "lake/reshape.h"
 #include "mysql/definition.h"
 #include "row/cast.h"
-#include "row/key_sort.h"
 
 size_t union_find(const struct schema *schema, const char *name)
 {
@@ -36,15 +35,6 @@ void union_take_key(struct schema *merged, const struct schema *shard, bool span
         add_to_key(merged, shard->fields[shard->key[i]].name);
     if (!spans_shards)
         add_to_key(merged, SOURCE_TABLE_FIELD);
-}
-
-static bool is_in_key(const struct schema *schema, size_t index)
-{
-    for (size_t i = 0; i < schema->key_count; i++) {
-        if (schema->key[i] == index)
-            return true;
-    }
-    return false;
 }
 
 static bool is_floating(enum type_id id)
@@ -93,7 +83,7 @@ static bool admit_field(struct schema *merged, const struct field *field, struct
                          "a merged table needs the name " SOURCE_TABLE_FIELD
                          " for itself; rename that column");
     if (index < merged->field_count)
-        return widen(&merged->fields[index], field, is_in_key(merged, index)) ||
+        return widen(&merged->fields[index], field, schema_is_key(merged, index)) ||
                error_set(err, ERROR_TABLE,
                          "no type holds both its column %s and that of the merged table; make the "
                          "types agree, or move the lake table away to load all shards afresh",
@@ -108,10 +98,10 @@ static bool check_key(const struct schema *merged, const struct schema *shard, b
                       struct error *err)
 {
     bool is_same = merged->key_count == shard->key_count + !spans_shards &&
-                   is_in_key(merged, union_find(merged, SOURCE_TABLE_FIELD)) != spans_shards;
+                   schema_is_key(merged, union_find(merged, SOURCE_TABLE_FIELD)) != spans_shards;
 
     for (size_t i = 0; i < shard->key_count; i++)
-        is_same &= is_in_key(merged, union_find(merged, shard->fields[shard->key[i]].name));
+        is_same &= schema_is_key(merged, union_find(merged, shard->fields[shard->key[i]].name));
     return is_same ||
            error_set(err, ERROR_TABLE,
                      "its key has other columns than that of the merged table; give all shards one "
@@ -167,7 +157,8 @@ bool union_keeps_rows(const struct schema *merged, const struct schema *before,
     for (size_t i = 0; keeps && i < before->field_count; i++) {
         size_t heir = schema_find_id(after, before->fields[i].id);
 
-        keeps = heir < after->field_count && is_in_key(before, i) == is_in_key(after, heir) &&
+        keeps = heir < after->field_count &&
+                schema_is_key(before, i) == schema_is_key(after, heir) &&
                 keeps_values(merged, &before->fields[i], &after->fields[heir]);
     }
     for (size_t i = 0; keeps && i < after->field_count; i++)
@@ -207,12 +198,7 @@ bool union_append_rows(struct batch *to, struct batch *from, const char *label, 
 
     bool ok = projection_move(fills, from, to->count == 0 ? to : &fitted, err);
 
-    if (fitted.count > 0) {
-        uint32_t *numbers = numbers_from(0, fitted.count);
-
-        batch_gather(to, &fitted, numbers, fitted.count);
-        free(numbers);
-    }
+    batch_append(to, &fitted);
     batch_free(&fitted);
     fills_free(fills, to->schema->field_count);
     return ok;

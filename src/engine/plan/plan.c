@@ -16,7 +16,7 @@ bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, cons
 {
     const struct strings *only = plan->options.only_tables;
     char *label = xasprintf("%s.%s", database, name);
-    bool is_meant = !only || only->count == 0 || strings_find(only, label) < only->count;
+    bool is_meant = !only || only->count == 0 || strings_have(only, label);
 
     free(label);
     return is_meant && pipeline_selects(pipeline, database, name);

@@ -74,9 +74,7 @@ static bool lineage_from_json(json_t *json, size_t origin_count, struct lineage 
         return false;
     lineage->origin = origin < 0 ? ORIGIN_NONE : (size_t)origin;
     lineage->values = values;
-    for (; hex[0] && hex[1]; hex += 2)
-        buf_append_byte(&lineage->constant,
-                        (uint8_t)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16));
+    buf_append_from_hex(&lineage->constant, hex);
     return true;
 }
 

@@ -6,16 +6,11 @@
 #include "lake/reshape.h"
 #include "row/cast.h"
 
-static bool is_key(const struct recipe *recipe, const char *name)
-{
-    return strings_find(&recipe->key, name) < recipe->key.count;
-}
-
 /* Rows that were deleted long ago may have no value for a field. */
 static void add_projected(struct recipe *recipe, struct field field, size_t from)
 {
     field.nullable =
-        !is_key(recipe, field.name) && (field.nullable || recipe->rule->is_soft_delete);
+        !strings_have(&recipe->key, field.name) && (field.nullable || recipe->rule->is_soft_delete);
     stage_add(&recipe->stages[STAGE_LAKE], field, (struct term){.kind = TERM_COPY, .from = from});
 }
 

@@ -17,8 +17,7 @@ static void check_like(const struct expr *expr, struct strings *pitfalls)
                            "SQL's wildcards, or write [%%] for a percent sign",
                            place.line, text_excerpt(pattern).text);
 
-    if (strings_find(pitfalls, text) == pitfalls->count)
-        strings_add(pitfalls, text);
+    strings_add_once(pitfalls, text);
     free(text);
 }
 

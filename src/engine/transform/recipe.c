@@ -256,8 +256,7 @@ static bool choose_key(struct recipe *recipe, struct error *err)
                              "primary-keys names %s, which is not in the projection; check its "
                              "spelling and letter case",
                              named->items[i]);
-        if (strings_find(&recipe->key, named->items[i]) == recipe->key.count)
-            strings_add(&recipe->key, named->items[i]);
+        strings_add_once(&recipe->key, named->items[i]);
     }
     return true;
 }

@@ -6,7 +6,6 @@
 #include "engine/transform/needs.h"
 #include "lake/scan.h"
 #include "row/cast.h"
-#include "row/key_sort.h"
 #include "row/projection.h"
 #include "row/view.h"
 
@@ -92,8 +91,7 @@ static bool keeps_rows_apart(const struct remains *remains)
 
         if (fill->kind != FILL_FIELD)
             return false;
-        old_parts += strings_find(&remains->old_key, remains->old.fields[fill->field].name) <
-                     remains->old_key.count;
+        old_parts += strings_have(&remains->old_key, remains->old.fields[fill->field].name);
     }
     return old_parts == remains->old_key.count;
 }
@@ -162,12 +160,8 @@ static bool load_rows(struct remains *remains, struct error *err)
     batch_init(&rows, recipe_schema(remains->recipe, STAGE_LAKE));
     do {
         ok = scan_next(remains->scan, &part, err);
-        if (ok && part.count > 0) {
-            uint32_t *numbers = numbers_from(0, part.count);
-
-            batch_gather(&old, &part, numbers, part.count);
-            free(numbers);
-        }
+        if (ok)
+            batch_append(&old, &part);
         if (ok && old.count > 0 &&
             (part.count == 0 || batch_bytes(&old) >= remains->memory_bytes / 2))
             ok = projection_move(remains->fills, &old, &rows, err) &&

@@ -69,17 +69,9 @@ static bool start(void *self, const struct schema *schema, struct size_estimate 
            relay_set(&transformer->relay, transformer->recipe, inner, err);
 }
 
-static bool check_whole(const struct transformer *transformer, struct error *err)
-{
-    if (transformer->failure)
-        *err = *transformer->failure;
-    return !transformer->failure;
-}
-
 static bool note_failure(struct transformer *transformer, const struct error *err)
 {
-    if (!transformer->failure)
-        transformer->failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+    error_keep(&transformer->failure, err);
     return false;
 }
 
@@ -87,7 +79,8 @@ static bool apply(void *self, const struct changes *changes, struct error *err)
 {
     struct transformer *transformer = self;
 
-    return (check_whole(transformer, err) && relay_apply(&transformer->relay, changes, err)) ||
+    return (error_check_kept(transformer->failure, err) &&
+            relay_apply(&transformer->relay, changes, err)) ||
            note_failure(transformer, err);
 }
 
@@ -96,7 +89,7 @@ static bool commit(void *self, struct sink_state state, struct error *err)
     struct transformer *transformer = self;
     struct memo *memo = &transformer->memo;
 
-    if (!check_whole(transformer, err) ||
+    if (!error_check_kept(transformer->failure, err) ||
         (transformer->remains && !remains_add(transformer->remains, err)))
         return note_failure(transformer, err);
     remains_free(transformer->remains);
@@ -190,12 +183,7 @@ static void give_ids(struct memo *memo, struct schema *schema)
 {
     for (size_t i = 0; i < memo->source.field_count; i++)
         memo->last_field_id = MAX(memo->last_field_id, memo->source.fields[i].id);
-    for (size_t i = 0; i < schema->field_count; i++)
-        memo->last_field_id = MAX(memo->last_field_id, schema->fields[i].id);
-    for (size_t i = 0; i < schema->field_count; i++) {
-        if (schema->fields[i].id == FIELD_ID_NEW)
-            schema->fields[i].id = ++memo->last_field_id;
-    }
+    memo->last_field_id = reshape_number_fields(schema, memo->last_field_id);
 }
 
 /* Takes over the recipe, which the inner sink now borrows from. */

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "engine/transform/needs.h"
 #include "engine/transform/transformer.h"
-#include "row/key_sort.h"
 
 /* With NO_FIELD, for the filter. */
 static const char *find_unsteady(const struct recipe *recipe, size_t field)
@@ -74,13 +73,8 @@ bool lens_look(struct lens *lens, const struct round *round, struct batch *decod
         !projection_move(round->shape->fills, decoded, &lens->source, err) ||
         !mapper_run(lens->mapper, &lens->source, NULL, &lens->mapped, err))
         return false;
-
-    const struct batch *rows = lens->mapped.rows;
-    uint32_t *numbers = numbers_from(0, rows->count);
-
     batch_truncate(compared, 0);
-    batch_gather(compared, rows, numbers, rows->count);
-    free(numbers);
+    batch_append(compared, lens->mapped.rows);
     return true;
 }
 

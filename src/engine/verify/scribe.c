@@ -170,9 +170,7 @@ static bool decode_keys(struct scribe *scribe, const struct rows_event *event, u
 static bool read_images(struct scribe *scribe, const struct rows_event *event, uint64_t *count,
                         struct error *err)
 {
-    batch_truncate(&scribe->changes->added, 0);
-    batch_truncate(&scribe->changes->removed, 0);
-    scribe->changes->steps.len = 0;
+    changes_clear(scribe->changes);
     return decoder_add_event(scribe->decoder, event, scribe->changes, count, err);
 }
 

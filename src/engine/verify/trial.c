@@ -247,17 +247,16 @@ static bool take_low_watermark(struct trial *trial, struct error *err)
     return visible;
 }
 
-static bool is_same_key(const struct schema *key_schema, const struct schema *schema)
+static bool keeps_key(const struct trial *trial)
 {
-    for (size_t i = 0; i < schema->key_count && i < key_schema->field_count; i++) {
-        const struct field *was = &key_schema->fields[i];
-        const struct field *is = &schema->fields[schema->key[i]];
+    struct schema key;
 
-        if (strcmp(was->name, is->name) != 0 || !type_equal(was->type, is->type) ||
-            was->nullable != is->nullable)
-            return false;
-    }
-    return schema->key_count == key_schema->field_count;
+    schema_of_key(&key, &trial->round.compared);
+
+    bool is_same = schema_same_fields(&key, &trial->key_schema);
+
+    schema_free(&key);
+    return is_same;
 }
 
 static void begin_sweep(struct trial *trial)
@@ -279,7 +278,7 @@ static bool read_rows(struct trial *trial, struct error *err)
     struct round *round = &trial->round;
     struct error ignored;
 
-    if (!trial->is_focused || !is_same_key(&trial->key_schema, &round->compared))
+    if (!trial->is_focused || !keeps_key(trial))
         begin_sweep(trial);
     round->width = trial->is_focused ? round->compared.field_count : 1;
     round->ledger = ledger_new(round->width, verifier->spill_folder,

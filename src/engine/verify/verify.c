@@ -39,7 +39,7 @@ static void add_name(const struct verifier *verifier, struct names *names, struc
     char *label = xasprintf("%s.%s", name.database, name.table);
 
     if (pipeline_selects(verifier->pipeline, name.database, name.table) &&
-        (!wanted || wanted->count == 0 || strings_find(wanted, label) < wanted->count)) {
+        (!wanted || wanted->count == 0 || strings_have(wanted, label))) {
         name.database = xstrdup(name.database);
         name.table = xstrdup(name.table);
         *ARRAY_PUSH(names->items, names->count) = name;
@@ -179,7 +179,7 @@ static void leave_out_shadows(const struct verifier *verifier, const struct name
         struct verified_table *table = &result->tables[i];
 
         if (!name->is_in_lake && !(wanted && wanted->count > 0) &&
-            (strings_find(&verifier->shadows, table->label) < verifier->shadows.count ||
+            (strings_have(&verifier->shadows, table->label) ||
              shadow_name_is_hidden(verifier->pipeline, name->database, name->table))) {
             free(table->label);
             free(table->failure);

@@ -98,7 +98,7 @@ static bool open_sink(void *self, const struct sink_config *config, const char *
         return false;
     }
     if (!is_usable)
-        sink->refusal = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+        error_keep(&sink->refusal, err);
     sink->config = config;
     sink->location = xstrdup(loaded->location);
     sink->inventory = (struct file_inventory){.layout = &sink->layout, .budgets = &lake->budgets};

@@ -20,12 +20,7 @@ static void number_new_fields(const struct paimon_sink *sink, struct schema *sch
     int32_t highest = MAX(sink->table->highest_field_id,
                           sink->feed ? sink->feed->layout.schema->highest_field_id : 0);
 
-    for (size_t i = 0; i < schema->field_count; i++)
-        highest = MAX(highest, schema->fields[i].id);
-    for (size_t i = 0; i < schema->field_count; i++) {
-        if (schema->fields[i].id == FIELD_ID_NEW)
-            schema->fields[i].id = ++highest;
-    }
+    reshape_number_fields(schema, highest);
 }
 
 /* `from` is NULL for a new table. The caller frees `next`, which starts as {0}, in any case. */

@@ -163,8 +163,7 @@ static struct buf from_hex(const char *hex)
     struct buf bytes = {0};
 
     buf_reserve(&bytes, strlen(hex) / 2);
-    for (; hex[0] && hex[1]; hex += 2)
-        buf_append_byte(&bytes, (uint8_t)strtol((char[]){hex[0], hex[1], 0}, NULL, 16));
+    buf_append_from_hex(&bytes, hex);
     return bytes;
 }
 

@@ -64,8 +64,7 @@ static bool perform(struct syncer *syncer, int fd, const char *path, struct erro
     if (ok)
         return true;
     pthread_mutex_lock(&syncer->lock);
-    if (!syncer->failure)
-        syncer->failure = memcpy(xmalloc(sizeof *err), err, sizeof *err);
+    error_keep(&syncer->failure, err);
     pthread_mutex_unlock(&syncer->lock);
     return false;
 }
