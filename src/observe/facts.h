@@ -184,7 +184,8 @@ struct standing {
     uint64_t bytes_behind;
     /* Until the source may purge that file. The newest counts as if it were closed now. */
     int64_t loss_in_ms;
-    bool is_estimate; /* For another writer, from a time in place of a position. */
+    bool is_lost_by_size; /* The limit on size will take it before the retention does. */
+    bool is_estimate;     /* For another writer, from a time in place of a position. */
 };
 
 /* A table that any part knows. Each pointer is NULL where its part does not. */

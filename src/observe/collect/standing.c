@@ -41,23 +41,32 @@ static int64_t time_to_move(double bytes, double bytes_per_second)
     return ms < LONGEST_FORECAST_MS ? (int64_t)MAX(ms, 0) : TIME_NEVER;
 }
 
+static int64_t time_to_expiry(const struct facts *facts, const struct remainder *remainder)
+{
+    int64_t retention_ms = facts->source->retention_ms;
+
+    if (retention_ms == TIME_NEVER)
+        return TIME_NEVER;
+    if (retention_ms == TIME_UNKNOWN || remainder->ended_at_ms == 0)
+        return TIME_UNKNOWN;
+    return MAX(remainder->ended_at_ms + retention_ms - facts->now_ms, 0);
+}
+
+static int64_t time_to_size_limit(const struct source_facts *source,
+                                  const struct remainder *remainder)
+{
+    if (source->size_limit_bytes == 0)
+        return TIME_NEVER;
+    if (source->write_bytes_per_second < 0)
+        return TIME_UNKNOWN;
+    return time_to_move((double)source->size_limit_bytes - (double)remainder->bytes,
+                        source->write_bytes_per_second);
+}
+
+/* Unknown if either is, since that is the least of all times. */
 static int64_t time_to_loss(const struct facts *facts, const struct remainder *remainder)
 {
-    const struct source_facts *source = facts->source;
-    int64_t by_age = TIME_NEVER, by_size = TIME_NEVER;
-
-    if (source->retention_ms != TIME_NEVER) {
-        if (source->retention_ms == TIME_UNKNOWN || remainder->ended_at_ms == 0)
-            return TIME_UNKNOWN;
-        by_age = MAX(remainder->ended_at_ms + source->retention_ms - facts->now_ms, 0);
-    }
-    if (source->size_limit_bytes > 0) {
-        if (source->write_bytes_per_second < 0)
-            return TIME_UNKNOWN;
-        by_size = time_to_move((double)source->size_limit_bytes - (double)remainder->bytes,
-                               source->write_bytes_per_second);
-    }
-    return MIN(by_age, by_size);
+    return MIN(time_to_expiry(facts, remainder), time_to_size_limit(facts->source, remainder));
 }
 
 /* A place beyond the end counts as the end. */
@@ -79,7 +88,9 @@ static struct standing stand_at(const struct facts *facts, const struct remainde
                              .file = file,
                              .offset = offset,
                              .bytes_behind = remainders[file].bytes - offset,
-                             .loss_in_ms = time_to_loss(facts, &remainders[file])};
+                             .loss_in_ms = time_to_loss(facts, &remainders[file]),
+                             .is_lost_by_size = time_to_size_limit(source, &remainders[file]) <
+                                                time_to_expiry(facts, &remainders[file])};
 }
 
 static void place_table(const struct facts *facts, const struct remainder *remainders,

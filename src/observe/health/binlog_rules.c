@@ -110,7 +110,7 @@ static void report_loss(struct judge *judge, const struct facts *facts, enum sev
 {
     const struct source_facts *source = facts->source;
     const struct standing *standing = &facts->needed;
-    bool is_by_age = source->retention_ms != TIME_NEVER;
+    bool is_by_age = source->retention_ms != TIME_NEVER && !standing->is_lost_by_size;
     char *statement = is_by_age ? keep_for(source, source->retention_ms / 86400000 + ADVISED_DAYS)
                                 : xstrdup("raise binlog_space_limit");
     struct buf evidence = {0};

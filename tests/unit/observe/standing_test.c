@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "observe/collect/parts.h"
+#include "observe/rules.h"
 #include "support/test.h"
 
 #define FILES 50
@@ -109,6 +110,35 @@ static void a_limit_on_size_may_come_first(void **state)
     assert_int_equal(stand(scene, 10, 4).loss_in_ms, 200000);
 }
 
+/* The rule binlog-loss must fire for a table in the oldest file, with this in its fix. */
+static void assert_fix_for_loss(struct scene *scene, const char *part)
+{
+    struct facts facts = {.pipeline = &(struct pipeline){0},
+                          .parts = {[PART_SOURCE].is_wanted = true, [PART_LAKE].is_wanted = true},
+                          .source = &scene->source,
+                          .needed = stand(scene, 0, 4)};
+    struct assessment assessment;
+
+    assessment_init(&assessment, 0);
+    assessment.outcomes[rule_find("binlog-loss")].is_chosen = true;
+    assessment_run(&assessment, &facts);
+    assert_int_equal(assessment.findings.count, 1);
+    assert_contains(assessment.findings.items[0].fix, part);
+    assessment_free(&assessment);
+}
+
+static void the_fix_raises_the_limit_that_comes_first(void **state)
+{
+    struct scene *scene = *state;
+
+    scene->source.retention_setting = RETENTION_IN_SECONDS;
+    scene->source.retention_ms = FILES * HOUR_MS;
+    scene->source.size_limit_bytes = (uint64_t)60 * FILE_BYTES;
+    assert_fix_for_loss(scene, RETENTION_IN_SECONDS);
+    scene->source.write_bytes_per_second = 100;
+    assert_fix_for_loss(scene, "binlog_space_limit");
+}
+
 static void a_commit_since_the_source_was_asked_is_not_beyond_its_binlog(void **state)
 {
     struct scene *scene = *state;
@@ -127,6 +157,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(unread_headers_never_make_the_time_longer, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_limit_on_size_may_come_first, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_fix_raises_the_limit_that_comes_first, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(
             a_commit_since_the_source_was_asked_is_not_beyond_its_binlog, set_up, tear_down),
     };
