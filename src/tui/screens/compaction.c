@@ -20,7 +20,7 @@ static struct reading read_runs(const struct grid_row *row)
     if (!group || !lake->inspection.has_key)
         return NUMBER(NAN);
     return JUDGED(group->sorted_runs,
-                  group->sorted_runs >= lake->inspection.stop_trigger        ? INK_CRITICAL
+                  group->sorted_runs > lake->inspection.stop_trigger         ? INK_CRITICAL
                   : group->sorted_runs > lake->inspection.compaction_trigger ? INK_WARNING
                                                                              : INK_GOOD);
 }

@@ -248,6 +248,30 @@ static void running_jobs_and_a_slow_catch_up_are_shown(void **state)
     engine.job_count = 0;
 }
 
+static enum ink ink_of_first_gauge(void)
+{
+    const struct canvas_cell *cell = canvas.cells;
+
+    assert_contains(buf_text(&shown), "■");
+    while (cell->text[0] != U'■')
+        cell++;
+    return cell->ink;
+}
+
+static void sorted_runs_turn_red_when_their_finding_does(void **state)
+{
+    (void)state;
+    lakes[33].inspection.compaction_trigger = 5;
+    press("4/t33\n");
+    for (uint32_t stop = 8; stop <= 10; stop++) {
+        lakes[33].inspection.stop_trigger = stop;
+        model_renew(&model, make_facts(0));
+        press("");
+        assert_int_equal(ink_of_first_gauge(),
+                         model_ink(&model, &model.facts->tables[33], TOPIC_SORTED_RUNS, INK_GOOD));
+    }
+}
+
 static void a_printed_screen_has_every_row(void **state)
 {
     (void)state;
@@ -299,6 +323,7 @@ int main(void)
         TEST(brackets_step_through_the_night),
         TEST(a_coarse_sample_hides_no_fine_one),
         TEST(running_jobs_and_a_slow_catch_up_are_shown),
+        TEST(sorted_runs_turn_red_when_their_finding_does),
         TEST(a_printed_screen_has_every_row),
         TEST(any_keys_at_any_size_give_a_clean_frame),
     };
