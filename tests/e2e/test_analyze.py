@@ -239,6 +239,29 @@ def test_readiness(db, tmp_path):
     )
 
 
+def test_a_table_that_flink_cdc_refuses_has_no_chunks_in_either_report(db, tmp_path):
+    db.sql("CREATE TABLE keyless (v INT)")
+    checked = Checker(tmp_path, *server_arguments(db.server), db.name).report()["tables"][0]
+    for table in (on_server(tmp_path, db).table(), checked):
+        assert (table["chunks"]["count"], table["chunks"]["largest"]) == (None, None)
+
+
+def test_the_copy_of_an_online_schema_change_goes_into_no_job(db, tmp_path):
+    for name in ("orders", "_orders_gho"):
+        db.create(name, rows=1)
+    job = on_server(tmp_path, db).run("--emit", "flink-sql").output
+    assert "`orders`" in job and "_orders_gho" not in job
+    assert "`_orders_gho`" in on_server(tmp_path, db, "_orders_gho").run("--emit=flink-sql").output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("server", ["mariadb"], indirect=True)
+def test_a_system_versioned_table_is_not_passed_over(db, tmp_path):
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY) WITH SYSTEM VERSIONING")
+    report = on_server(tmp_path, db).report()
+    assert "DROP SYSTEM VERSIONING" in report["findings"]["unmeasured", "t"]["fix"]
+
+
 @pytest.mark.slow
 def test_server_settings_and_grants_are_reported_with_their_fixes(own_server, tmp_path):
     server = own_server(options=["--binlog-row-image=MINIMAL", "--binlog-format=MIXED"])

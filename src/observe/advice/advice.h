@@ -66,6 +66,12 @@ struct chunk_forecast {
     size_t profile_count;
 };
 
+/* If not, it has no figures. */
+static inline bool chunks_are_predicted(const struct chunk_forecast *forecast)
+{
+    return forecast->path >= SPLIT_SINGLE;
+}
+
 /* A column that could be the chunk key. */
 struct key_candidate {
     char *column;

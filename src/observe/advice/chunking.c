@@ -56,17 +56,12 @@ int64_t chunking_choose_size(const struct advice *advice)
     return sizes[i];
 }
 
-static bool is_predicted(const struct chunk_forecast *forecast)
-{
-    return forecast->path >= SPLIT_SINGLE;
-}
-
 /* Keeps whichever is better, and frees the other. */
 static void keep_better(struct chunk_forecast *best, struct chunk_forecast *other)
 {
-    bool is_better =
-        is_predicted(other) &&
-        (!is_predicted(best) || (double)other->largest < WORTH_A_CHANGE * (double)best->largest);
+    bool is_better = chunks_are_predicted(other) &&
+                     (!chunks_are_predicted(best) ||
+                      (double)other->largest < WORTH_A_CHANGE * (double)best->largest);
 
     chunk_forecast_free(is_better || !best->key ? best : other);
     if (!best->key)
@@ -99,7 +94,7 @@ static bool tune_bounds(struct key_study *key, struct split_settings settings, b
 
 static bool is_good(const struct chunk_forecast *forecast)
 {
-    return is_predicted(forecast) && forecast->skew <= GOOD_SKEW;
+    return chunks_are_predicted(forecast) && forecast->skew <= GOOD_SKEW;
 }
 
 static void move_to_front(struct table_advice *advice, const char *column)

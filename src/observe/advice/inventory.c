@@ -157,7 +157,8 @@ bool inventory_take(struct probe *probe, const struct pipeline *pipeline, struct
                 .name = xstrdup(name),
                 .original = xstrndup(name + 1, (size_t)(strrchr(name, '_') - name) - 1)};
         if ((strcmp(type, "BASE TABLE") == 0 || strcmp(type, "SYSTEM VERSIONED") == 0) &&
-            pipeline_selects(pipeline, database, name))
+            pipeline_selects(pipeline, database, name) &&
+            !shadow_name_is_hidden(pipeline, database, name))
             *ARRAY_PUSH(advice->tables, advice->table_count) =
                 (struct table_advice){.database = xstrdup(database),
                                       .name = xstrdup(name),

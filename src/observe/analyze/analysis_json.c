@@ -47,7 +47,7 @@ static json_t *factor_of(const struct chunk_forecast *forecast)
 
 static json_t *chunks_to_json(const struct chunk_forecast *forecast)
 {
-    bool is_known = forecast->path >= SPLIT_SINGLE;
+    bool is_known = chunks_are_predicted(forecast);
     json_t *json = json_object();
     json_t *by_size = json_object();
 

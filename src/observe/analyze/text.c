@@ -76,7 +76,7 @@ static void add_source_cells(struct grid *grid, const struct page *page,
     grid_add(grid, INK_PLAIN, "%s", figure_marked(&counted, table->rows).text);
     grid_add(grid, INK_PLAIN, "%s", figure_factor(chunks).text);
     grid_add(grid, INK_PLAIN, "%s", split_path_name(chunks->path));
-    if (chunks->path >= SPLIT_SINGLE) {
+    if (chunks_are_predicted(chunks)) {
         grid_add(grid, INK_PLAIN, "%s", figure_marked(chunks, chunks->count).text);
         grid_add(grid, INK_PLAIN, "%s", figure_marked(chunks, chunks->largest).text);
         grid_add_skew(grid, page, chunks);
@@ -84,7 +84,7 @@ static void add_source_cells(struct grid *grid, const struct page *page,
         for (size_t i = 0; i < 4; i++)
             grid_add(grid, INK_QUIET, "%s", i < 3 ? "-" : "");
     }
-    if (table->tuned.path >= SPLIT_SINGLE)
+    if (chunks_are_predicted(&table->tuned))
         grid_add(grid, table->tuned.skew > CHUNK_SKEW_LIMIT ? INK_WARNING : INK_GOOD, "%.1fx",
                  table->tuned.skew);
     else

@@ -102,7 +102,7 @@ static void add_forecast(struct grid *grid, const struct page *page, const char 
     grid_add(grid, INK_PLAIN, "%g", forecast->settings.upper_bound);
     grid_add(grid, INK_PLAIN, "%s", figure_factor(forecast).text);
     grid_add(grid, INK_PLAIN, "%s", split_path_name(forecast->path));
-    if (forecast->path >= SPLIT_SINGLE) {
+    if (chunks_are_predicted(forecast)) {
         grid_add(grid, INK_PLAIN, "%s", figure_marked(forecast, forecast->count).text);
         grid_add(grid, INK_PLAIN, "%s", figure_marked(forecast, forecast->median).text);
         grid_add(grid, INK_STRONG, "%s", figure_marked(forecast, forecast->largest).text);

@@ -42,12 +42,13 @@ static json_t *advice_members(const struct table_facts *table)
 {
     const struct table_advice *advice = table->advice;
     bool is_known = advice && !advice->failure && advice->chunks.path != SPLIT_UNKNOWN;
+    bool has_chunks = is_known && chunks_are_predicted(&advice->chunks);
     int32_t buckets = table->lake ? table->lake->layout.recommended_buckets : 0;
 
     return json_pack("{s:o?, s:{s:o?, s:o?}, s:{s:o?, s:o?, s:o?, s:o?}}", "distribution_factor",
                      is_known ? real_if(advice->chunks.has_factor, advice->chunks.factor) : NULL,
-                     "chunks", "count", is_known ? number_if(true, advice->chunks.count) : NULL,
-                     "largest", is_known ? number_if(true, advice->chunks.largest) : NULL,
+                     "chunks", "count", has_chunks ? number_if(true, advice->chunks.count) : NULL,
+                     "largest", has_chunks ? number_if(true, advice->chunks.largest) : NULL,
                      "recommended", "chunk_size",
                      is_known ? json_integer(advice->tuned.settings.chunk_size) : NULL, "chunk_key",
                      is_known ? json_of_text(advice->tuned.key) : NULL, "upper_bound",

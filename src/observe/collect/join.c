@@ -275,7 +275,7 @@ void facts_join(struct facts *facts, json_t *waits)
     if (engine)
         describe_engine(facts);
     for (struct table_facts table; take_next(facts, at, &table);) {
-        /* The advice is older than the source's list, and takes a tool's copy for a table. */
+        /* The advice may be minutes old, so the source's list tells which tables there are. */
         if (!table.source && !table.lake && !table.live && source &&
             !source->facts.tables_unknown_because)
             continue;

@@ -49,7 +49,8 @@ static bool read_statistics(struct connection *connection, const struct pipeline
     buf_append_text(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, "
                           "UNIX_TIMESTAMP(UPDATE_TIME), UNIX_TIMESTAMP(CREATE_TIME) "
                           "FROM information_schema.TABLES "
-                          "WHERE TABLE_TYPE = 'BASE TABLE' AND TABLE_SCHEMA IN (");
+                          "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') "
+                          "AND TABLE_SCHEMA IN (");
     for (size_t row = 0; row < rows->row_count; row++) {
         const char *database = result_value(rows, row, AT_DATABASE);
 

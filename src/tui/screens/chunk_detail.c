@@ -11,7 +11,7 @@ const struct chunk_forecast *forecast_of(const struct grid_row *row)
 {
     const struct table_advice *advice = table_of(row)->advice;
 
-    return advice && advice->chunks.path > SPLIT_REFUSED ? &advice->chunks : NULL;
+    return advice && chunks_are_predicted(&advice->chunks) ? &advice->chunks : NULL;
 }
 
 static struct series trace_counts(const uint64_t *counts, size_t count, double values[DENSITY_BINS])
@@ -184,7 +184,7 @@ static void write_forecast(struct area *area, const char *name, const struct chu
 {
     enum ink ink = chunks->skew >= CHUNK_SKEW_LIMIT ? INK_WARNING : INK_TEXT;
 
-    if (chunks->path > SPLIT_REFUSED)
+    if (chunks_are_predicted(chunks))
         write_cut(area, name,
                   (struct reading[]){NUMBER(chunks->count), NUMBER(chunks->settings.chunk_size),
                                      JUDGED(chunks->largest, ink), JUDGED(chunks->skew, ink)},
