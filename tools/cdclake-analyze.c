@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "base/console.h"
 #include "observe/analyze/analysis.h"
 
@@ -32,8 +30,6 @@ int main(int argc, char **argv)
 
     int status = ok ? console_print(buf_text(&text), EXIT_DONE) : console_fail(&err);
 
-    if (analysis.is_stuck)
-        _exit(status);
     buf_free(&text);
     analysis_free(&analysis);
     return status;

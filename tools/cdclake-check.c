@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/console.h"
 #include "base/replace_file.h"
 #include "observe/check/checkup.h"
+#include "observe/json.h"
 
 static int print(const char *text, int code)
 {
@@ -14,18 +14,12 @@ static int print(const char *text, int code)
 
 static void append_report(const struct checkup *checkup, struct buf *out)
 {
-    if (checkup->options->prometheus) {
+    if (checkup->options->prometheus)
         checkup_append_prometheus(checkup, out);
-    } else if (checkup->options->json) {
-        json_t *json = checkup_to_json(checkup);
-        char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-
-        buf_printf(out, "%s\n", text);
-        free(text);
-        json_decref(json);
-    } else {
+    else if (checkup->options->json)
+        buf_append_json(out, checkup_to_json(checkup));
+    else
         checkup_append_text(checkup, out);
-    }
 }
 
 /* Also after refused arguments: whoever watches the file or the webhook must hear of those too. */

@@ -2,9 +2,8 @@
 #include "config/command_line.h"
 #include "engine/engine.h"
 #include "engine/process.h"
-#include "observe/collect.h"
 #include "observe/export/export.h"
-#include "observe/verification.h"
+#include "observe/report/commands.h"
 
 static bool compact(const struct command_line *line, const struct pipeline *pipeline,
                     struct report *report, struct error *err)
@@ -20,7 +19,7 @@ static bool compact(const struct command_line *line, const struct pipeline *pipe
                                       .dry_run = line->dry_run};
     bool ok = compact_run(&options, &result, err);
 
-    collect_compaction(&result, line->dry_run, report);
+    report_compaction(&result, line->dry_run, report);
     compaction_free(&result);
     return ok;
 }
@@ -38,7 +37,7 @@ static bool verify(const struct command_line *line, const struct control *contro
 
     bool ok = verify_run(&options, &result, err);
 
-    collect_verification(&result, report);
+    report_verification(&result, report);
     verification_free(&result);
     return ok;
 }
@@ -51,8 +50,8 @@ static bool make_report(const struct command_line *line, const struct control *c
     if (line->command == COMMAND_VERIFY)
         return verify(line, control, report, err);
     return line->command == COMMAND_STATUS
-               ? collect_status(control->pipeline, line->pipeline, report, err)
-               : collect_validation(control->pipeline, line->pipeline, line->adopt, report, err);
+               ? report_status(control->pipeline, line->pipeline, report, err)
+               : report_validation(control->pipeline, line->pipeline, line->adopt, report, err);
 }
 
 static int show_report(const struct command_line *line, const struct control *control)

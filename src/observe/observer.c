@@ -326,3 +326,15 @@ bool observer_stop(struct observer *observer)
     free(observer);
     return true;
 }
+
+struct facts *observe_once(const struct observer_options *options)
+{
+    struct observer *observer = observer_start(options);
+
+    observer_wait(observer, ALL_PARTS, TIME_NEVER);
+
+    struct facts *facts = observer_look(observer);
+
+    observer_stop(observer); /* Every round has ended, so no thread can be stuck. */
+    return facts;
+}

@@ -23,6 +23,9 @@ struct observer_options {
     const char *memory_path;
 };
 
+/* Collects each part once, however long that takes, and gives the facts. For an interval of 0. */
+struct facts *observe_once(const struct observer_options *options);
+
 /* Returns at once. */
 struct observer *observer_start(const struct observer_options *options);
 /* Waits until each of these parts has been tried once, or so long. Gives whether all were. */

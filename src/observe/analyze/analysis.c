@@ -8,7 +8,7 @@
 #include "observe/observer.h"
 #include "observe/review/review.h"
 
-#define HOUR_MS INT64_C(3600000)
+#define LONGEST_BUDGET_MS 86400000
 
 static const char help[] =
     "Usage: cdclake-analyze [OPTION...] PIPELINE [TABLE...]\n"
@@ -89,7 +89,7 @@ static const struct tool_option options[] = {
      .type = TOOL_DURATION,
      IN(advice.budget_ms),
      .min = 1,
-     .max = 24 * HOUR_MS},
+     .max = LONGEST_BUDGET_MS},
     {.name = "--exact", IN(advice.exact)},
 };
 
@@ -207,17 +207,11 @@ bool analysis_run(struct analysis *analysis, struct error *err)
 {
     assessment_init(&analysis->assessment, FOR_ANALYZE);
 
-    struct observer *observer =
-        observer_start(&(struct observer_options){.subject = &analysis->subject,
-                                                  .parts = assessment_parts(&analysis->assessment),
-                                                  .advice = analysis->options.advice});
+    const struct facts *facts = analysis->facts =
+        observe_once(&(struct observer_options){.subject = &analysis->subject,
+                                                .parts = assessment_parts(&analysis->assessment),
+                                                .advice = analysis->options.advice});
 
-    while (!observer_wait(observer, ALL_PARTS, HOUR_MS))
-        continue;
-
-    const struct facts *facts = analysis->facts = observer_look(observer);
-
-    analysis->is_stuck = !observer_stop(observer);
     if (!check_found(analysis, err))
         return false;
     assessment_run(&analysis->assessment, facts);

@@ -27,7 +27,6 @@ struct analysis {
     struct facts *facts;
     struct assessment assessment;
     const struct table_facts **tables; /* All of the facts', the worst first. */
-    bool is_stuck; /* A collector still borrows the subject, so nothing may be freed. */
 };
 
 /* The caller frees the analysis even if these fail. */

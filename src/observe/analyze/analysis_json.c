@@ -1,27 +1,12 @@
 /* An analysis as JSON. What is not known is null. */
-#include <stdlib.h>
-
-#include "base/json_text.h"
 #include "observe/analyze/analysis.h"
 #include "observe/flink/report.h"
+#include "observe/json.h"
 #include "observe/review/review.h"
-
-static json_t *count_if(bool is_known, uint64_t count)
-{
-    return is_known ? json_integer((json_int_t)MIN(count, (uint64_t)INT64_MAX)) : NULL;
-}
 
 static json_t *count(uint64_t number)
 {
-    return count_if(true, number);
-}
-
-/* Whole numbers are printed as such. */
-static json_t *real_if(bool is_known, double number)
-{
-    if (is_known && number > -0x1p53 && number < 0x1p53 && number == (double)(json_int_t)number)
-        return json_integer((json_int_t)number);
-    return is_known ? json_real(number) : NULL;
+    return json_count_if(true, number);
 }
 
 static json_t *counts(const uint64_t *numbers, size_t length)
@@ -42,7 +27,7 @@ static void put(json_t *object, const char *key, json_t *value)
 static json_t *factor_of(const struct chunk_forecast *forecast)
 {
     /* With no rows in the statistics it is the largest double, which few readers would parse. */
-    return real_if(forecast->has_factor && forecast->factor < 1e300, forecast->factor);
+    return json_number_if(forecast->has_factor && forecast->factor < 1e300, forecast->factor);
 }
 
 static json_t *chunks_to_json(const struct chunk_forecast *forecast)
@@ -53,14 +38,14 @@ static json_t *chunks_to_json(const struct chunk_forecast *forecast)
 
     put(json, "key", json_of_text(forecast->key));
     put(json, "chunk_size", count((uint64_t)forecast->settings.chunk_size));
-    put(json, "upper_bound", real_if(true, forecast->settings.upper_bound));
+    put(json, "upper_bound", json_number_if(true, forecast->settings.upper_bound));
     put(json, "path", json_string(split_path_name(forecast->path)));
     put(json, "distribution_factor", factor_of(forecast));
-    put(json, "count", count_if(is_known, forecast->count));
-    put(json, "median", count_if(is_known, forecast->median));
-    put(json, "largest", count_if(is_known, forecast->largest));
-    put(json, "skew", real_if(is_known, forecast->skew));
-    put(json, "heap_bytes", count_if(is_known, forecast->heap_bytes));
+    put(json, "count", json_count_if(is_known, forecast->count));
+    put(json, "median", json_count_if(is_known, forecast->median));
+    put(json, "largest", json_count_if(is_known, forecast->largest));
+    put(json, "skew", json_number_if(is_known, forecast->skew));
+    put(json, "heap_bytes", json_count_if(is_known, forecast->heap_bytes));
     put(json, "exact", json_boolean(forecast->is_exact));
     put(json, "rough", json_boolean(forecast->is_rough));
     put(json, "ends_early", json_boolean(forecast->ends_early));
@@ -83,7 +68,7 @@ static json_t *candidates_to_json(const struct table_advice *table)
         json_array_append_new(
             list, json_pack("{s:o, s:s?, s:s?, s:o?}", "column", json_of_text(candidate->column),
                             "rejected", candidate->rejection, "caution", candidate->caution,
-                            "largest", count_if(candidate->largest > 0, candidate->largest)));
+                            "largest", json_count_if(candidate->largest > 0, candidate->largest)));
     }
     return list;
 }
@@ -96,14 +81,14 @@ static json_t *recommended_to_json(const struct table_advice *table, const struc
 
     put(json, "chunk_size", count((uint64_t)advice->recommended.chunk_size));
     put(json, "chunk_key", json_of_text(table->tuned.key));
-    put(json, "upper_bound", real_if(is_tuned, table->tuned.settings.upper_bound));
-    put(json, "lower_bound", real_if(is_tuned, table->tuned.settings.lower_bound));
+    put(json, "upper_bound", json_number_if(is_tuned, table->tuned.settings.upper_bound));
+    put(json, "lower_bound", json_number_if(is_tuned, table->tuned.settings.lower_bound));
     put(json, "poll_interval_ms", count((uint64_t)advice->recommended_poll_ms));
     put(json, "index_to_add", json_of_text(table->index_to_add));
-    put(json, "buckets", real_if(lake->is_known, lake->buckets));
-    put(json, "bucket_bytes", count_if(lake->is_known, lake->bucket_bytes));
-    put(json, "dynamic_bucket_rows", count_if(lake->buckets < 0, lake->dynamic_bucket_rows));
-    put(json, "sink_parallelism", real_if(lake->is_known, lake->sink_parallelism));
+    put(json, "buckets", json_number_if(lake->is_known, lake->buckets));
+    put(json, "bucket_bytes", json_count_if(lake->is_known, lake->bucket_bytes));
+    put(json, "dynamic_bucket_rows", json_count_if(lake->buckets < 0, lake->dynamic_bucket_rows));
+    put(json, "sink_parallelism", json_number_if(lake->is_known, lake->sink_parallelism));
     put(json, "checkpoint_interval_ms", count((uint64_t)lake->checkpoint_interval_ms));
     put(json, "chunks", table->failure ? NULL : chunks_to_json(&table->tuned));
     return json;
@@ -114,14 +99,16 @@ static json_t *forecast_to_json(const struct lake_forecast *lake)
     json_t *json = json_object();
 
     put(json, "sampled_rows", count(lake->sampled_rows));
-    put(json, "bytes_per_row", real_if(lake->is_known, lake->bytes_per_row));
+    put(json, "bytes_per_row", json_number_if(lake->is_known, lake->bytes_per_row));
     put(json, "partition_by", json_of_text(lake->partition_by));
-    put(json, "partitions", count_if(lake->is_known, lake->partitions));
-    put(json, "median_partition_bytes", count_if(lake->is_known, lake->median_partition_bytes));
-    put(json, "largest_partition_bytes", count_if(lake->is_known, lake->largest_partition_bytes));
-    put(json, "growth", real_if(lake->is_known, lake->growth));
+    put(json, "partitions", json_count_if(lake->is_known, lake->partitions));
+    put(json, "median_partition_bytes",
+        json_count_if(lake->is_known, lake->median_partition_bytes));
+    put(json, "largest_partition_bytes",
+        json_count_if(lake->is_known, lake->largest_partition_bytes));
+    put(json, "growth", json_number_if(lake->is_known, lake->growth));
     put(json, "changes_per_second",
-        real_if(lake->changes_per_second >= 0, lake->changes_per_second));
+        json_number_if(lake->changes_per_second >= 0, lake->changes_per_second));
     put(json, "unknown_because", json_of_text(lake->unknown_because));
     return json;
 }
@@ -134,7 +121,7 @@ static void put_advice(json_t *json, const struct table_advice *table, const str
     put(json, "status_rows", count(table->status_rows));
     put(json, "source_bytes", count(table->data_bytes));
     put(json, "distribution_factor", factor_of(&table->chunks));
-    put(json, "lake_bytes", count_if(table->lake.is_known, table->lake.bytes));
+    put(json, "lake_bytes", json_count_if(table->lake.is_known, table->lake.bytes));
     put(json, "chunks", table->failure ? NULL : chunks_to_json(&table->chunks));
     put(json, "recommended", recommended_to_json(table, advice));
     put(json, "key_min", json_of_text(table->key_min));
@@ -162,12 +149,12 @@ static json_t *lake_to_json(const struct lake_table *lake)
     put(json, "small_files", count(layout->total.small_files));
     put(json, "delete_files",
         count(layout->total.position_delete_files + layout->total.equality_delete_files));
-    put(json, "buckets", real_if(is_paimon, lake->inspection.bucket_count));
-    put(json, "recommended_buckets", real_if(is_paimon, layout->recommended_buckets));
+    put(json, "buckets", json_number_if(is_paimon, lake->inspection.bucket_count));
+    put(json, "recommended_buckets", json_number_if(is_paimon, layout->recommended_buckets));
     if (!is_paimon || !layout->largest)
         return json;
     put(json, "largest_bucket_bytes", count(layout->largest->bytes));
-    put(json, "bucket_skew", real_if(true, layout->most_uneven->skew));
+    put(json, "bucket_skew", json_number_if(true, layout->most_uneven->skew));
     put(json, "most_sorted_runs", count(layout->most_runs->sorted_runs));
     put(json, "level0_bytes", count(layout->total.level0_bytes));
     return json;
@@ -178,8 +165,8 @@ static json_t *job_to_json(const struct advice *advice)
     json_t *json = json_object();
 
     put(json, "chunk_size", count((uint64_t)advice->recommended.chunk_size));
-    put(json, "upper_bound", real_if(true, advice->recommended.upper_bound));
-    put(json, "lower_bound", real_if(true, advice->recommended.lower_bound));
+    put(json, "upper_bound", json_number_if(true, advice->recommended.upper_bound));
+    put(json, "lower_bound", json_number_if(true, advice->recommended.lower_bound));
     put(json, "poll_interval_ms", count((uint64_t)advice->recommended_poll_ms));
     put(json, "checkpoint_interval_ms", count((uint64_t)advice->checkpoint_interval_ms));
     return json;
@@ -212,10 +199,5 @@ void analysis_append_json(const struct analysis *analysis, struct buf *out)
         put(json, "server_version", json_of_text(advice->server_version));
         put(json, "elapsed_ms", count((uint64_t)advice->elapsed_ms));
     }
-
-    char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-
-    buf_printf(out, "%s\n", text);
-    free(text);
-    json_decref(json);
+    buf_append_json(out, json);
 }

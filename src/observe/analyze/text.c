@@ -52,7 +52,7 @@ static void print_headline(struct page *page, const struct analysis *analysis)
     }
 }
 
-static void add_name(struct grid *grid, const struct analysis *analysis,
+static void add_name(struct sheet *sheet, const struct analysis *analysis,
                      const struct table_facts *table)
 {
     static const char *const marks[] = {[SEVERITY_OK] = "",
@@ -62,62 +62,62 @@ static void add_name(struct grid *grid, const struct analysis *analysis,
                                         [SEVERITY_CRITICAL] = "!!"};
     enum severity severity = analysis_severity(analysis, table);
 
-    grid_add(grid, ink_of_severity(severity), "%2s", marks[severity]);
-    grid_add(grid, INK_PLAIN, "%s", table->label);
+    sheet_add(sheet, ink_of_severity(severity), "%2s", marks[severity]);
+    sheet_add(sheet, INK_PLAIN, "%s", table->label);
 }
 
-static void add_source_cells(struct grid *grid, const struct page *page,
+static void add_source_cells(struct sheet *sheet, const struct page *page,
                              const struct table_advice *table)
 {
     const struct chunk_forecast *chunks = &table->chunks;
     struct chunk_forecast counted = {.is_exact = table->rows_are_exact,
                                      .is_rough = chunks->is_rough};
 
-    grid_add(grid, INK_PLAIN, "%s", figure_marked(&counted, table->rows).text);
-    grid_add(grid, INK_PLAIN, "%s", figure_factor(chunks).text);
-    grid_add(grid, INK_PLAIN, "%s", split_path_name(chunks->path));
+    sheet_add(sheet, INK_PLAIN, "%s", figure_marked(&counted, table->rows).text);
+    sheet_add(sheet, INK_PLAIN, "%s", figure_factor(chunks).text);
+    sheet_add(sheet, INK_PLAIN, "%s", split_path_name(chunks->path));
     if (chunks_are_predicted(chunks)) {
-        grid_add(grid, INK_PLAIN, "%s", figure_marked(chunks, chunks->count).text);
-        grid_add(grid, INK_PLAIN, "%s", figure_marked(chunks, chunks->largest).text);
-        grid_add_skew(grid, page, chunks);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_marked(chunks, chunks->count).text);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_marked(chunks, chunks->largest).text);
+        sheet_add_skew(sheet, page, chunks);
     } else {
         for (size_t i = 0; i < 4; i++)
-            grid_add(grid, INK_QUIET, "%s", i < 3 ? "-" : "");
+            sheet_add(sheet, INK_QUIET, "%s", i < 3 ? "-" : "");
     }
     if (chunks_are_predicted(&table->tuned))
-        grid_add(grid, table->tuned.skew > CHUNK_SKEW_LIMIT ? INK_WARNING : INK_GOOD, "%.1fx",
-                 table->tuned.skew);
+        sheet_add(sheet, table->tuned.skew > CHUNK_SKEW_LIMIT ? INK_WARNING : INK_GOOD, "%.1fx",
+                  table->tuned.skew);
     else
-        grid_add(grid, INK_QUIET, "-");
+        sheet_add(sheet, INK_QUIET, "-");
     if (table->lake.is_known) {
-        grid_add(grid, INK_PLAIN, "~%s", figure_bytes(table->lake.bytes).text);
-        grid_add(grid, INK_PLAIN, "%s", figure_buckets(table->lake.buckets).text);
+        sheet_add(sheet, INK_PLAIN, "~%s", figure_bytes(table->lake.bytes).text);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_buckets(table->lake.buckets).text);
     }
 }
 
-static void add_lake_cells(struct grid *grid, const struct lake_table *lake)
+static void add_lake_cells(struct sheet *sheet, const struct lake_table *lake)
 {
     const struct lake_layout *layout = &lake->layout;
 
-    grid_add(grid, INK_PLAIN, "%s", analysis_format_name(lake->format));
+    sheet_add(sheet, INK_PLAIN, "%s", analysis_format_name(lake->format));
     if (!lake->is_inspected)
         return;
-    grid_add(grid, INK_PLAIN, "%s", figure_bytes(layout->total.bytes).text);
-    grid_add(grid, INK_PLAIN, "%zu", layout->partition_count);
-    grid_add(grid, INK_PLAIN, "%" PRIu64, layout->total.data_files);
-    grid_add(grid, INK_PLAIN, "%" PRIu64, layout->total.small_files);
-    grid_add(grid, INK_PLAIN, "%" PRIu64,
-             layout->total.position_delete_files + layout->total.equality_delete_files);
+    sheet_add(sheet, INK_PLAIN, "%s", figure_bytes(layout->total.bytes).text);
+    sheet_add(sheet, INK_PLAIN, "%zu", layout->partition_count);
+    sheet_add(sheet, INK_PLAIN, "%" PRIu64, layout->total.data_files);
+    sheet_add(sheet, INK_PLAIN, "%" PRIu64, layout->total.small_files);
+    sheet_add(sheet, INK_PLAIN, "%" PRIu64,
+              layout->total.position_delete_files + layout->total.equality_delete_files);
     if (lake->format == SINK_PAIMON && layout->largest) {
-        grid_add(grid, INK_PLAIN, "%s", figure_buckets(lake->inspection.bucket_count).text);
-        grid_add(grid, INK_PLAIN, "%s", figure_bytes(layout->largest->bytes).text);
-        grid_add(grid, INK_PLAIN, "%" PRIu64, layout->most_runs->sorted_runs);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_buckets(lake->inspection.bucket_count).text);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_bytes(layout->largest->bytes).text);
+        sheet_add(sheet, INK_PLAIN, "%" PRIu64, layout->most_runs->sorted_runs);
     }
 }
 
 static void print_overview(struct page *page, const struct analysis *analysis, bool of_lake)
 {
-    struct grid grid = {.alignment = of_lake ? "lllrrrrrrrr" : "llrrlrrrlrrr"};
+    struct sheet sheet = {.alignment = of_lake ? "lllrrrrrrrr" : "llrrlrrrlrrr"};
     size_t count = 0;
 
     for (size_t i = 0; i < analysis->facts->table_count; i++) {
@@ -128,20 +128,20 @@ static void print_overview(struct page *page, const struct analysis *analysis, b
             continue;
         if (count == 1) {
             page_end_line(page);
-            grid_add_titles(&grid, of_lake
-                                       ? "|LAKE TABLE|FORMAT|SIZE|PARTITIONS|FILES|SMALL|DELETES|"
-                                         "BUCKETS|LARGEST|RUNS"
-                                       : "|TABLE|ROWS|FACTOR|PATH|CHUNKS|LARGEST|SKEW||TUNED|"
-                                         "LAKE|BUCKETS");
+            sheet_add_titles(&sheet, of_lake
+                                         ? "|LAKE TABLE|FORMAT|SIZE|PARTITIONS|FILES|SMALL|DELETES|"
+                                           "BUCKETS|LARGEST|RUNS"
+                                         : "|TABLE|ROWS|FACTOR|PATH|CHUNKS|LARGEST|SKEW||TUNED|"
+                                           "LAKE|BUCKETS");
         }
-        add_name(&grid, analysis, table);
+        add_name(&sheet, analysis, table);
         if (of_lake)
-            add_lake_cells(&grid, table->lake);
+            add_lake_cells(&sheet, table->lake);
         else
-            add_source_cells(&grid, page, table->advice);
-        grid_end_row(&grid);
+            add_source_cells(&sheet, page, table->advice);
+        sheet_end_row(&sheet);
     }
-    grid_print(&grid, page, 0);
+    sheet_print(&sheet, page, 0);
     if (count > MOST_LINES && !analysis->options.shows_all) {
         page_print(page, INK_QUIET, "    and %zu more; --all lists them", count - MOST_LINES);
         page_end_line(page);

@@ -3,7 +3,7 @@
 #define CDCLAKE_OBSERVE_ANALYZE_TEXT_H
 
 #include "observe/analyze/analysis.h"
-#include "observe/analyze/page.h"
+#include "observe/page.h"
 
 /* With ~ before an estimate, or ? before a rough one. */
 struct figure figure_marked(const struct chunk_forecast *forecast, uint64_t count);
@@ -11,8 +11,8 @@ struct figure figure_factor(const struct chunk_forecast *forecast);
 /* A count, or "dynamic". */
 struct figure figure_buckets(int32_t buckets);
 /* Adds two cells: the skew, and its bar. */
-void grid_add_skew(struct grid *grid, const struct page *page,
-                   const struct chunk_forecast *forecast);
+void sheet_add_skew(struct sheet *sheet, const struct page *page,
+                    const struct chunk_forecast *forecast);
 
 /* Gives its table only if `with_table`. */
 void print_finding(struct page *page, const struct finding *finding, bool with_table);

@@ -52,15 +52,15 @@ struct figure figure_buckets(int32_t buckets)
     return figure;
 }
 
-void grid_add_skew(struct grid *grid, const struct page *page,
-                   const struct chunk_forecast *forecast)
+void sheet_add_skew(struct sheet *sheet, const struct page *page,
+                    const struct chunk_forecast *forecast)
 {
     enum ink ink = forecast->skew > CHUNK_SKEW_LIMIT ? INK_WARNING : INK_GOOD;
     struct buf bar = {0};
 
     page_append_bar(page, forecast->skew / FULL_BAR_SKEW, SKEW_BAR_WIDTH, &bar);
-    grid_add(grid, ink, "%.1fx", forecast->skew);
-    grid_add(grid, ink, "%s", buf_text(&bar));
+    sheet_add(sheet, ink, "%.1fx", forecast->skew);
+    sheet_add(sheet, ink, "%s", buf_text(&bar));
     buf_free(&bar);
 }
 
@@ -93,23 +93,23 @@ void print_finding(struct page *page, const struct finding *finding, bool with_t
     }
 }
 
-static void add_forecast(struct grid *grid, const struct page *page, const char *name,
+static void add_forecast(struct sheet *sheet, const struct page *page, const char *name,
                          const struct chunk_forecast *forecast)
 {
-    grid_add(grid, INK_QUIET, "%-*s", LABEL_WIDTH - INDENT - 2, name);
-    grid_add(grid, INK_PLAIN, "%s", forecast->key ? forecast->key : "-");
-    grid_add(grid, INK_PLAIN, "%" PRId64, forecast->settings.chunk_size);
-    grid_add(grid, INK_PLAIN, "%g", forecast->settings.upper_bound);
-    grid_add(grid, INK_PLAIN, "%s", figure_factor(forecast).text);
-    grid_add(grid, INK_PLAIN, "%s", split_path_name(forecast->path));
+    sheet_add(sheet, INK_QUIET, "%-*s", LABEL_WIDTH - INDENT - 2, name);
+    sheet_add(sheet, INK_PLAIN, "%s", forecast->key ? forecast->key : "-");
+    sheet_add(sheet, INK_PLAIN, "%" PRId64, forecast->settings.chunk_size);
+    sheet_add(sheet, INK_PLAIN, "%g", forecast->settings.upper_bound);
+    sheet_add(sheet, INK_PLAIN, "%s", figure_factor(forecast).text);
+    sheet_add(sheet, INK_PLAIN, "%s", split_path_name(forecast->path));
     if (chunks_are_predicted(forecast)) {
-        grid_add(grid, INK_PLAIN, "%s", figure_marked(forecast, forecast->count).text);
-        grid_add(grid, INK_PLAIN, "%s", figure_marked(forecast, forecast->median).text);
-        grid_add(grid, INK_STRONG, "%s", figure_marked(forecast, forecast->largest).text);
-        grid_add(grid, INK_PLAIN, "~%s", figure_bytes(forecast->heap_bytes).text);
-        grid_add_skew(grid, page, forecast);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_marked(forecast, forecast->count).text);
+        sheet_add(sheet, INK_PLAIN, "%s", figure_marked(forecast, forecast->median).text);
+        sheet_add(sheet, INK_STRONG, "%s", figure_marked(forecast, forecast->largest).text);
+        sheet_add(sheet, INK_PLAIN, "~%s", figure_bytes(forecast->heap_bytes).text);
+        sheet_add_skew(sheet, page, forecast);
     }
-    grid_end_row(grid);
+    sheet_end_row(sheet);
 }
 
 static void print_sparks(struct page *page, const char *label, const uint64_t *values, size_t count,
@@ -134,13 +134,13 @@ static void append_key(struct buf *out, const char *key)
 
 static void print_chunks(struct page *page, const struct table_advice *table, bool is_what_if)
 {
-    struct grid grid = {.alignment = "llrrrlrrrrrl"};
+    struct sheet sheet = {.alignment = "llrrrlrrrrrl"};
     struct buf text = {0};
 
-    grid_add_titles(&grid, "|KEY|SIZE|BOUND|FACTOR|PATH|CHUNKS|MEDIAN|LARGEST|HEAP|SKEW");
-    add_forecast(&grid, page, is_what_if ? "what if" : "now", &table->chunks);
-    add_forecast(&grid, page, "tuned", &table->tuned);
-    grid_print(&grid, page, INDENT);
+    sheet_add_titles(&sheet, "|KEY|SIZE|BOUND|FACTOR|PATH|CHUNKS|MEDIAN|LARGEST|HEAP|SKEW");
+    add_forecast(&sheet, page, is_what_if ? "what if" : "now", &table->chunks);
+    add_forecast(&sheet, page, "tuned", &table->tuned);
+    sheet_print(&sheet, page, INDENT);
     page_end_line(page);
     if (table->key_min) {
         buf_printf(&text, "%s runs from ", table->chunks.key);
@@ -223,26 +223,26 @@ static void print_buckets(struct page *page, const struct lake_table *lake)
 {
     const struct partition_layout *partition = lake->layout.largest_partition;
     const struct file_group *groups = &lake->inspection.groups[partition->first_group];
-    struct grid grid = {.alignment = "lrlrr"};
+    struct sheet sheet = {.alignment = "lrlrr"};
 
-    grid_add(&grid, INK_QUIET, "%s", *groups->partition ? groups->partition : "BUCKET");
-    grid_add_titles(&grid, "SIZE||FILES|SORTED RUNS");
+    sheet_add(&sheet, INK_QUIET, "%s", *groups->partition ? groups->partition : "BUCKET");
+    sheet_add_titles(&sheet, "SIZE||FILES|SORTED RUNS");
     for (size_t i = 0; i < MIN(partition->group_count, MOST_BUCKETS_SHOWN); i++) {
         struct buf bar = {0};
 
         page_append_bar(page, (double)groups[i].bytes / (double)MAX(partition->largest_bytes, 1),
                         BUCKET_BAR_WIDTH, &bar);
-        grid_add(&grid, INK_PLAIN, "%d", groups[i].bucket);
-        grid_add(&grid, INK_PLAIN, "%s", figure_bytes(groups[i].bytes).text);
-        grid_add(&grid, INK_NOTE, "%s", buf_text(&bar));
-        grid_add(&grid, INK_PLAIN, "%" PRIu64, groups[i].data_files);
-        grid_add(&grid, INK_PLAIN, "%" PRIu64, groups[i].sorted_runs);
+        sheet_add(&sheet, INK_PLAIN, "%d", groups[i].bucket);
+        sheet_add(&sheet, INK_PLAIN, "%s", figure_bytes(groups[i].bytes).text);
+        sheet_add(&sheet, INK_NOTE, "%s", buf_text(&bar));
+        sheet_add(&sheet, INK_PLAIN, "%" PRIu64, groups[i].data_files);
+        sheet_add(&sheet, INK_PLAIN, "%" PRIu64, groups[i].sorted_runs);
         buf_free(&bar);
     }
     if (partition->group_count > MOST_BUCKETS_SHOWN)
-        grid_add(&grid, INK_QUIET, "%zu more", partition->group_count - MOST_BUCKETS_SHOWN);
-    grid_end_row(&grid);
-    grid_print(&grid, page, LABEL_WIDTH);
+        sheet_add(&sheet, INK_QUIET, "%zu more", partition->group_count - MOST_BUCKETS_SHOWN);
+    sheet_end_row(&sheet);
+    sheet_print(&sheet, page, LABEL_WIDTH);
 }
 
 static void print_lake_table(struct page *page, const struct lake_table *lake)

@@ -1,21 +1,11 @@
 /* A checkup as JSON. What is not known is null. */
 #include <math.h>
 
-#include "base/json_text.h"
 #include "observe/check/checkup.h"
 #include "observe/flink/report.h"
+#include "observe/json.h"
 
-static json_t *number_if(bool is_known, uint64_t value)
-{
-    return is_known ? json_integer((json_int_t)value) : NULL;
-}
-
-static json_t *duration(int64_t ms)
-{
-    return number_if(ms != TIME_UNKNOWN && ms != TIME_NEVER, (uint64_t)ms);
-}
-
-/* jansson makes no value of what is not finite. */
+/* Unlike json_number_if, it gives a measure one type whatever its value. */
 static json_t *real_if(bool is_known, double value)
 {
     return is_known ? json_real(value) : NULL;
@@ -45,15 +35,15 @@ static json_t *advice_members(const struct table_facts *table)
     bool has_chunks = is_known && chunks_are_predicted(&advice->chunks);
     int32_t buckets = table->lake ? table->lake->layout.recommended_buckets : 0;
 
-    return json_pack("{s:o?, s:{s:o?, s:o?}, s:{s:o?, s:o?, s:o?, s:o?}}", "distribution_factor",
-                     is_known ? real_if(advice->chunks.has_factor, advice->chunks.factor) : NULL,
-                     "chunks", "count", has_chunks ? number_if(true, advice->chunks.count) : NULL,
-                     "largest", has_chunks ? number_if(true, advice->chunks.largest) : NULL,
-                     "recommended", "chunk_size",
-                     is_known ? json_integer(advice->tuned.settings.chunk_size) : NULL, "chunk_key",
-                     is_known ? json_of_text(advice->tuned.key) : NULL, "upper_bound",
-                     is_known ? json_real(advice->tuned.settings.upper_bound) : NULL, "buckets",
-                     buckets != 0 ? json_integer(buckets) : NULL);
+    return json_pack(
+        "{s:o?, s:{s:o?, s:o?}, s:{s:o?, s:o?, s:o?, s:o?}}", "distribution_factor",
+        is_known ? real_if(advice->chunks.has_factor, advice->chunks.factor) : NULL, "chunks",
+        "count", has_chunks ? json_count_if(true, advice->chunks.count) : NULL, "largest",
+        has_chunks ? json_count_if(true, advice->chunks.largest) : NULL, "recommended",
+        "chunk_size", is_known ? json_integer(advice->tuned.settings.chunk_size) : NULL,
+        "chunk_key", is_known ? json_of_text(advice->tuned.key) : NULL, "upper_bound",
+        is_known ? json_real(advice->tuned.settings.upper_bound) : NULL, "buckets",
+        buckets != 0 ? json_integer(buckets) : NULL);
 }
 
 static json_t *table_to_json(const struct table_facts *table, enum severity severity)
@@ -63,11 +53,12 @@ static json_t *table_to_json(const struct table_facts *table, enum severity seve
     json_t *json = json_pack(
         "{s:o, s:s, s:s, s:o?, s:o?, s:o?, s:o?, s:o?, s:o?}", "name", json_of_text(table->label),
         "state", plugin_state_name(severity), "phase", table->phase, "rows",
-        table->source ? number_if(true, table->source->rows) : NULL, "lake_bytes",
-        number_if(is_in_lake, stats->bytes), "data_files", number_if(is_in_lake, stats->data_files),
-        "delete_files", number_if(is_in_lake, stats->delete_files), "committed_at_ms",
-        number_if(stats->committed_at_ms > 0, (uint64_t)stats->committed_at_ms),
-        "binlog_loss_in_ms", duration(table->standing.loss_in_ms));
+        table->source ? json_count_if(true, table->source->rows) : NULL, "lake_bytes",
+        json_count_if(is_in_lake, stats->bytes), "data_files",
+        json_count_if(is_in_lake, stats->data_files), "delete_files",
+        json_count_if(is_in_lake, stats->delete_files), "committed_at_ms",
+        json_count_if(stats->committed_at_ms > 0, (uint64_t)stats->committed_at_ms),
+        "binlog_loss_in_ms", json_of_duration(table->standing.loss_in_ms));
 
     json_object_update_new(json, advice_members(table));
     return json;
@@ -79,17 +70,19 @@ static json_t *source_to_json(const struct source_facts *source)
 
     return json_pack("{s:o?, s:s, s:o?, s:I, s:I, s:o?, s:o?}", "version",
                      json_of_text(source->server.version_text), "retention_setting",
-                     source->retention_setting, "retention_ms", duration(source->retention_ms),
-                     "binlog_files", (json_int_t)source->file_count, "binlog_bytes",
+                     source->retention_setting, "retention_ms",
+                     json_of_duration(source->retention_ms), "binlog_files",
+                     (json_int_t)source->file_count, "binlog_bytes",
                      (json_int_t)source->binlog_bytes, "binlog_begins_at_ms",
-                     number_if(oldest_ms > 0, (uint64_t)oldest_ms), "write_bytes_per_second",
+                     json_count_if(oldest_ms > 0, (uint64_t)oldest_ms), "write_bytes_per_second",
                      real_if(source->write_bytes_per_second >= 0, source->write_bytes_per_second));
 }
 
 static json_t *engine_to_json(const struct facts *facts)
 {
     return json_pack("{s:b, s:s, s:o?}", "running", facts->engine->is_running, "condition",
-                     engine_condition_name(facts->condition), "lag_ms", duration(facts->lag_ms));
+                     engine_condition_name(facts->condition), "lag_ms",
+                     json_of_duration(facts->lag_ms));
 }
 
 json_t *checkup_to_json(const struct checkup *checkup)

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "base/json_text.h"
 #include "observe/figures.h"
+#include "observe/json.h"
 
 static double number_if(bool is_known, double value)
 {
@@ -56,13 +56,9 @@ void flink_list_figures(const struct facts *facts, flink_figure_taker *take, voi
 static void add_flink_figure(void *json, const struct flink_figure *figure)
 {
     char *key = xasprintf("%s%s", figure->name, figure->is_in_ms ? "_ms" : "");
-    double value = figure->value;
+    json_t *value = json_number_if(true, figure->value);
 
-    json_object_set_new(json, key,
-                        isnan(value) ? json_null()
-                        : value == floor(value) && fabs(value) < 0x1p53
-                            ? json_integer((json_int_t)value)
-                            : json_real(value));
+    json_object_set_new(json, key, value ? value : json_null());
     free(key);
 }
 
@@ -83,8 +79,7 @@ json_t *flink_to_json(const struct facts *facts)
         json_of_text(job->failure_count > 0 ? job->failures[0].cause : NULL), "position",
         json_of_text(line ? buf_text(&position) : NULL), "position_unknown_because",
         json_of_text(job->positions->unknown_because), "binlog_loss_in_ms",
-        loss_ms == TIME_UNKNOWN || loss_ms == TIME_NEVER ? NULL : json_integer(loss_ms),
-        "binlog_loss_is_estimate", needed->is_estimate);
+        json_of_duration(loss_ms), "binlog_loss_is_estimate", needed->is_estimate);
 
     flink_list_figures(facts, add_flink_figure, json);
     json_object_set_new(json, "running", json_boolean(job->condition == FLINK_RUNNING));

@@ -1,7 +1,7 @@
-/* observe/analyze/page.h - text with colours, bars and aligned columns, as far as standard output
+/* observe/page.h - text with colours, bars and aligned columns, as far as standard output
  * can show them. All text is made printable. */
-#ifndef CDCLAKE_OBSERVE_ANALYZE_PAGE_H
-#define CDCLAKE_OBSERVE_ANALYZE_PAGE_H
+#ifndef CDCLAKE_OBSERVE_PAGE_H
+#define CDCLAKE_OBSERVE_PAGE_H
 
 #include "base/buf.h"
 #include "observe/findings.h"
@@ -40,22 +40,22 @@ void page_append_bar(const struct page *page, double share, size_t width, struct
 void page_append_sparks(const struct page *page, const uint64_t *values, size_t count,
                         struct buf *out);
 
-/* Starts with a letter for each column: l to align it left, r to the right. */
-struct grid {
+/* Cells in aligned columns. Starts with a letter for each column: l for left, r for right. */
+struct sheet {
     const char *alignment;
-    struct grid_cell {
+    struct sheet_cell {
         char *text;
         enum ink ink;
     } * cells;
     size_t count;
 };
 
-void grid_add(struct grid *grid, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
+void sheet_add(struct sheet *sheet, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Titles, parted by |. */
-void grid_add_titles(struct grid *grid, const char *titles);
+void sheet_add_titles(struct sheet *sheet, const char *titles);
 /* Fills the rest of the row with empty cells. */
-void grid_end_row(struct grid *grid);
-/* Also frees the grid. */
-void grid_print(struct grid *grid, struct page *page, size_t indent);
+void sheet_end_row(struct sheet *sheet);
+/* Also frees the sheet. */
+void sheet_print(struct sheet *sheet, struct page *page, size_t indent);
 
 #endif

@@ -1,6 +1,6 @@
-/* observe/report.h - facts about a pipeline's tables, and findings, as text or as JSON. */
-#ifndef CDCLAKE_OBSERVE_REPORT_H
-#define CDCLAKE_OBSERVE_REPORT_H
+/* observe/report/report.h - facts about a pipeline's tables, and findings, as text or as JSON. */
+#ifndef CDCLAKE_OBSERVE_REPORT_REPORT_H
+#define CDCLAKE_OBSERVE_REPORT_REPORT_H
 
 #include "observe/facts.h"
 #include "observe/findings.h"

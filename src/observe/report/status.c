@@ -1,7 +1,7 @@
 /* `cdclake status`. */
 #include "base/alloc.h"
-#include "observe/collect.h"
 #include "observe/observer.h"
+#include "observe/report/commands.h"
 #include "observe/rules.h"
 
 static void describe_engine(const struct facts *facts, struct report *report)
@@ -47,23 +47,18 @@ static bool add_tables(const struct facts *facts, struct report *report, struct 
     return true;
 }
 
-bool collect_status(const struct pipeline *pipeline, const char *path, struct report *report,
-                    struct error *err)
+bool report_status(const struct pipeline *pipeline, const char *path, struct report *report,
+                   struct error *err)
 {
     struct tool_options subject = {.pipeline = *pipeline,
                                    .pipeline_path = path,
                                    .has_lake = true,
                                    .has_engine = true,
                                    .catalogs = {.items = {pipeline->sink}, .count = 1}};
-    struct observer *observer = observer_start(&(struct observer_options){
+    struct facts *facts = observe_once(&(struct observer_options){
         .subject = &subject, .parts = ALL_PARTS, .skips_inspection = true});
-
-    observer_wait(observer, ALL_PARTS, TIME_NEVER);
-
-    struct facts *facts = observer_look(observer);
     bool ok = add_tables(facts, report, err);
 
-    observer_stop(observer);
     describe_engine(facts, report);
     report_add_assessment(report, facts);
     facts_free(facts);

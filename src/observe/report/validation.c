@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/json_text.h"
 #include "engine/plan/plan.h"
-#include "observe/collect.h"
+#include "observe/report/commands.h"
 
 /* Only a dump tells whether the user has REPLICATION SLAVE. Its random server id leaves a running
  * engine's connection alone. */
@@ -99,8 +99,8 @@ static void add_findings(struct report *report, const char *id, enum severity se
         report_add_finding(report, id, severity, NULL, "%s", texts->items[i]);
 }
 
-bool collect_validation(const struct pipeline *pipeline, const char *path, enum adoption_way adopt,
-                        struct report *report, struct error *err)
+bool report_validation(const struct pipeline *pipeline, const char *path, enum adoption_way adopt,
+                       struct report *report, struct error *err)
 {
     struct plan plan = {0};
     bool ok =

@@ -1,8 +1,8 @@
 /* The report of `cdclake compact`. */
 #include "base/alloc.h"
-#include "base/json_text.h"
 #include "base/units.h"
-#include "observe/collect.h"
+#include "observe/json.h"
+#include "observe/report/commands.h"
 
 static void append_stats(struct buf *out, const struct sink_stats *stats)
 {
@@ -26,7 +26,6 @@ static json_t *stats_to_json(const struct sink_stats *stats)
 
 static json_t *add_table(struct report *report, const struct compacted_table *table, bool dry_run)
 {
-    json_t *tasks = json_array();
     struct buf line = {0};
 
     buf_printf(&line, "%s: ", table->label);
@@ -34,11 +33,9 @@ static json_t *add_table(struct report *report, const struct compacted_table *ta
     if (table->tasks.count == 0 && !table->failure)
         buf_append_text(&line, "; nothing to do");
     strings_adopt(&report->headlines, buf_take_text(&line));
-    for (size_t i = 0; i < table->tasks.count; i++) {
-        json_array_append_new(tasks, json_of_text(table->tasks.items[i]));
+    for (size_t i = 0; i < table->tasks.count; i++)
         strings_adopt(&report->headlines,
                       xasprintf("  %s %s", dry_run ? "would" : "done:", table->tasks.items[i]));
-    }
     if (!dry_run && table->tasks.count > 0) {
         buf_append_text(&line, "  now ");
         append_stats(&line, &table->after);
@@ -47,12 +44,12 @@ static json_t *add_table(struct report *report, const struct compacted_table *ta
     if (table->failure)
         report_add_finding(report, "not-compacted", SEVERITY_CRITICAL, table->label, "%s",
                            table->failure);
-    return json_pack("{s:o, s:o, s:o, s:o}", "name", json_of_text(table->label), "tasks", tasks,
-                     "before", stats_to_json(&table->before), "after",
+    return json_pack("{s:o, s:o, s:o, s:o}", "name", json_of_text(table->label), "tasks",
+                     json_of_texts(&table->tasks), "before", stats_to_json(&table->before), "after",
                      stats_to_json(&table->after));
 }
 
-void collect_compaction(const struct compaction *compaction, bool dry_run, struct report *report)
+void report_compaction(const struct compaction *compaction, bool dry_run, struct report *report)
 {
     json_t *tables = json_array();
 

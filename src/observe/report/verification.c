@@ -1,9 +1,9 @@
-#include "observe/verification.h"
-
+/* The report of `cdclake verify`. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "base/json_text.h"
+#include "observe/json.h"
+#include "observe/report/commands.h"
 
 /* For each verdict. The JSON form has all that are listed. */
 #define PRINTED_KEYS 10
@@ -84,15 +84,12 @@ static void add_findings(struct report *report, const struct verified_table *tab
 static json_t *difference_to_json(const struct difference *difference)
 {
     json_t *key = json_object();
-    json_t *columns = json_array();
 
     for (size_t i = 0; i < difference->key.keys.count; i++)
         json_object_set_new(key, difference->key.keys.items[i],
                             json_of_text(difference->key.values.items[i]));
-    for (size_t i = 0; i < difference->columns.count; i++)
-        json_array_append_new(columns, json_of_text(difference->columns.items[i]));
     return json_pack("{s:s, s:o, s:o}", "kind", verdict_name(difference->verdict), "key", key,
-                     "columns", columns);
+                     "columns", json_of_texts(&difference->columns));
 }
 
 static json_t *differences_to_json(const struct differences *differences)
@@ -127,7 +124,7 @@ static json_t *add_table(struct report *report, const struct verified_table *tab
                      was_repaired ? differences_to_json(&table->before_repair) : NULL);
 }
 
-void collect_verification(const struct verification *verification, struct report *report)
+void report_verification(const struct verification *verification, struct report *report)
 {
     json_t *tables = json_array();
 

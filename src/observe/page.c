@@ -1,4 +1,4 @@
-#include "observe/analyze/page.h"
+#include "observe/page.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -167,46 +167,46 @@ void page_append_sparks(const struct page *page, const uint64_t *values, size_t 
     }
 }
 
-void grid_add(struct grid *grid, enum ink ink, const char *format, ...)
+void sheet_add(struct sheet *sheet, enum ink ink, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    *ARRAY_PUSH(grid->cells, grid->count) =
-        (struct grid_cell){format_printable(format, arguments), ink};
+    *ARRAY_PUSH(sheet->cells, sheet->count) =
+        (struct sheet_cell){format_printable(format, arguments), ink};
     va_end(arguments);
 }
 
-void grid_add_titles(struct grid *grid, const char *titles)
+void sheet_add_titles(struct sheet *sheet, const char *titles)
 {
     for (size_t len; *titles; titles += len + (titles[len] == '|')) {
         len = strcspn(titles, "|");
-        grid_add(grid, INK_QUIET, "%.*s", (int)len, titles);
+        sheet_add(sheet, INK_QUIET, "%.*s", (int)len, titles);
     }
-    grid_end_row(grid);
+    sheet_end_row(sheet);
 }
 
-void grid_end_row(struct grid *grid)
+void sheet_end_row(struct sheet *sheet)
 {
-    while (grid->count % strlen(grid->alignment) != 0)
-        grid_add(grid, INK_PLAIN, "%s", "");
+    while (sheet->count % strlen(sheet->alignment) != 0)
+        sheet_add(sheet, INK_PLAIN, "%s", "");
 }
 
-void grid_print(struct grid *grid, struct page *page, size_t indent)
+void sheet_print(struct sheet *sheet, struct page *page, size_t indent)
 {
-    size_t columns = strlen(grid->alignment);
+    size_t columns = strlen(sheet->alignment);
     size_t *widths = xcalloc(columns, sizeof *widths);
     size_t start = indent;
 
-    for (size_t i = 0; i < grid->count; i++)
+    for (size_t i = 0; i < sheet->count; i++)
         widths[i % columns] =
-            MAX(widths[i % columns], utf8_screen_width(span_of_text(grid->cells[i].text)));
-    for (size_t i = 0; i < grid->count; i++) {
-        const struct grid_cell *cell = &grid->cells[i];
+            MAX(widths[i % columns], utf8_screen_width(span_of_text(sheet->cells[i].text)));
+    for (size_t i = 0; i < sheet->count; i++) {
+        const struct sheet_cell *cell = &sheet->cells[i];
         size_t column = i % columns;
         size_t spare = widths[column] - utf8_screen_width(span_of_text(cell->text));
 
-        move_to(page, start + (grid->alignment[column] == 'r' ? spare : 0));
+        move_to(page, start + (sheet->alignment[column] == 'r' ? spare : 0));
         write_inked(page, cell->ink, cell->text);
         start += widths[column] + (widths[column] > 0 ? 2 : 0);
         if (column + 1 == columns) {
@@ -216,6 +216,6 @@ void grid_print(struct grid *grid, struct page *page, size_t indent)
         free(cell->text);
     }
     free(widths);
-    free(grid->cells);
-    *grid = (struct grid){0};
+    free(sheet->cells);
+    *sheet = (struct sheet){0};
 }

@@ -1,4 +1,4 @@
-#include "observe/report.h"
+#include "observe/report/report.h"
 
 #include <stdarg.h>
 #include <stdio.h>
