@@ -77,6 +77,11 @@ const char *engine_condition_name(enum engine_condition condition)
     return names[condition];
 }
 
+const char *sink_type_name(enum sink_type type)
+{
+    return type == SINK_PAIMON ? "paimon" : "iceberg";
+}
+
 const char *shadow_tool_name(enum shadow_tool tool)
 {
     return tool == TOOL_PT_OSC   ? "pt-online-schema-change"

@@ -289,6 +289,8 @@ int64_t table_last_change_ms(const struct table_facts *table);
 const char *part_name(enum part_id part);
 /* "never ran", "down", "streaming" and so on. */
 const char *engine_condition_name(enum engine_condition condition);
+/* "iceberg" or "paimon". */
+const char *sink_type_name(enum sink_type type);
 /* "pt-online-schema-change", "gh-ost" or "an unknown tool". */
 const char *shadow_tool_name(enum shadow_tool tool);
 

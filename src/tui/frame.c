@@ -23,8 +23,7 @@ static void write_subject(const struct facts *facts, struct area *line)
                         : INK_LABEL,
                     "%s:%d ", server->hostname, (int)server->port);
     if (facts->parts[PART_ENGINE].is_wanted)
-        line_printf(line, INK_LABEL, "→ %s",
-                    pipeline->sink.type == SINK_PAIMON ? "paimon" : "iceberg");
+        line_printf(line, INK_LABEL, "→ %s", sink_type_name(pipeline->sink.type));
     else if (facts->parts[PART_LAKE].is_wanted && facts->lake_argument)
         line_write(line, INK_LABEL, facts->lake_argument);
 }

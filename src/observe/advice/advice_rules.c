@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "config/table_pattern.h"
 #include "mysql/connection.h"
+#include "observe/job/keys.h"
 #include "observe/review/review.h"
 
 #define ADVICE PART_BIT(PART_ADVICE)

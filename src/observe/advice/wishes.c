@@ -8,9 +8,9 @@
 #include "config/table_pattern.h"
 #include "config/text.h"
 #include "observe/advice/written.h"
+#include "observe/job/keys.h"
 
 #define DEFAULT_GROWTH 2.0
-#define BOUND_KEY "source.chunk-key.even-distribution.factor."
 
 /* Leaves *number alone if the file lacks the key. */
 static bool read_number(const struct settings *written, const char *key, double min, double max,
@@ -53,12 +53,12 @@ static bool read_tuning(const struct settings *written, struct wishes *wishes, s
     double poll_ms = FLINK_POLL_MS;
 
     *configured = (struct split_settings){
-        written_integer(written, "source.scan.incremental.snapshot.chunk.size", FLINK_CHUNK_SIZE),
-        FLINK_UPPER_BOUND, FLINK_LOWER_BOUND};
-    if (!read_number(written, BOUND_KEY "upper-bound", 1, INFINITY, &configured->upper_bound,
+        written_integer(written, "source." CHUNK_SIZE_KEY, FLINK_CHUNK_SIZE), FLINK_UPPER_BOUND,
+        FLINK_LOWER_BOUND};
+    if (!read_number(written, "source." UPPER_BOUND_KEY, 1, INFINITY, &configured->upper_bound,
                      err) ||
-        !read_number(written, BOUND_KEY "lower-bound", 0, 1, &configured->lower_bound, err) ||
-        !read_number(written, "source.debezium.poll.interval.ms", 1, INT32_MAX, &poll_ms, err))
+        !read_number(written, "source." LOWER_BOUND_KEY, 0, 1, &configured->lower_bound, err) ||
+        !read_number(written, "source." POLL_INTERVAL_KEY, 1, INT32_MAX, &poll_ms, err))
         return false;
     wishes->poll_interval_ms = (int64_t)poll_ms;
     wishes->keeps_json_spacing = written_says(written, "source.use.legacy.json.format", "false");

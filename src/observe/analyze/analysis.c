@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "mysql/definition.h"
-#include "observe/analyze/job.h"
+#include "observe/job/settings.h"
 #include "observe/observer.h"
 #include "observe/review/review.h"
 
@@ -33,11 +33,6 @@ static const char help[] =
     "  --budget DURATION        the time for probing; past it, figures are rough (6s)\n"
     "  --exact                  count instead of estimating; this scans every table\n";
 
-const char *analysis_format_name(enum sink_type type)
-{
-    return type == SINK_PAIMON ? "paimon" : "iceberg";
-}
-
 static bool set_output(void *own, const char *value, struct error *err)
 {
     struct analysis_options *options = own;
@@ -55,7 +50,7 @@ static bool set_sink(void *own, const char *value, struct error *err)
 
     options->has_sink_type = true;
     options->sink_type = strcasecmp(value, "paimon") == 0 ? SINK_PAIMON : SINK_ICEBERG;
-    return strcasecmp(value, analysis_format_name(options->sink_type)) == 0 ||
+    return strcasecmp(value, sink_type_name(options->sink_type)) == 0 ||
            error_set(err, ERROR_CONFIG, "--sink takes iceberg or paimon");
 }
 

@@ -36,8 +36,6 @@ MUST_CHECK bool analysis_run(struct analysis *analysis, struct error *err);
 void analysis_free(struct analysis *analysis);
 
 enum severity analysis_severity(const struct analysis *analysis, const struct table_facts *table);
-/* "iceberg" or "paimon". */
-const char *analysis_format_name(enum sink_type type);
 
 void analysis_append_text(const struct analysis *analysis, struct buf *out);
 void analysis_append_json(const struct analysis *analysis, struct buf *out);

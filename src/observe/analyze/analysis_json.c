@@ -137,7 +137,7 @@ static json_t *lake_to_json(const struct lake_table *lake)
     bool is_paimon = lake->is_inspected && lake->format == SINK_PAIMON;
     json_t *json = json_object();
 
-    put(json, "format", json_string(analysis_format_name(lake->format)));
+    put(json, "format", json_string(sink_type_name(lake->format)));
     put(json, "location", json_of_text(lake->location));
     put(json, "unknown_because", json_of_text(lake->unknown_because));
     if (!lake->is_inspected)

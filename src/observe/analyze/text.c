@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "observe/analyze/job.h"
 #include "observe/flink/report.h"
+#include "observe/job/settings.h"
 #include "observe/review/review.h"
 
 #define MOST_LINES 40
@@ -99,7 +99,7 @@ static void add_lake_cells(struct sheet *sheet, const struct lake_table *lake)
 {
     const struct lake_layout *layout = &lake->layout;
 
-    sheet_add(sheet, INK_PLAIN, "%s", analysis_format_name(lake->format));
+    sheet_add(sheet, INK_PLAIN, "%s", sink_type_name(lake->format));
     if (!lake->is_inspected)
         return;
     sheet_add(sheet, INK_PLAIN, "%s", figure_bytes(layout->total.bytes).text);

@@ -253,8 +253,8 @@ static void print_lake_table(struct page *page, const struct lake_table *lake)
     struct buf text = {0};
 
     buf_printf(&text, "%s, %s; data files: %" PRIu64 " (%" PRIu64 " small); partitions: %zu",
-               analysis_format_name(lake->format), figure_bytes(total->bytes).text,
-               total->data_files, total->small_files, layout->partition_count);
+               sink_type_name(lake->format), figure_bytes(total->bytes).text, total->data_files,
+               total->small_files, layout->partition_count);
     if (has_buckets)
         buf_printf(&text, "; buckets: %s, the largest %s, skew %.1fx; not yet compacted: %s",
                    figure_buckets(lake->inspection.bucket_count).text,

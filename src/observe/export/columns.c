@@ -1,7 +1,7 @@
 /* What Flink CDC 3.6 makes of each type in the binlog, and how to get our value back from that. */
 #include "base/alloc.h"
-#include "observe/analyze/job_sql.h"
 #include "observe/export/model.h"
+#include "observe/job/sql.h"
 
 #define REPAIR "if you come back, `cdclake verify --repair` mends such rows"
 #define TO_UTF8 "convert the column to utf8mb4"

@@ -3,8 +3,8 @@
 #include "expr/function.h"
 #include "expr/tree.h"
 #include "expr/type_name.h"
-#include "observe/analyze/job_sql.h"
 #include "observe/export/model.h"
+#include "observe/job/sql.h"
 
 #define USE_YAML "export with --format yaml, or make the pipeline a Flink SQL script"
 

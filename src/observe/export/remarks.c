@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "observe/analyze/job.h"
 #include "observe/export/model.h"
+#include "observe/job/settings.h"
 
 #define LINE_WIDTH 92
 

@@ -1,11 +1,10 @@
 /* The exported job as a Flink SQL script. It creates no lake database, so a catalog that points
  * elsewhere fails instead of starting empty tables. */
+#include "observe/job/sql.h"
 #include "base/alloc.h"
 #include "config/table_pattern.h"
-#include "observe/advice/advice_rules.h"
-#include "observe/analyze/job.h"
-#include "observe/analyze/job_sql.h"
 #include "observe/export/model.h"
+#include "observe/job/settings.h"
 
 /* Each source reads the whole binlog, so like shards share one. */
 static bool can_share_source(const struct export_table *a, const struct export_table *b)

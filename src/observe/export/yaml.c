@@ -1,12 +1,14 @@
 /* The exported job as a Flink CDC pipeline. Flink refuses keys that it does not know, and reads
  * patterns more strictly, so nothing is copied: each table is named, with its route and transform.
  */
+#include "observe/job/yaml.h"
 #include "base/alloc.h"
 #include "config/options.h"
 #include "config/table_pattern.h"
 #include "config/text.h"
-#include "observe/analyze/job.h"
 #include "observe/export/model.h"
+#include "observe/facts.h"
+#include "observe/job/settings.h"
 
 /* Frees the settings. */
 static void append_pairs(struct buf *out, const char *indent, const char *prefix,
@@ -90,7 +92,7 @@ static void append_sink(struct buf *out, const struct handover *job)
     struct properties catalog = {0};
 
     export_add_catalog_settings(job, &catalog);
-    buf_printf(out, "\nsink:\n  type: %s\n", analysis_format_name(job->pipeline->sink.type));
+    buf_printf(out, "\nsink:\n  type: %s\n", sink_type_name(job->pipeline->sink.type));
     append_pairs(out, "  ", CATALOG_PROPERTY_PREFIX, &catalog);
     append_as_written(out, job, "sink.", "include.schema.changes");
     append_as_written(out, job, "sink.", "exclude.schema.changes");

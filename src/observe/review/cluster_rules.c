@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "config/options.h"
-#include "observe/advice/advice_rules.h"
 #include "observe/advice/written.h"
+#include "observe/job/keys.h"
 #include "observe/review/review.h"
 
 #define DAY_MS 86400000

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "config/options.h"
 #include "observe/advice/written.h"
+#include "observe/job/sql.h"
 #include "observe/review/flink_keys.h"
 
 /* What a file's own text tells of the program that it is meant for. */
@@ -124,10 +125,11 @@ void review_append_setting(const struct facts *facts, struct buf *out, const cha
     bool needs_quotes = is_script || strpbrk(value, "'#*[]{},");
 
     buf_printf(out, is_script ? "'%s' = " : "%s: ", key);
-    buf_append_text(out, needs_quotes ? "'" : "");
-    for (const char *at = value; *at; at++)
-        buf_append(out, *at == '\'' ? "''" : at, *at == '\'' ? 2 : 1);
-    buf_append_text(out, needs_quotes ? "'" : "");
+    /* YAML's single quotes are SQL's. */
+    if (needs_quotes)
+        job_sql_append_text(out, value);
+    else
+        buf_append_text(out, value);
 }
 
 char *review_source_fix(const struct facts *facts, const struct flow *flow, const char *key,

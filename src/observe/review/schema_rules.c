@@ -1,8 +1,8 @@
 /* What pt-online-schema-change and gh-ost would do to the job. */
 #include "base/alloc.h"
 #include "engine/evolve/shadow_names.h"
-#include "observe/advice/advice_rules.h"
 #include "observe/advice/written.h"
+#include "observe/job/keys.h"
 #include "observe/review/flink_patterns.h"
 #include "observe/review/review.h"
 

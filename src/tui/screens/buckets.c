@@ -12,7 +12,7 @@ enum {
 
 static struct reading read_format(const struct grid_row *row)
 {
-    return TEXT(paimon_of(row) ? "paimon" : iceberg_of(row) ? "iceberg" : NULL, INK_LABEL);
+    return TEXT(group_of(row) ? sink_type_name(table_of(row)->lake->format) : NULL, INK_LABEL);
 }
 
 static struct reading read_size(const struct grid_row *row)

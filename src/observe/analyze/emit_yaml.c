@@ -1,59 +1,11 @@
 /* The recommended job as a pipeline file: the user's own, if there is one, with the advice laid
  * over it. */
-#include <ctype.h>
-#include <strings.h>
-
 #include "base/alloc.h"
-#include "base/json_text.h"
 #include "config/options.h"
 #include "config/table_pattern.h"
 #include "config/text.h"
-#include "observe/advice/advice_rules.h"
-#include "observe/analyze/job.h"
-
-static bool is_plain(const char *text)
-{
-    static const char *const words[] = {"null", "yes", "no", "on", "off", "y", "n"};
-
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0)
-            return false;
-    }
-    for (const char *at = text; *at; at++) {
-        if (!isalnum((uint8_t)*at) && !strchr("_./-", *at))
-            return false;
-    }
-    return *text && (text[0] != '0' || !text[1]) && (text[0] != '-' || isdigit((uint8_t)text[1]));
-}
-
-/* JSON's strings are YAML's too, and can spell any character. */
-static void append_scalar(struct buf *out, const char *text)
-{
-    bool is_simple = !strchr(text, '\'');
-
-    for (const char *at = text; *at; at++)
-        is_simple &= *at >= ' ' && *at <= '~';
-    if (is_simple) {
-        buf_printf(out, is_plain(text) ? "%s" : "'%s'", text);
-        return;
-    }
-
-    json_t *json = json_of_text(text);
-    char *quoted = json_dumps(json, JSON_ENCODE_ANY);
-
-    buf_append_text(out, quoted);
-    free(quoted);
-    json_decref(json);
-}
-
-void job_yaml_append_pair(struct buf *out, const char *indent, const char *key, const char *value)
-{
-    buf_append_text(out, indent);
-    append_scalar(out, key);
-    buf_append_text(out, ": ");
-    append_scalar(out, value);
-    buf_append_byte(out, '\n');
-}
+#include "observe/analyze/emit.h"
+#include "observe/job/yaml.h"
 
 /* One section's keys: ours come as plain text, and the file's as they were written. */
 struct section {
@@ -73,19 +25,6 @@ static void append_ours(struct buf *out, const char *key, const char *value)
     }
     job_yaml_append_pair(out, "  ", key, buf_text(&escaped));
     buf_free(&escaped);
-}
-
-void job_yaml_append_as_written(struct buf *out, const char *indent, const char *key,
-                                const struct setting *setting)
-{
-    buf_append_text(out, indent);
-    append_scalar(out, key);
-    buf_append_text(out, setting->shape == SETTING_LIST ? ": [" : ": ");
-    for (size_t i = 0; i < setting->values.count; i++) {
-        buf_append_text(out, i > 0 ? ", " : "");
-        append_scalar(out, setting->values.items[i]);
-    }
-    buf_append_text(out, setting->shape == SETTING_LIST ? "]\n" : "\n");
 }
 
 static void append_theirs(struct buf *out, const char *key, const struct setting *setting)
@@ -238,7 +177,7 @@ static void append_source(struct buf *out, const struct analysis *analysis)
     const struct server_config *server = &analysis->subject.pipeline.source.server;
     struct section source = {.name = "source"};
     const char *zone = analysis->facts->advice->time_zone;
-    char *password = job_password(analysis);
+    char *password = emit_password(analysis);
 
     properties_set(&source.filling, "type", "mysql");
     job_add_connection(server, analysis->facts->advice, password, &source.replacing);
@@ -305,14 +244,14 @@ static void append_sink(struct buf *out, const struct analysis *analysis)
 {
     enum sink_type type = analysis->subject.pipeline.sink.type;
     struct section sink = {.name = "sink"};
-    char *warehouse = job_warehouse(analysis);
+    char *warehouse = emit_warehouse(analysis);
     bool is_ours = !analysis->subject.pipeline_path || analysis->subject.has_engine;
     bool is_new = true;
 
     for (size_t i = 0; i < analysis->facts->table_count; i++)
         is_new &= !analysis->facts->tables[i].lake;
     if (is_ours) {
-        properties_set(&sink.filling, "type", analysis_format_name(type));
+        properties_set(&sink.filling, "type", sink_type_name(type));
         if (type == SINK_PAIMON)
             properties_set(&sink.filling, "catalog.properties.metastore", "filesystem");
         else if (!is_written(analysis, "sink.catalog.properties.catalog-impl"))
@@ -330,7 +269,7 @@ static void append_sink(struct buf *out, const struct analysis *analysis)
 static void append_records(struct buf *out, const struct setting *list)
 {
     buf_append_byte(out, '\n');
-    append_scalar(out, list->key);
+    job_yaml_append_scalar(out, list->key);
     buf_append_text(out, ":\n");
     for (const struct settings *record = list->records; record < list->records + list->record_count;
          record++) {
@@ -356,7 +295,7 @@ void analysis_append_yaml(const struct analysis *analysis, struct buf *out)
                        "fill in the password");
     job_append_comment(out, "#", "(envsubst does), and pass -D%s=%s.", CHECKPOINT_KEY,
                        flink.values.items[0]);
-    job_append_caveats(analysis, "#", out);
+    emit_append_caveats(analysis, "#", out);
     append_source(out, analysis);
     append_sink(out, analysis);
     properties_set(&pipeline.filling, "parallelism", parallelism);

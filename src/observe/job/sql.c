@@ -1,7 +1,8 @@
-#include "observe/analyze/job_sql.h"
+#include "observe/job/sql.h"
 
 #include "base/alloc.h"
-#include "observe/analyze/job.h"
+#include "observe/facts.h"
+#include "observe/job/settings.h"
 
 #define CATALOG "lake"
 
@@ -95,7 +96,7 @@ void job_sql_append_catalog(struct buf *out, const struct sink_config *sink,
     /* Flink takes a kind of catalog or its class, but not both. */
     bool has_class = properties_get(written, "catalog-impl") != NULL;
 
-    properties_set(&options, "type", analysis_format_name(sink->type));
+    properties_set(&options, "type", sink_type_name(sink->type));
     if (sink->type == SINK_ICEBERG && sink->catalog_type == CATALOG_HADOOP && !has_class)
         properties_set(&options, "catalog-type", "hadoop");
     for (size_t i = 0; i < written->keys.count; i++) {

@@ -1,6 +1,6 @@
-/* observe/analyze/job_sql.h - the statements that every Flink SQL job of ours has. */
-#ifndef CDCLAKE_OBSERVE_ANALYZE_JOB_SQL_H
-#define CDCLAKE_OBSERVE_ANALYZE_JOB_SQL_H
+/* observe/job/sql.h - the statements that every Flink SQL job of ours has. */
+#ifndef CDCLAKE_OBSERVE_JOB_SQL_H
+#define CDCLAKE_OBSERVE_JOB_SQL_H
 
 #include "config/sql/restoring.h"
 #include "observe/advice/advice.h"

@@ -1,16 +1,14 @@
-#include "observe/analyze/job.h"
+#include "observe/job/settings.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "config/options.h"
 #include "config/table_pattern.h"
 #include "config/text.h"
-#include "observe/advice/advice_rules.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 /* Rows in one fetch and in one batch; Debezium's queue holds several batches. */
@@ -35,8 +33,7 @@ const char *job_obstacle(const struct table_advice *table)
     return table->tuned.key ? NULL : "no column is fit to be its chunk key";
 }
 
-/* The name in "${NAME}" or "${env:NAME}", or NULL. The caller frees it. */
-static char *sole_variable(const struct setting *setting)
+char *job_sole_variable(const struct setting *setting)
 {
     const char *text = setting->values.count == 1 ? setting->values.items[0] : "";
     const char *name =
@@ -44,22 +41,6 @@ static char *sole_variable(const struct setting *setting)
     size_t len = name ? strspn(name, NAME_LETTERS) : 0;
 
     return len > 0 && strcmp(name + len, "}") == 0 ? xstrndup(name, len) : NULL;
-}
-
-char *job_password(const struct analysis *analysis)
-{
-    const struct settings *written = &analysis->subject.pipeline.written;
-    char *name = NULL;
-
-    for (size_t i = 0; !name && i < written->count; i++) {
-        if (strcmp(written->items[i].key, "source.password") == 0)
-            name = sole_variable(&written->items[i]);
-    }
-
-    char *text = xasprintf("${%s}", name ? name : "MYSQL_PWD");
-
-    free(name);
-    return text;
 }
 
 static bool hints_at_secret(const char *text)
@@ -82,7 +63,7 @@ bool job_is_secret(const struct setting *setting)
     bool is_property = option && option->type == OPTION_TABLE_PROPERTY;
     bool is_secret = ((is_unread || is_property) && hints_at_secret(setting->key)) ||
                      (is_unread && strcasestr(setting->key, "key"));
-    char *variable = sole_variable(setting);
+    char *variable = job_sole_variable(setting);
 
     for (size_t i = 0; i < setting->values.count; i++) {
         const char *value = setting->values.items[i];
@@ -94,17 +75,6 @@ bool job_is_secret(const struct setting *setting)
     is_secret &= !variable;
     free(variable);
     return is_secret;
-}
-
-char *job_warehouse(const struct analysis *analysis)
-{
-    const struct catalog_list *catalogs = &analysis->subject.catalogs;
-    char *here = getcwd(NULL, 0);
-    char *path = catalogs->count > 0 ? xstrdup(catalogs->items[0].warehouse)
-                                     : xasprintf("%s/lake", here ? here : "");
-
-    free(here);
-    return path;
 }
 
 void job_add_connection(const struct server_config *server, const struct advice *advice,
@@ -229,27 +199,4 @@ void job_append_comment(struct buf *out, const char *mark, const char *format, .
     }
     utf8_append_printable(out, span_of_text(text));
     buf_append_byte(out, '\n');
-}
-
-void job_append_caveats(const struct analysis *analysis, const char *mark, struct buf *out)
-{
-    const struct advice *advice = analysis->facts->advice;
-
-    if (transforms_are_sql(&analysis->subject.pipeline.transforms))
-        job_append_comment(out, mark,
-                           "The script's columns, SELECTs and lake tables are NOT carried over.");
-    if (!advice->time_zone)
-        job_append_comment(out, mark,
-                           "Set server-time-zone to the server's, such as Europe/Paris.");
-    for (const struct table_advice *table = advice->tables;
-         table < advice->tables + advice->table_count; table++) {
-        if (job_obstacle(table))
-            job_append_comment(out, mark, "%s is left out: %s", table->label, job_obstacle(table));
-        else if (table->index_to_add)
-            job_append_comment(out, mark, "%s needs this for even chunks: %s", table->label,
-                               table->index_to_add);
-        else if (!table->has_primary_key && analysis->options.output == OUTPUT_YAML)
-            job_append_comment(out, mark, "For Flink CDC, %s needs a transform with primary-keys.",
-                               table->label);
-    }
 }

@@ -4,8 +4,8 @@
 #include "config/table_pattern.h"
 #include "config/text.h"
 #include "mysql/column_type.h"
-#include "observe/analyze/job.h"
-#include "observe/analyze/job_sql.h"
+#include "observe/analyze/emit.h"
+#include "observe/job/sql.h"
 
 /* Copies the file's keys that start with the prefix, without the first `dropped` letters. */
 static void add_written(const struct analysis *analysis, const char *prefix, size_t dropped,
@@ -30,7 +30,7 @@ static void append_catalog(struct buf *out, const struct analysis *analysis)
 {
     const char *prefix = "sink.catalog.properties.";
     struct properties written = {0};
-    char *warehouse = job_warehouse(analysis);
+    char *warehouse = emit_warehouse(analysis);
 
     add_written(analysis, prefix, strlen(prefix), &written, out);
     job_sql_append_catalog(
@@ -86,7 +86,7 @@ static void append_source(struct buf *out, const struct analysis *analysis,
     const struct source_config *source = &analysis->subject.pipeline.source;
     const struct advice *advice = analysis->facts->advice;
     struct properties options = {0};
-    char *password = job_password(analysis);
+    char *password = emit_password(analysis);
 
     properties_set(&options, "connector", "mysql-cdc");
     job_add_connection(&source->server, advice, password, &options);
@@ -190,7 +190,7 @@ void analysis_append_flink_sql(const struct analysis *analysis, struct buf *out)
     job_append_comment(out, "--",
                        "Written by cdclake-analyze. Fill in the password (envsubst does), "
                        "and run it with sql-client.sh -f.");
-    job_append_caveats(analysis, "--", out);
+    emit_append_caveats(analysis, "--", out);
     for (size_t i = 0; i < written->count; i++) {
         if (written->items[i].shape == SETTING_RECORDS)
             job_append_comment(out, "--", "The file's %s is NOT carried over.",

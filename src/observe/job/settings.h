@@ -1,17 +1,14 @@
-/* observe/analyze/job.h - the settings of the recommended job, whatever its syntax. None of them
- * holds a secret. */
-#ifndef CDCLAKE_OBSERVE_ANALYZE_JOB_H
-#define CDCLAKE_OBSERVE_ANALYZE_JOB_H
+/* observe/job/settings.h - what the jobs that we write for Flink have in either syntax.
+ *
+ * None of the settings holds a secret. */
+#ifndef CDCLAKE_OBSERVE_JOB_SETTINGS_H
+#define CDCLAKE_OBSERVE_JOB_SETTINGS_H
 
-#include "observe/advice/advice_rules.h"
-#include "observe/analyze/analysis.h"
+#include "observe/advice/advice.h"
+#include "observe/job/keys.h"
 
 /* Why a job must leave the table out, or NULL. */
 const char *job_obstacle(const struct table_advice *table);
-/* "${NAME}", which both cdclake and envsubst fill in. The caller frees it. */
-char *job_password(const struct analysis *analysis);
-/* The warehouse that was named, or a folder here. The caller frees it. */
-char *job_warehouse(const struct analysis *analysis);
 
 /* The host, the account and TLS. */
 void job_add_connection(const struct server_config *server, const struct advice *advice,
@@ -30,17 +27,12 @@ void job_add_catalog_places(const struct sink_config *sink, const char *warehous
 void job_add_buckets(const char *prefix, int32_t buckets, uint64_t dynamic_rows,
                      struct properties *settings);
 
+/* The name in "${NAME}" or "${env:NAME}", or NULL. The caller frees it. */
+char *job_sole_variable(const struct setting *setting);
 /* Whether a key of the pipeline file may hold a secret, in so many words. */
 bool job_is_secret(const struct setting *setting);
 /* A comment line: the mark, and printable text. */
 void job_append_comment(struct buf *out, const char *mark, const char *format, ...)
     PRINTF_LIKE(3, 4);
-/* A line of YAML: the indent, the key and the value, each quoted if it must be. */
-void job_yaml_append_pair(struct buf *out, const char *indent, const char *key, const char *value);
-/* The same for a key of the pipeline file, as it was written there. */
-void job_yaml_append_as_written(struct buf *out, const char *indent, const char *key,
-                                const struct setting *setting);
-/* Comments on what the settings cannot mend. */
-void job_append_caveats(const struct analysis *analysis, const char *mark, struct buf *out);
 
 #endif
