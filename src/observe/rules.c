@@ -6,9 +6,11 @@
 #include "observe/review/review.h"
 
 static const struct rule_set *const rule_sets[] = {
-    &flink_rules,         &binlog_rules,         &engine_rules,
-    &table_rules,         &file_rules,           &advice_rules,
-    &review_syntax_rules, &review_cluster_rules, &review_server_id_rules,
+    &flink_rules,          &binlog_rules,
+    &engine_rules,         &table_rules,
+    &file_rules,           &chunk_rules,
+    &readiness_rules,      &review_syntax_rules,
+    &review_cluster_rules, &review_server_id_rules,
     &review_schema_rules,
 };
 

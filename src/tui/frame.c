@@ -54,9 +54,9 @@ static void draw_title(const struct view *view, const struct model *model, struc
         }
     }
     if (facts->engine)
-        write_badge_right(&line, judge_engine(facts).ink, judge_engine(facts).text);
+        write_badge_right(&line, engine_reading(facts).ink, engine_reading(facts).text);
     if (facts->flink)
-        write_badge_right(&line, judge_flink(model).ink, judge_flink(model).text);
+        write_badge_right(&line, flink_reading(model).ink, flink_reading(model).text);
     if (view->is_frozen)
         write_badge_right(&line, INK_WARNING, "FROZEN");
     write_subject(facts, &line);

@@ -27,7 +27,7 @@ bool period_step(struct period_choice *choice, const struct facts *facts, int di
 void period_go_to(struct period_choice *choice, const struct facts *facts, int64_t ms);
 /* To the next longer span, and from the longest to the shortest. */
 void period_zoom(struct period_choice *choice);
-/* "last 5m", or "02:10–03:10". */
+/* "last 5m", or "1h to 03:10". */
 struct figure period_name(struct period period);
 
 /* The series borrows `points`, which are NAN where no engine ran. */

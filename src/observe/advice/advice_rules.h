@@ -4,6 +4,8 @@
 
 #include "observe/rules.h"
 
-extern const struct rule_set advice_rules;
+#define ADVICE PART_BIT(PART_ADVICE)
+
+extern const struct rule_set chunk_rules, readiness_rules;
 
 #endif

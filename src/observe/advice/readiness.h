@@ -5,13 +5,12 @@
 #include "observe/advice/sample.h"
 
 /* Fills in the columns, their Flink types, the lossy ones and the cascades. The sample may be
- * empty.
- */
+ * empty. */
 void readiness_of_table(const struct study *study, const struct wishes *wishes,
                         const struct sample *sample);
 /* Fills in the problems and the time zone. */
 MUST_CHECK bool readiness_of_server(struct probe *probe, struct advice *advice, struct error *err);
-/* shards.c: compares the tables whose names differ only in their numbers. */
+/* Compares the tables whose names differ only in their numbers. */
 MUST_CHECK bool readiness_of_shards(struct probe *probe, const struct pipeline *pipeline,
                                     struct advice *advice, struct error *err);
 

@@ -246,8 +246,8 @@ static void draw_position(const struct scene *scene, struct area area)
     write_figure(&area, "Behind", AS_BYTES,
                  NUMBER(ahead->kind == STANDING_RETAINED ? (double)ahead->bytes_behind : NAN));
     write_lag(scene, &area);
-    write_figure(&area, "Catch-up in", AS_DURATION, judge_catch_up(facts));
-    write_figure(&area, "Binlog loss in", AS_DURATION, judge_loss(scene, NULL, &facts->needed));
+    write_figure(&area, "Catch-up in", AS_DURATION, catch_up_reading(facts));
+    write_figure(&area, "Binlog loss in", AS_DURATION, loss_reading(scene, NULL, &facts->needed));
 }
 
 static const struct grid_column table_columns[] = {

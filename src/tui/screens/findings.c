@@ -1,4 +1,4 @@
-/* Each finding with its evidence and its fix, and the engine's log. */
+/* Each finding with its evidence and its fix. */
 #include "tui/screens/shared.h"
 
 #define LEAST_DETAIL_HEIGHT 8
@@ -10,7 +10,7 @@ static const struct finding *finding_of(const struct grid_row *row)
 
 static struct reading read_severity(const struct grid_row *row)
 {
-    return judge_severity(finding_of(row)->severity);
+    return severity_reading(finding_of(row)->severity);
 }
 
 static struct reading read_id(const struct grid_row *row)
@@ -90,64 +90,3 @@ const struct screen findings_screen = {.name = "findings",
                                        .list = list_findings,
                                        .surround = surround_findings,
                                        .open = open_finding};
-
-static const struct engine_event *event_of(const struct grid_row *row)
-{
-    return row->subject;
-}
-
-static struct reading read_time(const struct grid_row *row)
-{
-    return JUDGED(event_of(row)->at_ms, INK_LABEL);
-}
-
-static struct reading read_level(const struct grid_row *row)
-{
-    return event_of(row)->is_warning ? TEXT("warning", INK_WARNING) : TEXT(NULL, INK_TEXT);
-}
-
-static const struct grid_column event_columns[] = {
-    {.title = "TIME", .notation = AS_MOMENT, .width = 15, .read = read_time},
-    {.title = "LEVEL", .width = 7, .spare = 1, .read = read_level},
-    {.title = "ENGINE LOG, NEWEST FIRST", .read = read_row_name},
-};
-
-static struct grid list_events(const struct scene *scene)
-{
-    struct grid grid = GRID_OF(event_columns);
-
-    for (size_t i = count_events(scene); i-- > 0;) {
-        const struct engine_event *event = &scene->facts->engine->events[i];
-
-        grid_add(&grid, (struct grid_row){.name = event->text, .subject = event, .context = scene});
-    }
-    grid.when_empty = explain_part(scene, PART_ENGINE, "Nothing logged");
-    return grid;
-}
-
-static void open_event(const struct scene *scene, const struct grid_row *row, struct area area)
-{
-    struct pager pager;
-
-    area = panel_open(area, FIGURE(MOMENT, event_of(row)->at_ms), NULL);
-    pager_begin(&pager, scene->inner_focus, area);
-    area_write_wrapped(&pager.rest, event_of(row)->is_warning ? INK_WARNING : INK_TEXT, row->name);
-    pager_end(&pager);
-}
-
-static struct area surround_events(const struct scene *scene, const struct grid *events,
-                                   const struct grid_row *selected, struct area area)
-{
-    (void)events;
-    if (selected)
-        open_event(scene, selected, area_take_bottom(&area, 5));
-    return area;
-}
-
-const struct screen log_screen = {.name = "log",
-                                  .title = "Log",
-                                  .key = 'l',
-                                  .shows_history = true,
-                                  .list = list_events,
-                                  .surround = surround_events,
-                                  .open = open_event};

@@ -80,7 +80,7 @@ static struct grid list(const struct scene *scene)
     return grid;
 }
 
-struct reading judge_flink(const struct model *model)
+struct reading flink_reading(const struct model *model)
 {
     const struct flink_job *job = model->facts->flink;
     enum ink stall_ink = model_ink(model, NULL, TOPIC_FLINK_STALL, INK_GOOD);
@@ -129,7 +129,7 @@ static void write_last_checkpoint(const struct scene *scene, struct area *area, 
 static void write_loss(const struct scene *scene, struct area *area)
 {
     write_figure(area, scene->facts->needed.is_estimate ? "Loss in (est.)" : "Binlog loss in",
-                 AS_DURATION, judge_loss(scene, NULL, &scene->facts->needed));
+                 AS_DURATION, loss_reading(scene, NULL, &scene->facts->needed));
 }
 
 static void write_restarts(const struct scene *scene, struct area *area)
@@ -150,7 +150,7 @@ void draw_flink_summary(const struct scene *scene, struct area area)
 {
     if (!open_panel(scene, "Flink job", &area))
         return;
-    write_figure(&area, "State", AS_TEXT, judge_flink(scene->model));
+    write_figure(&area, "State", AS_TEXT, flink_reading(scene->model));
     write_lag(scene, &area);
     write_last_checkpoint(scene, &area, "Checkpoint");
     write_loss(scene, &area);
@@ -167,7 +167,7 @@ static void draw_job(const struct scene *scene, struct area area)
 
     const struct flink_task *held = flink_most_held_task(job);
 
-    write_figure(&area, "State", AS_TEXT, judge_flink(scene->model));
+    write_figure(&area, "State", AS_TEXT, flink_reading(scene->model));
     write_figure(&area, "Submitted", AS_AGE, NUMBER(age_of(scene, job->started_at_ms)));
     write_restarts(scene, &area);
     write_figure(&area, "Last failure", AS_AGE,

@@ -16,7 +16,7 @@ static const struct finding *worst_of(const struct grid_row *row)
 
 static struct reading read_severity(const struct grid_row *row)
 {
-    return judge_severity(severity_of(worst_of(row)));
+    return severity_reading(severity_of(worst_of(row)));
 }
 
 static struct reading read_phase(const struct grid_row *row)
@@ -158,14 +158,14 @@ static void draw_pipeline(const struct scene *scene, struct area area)
     const struct facts *facts = scene->facts;
 
     area = panel_open(area, "Pipeline", stale_note(scene, PART_ENGINE));
-    write_figure(&area, "Phase", AS_TEXT, judge_engine(facts));
+    write_figure(&area, "Phase", AS_TEXT, engine_reading(facts));
     write_lag(scene, &area);
     write_last_commit(scene, &area);
-    write_figure(&area, "Binlog loss in", AS_DURATION, judge_loss(scene, NULL, &facts->needed));
+    write_figure(&area, "Binlog loss in", AS_DURATION, loss_reading(scene, NULL, &facts->needed));
     if (facts->load_share >= 0)
         write_load(scene, &area);
     else
-        write_figure(&area, "Catch-up in", AS_DURATION, judge_catch_up(facts));
+        write_figure(&area, "Catch-up in", AS_DURATION, catch_up_reading(facts));
     write_tables(scene, &area);
     write_figure(&area, "Lake size", AS_BYTES, NUMBER(known(facts->metrics[METRIC_LAKE_BYTES])));
     write_figure(&area, "Data files", AS_COUNT, NUMBER(known(facts->metrics[METRIC_DATA_FILES])));

@@ -97,8 +97,8 @@ struct reading read_behind(const struct grid_row *row)
     return NUMBER(standing->kind == STANDING_RETAINED ? (double)standing->bytes_behind : NAN);
 }
 
-struct reading judge_loss(const struct scene *scene, const struct table_facts *table,
-                          const struct standing *standing)
+struct reading loss_reading(const struct scene *scene, const struct table_facts *table,
+                            const struct standing *standing)
 {
     if (standing->kind == STANDING_LOST)
         return TEXT("PURGED", INK_CRITICAL);
@@ -106,12 +106,12 @@ struct reading judge_loss(const struct scene *scene, const struct table_facts *t
                   model_ink(scene->model, table, TOPIC_LOSS, INK_TEXT));
 }
 
-struct reading judge_severity(enum severity severity)
+struct reading severity_reading(enum severity severity)
 {
     return (struct reading){severity, severity_mark(severity), severity_ink(severity)};
 }
 
-struct reading judge_engine(const struct facts *facts)
+struct reading engine_reading(const struct facts *facts)
 {
     static const enum ink inks[] = {
         [ENGINE_NEVER_RAN] = INK_WARNING,  [ENGINE_DOWN] = INK_CRITICAL,
@@ -125,7 +125,7 @@ struct reading judge_engine(const struct facts *facts)
     return TEXT(engine_condition_name(facts->condition), inks[facts->condition]);
 }
 
-struct reading judge_catch_up(const struct facts *facts)
+struct reading catch_up_reading(const struct facts *facts)
 {
     if (facts->catch_up_ms == 0)
         return TEXT("caught up", INK_GOOD);
@@ -135,7 +135,7 @@ struct reading judge_catch_up(const struct facts *facts)
 
 struct reading read_loss(const struct grid_row *row)
 {
-    return judge_loss(scene_of(row), table_of(row), &table_of(row)->standing);
+    return loss_reading(scene_of(row), table_of(row), &table_of(row)->standing);
 }
 
 void list_tables(struct grid *grid, const struct scene *scene, enum topic first, enum topic last)
@@ -195,17 +195,6 @@ void stack_previews(const struct scene *scene, const struct grid *list,
 double age_of(const struct scene *scene, int64_t at_ms)
 {
     return at_ms > 0 ? (double)MAX(scene->facts->now_ms - at_ms, 0) : NAN;
-}
-
-size_t count_events(const struct scene *scene)
-{
-    const struct engine_facts *engine = scene->facts->engine;
-    size_t count = engine ? engine->event_count : 0;
-
-    while (scene->period.is_past && count > 0 &&
-           engine->events[count - 1].at_ms > scene->period.to_ms)
-        count--;
-    return count;
 }
 
 const char *explain_part(const struct scene *scene, enum part_id part, const char *otherwise)
@@ -309,26 +298,4 @@ void draw_retention(const struct scene *scene, struct area area)
              (int)(version->number / 10000), (int)(version->number / 100 % 100),
              (int)(version->number % 100));
     area_write_entry(&area, "Server", INK_STRONG, server);
-}
-
-void draw_log(const struct scene *scene, struct area area)
-{
-    const struct engine_facts *engine = scene->facts->engine;
-    size_t end = count_events(scene);
-
-    area_on_click(area, log_screen.key, 0);
-    area = panel_open(area, "Engine log", "l for all");
-    if (end == 0)
-        area_explain(area, explain_part(scene, PART_ENGINE, "Nothing logged"));
-    for (size_t i = end - MIN(end, (size_t)area.height); i < end; i++) {
-        const struct engine_event *event = &engine->events[i];
-        struct area line = area_take_top(&area, 1);
-        bool is_today = age_of(scene, event->at_ms) < 12 * 3600e3;
-
-        line_write(&line, INK_LABEL,
-                   figure_of_time(is_today ? "%H:%M:%S " : "%b %d %H:%M ", event->at_ms).text);
-        if (event->is_warning)
-            line_write(&line, INK_WARNING, "▲ ");
-        line_write(&line, event->is_warning ? INK_WARNING : INK_TEXT, event->text);
-    }
 }

@@ -51,19 +51,17 @@ void stack_previews(const struct scene *scene, const struct grid *list,
 
 /* NAN for a moment of 0. */
 double age_of(const struct scene *scene, int64_t at_ms);
-/* The lines of the engine's log up to the end of the period. */
-size_t count_events(const struct scene *scene);
 /* Why a part has no facts, or else `otherwise`. */
 const char *explain_part(const struct scene *scene, enum part_id part, const char *otherwise);
 /* For a panel's corner: "stale" if the part's facts are, or else NULL. */
 const char *stale_note(const struct scene *scene, enum part_id part);
 /* The time until a position is purged. */
-struct reading judge_loss(const struct scene *scene, const struct table_facts *table,
-                          const struct standing *standing);
-struct reading judge_severity(enum severity severity);
-struct reading judge_engine(const struct facts *facts);
-struct reading judge_flink(const struct model *model);
-struct reading judge_catch_up(const struct facts *facts);
+struct reading loss_reading(const struct scene *scene, const struct table_facts *table,
+                            const struct standing *standing);
+struct reading severity_reading(enum severity severity);
+struct reading engine_reading(const struct facts *facts);
+struct reading flink_reading(const struct model *model);
+struct reading catch_up_reading(const struct facts *facts);
 /* As area_write_entry. What is not known shows as "unknown". */
 void write_figure(struct area *area, const char *label, enum notation notation,
                   struct reading reading);
