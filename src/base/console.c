@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/utf8.h"
 
@@ -15,6 +16,19 @@ void console_set_up(const char *program)
     setlocale(LC_CTYPE, "C.UTF-8");
     /* A closed socket comes back as an error from the call that wrote to it. */
     signal(SIGPIPE, SIG_IGN);
+}
+
+bool console_locale_is_utf8(bool if_unset)
+{
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *locale = getenv(names[i]);
+
+        if (locale && *locale)
+            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return if_unset;
 }
 
 int console_fail(const struct error *err)

@@ -12,6 +12,8 @@ enum {
 
 /* Call it first. Errors begin with the program's name. */
 void console_set_up(const char *program);
+/* That of the environment, since the program's own always is. */
+bool console_locale_is_utf8(bool if_unset);
 /* Prints the error, and gives the exit status for it. */
 int console_fail(const struct error *err);
 /* To standard output. Gives `status`, or fails if the text cannot be written. */

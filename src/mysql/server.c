@@ -24,8 +24,7 @@ static const struct {
      .remedy = "run SET GLOBAL binlog_format = 'ROW' and put the same in its configuration"},
 };
 
-/* `otherwise` stands in for a variable that this version lacks. */
-static const char *variable(const struct result *variables, const char *name, const char *otherwise)
+const char *server_variable(const struct result *variables, const char *name, const char *otherwise)
 {
     for (size_t row = 0; row < variables->row_count; row++) {
         if (strcasecmp(result_value(variables, row, 0), name) == 0)
@@ -36,7 +35,7 @@ static const char *variable(const struct result *variables, const char *name, co
 
 static bool is_on(const struct result *variables, const char *name, const char *otherwise)
 {
-    return strcmp(variable(variables, name, otherwise), "ON") == 0;
+    return strcmp(server_variable(variables, name, otherwise), "ON") == 0;
 }
 
 /* A replica keeps what it replicates out of its own binlog unless it is told otherwise. */
@@ -72,14 +71,16 @@ static bool check_settings(struct connection *connection, const struct server *s
                          "the source is version %s; upgrade it to MySQL 5.7 or MariaDB 10.2",
                          server->version_text);
     for (size_t i = 0; i < COUNT_OF(requirements); i++) {
-        const char *value = variable(variables, requirements[i].variable, requirements[i].needed);
+        const char *value =
+            server_variable(variables, requirements[i].variable, requirements[i].needed);
 
         if (strcmp(value, requirements[i].needed) != 0)
             return error_set(err, ERROR_CONFIG, "the source has %s = %s, %s; %s",
                              requirements[i].variable, value, requirements[i].why,
                              requirements[i].remedy);
     }
-    return is_on(variables, "log_replica_updates", variable(variables, "log_slave_updates", "")) ||
+    return is_on(variables, "log_replica_updates",
+                 server_variable(variables, "log_slave_updates", "")) ||
            check_replica(connection, server, err);
 }
 
@@ -121,10 +122,11 @@ bool server_read(struct connection *connection, struct server *server, struct er
                           &result, err))
         goto done;
     server->version = connection_version(connection);
-    server->version_text = xstrdup(variable(&result, "version", ""));
-    server->id = (uint32_t)strtoul(variable(&result, "server_id", ""), NULL, 10);
+    server->version_text = xstrdup(server_variable(&result, "version", ""));
+    server->id = (uint32_t)strtoul(server_variable(&result, "server_id", ""), NULL, 10);
     server->uses_gtids = server->version.is_mariadb || is_on(&result, "gtid_mode", "");
-    server->names_ignore_case = strcmp(variable(&result, "lower_case_table_names", ""), "0") != 0;
+    server->names_ignore_case =
+        strcmp(server_variable(&result, "lower_case_table_names", ""), "0") != 0;
     server->orders_commits = is_on(&result, "binlog_order_commits", "ON");
     server->logs_cascades = !is_on(&result, "innodb_native_foreign_keys", "ON");
     if (!check_settings(connection, server, &result, err) ||

@@ -68,4 +68,8 @@ struct place retained_start(const struct retained_binlog *retained);
 MUST_CHECK bool retained_resume(const struct retained_binlog *retained, const struct server *server,
                                 struct position *position, struct error *err);
 
+/* From the rows of a SHOW VARIABLES. `otherwise` stands in for one that this version lacks. */
+const char *server_variable(const struct result *variables, const char *name,
+                            const char *otherwise);
+
 #endif

@@ -2,10 +2,11 @@
 
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "base/units.h"
 #include "observe/facts.h"
 
-static struct figure take_figure(struct buf *text)
+struct figure figure_take(struct buf *text)
 {
     struct figure figure;
 
@@ -19,7 +20,7 @@ struct figure figure_bytes(uint64_t bytes)
     struct buf text = {0};
 
     units_append_bytes(&text, bytes);
-    return take_figure(&text);
+    return figure_take(&text);
 }
 
 struct figure figure_count(uint64_t count)
@@ -27,7 +28,7 @@ struct figure figure_count(uint64_t count)
     struct buf text = {0};
 
     units_append_count(&text, count);
-    return take_figure(&text);
+    return figure_take(&text);
 }
 
 struct figure figure_duration(int64_t ms)
@@ -38,7 +39,7 @@ struct figure figure_duration(int64_t ms)
         buf_append_text(&text, ms == TIME_NEVER ? "never" : "unknown");
     else
         units_append_duration(&text, ms);
-    return take_figure(&text);
+    return figure_take(&text);
 }
 
 void append_shell_word(struct buf *out, const char *word)
@@ -57,4 +58,20 @@ void append_shell_word(struct buf *out, const char *word)
         buf_append(out, word, 1);
     }
     buf_append_byte(out, '\'');
+}
+
+void append_joined(struct buf *out, const struct strings *texts, const char *separator)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        buf_printf(out, "%s%s", i > 0 ? separator : "", texts->items[i]);
+}
+
+char *fix_server_variable(struct server_version version, const char *name, char *value)
+{
+    bool can_persist = !version.is_mariadb && version.number >= 80000;
+    char *fix = xasprintf("SET %s %s = %s%s", can_persist ? "PERSIST" : "GLOBAL", name, value,
+                          can_persist ? "" : ", and put the same in the server's configuration");
+
+    free(value);
+    return fix;
 }

@@ -7,25 +7,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/console.h"
 #include "base/utf8.h"
 
 #define USUAL_WIDTH 100
 #define LEAST_WIDTH 60
 #define EIGHTHS 8
-
-/* The program's own locale is always UTF-8, so this asks the environment about the terminal's. */
-static bool locale_is_utf8(void)
-{
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-
-        if (value && *value)
-            return strcasestr(value, "utf-8") || strcasestr(value, "utf8");
-    }
-    return false;
-}
 
 struct page page_open(struct buf *out)
 {
@@ -39,7 +26,7 @@ struct page page_open(struct buf *out)
                                                   : USUAL_WIDTH,
                          .has_colour = is_terminal && terminal && strcmp(terminal, "dumb") != 0 &&
                                        !(no_colour && *no_colour),
-                         .has_unicode = locale_is_utf8()};
+                         .has_unicode = console_locale_is_utf8(false)};
 }
 
 enum ink ink_of_severity(enum severity severity)

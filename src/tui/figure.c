@@ -1,6 +1,5 @@
 #include "tui/figure.h"
 
-#include <stdio.h>
 #include <time.h>
 
 #include "base/units.h"
@@ -83,7 +82,6 @@ static void append_number(struct buf *out, enum notation notation, double value)
 
 struct figure figure_of(enum notation notation, double value)
 {
-    struct figure figure;
     struct buf text = {0};
 
     if (isinf(value) && notation == AS_DURATION)
@@ -92,7 +90,5 @@ struct figure figure_of(enum notation notation, double value)
         buf_append_text(&text, "–");
     else
         append_number(&text, notation, fmin(fmax(value, 0), LARGEST));
-    snprintf(figure.text, sizeof figure.text, "%s", buf_text(&text));
-    buf_free(&text);
-    return figure;
+    return figure_take(&text);
 }

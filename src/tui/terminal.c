@@ -12,6 +12,7 @@
 #include <curses.h>
 
 #include "base/clock.h"
+#include "base/console.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
 
@@ -90,18 +91,10 @@ static const char *variable(const char *name)
 
 bool terminal_lacks_unicode(void)
 {
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
     const char *kind = variable("TERM");
 
-    if (kind && (strcmp(kind, "linux") == 0 || strncmp(kind, "vt", 2) == 0))
-        return true;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *locale = variable(names[i]);
-
-        if (locale)
-            return !strcasestr(locale, "utf");
-    }
-    return false;
+    return (kind && (strcmp(kind, "linux") == 0 || strncmp(kind, "vt", 2) == 0)) ||
+           !console_locale_is_utf8(true);
 }
 
 static void take_side(int *side, long measured, const char *name)

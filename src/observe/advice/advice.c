@@ -2,6 +2,7 @@
 #include "observe/advice/advice.h"
 
 #include "base/alloc.h"
+#include "observe/table_names.h"
 
 #define AT(member) offsetof(struct table_advice, member)
 
@@ -76,9 +77,9 @@ const struct table_advice *advice_find(const struct advice *advice, const char *
     for (size_t low = 0, high = advice->table_count; low < high;) {
         size_t middle = low + (high - low) / 2;
         const struct table_advice *table = &advice->tables[middle];
-        int order = strcmp(database, table->database);
+        int order = compare_table_names(database, name, table->database, table->name);
 
-        if (order == 0 && (order = strcmp(name, table->name)) == 0)
+        if (order == 0)
             return table;
         if (order < 0)
             high = middle;

@@ -39,8 +39,7 @@ static bool is_set_by_parent(const struct table_definition *definition, const ch
     for (size_t i = 0; i < definition->foreign_key_count; i++) {
         const struct foreign_key *key = &definition->foreign_keys[i];
 
-        if (key->on_update != ACTION_RESTRICT &&
-            strings_find(&key->columns, column) < key->columns.count)
+        if (key->on_update != ACTION_RESTRICT && strings_have(&key->columns, column))
             return true;
     }
     return false;
@@ -72,7 +71,7 @@ static enum standing standing_of(const struct table_definition *definition, size
     if (definition_is_key(definition, index))
         return definition->key.parts[0].column == index ? FIRST_OF_KEY : PART_OF_KEY;
     if (column->generation != GENERATED_NEVER || is_set_by_parent(definition, column->name) ||
-        strings_find(stamped, column->name) < stamped->count)
+        strings_have(stamped, column->name))
         return CHANGES;
     if (column->auto_increment)
         return NUMBERED;

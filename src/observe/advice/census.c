@@ -2,12 +2,11 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "mysql/cells.h"
 #include "observe/advice/key_study.h"
 
 /* A row in the binary protocol starts with a zero and its NULL bits. */
 #define ROW_HEAD_BYTES 2
-#define TWO_BYTE_LENGTH 0xfc
-#define THREE_BYTE_LENGTH 0xfd
 
 static void append_from(const struct key_study *key)
 {
@@ -79,15 +78,6 @@ bool census_walk_evenly(const struct key_study *key, struct even_walk *walk, str
     return true;
 }
 
-static struct span take_string(struct cursor *cursor)
-{
-    uint64_t len = cursor_le(cursor, 1);
-
-    if (len == TWO_BYTE_LENGTH || len == THREE_BYTE_LENGTH)
-        len = cursor_le(cursor, len == TWO_BYTE_LENGTH ? 2 : 3);
-    return cursor_take(cursor, len);
-}
-
 /* Each value is added once the next has arrived, since the last is special. */
 static bool walk_values(const struct key_study *key, struct uneven_walk *walk, struct buf *text,
                         struct error *err)
@@ -104,7 +94,7 @@ static bool walk_values(const struct key_study *key, struct uneven_walk *walk, s
         cursor_take(&cursor, ROW_HEAD_BYTES);
         rows = (double)cursor_le(&cursor, sizeof(uint64_t));
         if (key_kind_of(key->column) == KEY_TEXT) {
-            struct span value = take_string(&cursor);
+            struct span value = cursor_take(&cursor, cursor_packed(&cursor));
 
             text->len = 0;
             buf_append(text, value.data, value.len);

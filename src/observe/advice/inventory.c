@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/evolve/shadow_names.h"
+#include "observe/table_names.h"
 
 #define TABLES_A_STATEMENT 500
 #define STATISTICS_CACHE_SINCE 80003
@@ -17,18 +18,14 @@ static int compare_listed(const void *a, const void *b)
 {
     char *const *left = (char *const *)a;
     char *const *right = (char *const *)b;
-    int order = strcmp(left[AT_DATABASE], right[AT_DATABASE]);
 
-    return order != 0 ? order : strcmp(left[AT_NAME], right[AT_NAME]);
+    return compare_table_names(left[AT_DATABASE], left[AT_NAME], right[AT_DATABASE],
+                               right[AT_NAME]);
 }
 
 static bool list_all(struct probe *probe, struct result *all, struct error *err)
 {
-    if (!probe_ask(
-            probe,
-            "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES WHERE "
-            "TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')",
-            err))
+    if (!probe_ask(probe, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE " FROM_SOURCE_TABLES, err))
         return false;
     *all = probe->result;
     probe->result = (struct result){0};

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "lake/iceberg/partition_key.h"
 #include "lake/paimon/options.h"
+#include "observe/figures.h"
 #include "observe/layout.h"
 
 /* A largest partition this many times the median one calls for dynamic buckets. */
@@ -45,15 +46,6 @@ static void plan_buckets(struct lake_forecast *lake, int64_t parallelism)
     }
 }
 
-static char *join_terms(const struct strings *terms)
-{
-    struct buf text = {0};
-
-    for (size_t i = 0; i < terms->count; i++)
-        buf_printf(&text, "%s%s", i > 0 ? "," : "", terms->items[i]);
-    return buf_take_text(&text);
-}
-
 static bool divide(struct key_studies *keys, const struct wishes *wishes,
                    const struct sample *sample, struct partition_sizes *sizes, struct error *err)
 {
@@ -64,7 +56,10 @@ static bool divide(struct key_studies *keys, const struct wishes *wishes,
     bool ok = partition_key_parse(terms, &sample->schema, &spec, err);
 
     if (ok && terms) {
-        advice->lake.partition_by = join_terms(terms);
+        struct buf text = {0};
+
+        append_joined(&text, terms, ",");
+        advice->lake.partition_by = buf_take_text(&text);
         ok = sample->rows.count == 0 || partitions_predict(keys, sample, &spec, sizes, err);
     } else {
         ok |= is_for_all;

@@ -2,7 +2,9 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "mysql/server.h"
 #include "observe/advice/readiness.h"
+#include "observe/figures.h"
 
 #define SHOW_REPLICAS_SINCE 80022
 
@@ -18,20 +20,11 @@ static const struct {
     {"binlog_row_value_options", "", true},
 };
 
-static const char *variable(const struct result *variables, const char *name)
-{
-    for (size_t row = 0; row < variables->row_count; row++) {
-        if (strcmp(result_value(variables, row, 0), name) == 0)
-            return result_value(variables, row, 1);
-    }
-    return NULL;
-}
-
 /* An abbreviation such as CST names several zones, and no daylight saving. */
 static char *name_time_zone(const struct result *variables)
 {
-    const char *zone = variable(variables, "time_zone");
-    const char *system = variable(variables, "system_time_zone");
+    const char *zone = server_variable(variables, "time_zone", NULL);
+    const char *system = server_variable(variables, "system_time_zone", NULL);
 
     if (zone && strcmp(zone, "SYSTEM") != 0)
         return xstrdup(strcmp(zone, "+00:00") == 0 ? "UTC" : zone);
@@ -41,7 +34,6 @@ static char *name_time_zone(const struct result *variables)
 static bool check_settings(struct probe *probe, struct advice *advice, struct error *err)
 {
     struct server_version version = connection_version(probe->connection);
-    bool can_persist = !version.is_mariadb && version.number >= 80000;
 
     if (!probe_ask(probe,
                    "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', "
@@ -50,25 +42,23 @@ static bool check_settings(struct probe *probe, struct advice *advice, struct er
                    err))
         return false;
 
-    const char *port = variable(&probe->result, "port");
-    const char *id = variable(&probe->result, "server_id");
+    const char *port = server_variable(&probe->result, "port", "0");
+    const char *id = server_variable(&probe->result, "server_id", "0");
 
-    ARRAY_PUSH(advice->servers, advice->server_count)->id = id ? strtoll(id, NULL, 10) : 0;
-    advice->port = port ? strtol(port, NULL, 10) : 0;
+    ARRAY_PUSH(advice->servers, advice->server_count)->id = strtoll(id, NULL, 10);
+    advice->port = strtol(port, NULL, 10);
     advice->time_zone = name_time_zone(&probe->result);
     for (size_t i = 0; i < COUNT_OF(requirements); i++) {
         const char *name = requirements[i].variable;
         const char *needed = requirements[i].needed;
-        const char *value = variable(&probe->result, name);
+        const char *value = server_variable(&probe->result, name, needed);
 
-        if (value && strcasecmp(value, needed) != 0)
+        if (strcasecmp(value, needed) != 0)
             *ARRAY_PUSH(advice->problems, advice->problem_count) = (struct source_problem){
                 .harms_only_flink = requirements[i].harms_only_flink,
                 .evidence = xasprintf("%s is %s, and Flink CDC needs '%s'", name, value, needed),
                 .fix = i == 0 ? xstrdup("restart the server with log_bin and server_id set")
-                              : xasprintf("SET %s %s = '%s'%s", can_persist ? "PERSIST" : "GLOBAL",
-                                          name, needed,
-                                          can_persist ? "" : ", and put the same in my.cnf")};
+                              : fix_server_variable(version, name, xasprintf("'%s'", needed))};
     }
     return true;
 }

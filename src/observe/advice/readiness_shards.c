@@ -48,7 +48,7 @@ static char *find_difference(const struct table_advice *table, const struct tabl
                              first->column_types.items[i]);
     }
     for (size_t i = 0; names->count > first->column_names.count && i < names->count; i++) {
-        if (strings_find(&first->column_names, names->items[i]) == first->column_names.count)
+        if (!strings_have(&first->column_names, names->items[i]))
             return xasprintf("it has a column %s that %s lacks", names->items[i], first->label);
     }
     return strings_equal(&table->key_columns, &first->key_columns)
@@ -135,8 +135,7 @@ static enum shard_fate find_fate(const struct pipeline *pipeline, const struct t
     if (!rule || rule->primary_keys.count == 0)
         return SHARDS_MERGED;
     for (size_t i = 0; i < rule->primary_keys.count; i++) {
-        if (strings_find(&table->key_columns, rule->primary_keys.items[i]) ==
-            table->key_columns.count)
+        if (!strings_have(&table->key_columns, rule->primary_keys.items[i]))
             return SHARDS_APART;
     }
     return SHARDS_MERGED_BY_KEY;

@@ -147,8 +147,7 @@ static json_t *lake_to_json(const struct lake_table *lake)
     put(json, "partitions", count(layout->partition_count));
     put(json, "data_files", count(layout->total.data_files));
     put(json, "small_files", count(layout->total.small_files));
-    put(json, "delete_files",
-        count(layout->total.position_delete_files + layout->total.equality_delete_files));
+    put(json, "delete_files", count(file_group_delete_files(&layout->total)));
     put(json, "buckets", json_number_if(is_paimon, lake->inspection.bucket_count));
     put(json, "recommended_buckets", json_number_if(is_paimon, layout->recommended_buckets));
     if (!is_paimon || !layout->largest)

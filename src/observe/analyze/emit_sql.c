@@ -98,7 +98,7 @@ static void append_source(struct buf *out, const struct analysis *analysis,
     add_written(analysis, "source.server-time-zone", strlen("source."), &options, out);
     add_written(analysis, "source.scan.startup.", strlen("source."), &options, out);
     add_written(analysis, "source.jdbc.properties.", strlen("source."), &options, out);
-    if (strings_find(&table->flink_types, "TINYINT") < table->flink_types.count)
+    if (strings_have(&table->flink_types, "TINYINT"))
         properties_set(&options, "jdbc.properties.tinyInt1isBit", "false");
     job_add_source_settings(advice, table, &options);
     buf_append_text(out, "\nCREATE TEMPORARY TABLE ");
@@ -121,10 +121,8 @@ static void choose_partitions(const struct table_advice *table, struct strings *
         text_split(terms, ",", partitions);
     if (partitions->count > 0)
         job_append_comment(out, "--", "An update of %s would leave the old row behind.", terms);
-    for (size_t i = 0; i < partitions->count; i++) {
-        if (strings_find(key, partitions->items[i]) == key->count)
-            strings_add(key, partitions->items[i]);
-    }
+    for (size_t i = 0; i < partitions->count; i++)
+        strings_add_once(key, partitions->items[i]);
 }
 
 static void append_lake_table(struct buf *out, const struct analysis *analysis,

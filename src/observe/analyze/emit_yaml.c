@@ -72,9 +72,8 @@ static void append_missing(struct buf *out, const struct properties *settings, s
     for (size_t i = 0; i < settings->keys.count; i++) {
         const char *key = settings->keys.items[i];
 
-        if (strings_find(done, key) == done->count && *settings->values.items[i])
+        if (strings_add_once(done, key) && *settings->values.items[i])
             append_ours(out, key, settings->values.items[i]);
-        strings_add(done, key);
     }
 }
 
@@ -90,7 +89,7 @@ static void append_section(struct buf *out, const struct analysis *analysis,
         const struct setting *setting = &written->items[i];
         const char *key = key_within(section, setting);
 
-        if (!key || strings_find(&done, key) < done.count)
+        if (!key || !strings_add_once(&done, key))
             continue;
 
         const char *ours = properties_get(&section->replacing, key);
@@ -100,7 +99,6 @@ static void append_section(struct buf *out, const struct analysis *analysis,
             append_theirs(out, key, setting);
         else if (path || *ours)
             append_ours(out, key, path ? path : ours);
-        strings_add(&done, key);
         free(path);
     }
     append_missing(out, &section->filling, &done);

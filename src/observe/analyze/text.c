@@ -106,8 +106,7 @@ static void add_lake_cells(struct sheet *sheet, const struct lake_table *lake)
     sheet_add(sheet, INK_PLAIN, "%zu", layout->partition_count);
     sheet_add(sheet, INK_PLAIN, "%" PRIu64, layout->total.data_files);
     sheet_add(sheet, INK_PLAIN, "%" PRIu64, layout->total.small_files);
-    sheet_add(sheet, INK_PLAIN, "%" PRIu64,
-              layout->total.position_delete_files + layout->total.equality_delete_files);
+    sheet_add(sheet, INK_PLAIN, "%" PRIu64, file_group_delete_files(&layout->total));
     if (lake->format == SINK_PAIMON && layout->largest) {
         sheet_add(sheet, INK_PLAIN, "%s", figure_buckets(lake->inspection.bucket_count).text);
         sheet_add(sheet, INK_PLAIN, "%s", figure_bytes(layout->largest->bytes).text);
@@ -182,7 +181,7 @@ static void print_other_findings(struct page *page, const struct analysis *analy
         const char *id = findings->items[first].id;
         size_t count = 0;
 
-        if (strings_find(&kinds, id) < kinds.count ||
+        if (strings_have(&kinds, id) ||
             is_in_details(analysis, details, findings->items[first].table))
             continue;
         if (kinds.count == 0)

@@ -261,8 +261,7 @@ static void print_lake_table(struct page *page, const struct lake_table *lake)
                    figure_bytes(layout->largest->bytes).text, layout->most_uneven->skew,
                    figure_bytes(total->level0_bytes).text);
     else
-        buf_printf(&text, "; delete files: %" PRIu64,
-                   total->position_delete_files + total->equality_delete_files);
+        buf_printf(&text, "; delete files: %" PRIu64, file_group_delete_files(total));
     print_labelled(page, "in lake", INK_PLAIN, &text);
     if (has_buckets)
         print_buckets(page, lake);

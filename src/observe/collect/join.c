@@ -7,13 +7,6 @@
 #define SILENT_ENGINE_MS 30000
 #define AVERAGED_SAMPLES 3
 
-static int compare_tables(const void *left, const void *right)
-{
-    const struct table_facts *a = left, *b = right;
-
-    return compare_table_names(a->database, a->name, b->database, b->name);
-}
-
 static void offer(struct table_facts *first, size_t *offers, const char *database, const char *name)
 {
     if ((*offers)++ == 0 || compare_table_names(database, name, first->database, first->name) < 0) {
@@ -24,7 +17,7 @@ static void offer(struct table_facts *first, size_t *offers, const char *databas
 
 static bool is_named(const struct table_facts *table, const char *database, const char *name)
 {
-    return compare_tables(table, &(struct table_facts){.database = database, .name = name}) == 0;
+    return compare_table_names(table->database, table->name, database, name) == 0;
 }
 
 /* Takes the table with the lowest name from those parts that have it next. */

@@ -9,6 +9,7 @@
 
 #include "mysql/interrupter.h"
 #include "observe/observer.h"
+#include "observe/table_names.h"
 #include "state/saved.h"
 
 /* One run of a collector. */
@@ -70,14 +71,6 @@ struct holdings {
     void *parts[PART_COUNT];
 };
 
-static inline int compare_table_names(const char *database, const char *name,
-                                      const char *other_database, const char *other_name)
-{
-    int order = strcmp(database, other_database);
-
-    return order != 0 ? order : strcmp(name, other_name);
-}
-
 /* For the source's collector. Each notes in the facts what it cannot learn, and fails only if the
  * connection does. */
 MUST_CHECK bool retention_read(const struct round *round, struct source_part *part,
@@ -113,9 +106,5 @@ void facts_place_in_binlog(struct facts *facts);
 MUST_CHECK bool lake_list_renamed(const struct round *round, struct lake *lake,
                                   struct strings *databases, struct strings *tables,
                                   struct error *err);
-
-#define SOURCE_TABLE_NAMES                                                                         \
-    "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA NOT IN "    \
-    "('mysql', 'sys', 'information_schema', 'performance_schema')"
 
 #endif

@@ -56,7 +56,7 @@ bool lake_list_renamed(const struct round *round, struct lake *lake, struct stri
             const char *database = result_value(&rows, row, 0), *name = result_value(&rows, row, 1);
             char *label = name_destination(routing, database, name);
 
-            if (label && strings_find(&labels, label) < labels.count) {
+            if (label && strings_have(&labels, label)) {
                 strings_add(databases, database);
                 strings_add(tables, name);
             }

@@ -8,41 +8,30 @@
 #define HOUR_MS 3600000.0
 #define DAY_MS (24 * HOUR_MS)
 
-/* NULL if this version lacks it. */
-static const char *variable(const struct result *variables, const char *name)
-{
-    for (size_t row = 0; row < variables->row_count; row++) {
-        if (strcasecmp(result_value(variables, row, 0), name) == 0)
-            return result_value(variables, row, 1);
-    }
-    return NULL;
-}
-
 static double number(const struct result *variables, const char *name)
 {
-    const char *text = variable(variables, name);
-
-    return text ? strtod(text, NULL) : 0;
+    return strtod(server_variable(variables, name, "0"), NULL);
 }
 
 static void take_variables(const struct result *variables, struct source_facts *facts)
 {
-    const char *purges = variable(variables, "binlog_expire_logs_auto_purge");
-    const char *home = variable(variables, "basedir");
+    const char *purges = server_variable(variables, "binlog_expire_logs_auto_purge", "ON");
+    const char *home = server_variable(variables, "basedir", "");
     double seconds = number(variables, "binlog_expire_logs_seconds");
     double days = number(variables, "expire_logs_days");
     /* MySQL 8.0 has both, and the seconds win unless they are 0. */
-    bool in_seconds =
-        variable(variables, "binlog_expire_logs_seconds") && (seconds > 0 || days == 0);
+    bool in_seconds = server_variable(variables, "binlog_expire_logs_seconds", NULL) &&
+                      (seconds > 0 || days == 0);
 
     facts->retention_setting = in_seconds ? RETENTION_IN_SECONDS : RETENTION_IN_DAYS;
     facts->retention_ms = llround(in_seconds ? seconds * 1000 : days * DAY_MS);
-    if (facts->retention_ms == 0 || (purges && strcmp(purges, "OFF") == 0))
+    if (facts->retention_ms == 0 || strcmp(purges, "OFF") == 0)
         facts->retention_ms = TIME_NEVER;
     /* Percona Server's name, and MariaDB's from 11.4. */
     facts->size_limit_bytes = (uint64_t)MAX(number(variables, "binlog_space_limit"),
                                             number(variables, "max_binlog_total_size"));
-    facts->is_rds = variable(variables, "aurora_version") || (home && strstr(home, "/rdsdbbin/"));
+    facts->is_rds =
+        server_variable(variables, "aurora_version", NULL) || strstr(home, "/rdsdbbin/");
 }
 
 /* RDS purges from outside the server, so the variables mean nothing there. */

@@ -54,7 +54,7 @@ static bool read_statistics(struct connection *connection, const struct pipeline
     for (size_t row = 0; row < rows->row_count; row++) {
         const char *database = result_value(rows, row, AT_DATABASE);
 
-        if (strings_find(&databases, database) < databases.count ||
+        if (strings_have(&databases, database) ||
             !pipeline_selects(pipeline, database, result_value(rows, row, AT_NAME)))
             continue;
         buf_append_text(&sql, databases.count > 0 ? ", " : "");

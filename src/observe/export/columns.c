@@ -45,8 +45,7 @@ static bool loses_labels(const struct source_column *column)
 {
     static const char *const parts[] = {"\n",   "\r",   "\\\\", "\\,", "\xf0",
                                         "\xf1", "\xf2", "\xf3", "\xf4"};
-    bool loses = column->parsed.kind == COLUMN_SET &&
-                 strings_find(&column->labels, "") < column->labels.count;
+    bool loses = column->parsed.kind == COLUMN_SET && strings_have(&column->labels, "");
 
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         loses |= has_label_with(column, parts[i]);
@@ -100,7 +99,7 @@ static void judge_date(struct handover *job, const struct export_table *table, s
                          : column->parsed.kind == COLUMN_TIMESTAMP ? USE_SQL
                                                                    : "let the column allow NULL";
 
-    if (strings_find(&table->zero_dated, column->name) < table->zero_dated.count)
+    if (strings_have(&table->zero_dated, column->name))
         remarks_add(&job->obstacles, table, column->name,
                     "it holds zero dates, and Flink would write one as %s; %s", outcome, remedy);
     else if (export_mistakes_zero_dates(job, table, index) &&

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "observe/export/model.h"
+#include "observe/figures.h"
 #include "observe/job/settings.h"
 
 #define LINE_WIDTH 92
@@ -59,8 +60,7 @@ void remarks_append_comments(const struct remarks *remarks, const char *mark, st
     for (size_t i = 0; i < remarks->texts.count; i++) {
         struct buf text = {0};
 
-        for (size_t j = 0; j < remarks->subjects[i].count; j++)
-            buf_printf(&text, "%s%s", j > 0 ? ", " : "", remarks->subjects[i].items[j]);
+        append_joined(&text, &remarks->subjects[i], ", ");
         buf_printf(&text, ": %s.", remarks->texts.items[i]);
         append_wrapped(out, mark, buf_text(&text));
         buf_free(&text);

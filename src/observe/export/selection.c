@@ -30,12 +30,6 @@ static bool is_partition_source(const struct export_table *table, const char *na
     return is_source;
 }
 
-static void add_pivot(struct export_table *table, const char *name)
-{
-    if (strings_find(&table->pivots, name) == table->pivots.count)
-        strings_add(&table->pivots, name);
-}
-
 static void add_pivots_of(struct export_table *table, const char *lake_name)
 {
     size_t field = union_find(export_made_schema(table), lake_name);
@@ -45,14 +39,14 @@ static void add_pivots_of(struct export_table *table, const char *lake_name)
     if (field == export_made_schema(table)->field_count)
         return;
     if (!table->recipe) {
-        add_pivot(table, export_made_schema(table)->fields[field].name);
+        strings_add_once(&table->pivots, export_made_schema(table)->fields[field].name);
         return;
     }
     needs_init(&needs, table->recipe);
     needs_add(&needs, STAGE_LAKE, field);
     needs_list_sources(&needs, &sources);
     for (size_t i = 0; i < sources.field_count; i++)
-        add_pivot(table, sources.fields[i].name);
+        strings_add_once(&table->pivots, sources.fields[i].name);
     needs_free(&needs);
     schema_free(&sources);
 }
@@ -65,7 +59,7 @@ static void find_pivots(const struct handover *job, struct export_table *table)
     bool is_partitioned_outside_key = false;
 
     for (size_t i = 0; i < definition->key.part_count; i++)
-        add_pivot(table, definition->columns[definition->key.parts[i].column].name);
+        strings_add_once(&table->pivots, definition->columns[definition->key.parts[i].column].name);
     schema_of_key(&key, lake);
     for (size_t i = 0; i < lake->field_count; i++) {
         const char *name = lake->fields[i].name;

@@ -9,6 +9,7 @@
 #include "engine/plan/plan.h"
 #include "mysql/statement.h"
 #include "observe/export/model.h"
+#include "observe/table_names.h"
 
 #define CATCH_UP "`cdclake run --until-caught-up`"
 #define START_KEY "scan.startup.specific-offset."
@@ -24,9 +25,8 @@ struct passage {
 static int compare_names(const void *a, const void *b)
 {
     const struct export_table *left = a, *right = b;
-    int order = strcmp(left->database, right->database);
 
-    return order != 0 ? order : strcmp(left->name, right->name);
+    return compare_table_names(left->database, left->name, right->database, right->name);
 }
 
 static void *find_table(void *context, const char *database, const char *name)

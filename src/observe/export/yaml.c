@@ -8,6 +8,7 @@
 #include "config/text.h"
 #include "observe/export/model.h"
 #include "observe/facts.h"
+#include "observe/figures.h"
 #include "observe/job/settings.h"
 
 /* Frees the settings. */
@@ -29,12 +30,6 @@ static void set_text(struct properties *settings, const char *key, struct buf *t
     if (text->len > 0)
         properties_set(settings, key, buf_text(text));
     buf_free(text);
-}
-
-static void append_list(struct buf *out, const struct strings *items, const char *separator)
-{
-    for (size_t i = 0; i < items->count; i++)
-        buf_printf(out, "%s%s", i > 0 ? separator : "", items->items[i]);
 }
 
 static void append_as_written(struct buf *out, const struct handover *job, const char *section,
@@ -140,14 +135,14 @@ static void append_transform(struct buf *list, const struct export_table *table)
     struct properties settings = {0};
     struct buf text = {0};
 
-    append_list(&text, &table->values, ", ");
+    append_joined(&text, &table->values, ", ");
     set_text(&settings, "projection", &text);
     if (table->filter)
         properties_set(&settings, "filter", table->filter);
     for (size_t i = 0; i < lake->key_count && (table->moves_rows || table->values.count > 0); i++)
         buf_printf(&text, "%s%s", i > 0 ? "," : "", lake->fields[lake->key[i]].name);
     set_text(&settings, "primary-keys", &text);
-    append_list(&text, &table->partition_terms, ",");
+    append_joined(&text, &table->partition_terms, ",");
     set_text(&settings, "partition-keys", &text);
     if (table->recipe && table->recipe->rule->is_soft_delete)
         properties_set(&settings, "converter-after-transform", "SOFT_DELETE");

@@ -69,9 +69,8 @@ static bool read_subtasks(struct visit *visit, const struct flink_task *task,
         const json_t *subtask = json_array_get(list, i);
         const char *host = flink_text(subtask, "taskmanager-id");
 
-        if (*host && strcmp(host, "(unassigned)") != 0 &&
-            strings_find(&visit->task_managers, host) == visit->task_managers.count)
-            strings_add(&visit->task_managers, host);
+        if (*host && strcmp(host, "(unassigned)") != 0)
+            strings_add_once(&visit->task_managers, host);
         if (strcmp(flink_text(subtask, "status"), "RUNNING") != 0)
             continue;
         buf_printf(&running->filter, "%s%lld", running->count++ > 0 ? "," : "&subtasks=",

@@ -17,7 +17,7 @@ bool flink_has_not_read(const struct flink_job *job, int64_t changed_at_ms)
 static bool is_logged(const struct flink_positions *positions, const char *label)
 {
     for (size_t i = 0; i < positions->count; i++) {
-        if (strings_find(&positions->lines[i].tables, label) < positions->lines[i].tables.count)
+        if (strings_have(&positions->lines[i].tables, label))
             return true;
     }
     return false;

@@ -58,8 +58,7 @@ static void take_table_map(struct scan *scan, struct span body)
         char *label = xasprintf("%s.%s", map.database, map.table);
 
         memcpy(scan->table_id, body.data, TABLE_ID_BYTES);
-        if (scan->takes_all_selected ||
-            strings_find(&scan->line->tables, label) < scan->line->tables.count)
+        if (scan->takes_all_selected || strings_have(&scan->line->tables, label))
             scan->label = label;
         else
             free(label);

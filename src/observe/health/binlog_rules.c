@@ -13,16 +13,13 @@ static void judge_fitness(struct judge *judge, const struct facts *facts)
 /* The statement that makes the source keep its binlog for at least so many days. */
 static char *keep_for(const struct source_facts *source, int64_t days)
 {
-    const struct server_version *version = &source->server.version;
-    bool can_persist = !version->is_mariadb && version->number >= 80000;
     bool is_in_days = strcmp(source->retention_setting, RETENTION_IN_DAYS) == 0;
 
     if (source->is_rds)
         return xasprintf("CALL mysql.rds_set_configuration('" RETENTION_ON_RDS "', %d)",
                          ADVISED_DAYS * 24);
-    return xasprintf("SET %s %s = %lld%s", can_persist ? "PERSIST" : "GLOBAL",
-                     source->retention_setting, (long long)(is_in_days ? days : days * 86400),
-                     can_persist ? "" : ", and put the same in the server's configuration");
+    return fix_server_variable(source->server.version, source->retention_setting,
+                               xasprintf("%lld", (long long)(is_in_days ? days : days * 86400)));
 }
 
 /* How long the size limit lasts at the rate of all the files that are there. */

@@ -45,14 +45,14 @@ static void judge_repairs(struct judge *judge, const struct facts *facts,
         judge_find(judge, SEVERITY_NOTE,
                    xasprintf("reloaded %llu time%s, last %s ago: %s",
                              (unsigned long long)repairs->reloads, repairs->reloads == 1 ? "" : "s",
-                             figure_duration(MAX(facts->now_ms - last->at_ms, 0)).text, last->text),
+                             figure_since(facts, last->at_ms).text, last->text),
                    NULL);
     if (repairs->reread_keys > 0)
         judge_find(judge, SEVERITY_NOTE,
                    xasprintf("%llu key%s re-read from the source, last %s ago: %s",
                              (unsigned long long)repairs->reread_keys,
                              repairs->reread_keys == 1 ? "" : "s",
-                             figure_duration(MAX(facts->now_ms - repairs->reread_at_ms, 0)).text,
+                             figure_since(facts, repairs->reread_at_ms).text,
                              repairs->reread_reason ? repairs->reread_reason : "no reason given"),
                    NULL);
 }
@@ -144,8 +144,7 @@ static void judge_online_change(struct judge *judge, const struct facts *facts,
         buf_printf(&evidence, " of about %s", figure_count(table->source->rows).text);
     buf_append_text(&evidence, " rows");
     if (change->started_at_ms > 0)
-        buf_printf(&evidence, " in %s",
-                   figure_duration(MAX(facts->now_ms - change->started_at_ms, 0)).text);
+        buf_printf(&evidence, " in %s", figure_since(facts, change->started_at_ms).text);
     if (change->instant == INSTANT_WOULD_SERVE)
         buf_append_text(&evidence, ", where ALTER TABLE with ALGORITHM=INSTANT would have served");
     buf_append_text(&fix, change->is_followed ? "the engine follows the cut-over"

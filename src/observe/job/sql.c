@@ -43,7 +43,7 @@ char *job_sql_declare_restored(struct strings *declarations, const char *name, e
     struct buf computed = {0}, expression = {0};
 
     buf_printf(&computed, "%s (restored)", name);
-    while (strings_find(taken, buf_text(&computed)) < taken->count)
+    while (strings_have(taken, buf_text(&computed)))
         buf_append_byte(&computed, '_');
     buf_append_text(&expression, "AS ");
     restoring_append(&expression, kind, digits, plain);

@@ -2,17 +2,12 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "observe/figures.h"
 #include "observe/json.h"
 #include "observe/report/commands.h"
 
 /* For each verdict. The JSON form has all that are listed. */
 #define PRINTED_KEYS 10
-
-static void append_list(struct buf *out, const struct strings *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        buf_printf(out, "%s%s", i > 0 ? ", " : "", list->items[i]);
-}
 
 static void add_key_line(struct report *report, const struct difference *difference)
 {
@@ -23,7 +18,7 @@ static void add_key_line(struct report *report, const struct difference *differe
         buf_printf(&line, " %s=%s", difference->key.keys.items[i], difference->key.values.items[i]);
     if (difference->columns.count > 0)
         buf_append_text(&line, "  in ");
-    append_list(&line, &difference->columns);
+    append_joined(&line, &difference->columns, ", ");
     strings_adopt(&report->headlines, buf_take_text(&line));
 }
 
@@ -69,12 +64,12 @@ static void add_findings(struct report *report, const struct verified_table *tab
     if (table->repair_failure && !verified_table_passes(table))
         report_add_finding(report, "not-repaired", SEVERITY_CRITICAL, table->label, "%s",
                            table->repair_failure);
-    append_list(&list, &table->columns_left_out);
+    append_joined(&list, &table->columns_left_out, ", ");
     if (list.len > 0)
         report_add_finding(report, "columns-not-in-lake", SEVERITY_NOTE, table->label,
                            "not compared, as the lake has no such column: %s", buf_text(&list));
     list.len = 0;
-    append_list(&list, &table->columns_kept);
+    append_joined(&list, &table->columns_kept, ", ");
     if (list.len > 0)
         report_add_finding(report, "columns-not-in-source", SEVERITY_NOTE, table->label,
                            "not compared, as the source has no such column: %s", buf_text(&list));

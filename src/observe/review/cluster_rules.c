@@ -68,7 +68,7 @@ static bool ends_by_itself(const struct pipeline *pipeline)
     for (size_t i = 0; i < flow_count(pipeline); i++) {
         struct flow flow = flow_at(pipeline, i);
 
-        if (!written_says(&flow.options, "source.scan.startup.mode", "snapshot"))
+        if (!review_only_loads(&flow))
             return false;
     }
     return true;

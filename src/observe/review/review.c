@@ -103,6 +103,11 @@ void review_find(struct judge *judge, const struct facts *facts, enum severity s
     }
 }
 
+bool review_only_loads(const struct flow *flow)
+{
+    return written_says(&flow->options, "source.scan.startup.mode", "snapshot");
+}
+
 int64_t review_parallelism(const struct facts *facts)
 {
     const struct pipeline *pipeline = facts->pipeline;

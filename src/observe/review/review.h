@@ -30,6 +30,8 @@ static inline bool review_is_of_script(const struct facts *facts)
     return facts->pipeline->flows.count > 0;
 }
 
+/* Whether the flow ends once it has loaded, and reads no binlog. */
+bool review_only_loads(const struct flow *flow);
 /* The number of the job's readers: as the file says, or else as the cluster runs it. */
 int64_t review_parallelism(const struct facts *facts);
 /* "KEY: VALUE" or "'KEY' = 'VALUE'", as the file's syntax has it. */

@@ -9,11 +9,6 @@
 #define PARSING_KEY "scan.parse.online.schema.changes.enabled"
 #define SHADOW_ENDINGS "_(gho|ghc|ghk|del|new|old)"
 
-static bool only_loads(const struct flow *flow)
-{
-    return written_says(&flow->options, "source.scan.startup.mode", "snapshot");
-}
-
 /* One that a tool is filling, or has left behind, for a table of the flow or within its pattern. */
 static const struct left_table *find_leftover(const struct facts *facts, const struct flow *flow,
                                               bool must_be_read)
@@ -40,7 +35,7 @@ static void judge_parsing(struct judge *judge, const struct facts *facts)
     for (size_t i = 0; i < flow_count(facts->pipeline); i++) {
         struct flow flow = flow_at(facts->pipeline, i);
 
-        if (only_loads(&flow) || written_says(&flow.options, "source." PARSING_KEY, "true"))
+        if (review_only_loads(&flow) || written_says(&flow.options, "source." PARSING_KEY, "true"))
             continue;
 
         const struct left_table *left = find_leftover(facts, &flow, false);
@@ -108,7 +103,7 @@ static void judge_shadows(struct judge *judge, const struct facts *facts)
     for (size_t i = 0; i < flow_count(facts->pipeline); i++) {
         struct flow flow = flow_at(facts->pipeline, i);
         const struct left_table *left = find_leftover(facts, &flow, true);
-        char *imagined = left || only_loads(&flow) ? NULL : imagine_shadow(facts, &flow);
+        char *imagined = left || review_only_loads(&flow) ? NULL : imagine_shadow(facts, &flow);
         /* Otherwise a pipeline's list of tables is fixed when it is submitted. */
         bool takes_new_tables =
             flow.name || written_says(&flow.options, "source." BINLOG_NEW_TABLES_KEY, "true");

@@ -225,20 +225,15 @@ static const struct finding *finding_of(const struct grid_row *row)
     return model_worst(scene_of(row)->model, table_of(row), TOPIC_BUCKET_SIZE, TOPIC_BUCKET_SKEW);
 }
 
-static int width_of_histogram(const struct grid_row *row, int width)
-{
-    return group_of(row) && width >= WIDE ? width / 4 : 0;
-}
-
 static int height_of_buckets(const struct grid_row *row, int width)
 {
     int classes = 0;
 
     if (forecast_of(row))
         return FORECAST_HEIGHT;
-    for (size_t i = 0; width_of_histogram(row, width) > 0 && i < SIZE_CLASSES; i++)
+    for (size_t i = 0; groups_side_width(row, width) > 0 && i < SIZE_CLASSES; i++)
         classes += group_of(row)->files_by_size[i] > 0;
-    return MAX(groups_panel_height(row, finding_of(row), width - width_of_histogram(row, width)),
+    return MAX(groups_panel_height(row, finding_of(row), width - groups_side_width(row, width)),
                classes + 2);
 }
 
@@ -251,8 +246,8 @@ static void open_buckets(const struct scene *scene, const struct grid_row *row, 
         draw_forecast(row, area);
         return;
     }
-    if (width_of_histogram(row, area.width) > 0)
-        draw_histogram_of_files(row, area_take_right(&area, width_of_histogram(row, area.width)));
+    if (groups_side_width(row, area.width) > 0)
+        draw_histogram_of_files(row, area_take_right(&area, groups_side_width(row, area.width)));
     if (group_of(row)) {
         buf_printf(&note, "%s in ", FIGURE(BYTES, group_of(row)->bytes));
         units_append_things(&note, table_of(row)->lake->inspection.group_count,

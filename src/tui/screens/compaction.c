@@ -208,15 +208,10 @@ static const struct finding *finding_of(const struct grid_row *row)
     return model_worst(scene_of(row)->model, table_of(row), TOPIC_SORTED_RUNS, TOPIC_DELETES);
 }
 
-static int width_of_trend(const struct grid_row *row, int width)
-{
-    return group_of(row) && width >= WIDE ? width / 4 : 0;
-}
-
 static int height_of_backlog(const struct grid_row *row, int width)
 {
-    return MAX(groups_panel_height(row, finding_of(row), width - width_of_trend(row, width)),
-               width_of_trend(row, width) > 0 ? 5 : 0);
+    return MAX(groups_panel_height(row, finding_of(row), width - groups_side_width(row, width)),
+               groups_side_width(row, width) > 0 ? 5 : 0);
 }
 
 static void draw_trend_panel(const struct scene *scene, const struct lake_table *lake,
@@ -235,9 +230,9 @@ static void open_backlog(const struct scene *scene, const struct grid_row *row, 
 {
     const struct lake_table *paimon = paimon_of(row);
 
-    if (width_of_trend(row, area.width) > 0)
+    if (groups_side_width(row, area.width) > 0)
         draw_trend_panel(scene, table_of(row)->lake,
-                         area_take_right(&area, width_of_trend(row, area.width)));
+                         area_take_right(&area, groups_side_width(row, area.width)));
     draw_groups_panel(
         row,
         (struct groups_panel){GRID_OF(group_columns), paimon ? RUNS_COLUMN : DELETES_COLUMN,

@@ -72,6 +72,11 @@ static int height_of_finding(const struct finding *finding, int width)
                    : 0;
 }
 
+int groups_side_width(const struct grid_row *row, int width)
+{
+    return group_of(row) && width >= WIDE ? width / 4 : 0;
+}
+
 int groups_panel_height(const struct grid_row *row, const struct finding *finding, int width)
 {
     return (int)MIN(count_groups(row), MOST_PREVIEWED_GROUPS) + 3 +

@@ -34,6 +34,8 @@ struct groups_panel {
 };
 
 void draw_groups_panel(const struct grid_row *row, struct groups_panel panel, struct area area);
+/* Of the graph beside that panel, if there is room for one. */
+int groups_side_width(const struct grid_row *row, int width);
 int groups_panel_height(const struct grid_row *row, const struct finding *finding, int width);
 
 #endif
