@@ -18,7 +18,7 @@ static const struct tool_option options[] = {
 
 static const struct tool_syntax syntax = {
     .program = "cdclake-top",
-    .help = "Usage: cdclake-top [OPTION...] [PIPELINE]\n"
+    .help = "Usage: cdclake-top [OPTION...] [PIPELINE] [TABLE...]\n"
             "Shows a pipeline, a server, a warehouse or a Flink job, live. ? shows the keys.\n"
             "\n"
             "  --screen NAME        overview, chunks, buckets, compaction, binlog, schema,\n"
