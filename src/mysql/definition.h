@@ -163,5 +163,7 @@ MUST_CHECK bool definition_from_json(json_t *json, struct table_definition *defi
 MUST_CHECK bool definition_map(const struct table_definition *definition,
                                const struct source_config *config, const struct schema *existing,
                                struct schema *schema, struct error *err);
+/* As schema_find, or failing that as definition_same_name compares. */
+size_t definition_find_field(const struct schema *schema, const char *name);
 
 #endif

@@ -290,3 +290,14 @@ bool definition_map(const struct table_definition *definition, const struct sour
     schema_free(schema);
     return false;
 }
+
+size_t definition_find_field(const struct schema *schema, const char *name)
+{
+    size_t found = schema_find(schema, name);
+
+    for (size_t i = 0; found == schema->field_count && i < schema->field_count; i++) {
+        if (definition_same_name(schema->fields[i].name, name))
+            found = i;
+    }
+    return found;
+}

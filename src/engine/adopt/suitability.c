@@ -65,14 +65,13 @@ static bool partitions_by(const struct strings *terms, const char *name)
 static bool keep_unfilled(struct comparison *comparison, struct field *field, struct error *err)
 {
     const struct schema *wanted = &comparison->wanted;
+    size_t namesake = definition_find_field(wanted, field->name);
 
-    for (size_t i = 0; i < wanted->field_count; i++) {
-        if (definition_same_name(wanted->fields[i].name, field->name))
-            return error_set(err, ERROR_TABLE,
-                             "its lake table spells column %s as %s; rename it there, or give it "
-                             "that name in a transform",
-                             wanted->fields[i].name, field->name);
-    }
+    if (namesake < wanted->field_count)
+        return error_set(err, ERROR_TABLE,
+                         "its lake table spells column %s as %s; rename it there, or give it "
+                         "that name in a transform",
+                         wanted->fields[namesake].name, field->name);
     if (partitions_by(&comparison->foreign->inspection.partition_terms, field->name) ||
         (!field->nullable && !comparison->definition))
         return error_set(err, ERROR_TABLE,

@@ -209,11 +209,7 @@ static bool is_name_taken(const struct planning *planning, const char *name)
 
 static bool is_field_name(const struct schema *lake, const char *name)
 {
-    for (size_t i = 0; i < lake->field_count; i++) {
-        if (definition_same_name(lake->fields[i].name, name))
-            return true;
-    }
-    return false;
+    return definition_find_field(lake, name) < lake->field_count;
 }
 
 /* Many readers ignore letter case, as the source does. */

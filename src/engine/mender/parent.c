@@ -4,17 +4,6 @@
 #include "engine/mender/suspicion.h"
 #include "mysql/cells.h"
 
-/* Gives field_count if the parent has no such column. */
-static size_t find_referenced(const struct parent *parent, const char *name)
-{
-    size_t field = 0;
-
-    while (field < parent->referenced.field_count &&
-           !definition_same_name(parent->referenced.fields[field].name, name))
-        field++;
-    return field;
-}
-
 static bool add_referenced(struct parent *parent, const struct strings *names)
 {
     const struct shape *shape = parent->relative->shape;
@@ -28,7 +17,8 @@ static bool add_referenced(struct parent *parent, const struct strings *names)
         struct field field = shape->decoded.fields[column];
 
         field.nullable = true;
-        if (find_referenced(parent, field.name) == parent->referenced.field_count)
+        if (definition_find_field(&parent->referenced, field.name) ==
+            parent->referenced.field_count)
             schema_add_field(&parent->referenced, field);
     }
     return shape != NULL;
@@ -90,7 +80,7 @@ static size_t list_changed(const struct parent *parent, const struct link *link,
     size_t count = 0;
 
     for (size_t i = 0; i < link->referenced->count; i++) {
-        size_t field = find_referenced(parent, link->referenced->items[i]);
+        size_t field = definition_find_field(&parent->referenced, link->referenced->items[i]);
 
         for (size_t row = 0; row < parent->rows.before.count; row++)
             is_changed[row] |= parent->rows.changed.data[row * width + field];

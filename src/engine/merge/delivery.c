@@ -7,6 +7,7 @@
 #include "engine/merge/sorter.h"
 #include "engine/merge/union.h"
 #include "lake/reshape.h"
+#include "mysql/definition.h"
 
 /* What sorting and looking up a change's key costs a sink, however narrow the row. */
 #define BYTES_PER_STEP 16
@@ -179,7 +180,8 @@ static bool remove_stored_rows(struct unloading *unloading, struct error *err)
     struct schema fields = {0};
     struct scan *scan = NULL;
 
-    schema_add_field(&fields, dock->schema->fields[union_find(dock->schema, SOURCE_TABLE_FIELD)]);
+    schema_add_field(&fields,
+                     dock->schema->fields[definition_find_field(dock->schema, SOURCE_TABLE_FIELD)]);
     for (size_t i = 0; i < finders->field_count; i++) {
         if (finders->fields[i].id != fields.fields[0].id)
             schema_add_field(&fields, finders->fields[i]);

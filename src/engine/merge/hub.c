@@ -7,6 +7,7 @@
 #include "engine/memory.h"
 #include "engine/merge/owners.h"
 #include "engine/merge/union.h"
+#include "mysql/definition.h"
 
 static bool has_state(const struct hub *hub)
 {
@@ -144,9 +145,10 @@ static bool choose_removed(const struct hub *hub, const struct schema *schema,
     schema_of_key(removed, schema);
     for (size_t i = 0; i < hub->removed_names.count; i++) {
         const char *name = hub->removed_names.items[i];
-        size_t index = union_find(schema, name);
+        size_t index = definition_find_field(schema, name);
 
-        if (index < schema->field_count && union_find(removed, name) == removed->field_count)
+        if (index < schema->field_count &&
+            definition_find_field(removed, name) == removed->field_count)
             schema_add_field(removed, schema->fields[index]);
         if (index == schema->field_count && strcmp(name, SOURCE_TABLE_FIELD) != 0)
             return error_set(err, ERROR_TABLE,
@@ -221,7 +223,7 @@ static bool brings_field(const struct shipment *shipment, const char *name)
     for (size_t i = 0; i < shipment->count; i++) {
         const struct schema *schema = &shipment->deliveries[i].schema;
 
-        if (union_find(schema, name) < schema->field_count)
+        if (definition_find_field(schema, name) < schema->field_count)
             return true;
     }
     return false;
@@ -237,7 +239,7 @@ static bool make_room(struct hub *hub, const struct shipment *shipment, struct e
 
     for (size_t i = 0; i < shipment->wanted.field_count; i++) {
         struct field field = shipment->wanted.fields[i];
-        size_t index = union_find(wider, field.name);
+        size_t index = definition_find_field(wider, field.name);
 
         if (index < wider->field_count) {
             differs |= !field_same_type(&wider->fields[index], &field);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "engine/merge/owner_index.h"
 #include "engine/merge/union.h"
+#include "mysql/definition.h"
 #include "row/keys.h"
 
 /* Every commit stores them again. */
@@ -44,7 +45,8 @@ typedef bool row_visitor(struct owners *owners, struct holding entry, const stru
 static bool visit_rows(struct owners *owners, const struct batch *rows, row_visitor *visit,
                        void *context, struct error *err)
 {
-    const struct column *labels = &rows->columns[union_find(rows->schema, SOURCE_TABLE_FIELD)];
+    const struct column *labels =
+        &rows->columns[definition_find_field(rows->schema, SOURCE_TABLE_FIELD)];
     struct keys keys = keys_of(owners, rows);
     bool ok = true;
 
@@ -105,7 +107,7 @@ bool owners_open(const struct dock *dock, const json_t *hidden, struct owners **
                  struct error *err)
 {
     struct owners *owners = *opened = xcalloc(1, sizeof *owners);
-    size_t label = union_find(dock->schema, SOURCE_TABLE_FIELD);
+    size_t label = definition_find_field(dock->schema, SOURCE_TABLE_FIELD);
     struct schema fields = {0};
 
     owners->dock = *dock;

@@ -4,6 +4,7 @@
 #include "base/shared.h"
 #include "engine/merge/sorter.h"
 #include "engine/merge/union.h"
+#include "mysql/definition.h"
 #include "row/key_set.h"
 #include "row/reduce.h"
 
@@ -37,7 +38,7 @@ struct shard_scan *shard_scan_new(const struct schema *fields, const struct sche
     for (size_t i = 0; i < fields->field_count; i++)
         schema_add_field(&scan->fields, fields->fields[i]);
     for (size_t i = 0; i < shard->key_count; i++) {
-        size_t index = union_find(&scan->fields, shard->fields[shard->key[i]].name);
+        size_t index = definition_find_field(&scan->fields, shard->fields[shard->key[i]].name);
 
         if (index == scan->fields.field_count)
             schema_add_field(&scan->fields, shard->fields[shard->key[i]]);
@@ -72,9 +73,10 @@ void shard_scan_add_split(struct shard_scan *scan, struct split *split)
 
 static void want_field(struct shard_scan *scan, const struct schema *schema, const char *name)
 {
-    size_t index = union_find(schema, name);
+    size_t index = definition_find_field(schema, name);
 
-    if (index < schema->field_count && union_find(&scan->stored, name) == scan->stored.field_count)
+    if (index < schema->field_count &&
+        definition_find_field(&scan->stored, name) == scan->stored.field_count)
         schema_add_field(&scan->stored, schema->fields[index]);
 }
 

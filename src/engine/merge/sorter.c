@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/merge/union.h"
+#include "mysql/definition.h"
 
 size_t sorter_find(const struct strings *labels, struct span label)
 {
@@ -22,7 +23,8 @@ size_t sorter_find(const struct strings *labels, struct span label)
 bool sorter_hand_out(const struct batch *rows, const struct strings *labels, shard_visitor *visit,
                      void *context, struct error *err)
 {
-    const struct column *column = &rows->columns[union_find(rows->schema, SOURCE_TABLE_FIELD)];
+    const struct column *column =
+        &rows->columns[definition_find_field(rows->schema, SOURCE_TABLE_FIELD)];
     struct buf *numbers = xcalloc(labels->count + 1, sizeof *numbers);
     size_t shard = 0;
     struct batch own;

@@ -6,20 +6,9 @@
 #include "mysql/definition.h"
 #include "row/cast.h"
 
-size_t union_find(const struct schema *schema, const char *name)
-{
-    size_t found = schema_find(schema, name);
-
-    for (size_t i = 0; found == schema->field_count && i < schema->field_count; i++) {
-        if (definition_same_name(schema->fields[i].name, name))
-            found = i;
-    }
-    return found;
-}
-
 static void add_to_key(struct schema *merged, const char *name)
 {
-    size_t index = union_find(merged, name);
+    size_t index = definition_find_field(merged, name);
 
     if (index < merged->field_count) {
         merged->fields[index].nullable = false;
@@ -75,7 +64,7 @@ static bool widen(struct field *field, const struct field *other, bool is_key)
 
 static bool admit_field(struct schema *merged, const struct field *field, struct error *err)
 {
-    size_t index = union_find(merged, field->name);
+    size_t index = definition_find_field(merged, field->name);
     struct field added = *field;
 
     if (definition_same_name(field->name, SOURCE_TABLE_FIELD))
@@ -97,11 +86,13 @@ static bool admit_field(struct schema *merged, const struct field *field, struct
 static bool check_key(const struct schema *merged, const struct schema *shard, bool spans_shards,
                       struct error *err)
 {
-    bool is_same = merged->key_count == shard->key_count + !spans_shards &&
-                   schema_is_key(merged, union_find(merged, SOURCE_TABLE_FIELD)) != spans_shards;
+    bool is_same =
+        merged->key_count == shard->key_count + !spans_shards &&
+        schema_is_key(merged, definition_find_field(merged, SOURCE_TABLE_FIELD)) != spans_shards;
 
     for (size_t i = 0; i < shard->key_count; i++)
-        is_same &= schema_is_key(merged, union_find(merged, shard->fields[shard->key[i]].name));
+        is_same &=
+            schema_is_key(merged, definition_find_field(merged, shard->fields[shard->key[i]].name));
     return is_same ||
            error_set(err, ERROR_TABLE,
                      "its key has other columns than that of the merged table; give all shards one "
@@ -122,7 +113,7 @@ bool union_admit(struct schema *merged, const struct schema *shard, bool spans_s
         schema_free(&wider);
         return false;
     }
-    if (union_find(&wider, SOURCE_TABLE_FIELD) == wider.field_count)
+    if (definition_find_field(&wider, SOURCE_TABLE_FIELD) == wider.field_count)
         schema_add_field(
             &wider,
             (struct field){.id = FIELD_ID_NEW, .name = SOURCE_TABLE_FIELD, .type.id = TYPE_STRING});
@@ -136,7 +127,7 @@ bool union_admit(struct schema *merged, const struct schema *shard, bool spans_s
 static bool keeps_values(const struct schema *merged, const struct field *old,
                          const struct field *now)
 {
-    size_t stored = union_find(merged, old->name);
+    size_t stored = definition_find_field(merged, old->name);
     struct field wide = *old;
 
     if (!definition_same_name(old->name, now->name) || (old->nullable && !now->nullable) ||
@@ -174,7 +165,7 @@ static struct fill *union_fills(const struct schema *from, const struct schema *
     struct fill *fills = xcalloc(to->field_count, sizeof *fills);
 
     for (size_t i = 0; i < to->field_count; i++) {
-        size_t field = union_find(from, to->fields[i].name);
+        size_t field = definition_find_field(from, to->fields[i].name);
 
         if (field < from->field_count) {
             fills[i] = (struct fill){.kind = FILL_FIELD, .field = field};
@@ -214,7 +205,7 @@ bool union_append_changes(struct changes *to, struct changes *from, const char *
 
 bool union_check_labels(const struct schema *merged, struct error *err)
 {
-    size_t index = union_find(merged, SOURCE_TABLE_FIELD);
+    size_t index = definition_find_field(merged, SOURCE_TABLE_FIELD);
 
     return (index < merged->field_count && merged->fields[index].type.id == TYPE_STRING) ||
            error_set(err, ERROR_TABLE,

@@ -11,8 +11,6 @@
 
 #define SOURCE_TABLE_FIELD "_source_table"
 
-/* Gives field_count if there is none. */
-size_t union_find(const struct schema *schema, const char *name);
 /* Sets the key to that of a shard, followed by SOURCE_TABLE_FIELD unless it spans the shards. */
 void union_take_key(struct schema *merged, const struct schema *shard, bool spans_shards);
 /* Makes room for a shard's rows, or changes nothing and says with an ERROR_TABLE why there is none.

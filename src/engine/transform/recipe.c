@@ -1,9 +1,8 @@
 #include "engine/transform/recipe.h"
 
-#include <strings.h>
-
 #include "base/alloc.h"
 #include "expr/evaluator.h"
+#include "lake/fields.h"
 #include "row/cast.h"
 
 static struct expr_scope scope_of(const struct recipe *recipe, enum stage_name stage)
@@ -57,17 +56,6 @@ static void put_term(struct stage *stage, struct field field, struct term term)
     field.name = stage->schema.fields[earlier].name;
     stage->schema.fields[earlier] = field;
     stage->terms[earlier] = term;
-}
-
-static size_t find_in_any_case(const struct schema *schema, const char *name)
-{
-    size_t found = schema_find(schema, name);
-
-    for (size_t i = 0; found == schema->field_count && i < schema->field_count; i++) {
-        if (strcasecmp(schema->fields[i].name, name) == 0)
-            found = i;
-    }
-    return found;
 }
 
 /* With declared fields, each term that is added takes the next of them. */
@@ -166,7 +154,7 @@ static bool declare_source(struct recipe *recipe, struct error *err)
         return add_all_columns(recipe, STAGE_DECLARED, declared, err);
     for (size_t i = 0; i < declared->field_count; i++) {
         const char *name = declared->fields[i].name;
-        struct term term = {.kind = TERM_COPY, .from = find_in_any_case(source, name)};
+        struct term term = {.kind = TERM_COPY, .from = schema_find_any_case(source, name)};
 
         if (term.from == source->field_count)
             return error_set(err, ERROR_CONFIG,

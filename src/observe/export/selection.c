@@ -32,7 +32,7 @@ static bool is_partition_source(const struct export_table *table, const char *na
 
 static void add_pivots_of(struct export_table *table, const char *lake_name)
 {
-    size_t field = union_find(export_made_schema(table), lake_name);
+    size_t field = definition_find_field(export_made_schema(table), lake_name);
     struct schema sources = {0};
     struct needs needs;
 
@@ -159,7 +159,7 @@ static void select_in_sql(struct handover *job, struct export_table *table)
         export_render_recipe(job, table, &needs, &values);
     for (size_t i = 0; i < table->lake.field_count; i++) {
         const struct field *field = &table->lake.fields[i];
-        size_t from = table->destination.is_merged ? union_find(made, field->name)
+        size_t from = table->destination.is_merged ? definition_find_field(made, field->name)
                                                    : schema_find(made, field->name);
 
         strings_adopt(&table->values, is_label(table, field) ? label_in_sql(table)

@@ -71,7 +71,7 @@ static bool has_in_key(const struct schema *schema, const char *name)
 
 static void add_to_key(struct schema *lake, const char *name)
 {
-    size_t field = union_find(lake, name);
+    size_t field = definition_find_field(lake, name);
 
     if (field < lake->field_count && !has_in_key(lake, lake->fields[field].name))
         schema_add_key(lake, field);
