@@ -9,6 +9,7 @@
 #include "expr/tokens.h"
 #include "expr/type_name.h"
 #include "lake/json.h"
+#include "lake/reshape.h"
 
 #define MARK "transform"
 #define MEMO_FORM "{s:s, s:o, s:i, s:o}"
@@ -106,6 +107,13 @@ void memo_take_recipe(struct memo *memo, const struct recipe *recipe)
                            memo->source.fields[recipe_origin(recipe, STAGE_LAKE, i)].name,
                            lake->fields[i].name);
     }
+}
+
+void memo_number_fields(struct memo *memo, struct schema *schema)
+{
+    for (size_t i = 0; i < memo->source.field_count; i++)
+        memo->last_field_id = MAX(memo->last_field_id, memo->source.fields[i].id);
+    memo->last_field_id = reshape_number_fields(schema, memo->last_field_id);
 }
 
 char *memo_add_to(const struct memo *memo, const char *definition)

@@ -26,6 +26,8 @@ MUST_CHECK bool memo_read(const char *definition, struct memo *memo, char **rest
 void memo_of_table(struct memo *memo, const struct schema *table);
 /* Replaces the source and the holders. */
 void memo_take_recipe(struct memo *memo, const struct recipe *recipe);
+/* Gives the new fields of the source's next schema ids that it never had. */
+void memo_number_fields(struct memo *memo, struct schema *schema);
 /* The caller frees it. */
 char *memo_add_to(const struct memo *memo, const char *definition);
 void memo_free(struct memo *memo);

@@ -21,28 +21,16 @@ static void check_like(const struct expr *expr, struct strings *pitfalls)
     free(text);
 }
 
-static bool lake_key_holds(const struct recipe *recipe, const char *column)
-{
-    const struct schema *projected = recipe_schema(recipe, STAGE_PROJECTED);
-    size_t field = schema_find(recipe_schema(recipe, STAGE_SOURCE), column);
-
-    for (size_t i = 0; i < recipe->key.count; i++) {
-        size_t part = schema_find(projected, recipe->key.items[i]);
-
-        if (recipe_origin(recipe, STAGE_PROJECTED, part) == field)
-            return true;
-    }
-    return false;
-}
-
 static bool keeps_key_unique(const struct recipe *recipe, const struct table_definition *definition,
                              const struct source_index *index)
 {
+    const struct schema *source = recipe_schema(recipe, STAGE_SOURCE);
     bool keeps = true;
 
     for (size_t i = 0; keeps && i < index->part_count; i++)
         keeps = index->parts[i].column != PART_EXPRESSION &&
-                lake_key_holds(recipe, definition->columns[index->parts[i].column].name);
+                recipe_key_holds(
+                    recipe, schema_find(source, definition->columns[index->parts[i].column].name));
     return keeps;
 }
 

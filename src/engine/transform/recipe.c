@@ -336,19 +336,25 @@ bool recipe_keeps_key(const struct recipe *recipe)
     return keeps;
 }
 
+bool recipe_key_holds(const struct recipe *recipe, size_t source_field)
+{
+    const struct schema *projected = recipe_schema(recipe, STAGE_PROJECTED);
+
+    for (size_t i = 0; i < recipe->key.count; i++) {
+        size_t part = schema_find(projected, recipe->key.items[i]);
+
+        if (recipe_origin(recipe, STAGE_PROJECTED, part) == source_field)
+            return true;
+    }
+    return false;
+}
+
 bool recipe_key_is_unique(const struct recipe *recipe)
 {
     const struct schema *source = recipe_schema(recipe, STAGE_SOURCE);
-    const struct schema *lake = recipe_schema(recipe, STAGE_LAKE);
+    bool is_unique = true;
 
-    for (size_t i = 0; i < source->key_count; i++) {
-        size_t part = 0;
-
-        while (part < lake->key_count &&
-               recipe_origin(recipe, STAGE_LAKE, lake->key[part]) != source->key[i])
-            part++;
-        if (part == lake->key_count)
-            return false;
-    }
-    return true;
+    for (size_t i = 0; is_unique && i < source->key_count; i++)
+        is_unique = recipe_key_holds(recipe, source->key[i]);
+    return is_unique;
 }

@@ -90,7 +90,9 @@ size_t recipe_origin(const struct recipe *recipe, enum stage_name stage, size_t 
 bool recipe_holds_whole(const struct recipe *recipe, size_t field);
 /* Whether the lake's key is the source's, field for field. */
 bool recipe_keeps_key(const struct recipe *recipe);
-/* Whether it at least holds all of the source's key, so that no two rows can share it. */
+/* Whether some field of the lake's key has this origin. */
+bool recipe_key_holds(const struct recipe *recipe, size_t source_field);
+/* Whether it holds all of the source's key, so that no two rows can share it. */
 bool recipe_key_is_unique(const struct recipe *recipe);
 
 #endif

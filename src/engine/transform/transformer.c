@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "engine/memory.h"
-#include "engine/merge/landing.h"
 #include "engine/transform/fitting.h"
 #include "engine/transform/mapped_load.h"
 #include "engine/transform/memo.h"
@@ -12,7 +11,6 @@
 #include "engine/transform/remains.h"
 #include "engine/transform/source_scan.h"
 #include "lake/format.h"
-#include "lake/table_wishes.h"
 
 struct transformer {
     struct sink *inner;
@@ -179,13 +177,6 @@ static bool can_evolve(const void *self, const struct schema *schema)
     return can;
 }
 
-static void give_ids(struct memo *memo, struct schema *schema)
-{
-    for (size_t i = 0; i < memo->source.field_count; i++)
-        memo->last_field_id = MAX(memo->last_field_id, memo->source.fields[i].id);
-    memo->last_field_id = reshape_number_fields(schema, memo->last_field_id);
-}
-
 /* Takes over the recipe, which the inner sink now borrows from. */
 static bool adopt(struct transformer *transformer, struct recipe *recipe, struct error *err)
 {
@@ -203,7 +194,7 @@ static bool evolve(void *self, struct schema *schema, struct error *err)
     struct transformer *transformer = self;
     struct recipe *recipe = NULL;
 
-    give_ids(&transformer->memo, schema);
+    memo_number_fields(&transformer->memo, schema);
     if (plan_reshaping(transformer, schema, &recipe, err) &&
         sink_evolve(transformer->inner, lake_of(recipe), err))
         return adopt(transformer, recipe, err);
@@ -221,7 +212,7 @@ static bool replace(void *self, struct schema *schema, struct size_estimate size
     struct remains *remains = NULL;
     struct recipe *recipe = NULL;
 
-    give_ids(&transformer->memo, schema);
+    memo_number_fields(&transformer->memo, schema);
     if (plan_reshaping(transformer, schema, &recipe, err) &&
         (!keeps_rows || remains_new(inner, recipe, transformer->memory_bytes, &remains, err)) &&
         sink_replace(inner, lake_of(recipe), size, err)) {
@@ -296,35 +287,12 @@ static bool read_stored(struct transformer *transformer, struct error *err)
     return true;
 }
 
-static bool state_wishes(struct lake *lake, const struct pipeline *pipeline,
-                         const struct transform_rule *rule, const char *database, const char *table,
-                         struct error *err)
-{
-    struct destination to;
-    bool ok = routing_resolve(&pipeline->routing, database, table, &to, err);
-
-    if (ok && to.is_merged && rule->is_soft_delete && rule->primary_keys.count > 0)
-        ok = error_set(err, ERROR_CONFIG,
-                       "under SOFT_DELETE, one shard's deleted row would hide another's live row "
-                       "of the same key; remove primary-keys from the transform on line %zu, so "
-                       "that each shard keeps its own rows",
-                       rule->line);
-    if (ok)
-        lake_take_wishes(lake, to.database, to.table, &rule->partition_keys, &rule->table_options);
-    destination_free(&to);
-    return ok;
-}
-
-bool transformer_open(struct lake *lake, const struct pipeline *pipeline, const char *database,
+bool transformer_wrap(struct sink *inner, const struct pipeline *pipeline, const char *database,
                       const char *table, struct sink **sink, struct error *err)
 {
     static const struct transform_rule removed_rule;
     const struct transform_rule *rule = transforms_find(&pipeline->transforms, database, table);
-    struct sink *inner;
 
-    if ((rule && !state_wishes(lake, pipeline, rule, database, table, err)) ||
-        !landing_open(lake, pipeline, database, table, &inner, err))
-        return false;
     if (rule && !transform_changes_rows(rule))
         rule = NULL;
     if (!rule && !memo_is_in(sink_facts(inner).committed.definition)) {

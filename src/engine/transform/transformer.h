@@ -14,8 +14,9 @@
 struct recipe;
 struct table_definition;
 
-/* As outlet_open. */
-MUST_CHECK bool transformer_open(struct lake *lake, const struct pipeline *pipeline,
+/* Takes over `inner`, even if it fails. Gives that itself if the table has no transform, and never
+ * had one. */
+MUST_CHECK bool transformer_wrap(struct sink *inner, const struct pipeline *pipeline,
                                  const char *database, const char *table, struct sink **sink,
                                  struct error *err);
 
