@@ -1,6 +1,7 @@
 #include "engine/outlet.h"
 
 #include "engine/merge/landing.h"
+#include "engine/stored/progress.h"
 #include "engine/transform/transformer.h"
 #include "lake/table_wishes.h"
 
@@ -39,4 +40,17 @@ bool outlet_list(struct lake *lake, const struct pipeline *pipeline, struct stri
                  struct strings *tables, struct error *err)
 {
     return landing_list(lake, pipeline, databases, tables, err);
+}
+
+bool outlet_read_progress(struct lake *lake, const struct pipeline *pipeline, const char *database,
+                          const char *table, struct progress *progress)
+{
+    struct sink *sink = NULL;
+    struct error ignored;
+    bool ok = outlet_open(lake, pipeline, database, table, &sink, &ignored) &&
+              sink_facts(sink).committed.progress &&
+              progress_from_text(sink_facts(sink).committed.progress, progress, &ignored);
+
+    sink_free(sink);
+    return ok;
 }

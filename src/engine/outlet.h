@@ -9,6 +9,8 @@
 
 #include "lake/sink.h"
 
+struct progress;
+
 /* As sink_open, for a source table's name. The sink borrows the pipeline. */
 MUST_CHECK bool outlet_open(struct lake *lake, const struct pipeline *pipeline,
                             const char *database, const char *table, struct sink **sink,
@@ -16,5 +18,8 @@ MUST_CHECK bool outlet_open(struct lake *lake, const struct pipeline *pipeline,
 /* As lake_list, but gives the names of the source tables that the lake holds, in no order. */
 MUST_CHECK bool outlet_list(struct lake *lake, const struct pipeline *pipeline,
                             struct strings *databases, struct strings *tables, struct error *err);
+/* That of the table's last commit, if it can be read. It starts as {0}, and the caller frees it. */
+bool outlet_read_progress(struct lake *lake, const struct pipeline *pipeline, const char *database,
+                          const char *table, struct progress *progress);
 
 #endif

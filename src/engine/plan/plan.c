@@ -6,6 +6,7 @@
 #include "engine/memory.h"
 #include "engine/outlet.h"
 #include "engine/plan/planner.h"
+#include "engine/selection.h"
 #include "mysql/watermark.h"
 
 #define QUERY_TIMEOUT_MS 300000
@@ -14,12 +15,7 @@
 bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
                   const char *name)
 {
-    const struct strings *only = plan->options.only_tables;
-    char *label = xasprintf("%s.%s", database, name);
-    bool is_meant = !only || only->count == 0 || strings_have(only, label);
-
-    free(label);
-    return is_meant && pipeline_selects(pipeline, database, name);
+    return selection_has(pipeline, plan->options.only_tables, database, name);
 }
 
 static void add_table(struct plan *plan, const char *database, const char *name)
@@ -45,10 +41,7 @@ static bool list_source_tables(struct planner *planner, struct error *err)
 {
     struct result found = {0};
 
-    if (!connection_query(planner->connection,
-                          "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
-                          "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')",
-                          &found, err))
+    if (!selection_list_candidates(planner->connection, &found, err))
         return false;
     for (size_t row = 0; row < found.row_count; row++) {
         const char *database = result_value(&found, row, 0);
@@ -66,21 +59,15 @@ static bool list_source_tables(struct planner *planner, struct error *err)
  * one whose shadow may yet take its place. */
 static bool is_owed_changes(struct planner *planner, const char *database, const char *name)
 {
-    struct sink *sink = NULL;
     struct progress progress = {0};
-    struct error ignored;
-    const char *text =
-        outlet_open(planner->plan->lake, planner->pipeline, database, name, &sink, &ignored)
-            ? sink_facts(sink).committed.progress
-            : NULL;
-    bool ours = text && progress_from_text(text, &progress, &ignored) &&
-                strcmp(progress.pipeline, planner->pipeline->name) == 0;
+    bool ours =
+        outlet_read_progress(planner->plan->lake, planner->pipeline, database, name, &progress) &&
+        strcmp(progress.pipeline, planner->pipeline->name) == 0;
     bool is_owed =
         ours && (!progress.is_dropped || progress.reload_reason || progress.shadow_count > 0);
 
     planner->has_dropped_table |= ours;
     progress_free(&progress);
-    sink_free(sink);
     return is_owed;
 }
 
@@ -288,9 +275,7 @@ static bool plan_tables(struct planner *planner, struct error *err)
         return false;
     leave_out_shadows(planner);
     if (planner->plan->table_count == 0 && !planner->has_dropped_table)
-        return error_set(err, ERROR_CONFIG,
-                         "no table matches source.tables; check the pattern and tables.exclude, "
-                         "and GRANT SELECT on the tables to this user");
+        return error_set(err, ERROR_CONFIG, NO_TABLE_MATCHES);
     return planner_for_each_table(planner, plan_if_new, err) &&
            plan_await_foreign_writers(planner, err) && plan_check_gaps(planner, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "engine/outlet.h"
 
 #define MAX_FAILURES 4
 #define MAX_SWEEPS 3
@@ -79,7 +80,8 @@ bool rounds_begin(struct trial *trial, struct error *err)
 static bool has_committed(const struct trial *trial)
 {
     struct progress progress = {0};
-    bool is_read = verifier_read_progress(trial->verifier, trial->database, trial->name, &progress);
+    bool is_read = outlet_read_progress(trial->verifier->lake, trial->verifier->pipeline,
+                                        trial->database, trial->name, &progress);
     bool has = !is_read || progress.blocked_reason ||
                (progress.is_dropped && !trial->was_dropped) ||
                (!progress.reload_reason && progress.range_count == 0 &&

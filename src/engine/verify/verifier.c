@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "engine/merge/landing.h"
-#include "engine/outlet.h"
 
 #define RETRY_MS 1000
 
@@ -63,17 +62,4 @@ void verifier_look_again(struct verifier *verifier)
     landing_read_once(verifier->lake);
     landing_read_again(verifier->lake);
     verifier->longest_reading_ms = verifier->replaying_ms = 0;
-}
-
-bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
-                            struct progress *progress)
-{
-    struct sink *sink = NULL;
-    struct error ignored;
-    bool ok = outlet_open(verifier->lake, verifier->pipeline, database, name, &sink, &ignored) &&
-              sink_facts(sink).committed.progress &&
-              progress_from_text(sink_facts(sink).committed.progress, progress, &ignored);
-
-    sink_free(sink);
-    return ok;
 }

@@ -42,8 +42,5 @@ MUST_CHECK bool verifier_read_end(struct verifier *verifier, struct place *end, 
 /* All shards of a merged table are taken from one snapshot, so that one pass over it serves them,
  * until this is called. */
 void verifier_look_again(struct verifier *verifier);
-/* That of the lake's last commit, if it can be read. The caller frees it in any case. */
-bool verifier_read_progress(const struct verifier *verifier, const char *database, const char *name,
-                            struct progress *progress);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "engine/evolve/shadow_names.h"
 #include "engine/outlet.h"
+#include "engine/selection.h"
 #include "engine/verify/rounds.h"
 
 /* A group that took this long is finished, before the binlog that it needs grows or is purged. */
@@ -35,16 +36,11 @@ static int compare_names(const void *a, const void *b)
 
 static void add_name(const struct verifier *verifier, struct names *names, struct name name)
 {
-    const struct strings *wanted = verifier->options->tables;
-    char *label = xasprintf("%s.%s", name.database, name.table);
-
-    if (pipeline_selects(verifier->pipeline, name.database, name.table) &&
-        (!wanted || wanted->count == 0 || strings_have(wanted, label))) {
-        name.database = xstrdup(name.database);
-        name.table = xstrdup(name.table);
-        *ARRAY_PUSH(names->items, names->count) = name;
-    }
-    free(label);
+    if (!selection_has(verifier->pipeline, verifier->options->tables, name.database, name.table))
+        return;
+    name.database = xstrdup(name.database);
+    name.table = xstrdup(name.table);
+    *ARRAY_PUSH(names->items, names->count) = name;
 }
 
 static void free_name(struct name *name)
@@ -56,9 +52,10 @@ static void free_name(struct name *name)
 static bool is_ours(const struct verifier *verifier, const struct name *name)
 {
     struct progress progress = {0};
-    bool ours = name->is_in_source ||
-                (verifier_read_progress(verifier, name->database, name->table, &progress) &&
-                 strcmp(progress.pipeline, verifier->pipeline->name) == 0);
+    bool ours =
+        name->is_in_source || (outlet_read_progress(verifier->lake, verifier->pipeline,
+                                                    name->database, name->table, &progress) &&
+                               strcmp(progress.pipeline, verifier->pipeline->name) == 0);
 
     progress_free(&progress);
     return ours;
@@ -90,10 +87,7 @@ static bool list_tables(struct verifier *verifier, struct names *names, struct e
     struct strings databases = {0};
     struct strings tables = {0};
     struct result found = {0};
-    bool ok = connection_query(verifier->connection,
-                               "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
-                               "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')",
-                               &found, err) &&
+    bool ok = selection_list_candidates(verifier->connection, &found, err) &&
               outlet_list(verifier->lake, verifier->pipeline, &databases, &tables, err);
 
     for (size_t i = 0; ok && i < found.row_count; i++)
@@ -120,10 +114,7 @@ static bool check_choice(const struct strings *wanted, const struct verification
         if (j == result->table_count)
             return error_set(err, ERROR_CONFIG, NO_SUCH_TABLE, wanted->items[i]);
     }
-    return result->table_count > 0 ||
-           error_set(err, ERROR_CONFIG,
-                     "no table matches source.tables; check the pattern and tables.exclude, and "
-                     "GRANT SELECT on the tables to this user");
+    return result->table_count > 0 || error_set(err, ERROR_CONFIG, NO_TABLE_MATCHES);
 }
 
 static void close_trial(struct trial *trial)
