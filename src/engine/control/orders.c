@@ -12,6 +12,7 @@
 #include "engine/table.h"
 
 #define POLL_MS 100
+#define IS_PAUSED "the pipeline is paused; resume it first"
 
 struct order {
     struct request request;
@@ -59,10 +60,16 @@ static void settle(struct order *order, bool is_done, const char *answer)
     order->is_settled = true;
 }
 
+/* NULL if it names none, or one that the session lacks. */
+static struct table *named_table(const struct session *session, const struct request *request)
+{
+    return request->table ? roster_find(session, request->database, request->table) : NULL;
+}
+
 static bool covers(const struct session *session, const struct request *request,
                    const struct table *table)
 {
-    return !request->table || table == roster_find(session, request->database, request->table);
+    return !request->table || table == named_table(session, request);
 }
 
 static void set_controls(struct session *session, struct order *order)
@@ -101,11 +108,10 @@ static void begin_reread(struct session *session, struct table *table, struct or
 static void begin_repair(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
-    struct table *table =
-        request->table ? roster_find(session, request->database, request->table) : NULL;
+    struct table *table = named_table(session, request);
 
     if (session->controls->is_paused)
-        settle(order, false, "the pipeline is paused; resume it first");
+        settle(order, false, IS_PAUSED);
     else if (table && request->kind == REQUEST_REREAD)
         begin_reread(session, table, order);
     else if (table && !salvage_is_only_way(session, table))
@@ -117,11 +123,10 @@ static void begin_repair(struct session *session, struct order *order)
 static void begin_commit(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
-    struct table *table =
-        request->table ? roster_find(session, request->database, request->table) : NULL;
+    struct table *table = named_table(session, request);
 
     if (session->controls->is_paused) {
-        settle(order, false, "the pipeline is paused; resume it first");
+        settle(order, false, IS_PAUSED);
     } else if (table && table->state == TABLE_LIVE && table->has_commit) {
         table->needs_commit = true;
         table_checkpoint(session, table);
@@ -159,7 +164,7 @@ static bool has_commit_waiting(const struct session *session, const struct table
             landing_is_behind(session->plan->lake, session->pipeline, table->planned->label));
 }
 
-static void check_pause(struct session *session, struct order *order)
+static void check_commits(struct session *session, struct order *order)
 {
     order->is_settled = true;
     for (size_t i = 0; i < session->table_count; i++)
@@ -188,8 +193,7 @@ static void check_compaction(struct session *session, struct order *order)
 static void check_repair(struct session *session, struct order *order)
 {
     const struct request *request = &order->request;
-    const struct table *table =
-        request->table ? roster_find(session, request->database, request->table) : NULL;
+    const struct table *table = named_table(session, request);
     const struct progress *progress = table ? &table->planned->progress : NULL;
 
     if (!table || table->state == TABLE_GONE) {
@@ -205,18 +209,27 @@ static void check_repair(struct session *session, struct order *order)
     }
 }
 
+static void check(struct session *session, struct order *order)
+{
+    enum request_kind kind = order->request.kind;
+
+    if (kind == REQUEST_PAUSE || kind == REQUEST_COMMIT)
+        check_commits(session, order);
+    else if (kind == REQUEST_COMPACT)
+        check_compaction(session, order);
+    else
+        check_repair(session, order);
+}
+
 void orders_answer_settled(struct orders *orders)
 {
     struct session *session = orders->session;
 
     for (size_t i = orders->count; i-- > 0;) {
         struct order *order = &orders->open[i];
-        enum request_kind kind = order->request.kind;
 
         if (!order->is_settled && !session->has_failed)
-            (kind == REQUEST_PAUSE || kind == REQUEST_COMMIT ? check_pause
-             : kind == REQUEST_COMPACT                       ? check_compaction
-                                                             : check_repair)(session, order);
+            check(session, order);
         if (!order->is_settled)
             continue;
         pthread_mutex_unlock(&session->lock);
