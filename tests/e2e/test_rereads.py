@@ -500,7 +500,8 @@ def test_hot_keys_do_not_hold_up_commits(db, pipeline, cleanup):
         return len(set(re.findall(r"ahead\W+binlog[^}]*", texts)))
 
     pipeline.configure(pipeline={"checkpoint.interval": "50ms"})
-    with Writers(db, step, pause=0):
+    # With no pause they can outrun a sanitized engine, and a round needs it to catch up.
+    with Writers(db, step):
         engine = pipeline.start(loaded=["accounts"])
         engine.wait_until(lambda: commits_that_are_ahead() >= 3, "commits among the writes", 150)
         engine.kill()
@@ -508,6 +509,30 @@ def test_hot_keys_do_not_hold_up_commits(db, pipeline, cleanup):
     pipeline.sync()
     assert_mended(pipeline, "accounts")
     bank.assert_balanced(table)
+
+
+@slow
+def test_a_table_does_not_rest_for_the_time_that_the_stream_was_behind(db, pipeline, make_proxy):
+    stall_seconds = 4
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, note TEXT)")
+    db.fill("t", 3, "n, 0, 'kept'")
+    proxy = make_proxy(db.server)
+    pipeline.configure(source={"port": proxy.port, "ssl-mode": "disabled"})
+    engine = pipeline.start(loaded=["t"])
+
+    def update(key):
+        with db.session() as session:
+            session.sql(MINIMAL)
+            session.sql("UPDATE t SET v = 1 WHERE id = %s", key)
+
+    # The first round has let go of its snapshot, and must wait for the second update.
+    proxy.stall_others_at(b"ROLLBACK", stall_seconds, lambda: update(2))
+    update(1)
+    engine.wait_until(
+        lambda: pipeline.status("t")["reread_keys"] == 2, "both rounds", 3 * stall_seconds
+    )
+    engine.stop()
+    assert_mended(pipeline, "t")
 
 
 class Ledger:

@@ -15,7 +15,8 @@
 #define POLL_MS 2
 /* A snapshot keeps the source from purging old versions of rows. Past this, a reload is gentler. */
 #define SNAPSHOT_PATIENCE_MS 300000
-/* A table rests so many times as long as its round took, which bounds the load on the source. */
+/* A table rests so many times as long as its round used the source, which bounds the load there.
+ * The wait for the stream that follows is part of the rest. */
 #define REST_FACTOR 3
 
 struct round {
@@ -24,6 +25,7 @@ struct round {
     struct workshop workshop;
     struct party party;
     int64_t deadline_ms; /* 0 while there is no snapshot. */
+    int64_t released_ms; /* When the snapshot ended, or 0. */
     struct subject *culprit;
     int failures; /* Before it, in a row. */
     bool is_called_off;
@@ -134,6 +136,7 @@ static bool begin_snapshot(struct round *round, struct error *err)
 static bool end_snapshot(struct round *round, struct error *err)
 {
     round->deadline_ms = 0;
+    round->released_ms = clock_steady_ms();
     return tell_source(round, "ROLLBACK", err);
 }
 
@@ -341,7 +344,8 @@ static bool play(struct round *round, struct table **tables, size_t count,
 
     int64_t began_ms = clock_steady_ms();
     bool ok = part(round, err);
-    int64_t rested_ms = clock_steady_ms() + REST_FACTOR * (clock_steady_ms() - began_ms);
+    int64_t released_ms = round->released_ms ? round->released_ms : clock_steady_ms();
+    int64_t rested_ms = released_ms + REST_FACTOR * (released_ms - began_ms);
 
     if (!ok && err->kind != ERROR_TRANSIENT && round->culprit)
         ok = give_up_on_culprit(round, err);

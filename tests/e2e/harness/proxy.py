@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 from .environment import LOOPBACK
 
@@ -12,6 +13,7 @@ class _Link:
         self.client = client
         self.server = server
         self.is_silent = False
+        self.stalls_until = 0
         self.pumps = []
 
     def cut(self):
@@ -26,6 +28,7 @@ class Proxy:
         self._listener = socket.create_server((LOOPBACK, 0))
         self._links = []
         self._bytes_until_cut = None
+        self._stall = None
         self.port = self._listener.getsockname()[1]
         self.accepted = 0
         self.from_clients = bytearray()
@@ -58,6 +61,10 @@ class Proxy:
         """The links that are open now drop everything from here on, but never close."""
         for link in list(self._links):
             link.is_silent = True
+
+    def stall_others_at(self, text, seconds, action):
+        """Once, before a client's `text` passes: stalls the other links, and calls `action`."""
+        self._stall = (text, seconds, action)
 
     def repoint(self, target_port):
         """Cuts, and sends new links to another port; with None, hangs up on them."""
@@ -96,6 +103,10 @@ class Proxy:
     def _pump(self, link, source, target):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
+                if source is link.client and self._stall and self._stall[0] in data:
+                    self._stall_others(link)
+                if (delay := link.stalls_until - time.monotonic()) > 0:
+                    time.sleep(delay)
                 if not link.is_silent:
                     target.sendall(data)
                     if source is link.server:
@@ -104,6 +115,13 @@ class Proxy:
                         self.from_clients += data
         if not link.is_silent:
             link.cut()
+
+    def _stall_others(self, own):
+        (_, seconds, action), self._stall = self._stall, None
+        for link in list(self._links):
+            if link is not own:
+                link.stalls_until = time.monotonic() + seconds
+        action()
 
     def _count(self, sent):
         left = self._bytes_until_cut
