@@ -166,6 +166,20 @@ def test_a_running_engine_goes_back_to_the_version_before_a_lost_one(db, pipelin
 
 
 @pytest.mark.slow
+@paimon_only
+def test_damage_to_history_alone_leaves_the_table_exact(db, pipeline, patient):
+    db.create("quiet", 20)
+    patient.launch()
+    patient.await_exact("quiet")
+    with writers(db):
+        assert not patient.harm_lake("quiet", "manifest", "flipped", random.Random(1))
+    with pytest.raises(AssertionError, match="manifest|Avro"):
+        pipeline.table("quiet").assert_holds(pipeline.source("quiet"))
+    change_every_way(db, "quiet")
+    patient.await_exact("quiet")
+
+
+@pytest.mark.slow
 @both_lakes
 @pytest.mark.parametrize("kind", ["data", "manifest", "metadata"])
 def test_a_damaged_merged_table_blocks_only_its_shards(db, pipeline, patient, kind):

@@ -58,6 +58,8 @@ class Patient:
     def __init__(self, pipeline, pulse):
         self.pipeline = pipeline
         self.engine = None
+        # By table folder: until this version expires, older ones may name a damaged file.
+        self._unnoticed_damage = {}
         self._pulse = pipeline.table(pulse)
         self._checker = Checker(pipeline.folder, pipeline.file)
         switches = pipeline.folder / "faults"
@@ -159,8 +161,14 @@ class Patient:
             assert DAMAGE_REMEDY in said, f"the damage has no name:\n{said[-3000:]}"
             self.await_commit()
             pipeline.launch("resync", tables=[name]).wait(timeout=PATIENCE)
+        else:
+            self._unnoticed_damage[table.folder] = table.newest_version_file()
         self.await_exact(name)
         return is_met
+
+    def _has_sound_history(self, table):
+        version = self._unnoticed_damage.get(table.folder)
+        return not (version and version.exists())
 
     def await_exact(self, name, expected=None, table=None):
         """As Pipeline.await_exact, but upkeep may remove files from under the readers."""
@@ -176,7 +184,7 @@ class Patient:
             try:
                 seen["fault"] = difference(table.rows(), expected)
                 if not seen["fault"]:
-                    table.assert_holds(expected)
+                    table.assert_holds(expected, replays=self._has_sound_history(table))
             except (AssertionError, OSError) as failure:
                 seen.update(fault=failure, version=None)
             return not seen["fault"]

@@ -111,9 +111,10 @@ class LakeTable:
         """Every file in the table's folder, live or not."""
         return {path for path in self.folder.rglob("*") if path.is_file()}
 
-    def assert_holds(self, expected, snapshot=None):
-        """Every reference reader must return exactly these rows, and the manifests must be true."""
-        for reader, read in self._readers(snapshot).items():
+    def assert_holds(self, expected, snapshot=None, replays=True):
+        """Every reference reader must return exactly these rows, and the manifests must be true.
+        Without `replays`, a reader that goes through the table's history is left out."""
+        for reader, read in self._readers(replays and not snapshot).items():
             fault = difference(read(snapshot), expected)
             assert not fault, f"as {reader} reads it, {self._database}.{self._name} {fault}"
         faults = self._java("audit")

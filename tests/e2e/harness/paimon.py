@@ -160,9 +160,9 @@ class PaimonTable(LakeTable):
             for name, path in paths.items()
         }
 
-    def _readers(self, snapshot):
+    def _readers(self, replays):
         readers = {"Java": self.rows, "pypaimon": self._python_rows}
-        return readers if snapshot else readers | {"a stream": self._streamed_rows}
+        return readers | {"a stream": self._streamed_rows} if replays else readers
 
     def _streamed_rows(self, _):
         return rows_from_java(self._java("stream"))
