@@ -5,11 +5,9 @@ import json
 
 import pytest
 
-from harness.environment import LOOPBACK
-from harness.flink import with_options
+from harness.flink import source_options, with_options
 from harness.lakes import both_lakes
 from harness.rows import Rows, difference
-from harness.servers import USER
 from harness.workload import Writers, change_every_way, churn
 from test_adopt import adopt, here
 from test_scripts import CATALOGS, use_script
@@ -62,14 +60,7 @@ def job_script(pipeline, lake_kind):
         CREATE DATABASE IF NOT EXISTS lake.{db.name};
     """
     for number, (name, (columns, partition, buckets)) in enumerate(layouts.items()):
-        source = {
-            "connector": "mysql-cdc",
-            "hostname": LOOPBACK,
-            "port": db.server.port,
-            "username": USER,
-            "password": "${secret}",
-            "database-name": db.name,
-            "table-name": name,
+        source = source_options(db, name) | {
             "server-id": 7100 + number,
             "server-time-zone": "UTC",
         }

@@ -5,11 +5,10 @@ from datetime import datetime
 
 import pytest
 
-from harness.environment import LOOPBACK
 from harness.expression_cases import TABLE, ZONE, read_cases
-from harness.flink import with_options
+from harness.flink import source_options, with_options
 from harness.lakes import lakes
-from harness.servers import PASSWORD, USER
+from harness.servers import PASSWORD
 
 # MySQL's TIMESTAMP has too few years for these instants, so they travel as milliseconds.
 INSTANT = "TIMESTAMP_LTZ(3)"
@@ -49,14 +48,7 @@ def selection():
 
 
 def script(db, warehouse, declared, selected, target):
-    source = {
-        "connector": "mysql-cdc",
-        "hostname": LOOPBACK,
-        "port": db.server.port,
-        "username": USER,
-        "password": "${secret}",
-        "database-name": db.name,
-        "table-name": "t",
+    source = source_options(db, "t") | {
         "server-time-zone": "UTC",
         "scan.startup.mode": "snapshot",
     }

@@ -31,15 +31,8 @@ def troubles(report):
 
 
 def source(db, name, table, **options):
-    settings = {
-        "connector": "mysql-cdc",
-        "hostname": LOOPBACK,
-        "port": db.server.port,
-        "username": USER,
-        "password": "${MYSQL_PWD}",
-        "database-name": db.name,
-        "table-name": table,
-    } | {key.replace("_", "-"): value for key, value in options.items()}
+    settings = flink.source_options(db, table, "${MYSQL_PWD}")
+    settings |= {key.replace("_", "-"): value for key, value in options.items()}
     return (
         f"CREATE TEMPORARY TABLE {name} (id BIGINT, PRIMARY KEY (id) NOT ENFORCED)\n"
         f"WITH ({flink.with_options(settings)});\n"

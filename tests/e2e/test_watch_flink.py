@@ -15,11 +15,11 @@ import pytest
 from harness.certificates import make_certificates
 from harness.checks import Checker, server_arguments
 from harness.environment import LOOPBACK, free_port, program, wait_until
-from harness.flink import with_options
+from harness.flink import source_options, with_options
 from harness.http_proxy import HttpProxy, Mock, Reply
 from harness.pipeline import Pipeline
 from harness.process import Process
-from harness.servers import PASSWORD, USER
+from harness.servers import PASSWORD
 from harness.tmux import Terminal
 
 DAY = 86400
@@ -40,13 +40,8 @@ def script(db, name, ports, sink=None, value="v", settings=None, options=None):
     inserts = ""
     for table, port in ports.items():
         source = {
-            "connector": "mysql-cdc",
-            "hostname": LOOPBACK,
+            **source_options(db, table),
             "port": port,
-            "username": USER,
-            "password": "${secret}",
-            "database-name": db.name,
-            "table-name": table,
             "server-id": next(_server_ids),
             "server-time-zone": "UTC",
             "heartbeat.interval": "500ms",

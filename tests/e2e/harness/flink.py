@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 from .environment import CACHE, LOOPBACK, wait_until
 from .references import JAVA_OPTIONS, Program, compile_java, installed
-from .servers import PASSWORD
+from .servers import PASSWORD, USER
 
 _OPENED = ("java.lang", "java.util", "java.net", "java.io", "java.nio", "java.time", "sun.nio.ch")
 JVM_OPTIONS = (
@@ -70,6 +70,19 @@ def with_options(options):
         return "'" + str(text).replace("'", "''") + "'"
 
     return ", ".join(f"{quoted(key)} = {quoted(value)}" for key, value in options.items())
+
+
+def source_options(db, table, password="${secret}"):
+    """What a source needs to read a table of a test's database."""
+    return {
+        "connector": "mysql-cdc",
+        "hostname": LOOPBACK,
+        "port": db.server.port,
+        "username": USER,
+        "password": password,
+        "database-name": db.name,
+        "table-name": table,
+    }
 
 
 def statements(script):

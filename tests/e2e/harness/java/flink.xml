@@ -1,9 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of the benchmark's peer: Flink CDC on a local Flink cluster. -->
+<!-- Flink CDC on a local Flink cluster, with both lakes' connectors. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>cdclake</groupId>
-  <artifactId>bench-flink</artifactId>
+  <artifactId>flink</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
 
