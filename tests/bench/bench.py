@@ -17,37 +17,23 @@ from cdclake import Cdclake, default_threads
 from harness.servers import Servers
 from lakes import LAKES, Iceberg, Lake, Paimon
 from measure import BenchError, Result, Run, measure, progress, run_main
+from options import shared_parser
 from preparation import workplace
 from report import CATCH_UP, CDCLAKE, COMPACTION, DRAIN, FLINK, JAVA, LOAD, Entry
 from source import Source
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__, allow_abbrev=False)
+    parser = shared_parser(__doc__, repeat=5)
     add = parser.add_argument
     add(
         "--rows", type=int, default=5_000_000, help="table size; the backlog is 2/5 of it (5000000)"
     )
-    add("--lake", choices=list(LAKES), help="only this lake (both)")
     add("--tls", action="store_true", help="make every program use TLS")
-    add("--repeat", type=int, default=5, help="runs of the drain and of cdclake in a phase (5)")
-    add("--without-flink", action="store_true", help="leave out Flink CDC")
     add("--without-compaction", action="store_true", help="end after the catch-up")
-    add("--without-check", action="store_true", help="do not check the lakes' rows")
-    add("--json", type=Path, metavar="FILE", help="also save the report, with every run, as JSON")
-    add("--keep", type=Path, metavar="FOLDER", help="keep lakes and logs here, and reuse the data")
-    add(
-        "--hold",
-        choices=[LOAD, CATCH_UP],
-        help="instead of timing this phase, print its commands and keep the server up",
-    )
     arguments = parser.parse_args()
     if arguments.rows < workload.ROWS_PER_TRANSACTION:
         parser.error(f"--rows must be at least {workload.ROWS_PER_TRANSACTION}")
-    if arguments.repeat < 1:
-        parser.error("--repeat must be at least 1")
-    if arguments.json and not arguments.json.parent.is_dir():
-        parser.error(f"--json: there is no folder {arguments.json.parent}")
     return arguments
 
 

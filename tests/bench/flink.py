@@ -7,6 +7,7 @@ shut-down counts against it.
 import json
 import shutil
 import subprocess
+import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import harness.flink
 import workload
 from harness.flink import with_options
+from harness.references import installed
 from lakes import Lake
 from measure import Run, measure
 from source import Source
@@ -38,22 +40,35 @@ HADOOP_SETTINGS = (
     "<configuration><property><name>fs.file.impl</name><value>QuickLocalFiles</value></property>"
     "</configuration>"
 )
-TABLE_NAME = "table_name"  # The connector's name for this piece of metadata.
+PAIMON_CDC_SINK = "org/apache/paimon/flink/sink/cdc/"
 TLS = {"jdbc.properties.sslMode": "REQUIRED", "debezium.database.ssl.mode": "required"}
 
 
-def compile_runner(folder: Path) -> str:
+def _add_service(classes: Path, interface: str, implementation: str) -> None:
+    services = classes / "META-INF" / "services"
+    services.mkdir(parents=True, exist_ok=True)
+    (services / interface).write_text(f"{implementation}\n")
+
+
+def _compile(classpath: str, classes: Path, *names: str) -> None:
+    sources = [SOURCES / f"{name}.java" for name in names]
+    subprocess.run(["javac", "-proc:none", "-cp", classpath, "-d", classes, *sources], check=True)
+
+
+def compile_runner(folder: Path, with_many_tables: bool = False) -> str:
     """Gives the class path."""
     classes = folder / "classes"
-    services = classes / "META-INF" / "services"
-    services.mkdir(parents=True)
-    factories = services / "org.apache.flink.metrics.reporter.MetricReporterFactory"
-    factories.write_text("SqlJob$SourceWatcher\n")
     classpath = ":".join(map(str, [classes, *harness.flink.jars()]))
+    reporters = "org.apache.flink.metrics.reporter.MetricReporterFactory"
+    _add_service(classes, reporters, "SqlJob$SourceWatcher")
     (classes / "core-site.xml").write_text(HADOOP_SETTINGS)
-    sources = [SOURCES / "SqlJob.java", SOURCES / "QuickLocalFiles.java"]
-    javac = ["javac", "-proc:none", "-cp", classpath, "-d", classes, *sources]
-    subprocess.run(javac, check=True)
+    _compile(classpath, classes, "SqlJob", "QuickLocalFiles")
+    if with_many_tables:
+        (older_paimon,) = installed("paimon-cdc-jars").glob("*.jar")
+        with zipfile.ZipFile(older_paimon) as jar:
+            jar.extractall(classes, [it for it in jar.namelist() if it.startswith(PAIMON_CDC_SINK)])
+        _add_service(classes, "org.apache.flink.table.factories.Factory", "ManyTables")
+        _compile(classpath, classes, "ManyTables", "ManyIcebergTables", "ManyPaimonTables")
     return classpath
 
 
@@ -63,14 +78,16 @@ def write_job(job: Path, cluster: dict[str, str], script: str) -> None:
     (job / "job.sql").write_text(script)
 
 
-def mirror_script(
-    lake: Lake,
-    source: dict[str, str],
-    columns: Sequence[workload.Column] = workload.COLUMNS,
-    key: Sequence[str] = ("id",),
-    partition: str | None = None,
-) -> str:
-    """`source` adds to the tuned options. A column called TABLE_NAME gets its row's table."""
+def _fields(columns: Sequence[workload.Column]) -> str:
+    return ", ".join(f"`{it.name}` {it.flink_type}" for it in columns)
+
+
+def _schema(fields: str, key: Sequence[str]) -> str:
+    return f"({fields}, PRIMARY KEY ({', '.join(key)}) NOT ENFORCED)"
+
+
+def _script(lake: Lake, source: dict[str, str], schema: str, *statements: str) -> str:
+    """The statements follow the source `mysql_orders`, whose tuned options `source` adds to."""
     options = {
         "connector": "mysql-cdc",
         "database-name": workload.DATABASE,
@@ -80,23 +97,57 @@ def mirror_script(
         **SOURCE_TUNING,
         **source,
     }
-
-    def schema(suffixes: dict[str, str], key: Sequence[str]) -> str:
-        fields = (f"`{it.name}` {it.flink_type}{suffixes.get(it.name, '')}" for it in columns)
-        return f"({', '.join(fields)}, PRIMARY KEY ({', '.join(key)}) NOT ENFORCED)"
-
-    read = schema({TABLE_NAME: " METADATA VIRTUAL"}, [it for it in key if it != TABLE_NAME])
-    written = schema({}, key) + (f" PARTITIONED BY ({partition})" if partition else "")
-    target = f"lake.{workload.TABLE}"
-    target_options = with_options(lake.flink_table_options(is_partitioned=bool(partition)))
-    statements = (
-        f"CREATE TABLE mysql_orders {read} WITH ({with_options(options)})",
+    head = (
+        f"CREATE TABLE mysql_orders {schema} WITH ({with_options(options)})",
         f"CREATE CATALOG lake WITH ({with_options(lake.flink_catalog())})",
         f"CREATE DATABASE IF NOT EXISTS lake.{workload.DATABASE}",
-        f"CREATE TABLE IF NOT EXISTS {target} {written} WITH ({target_options})",
+    )
+    return ";\n".join(head + statements)
+
+
+def mirror_script(
+    lake: Lake,
+    source: dict[str, str],
+    columns: Sequence[workload.Column] = workload.COLUMNS,
+    key: Sequence[str] = ("id",),
+    partition: str | None = None,
+) -> str:
+    schema = _schema(_fields(columns), key)
+    written = schema + (f" PARTITIONED BY ({partition})" if partition else "")
+    target = f"lake.{workload.TABLE}"
+    options = with_options(lake.flink_table_options(is_partitioned=bool(partition)))
+    return _script(
+        lake,
+        source,
+        schema,
+        f"CREATE TABLE IF NOT EXISTS {target} {written} WITH ({options})",
         f"INSERT INTO {target} SELECT * FROM mysql_orders",
     )
-    return ";\n".join(statements)
+
+
+def many_tables_script(
+    lake: Lake,
+    source: dict[str, str],
+    columns: Sequence[workload.Column],
+    key: Sequence[str],
+    tables: Sequence[str],
+) -> str:
+    """One source reads all the tables. The lake's are made before the job, and so are not timed."""
+    fields = _fields(columns)
+    written = f"{_schema(fields, key)} WITH ({with_options(lake.flink_small_table_options())})"
+    sink = lake.flink_catalog() | {
+        "connector": "many-tables",
+        "database": workload.DATABASE,
+        "only-inserts": source["scan.startup.mode"] == "snapshot",
+    }
+    return _script(
+        lake,
+        source | {"table-name": f"{workload.NAME}_[0-9]+"},
+        _schema(f"{fields}, table_name STRING METADATA VIRTUAL", key),
+        *(f"CREATE TABLE IF NOT EXISTS lake.{workload.DATABASE}.{it} {written}" for it in tables),
+        f"CREATE TABLE every_table ({fields}, table_name STRING) WITH ({with_options(sink)})",
+        "INSERT INTO every_table SELECT * FROM mysql_orders",
+    )
 
 
 def run_script(

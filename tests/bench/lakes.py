@@ -32,8 +32,16 @@ class Lake(ABC):
     def flink_table_options(self, is_partitioned: bool) -> dict[str, str]: ...
 
     @abstractmethod
+    def flink_small_table_options(self) -> dict[str, str]:
+        """For one of many tables that a job writes at once."""
+
+    @abstractmethod
+    def _commits_ms(self, folder: Path) -> list[int]:
+        """When each snapshot that changed a table's rows was made."""
+
     def last_commit_ms(self) -> int:
-        """When the newest snapshot that changed rows was made."""
+        """Of any table in the database."""
+        return max(ms for table in self.folder.parent.iterdir() for ms in self._commits_ms(table))
 
     def cdclake_sink(self) -> dict[str, str]:
         return sink_settings(self.name) | {"catalog.properties.warehouse": str(self.warehouse)}
@@ -106,6 +114,9 @@ class Iceberg(Lake):
         shuffle = {"write.distribution-mode": "hash"} if is_partitioned else {}
         return {"format-version": "2", "write.upsert.enabled": "true", **shuffle}
 
+    def flink_small_table_options(self) -> dict[str, str]:
+        return {"format-version": "2"}
+
     def flink_catalog(self) -> dict[str, str]:
         return {
             "type": "iceberg",
@@ -113,11 +124,11 @@ class Iceberg(Lake):
             "warehouse": f"file://{self.warehouse}",
         }
 
-    def last_commit_ms(self) -> int:
-        metadata = self.folder / "metadata"
+    def _commits_ms(self, folder: Path) -> list[int]:
+        metadata = folder / "metadata"
         version = int((metadata / "version-hint.text").read_text())
         snapshots = json.loads((metadata / f"v{version}.metadata.json").read_text())["snapshots"]
-        return max(s["timestamp-ms"] for s in snapshots if "added-files-size" in s["summary"])
+        return [s["timestamp-ms"] for s in snapshots if "added-files-size" in s["summary"]]
 
 
 class Paimon(Lake):
@@ -127,13 +138,16 @@ class Paimon(Lake):
     def flink_table_options(self, is_partitioned: bool) -> dict[str, str]:
         return {"bucket": "1" if is_partitioned else "2"}
 
+    def flink_small_table_options(self) -> dict[str, str]:
+        return {"bucket": "1", "write-only": "true"}
+
     def flink_catalog(self) -> dict[str, str]:
         return {"type": "paimon", "warehouse": f"file://{self.warehouse}"}
 
-    def last_commit_ms(self) -> int:
-        snapshots = (json.loads(p.read_text()) for p in self.folder.glob("snapshot/snapshot-*"))
+    def _commits_ms(self, folder: Path) -> list[int]:
+        snapshots = (json.loads(p.read_text()) for p in folder.glob("snapshot/snapshot-*"))
         appends = (s for s in snapshots if s["commitKind"] == "APPEND" and s["deltaRecordCount"])
-        return max(snapshot["timeMillis"] for snapshot in appends)
+        return [snapshot["timeMillis"] for snapshot in appends]
 
 
 LAKES: dict[str, type[Lake]] = {Iceberg.name: Iceberg, Paimon.name: Paimon}

@@ -18,6 +18,7 @@ from cdclake import Cdclake
 from harness.servers import Servers
 from lakes import LAKES, Lake
 from measure import BenchError, Result, Run, progress, run_main
+from options import shared_parser
 from preparation import workplace
 from report import CATCH_UP, CDCLAKE, DRAIN, FLINK, LOAD, NO_LAKE, Entry, bullets
 from shape_flink import ShapeFlink, WarmFlink
@@ -37,42 +38,28 @@ def shape_names(text: str) -> list[str]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__, allow_abbrev=False)
+    parser = shared_parser(__doc__, repeat=3)
     add = parser.add_argument
     add("--shape", type=shape_names, required=True, help=f"all, or some of {','.join(SHAPES)}")
     add("--scale", type=float, default=1, help="multiply both sizes by this (1)")
-    add("--lake", choices=list(LAKES), help="only this lake (both)")
-    add("--repeat", type=int, default=3, help="most runs of the drain and of cdclake (3)")
     add(
         "--flink-cap",
         type=float,
         default=20,
         metavar="SECONDS",
-        help="the longest that a Flink job runs before its time is estimated (20)",
-    )
-    add("--without-flink", action="store_true", help="leave out Flink CDC")
-    add("--without-check", action="store_true", help="do not check the lakes' rows")
-    add("--json", type=Path, metavar="FILE", help="also save the report, with every run, as JSON")
-    add("--keep", type=Path, metavar="FOLDER", help="keep lakes and logs here")
-    add(
-        "--hold",
-        choices=[LOAD, CATCH_UP],
-        help="instead of timing, print this phase's commands at the larger size and keep the"
-        " servers up",
+        help="when a Flink job is stopped early; see share/doc/shapes.md (20)",
     )
     arguments = parser.parse_args()
-    if not (arguments.scale > 0 and arguments.flink_cap > 0) or arguments.repeat < 1:
-        parser.error("--scale and --flink-cap must be above 0, and --repeat at least 1")
-    if arguments.json and not arguments.json.parent.is_dir():
-        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    if not (arguments.scale > 0 and arguments.flink_cap > 0):
+        parser.error("--scale and --flink-cap must be above 0")
     return arguments
 
 
 class Case:
     """One shape at one size: its server, and a lake of each format."""
 
-    def __init__(self, bench: "ShapeBench", shape: Shape, folder: Path, flink_cap: float) -> None:
-        self.flink_cap = flink_cap
+    def __init__(self, bench: "ShapeBench", shape: Shape, folder: Path, is_larger: bool) -> None:
+        self.is_larger = is_larger
         self.arguments = arguments = bench.arguments
         self.shape = shape
         self.folder = folder
@@ -126,10 +113,17 @@ class Case:
         for name in self.flinks:
             self._time_flink(Entry(phase, name, FLINK), rows)
 
+    def _flink_cap(self, entry: Entry) -> float:
+        """Once Flink has taken as long as the target asks, the rest cannot change the verdict."""
+        enough = self.trial.results[entry._replace(program=CDCLAKE)].seconds * TIMES_FLINK
+        if not self.shape.has_steady_rate:  # No estimate can stand in for the rest.
+            return max(enough, self.arguments.flink_cap)
+        if not self.is_larger:  # No verdict needs it.
+            return SHORTEST_FLINK_CAP
+        return min(max(enough, SHORTEST_FLINK_CAP), self.arguments.flink_cap)
+
     def _time_flink(self, entry: Entry, rows: int) -> None:
-        """Once it has taken as long as the target asks, the rest cannot change the verdict."""
-        own = self.trial.results[entry._replace(program=CDCLAKE)].seconds
-        cap = min(max(own * TIMES_FLINK, SHORTEST_FLINK_CAP), self.flink_cap)
+        cap = self._flink_cap(entry)
         peer = self.flinks[entry.lake]
         try:
             run, self.trial.marks[entry] = (
@@ -166,8 +160,10 @@ class ShapeBench:
         self.summary: list[dict] = []
         self.failures: dict[str, str] = {}
         self.setup = {"Lakes": "NOT CHECKED" if arguments.without_check else "all rows exact"}
-        self.flink = None if arguments.without_flink or arguments.hold else WarmFlink(folder)
-        if self.flink:
+        self.flink = None
+        if not (arguments.without_flink or arguments.hold):
+            has_many_tables = any(SHAPES[name].table_count > 1 for name in arguments.shape)
+            self.flink = WarmFlink(folder, has_many_tables)
             self.setup[FLINK] = setup_facts.flink_versions()
             self.setup["Marks"] = "Flink was stopped early: ~ is by its rate, > is the time so far"
 
@@ -198,8 +194,7 @@ class ShapeBench:
 
     def _case(self, name: str, is_larger: bool) -> Case:
         shape = SHAPES[name].scaled(self.arguments.scale / (1 if is_larger else SIZE_STEP))
-        cap = self.arguments.flink_cap if is_larger else SHORTEST_FLINK_CAP  # No verdict needs it.
-        return Case(self, shape, self.folder / f"{name}-{shape.rows}", cap)
+        return Case(self, shape, self.folder / f"{name}-{shape.rows}", is_larger)
 
     def _try(self, name: str, is_larger: bool) -> Trial:
         with contextlib.ExitStack() as stack:

@@ -10,7 +10,6 @@ from lakes import Lake
 from measure import BenchError, Run, log_tail, progress, wait_for_rest
 from shape_report import AT_LEAST, ESTIMATED, MEASURED
 from shape_source import ShapeSource
-from workload import NAME, Column
 
 HEAP = "-Xmx6g"  # The headline's would not hold the open files of 1,000 partitions.
 PATIENCE_SECONDS = 120  # For a job to start.
@@ -19,10 +18,10 @@ LEAST_SHARE = 0.02
 
 
 class WarmFlink:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, with_many_tables: bool) -> None:
         own = folder / "flink"
         shutil.rmtree(own, ignore_errors=True)
-        classpath = flink.compile_runner(own)
+        classpath = flink.compile_runner(own, with_many_tables)
         java = ["java", *flink.JVM_OPTIONS, HEAP, f"-Djava.io.tmpdir={own}", "-cp", classpath]
         self._log = own / "log"
         self._jvm = Resident([*java, "SqlJob"], self._log.open("w"))
@@ -61,7 +60,7 @@ class ShapeFlink:
     @property
     def is_whole(self) -> bool:
         """Whether its lake must equal the source."""
-        return self._finished == {"load", "catch-up"} and self._shape.table_count == 1
+        return self._finished == {"load", "catch-up"}
 
     def load(self, cap_seconds: float) -> tuple[Run, str]:
         return self._run("load", {"scan.startup.mode": "snapshot"}, None, cap_seconds)
@@ -77,6 +76,14 @@ class ShapeFlink:
         records = self._shape.changes + self._source.updates
         return self._run("catch-up", startup, records, cap_seconds)
 
+    def _cluster(self, job: Path) -> dict[str, str]:
+        if self._shape.table_count == 1:
+            return flink.CLUSTER
+        return flink.CLUSTER | {
+            "execution.checkpointing.interval": "24h",  # So each table is committed only once.
+            "execution.checkpointing.dir": (job / "checkpoints").as_uri(),  # Memory takes 5 MB.
+        }
+
     def _script(self, startup: dict[str, str]) -> str:
         shape = self._shape
         key = [column.name for column in shape.key]
@@ -88,24 +95,21 @@ class ShapeFlink:
         }
         if shape.table_count == 1:
             return flink.mirror_script(self.lake, source, shape.columns, key, shape.partition)
-        # A SQL job has a binlog reader for each source table. So one source reads all, into one
-        # table with a partition for each: as many data files, but a single commit.
-        source["table-name"] = f"{NAME}_[0-9]+"
-        columns = (*shape.columns, Column(flink.TABLE_NAME, "", "STRING", ""))
-        key.append(flink.TABLE_NAME)
-        return flink.mirror_script(self.lake, source, columns, key, flink.TABLE_NAME)
+        return flink.many_tables_script(self.lake, source, shape.columns, key, shape.tables)
 
     def _run(
         self, name: str, startup: dict[str, str], records: int | None, cap_seconds: float
     ) -> tuple[Run, str]:
         job = self._folder / name
-        flink.write_job(job, flink.CLUSTER, self._script(startup))
+        flink.write_job(job, self._cluster(job), self._script(startup))
         timing = self._jvm.run(job, records or 0, cap_seconds)
-        if timing["is_capped"]:
-            ms, mark = _estimate_ms(timing, records or self._shape.rows)
-        else:
+        if not timing["is_capped"]:
             ms, mark = self.lake.last_commit_ms() - timing["running_ms"], MEASURED
             self._finished.add(name)
+        elif self._shape.has_steady_rate:
+            ms, mark = _estimate_ms(timing, records or self._shape.rows)
+        else:
+            ms, mark = timing["elapsed_ms"], AT_LEAST
         return Run(ms / 1000, timing["cpu_ms"] / 1000, peak_bytes=0), mark
 
 

@@ -50,6 +50,11 @@ class Shape:
         """The others differ in their backlog, not in their rows."""
         return self.backlog is Backlog.MIXED
 
+    @property
+    def has_steady_rate(self) -> bool:
+        """With many tables, most of the time goes into opening and committing each."""
+        return self.table_count == 1
+
     def scaled(self, factor: float) -> "Shape":
         """Keeps enough rows in each table for one transaction."""
         rows = max(round(self.rows * factor / self.table_count), 100) * self.table_count

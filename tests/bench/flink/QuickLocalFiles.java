@@ -3,7 +3,10 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
 
-/** Without its native library, Hadoop starts a chmod process for each file and folder it makes. */
+/**
+ * Without its native library, Hadoop starts a chmod process for each file and folder it makes. It
+ * also keeps a file of checksums beside each file.
+ */
 public final class QuickLocalFiles extends LocalFileSystem {
     public QuickLocalFiles() {
         super(
@@ -11,5 +14,7 @@ public final class QuickLocalFiles extends LocalFileSystem {
                     @Override
                     public void setPermission(Path path, FsPermission permission) {}
                 });
+        setWriteChecksum(false);
+        setVerifyChecksum(false);
     }
 }

@@ -43,8 +43,10 @@ public final class SqlJob {
 
         @Override
         public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
-            String operator = group.getAllVariables().getOrDefault("<operator_name>", "");
-            if (name.equals("numRecordsOut") && operator.startsWith("Source:")) {
+            if (name.equals("numRecordsOut")
+                    && group.getAllVariables()
+                            .getOrDefault("<operator_name>", "")
+                            .startsWith("Source:")) {
                 SOURCE_COUNTERS.add((Counter) metric);
             }
         }
