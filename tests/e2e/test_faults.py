@@ -181,14 +181,17 @@ def test_damage_to_history_alone_leaves_the_table_exact(db, pipeline, patient):
 
 @pytest.mark.slow
 @both_lakes
-@pytest.mark.parametrize("kind", ["data", "manifest", "metadata"])
-def test_a_damaged_merged_table_blocks_only_its_shards(db, pipeline, patient, kind):
+@pytest.mark.parametrize(
+    ("kind", "how"),
+    [("data", "missing"), *((kind, "truncated") for kind in ("data", "manifest", "metadata"))],
+)
+def test_a_damaged_merged_table_blocks_only_its_shards(db, pipeline, patient, kind, how):
     shards = Shards(pipeline)
     for name in ("s_0", "s_1"):
         db.create(name, 20)
     pipeline.sync()
     for path in shards.table.live_files(kind):
-        harm(path, "truncated", random.Random(1))
+        harm(path, how, random.Random(1))
     with writers(db):
         db.sql("TRUNCATE s_0")
         patient.launch().wait_for_log("s_0 is blocked")
