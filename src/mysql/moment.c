@@ -42,3 +42,16 @@ void moment_append(const struct moment *moment, enum column_kind kind, unsigned 
         at = put_clock(at, moment, digits);
     out->len = (size_t)(at - out->data);
 }
+
+struct moment moment_of_micros(int64_t micros)
+{
+    int64_t days = floor_divide(micros, MICROS_PER_DAY);
+    int64_t of_day = micros - days * MICROS_PER_DAY;
+    uint32_t seconds = (uint32_t)(of_day / MICROS_PER_SECOND);
+
+    return (struct moment){.date = calendar_date((int32_t)days),
+                           .hour = seconds / 3600,
+                           .minute = seconds / 60 % 60,
+                           .second = seconds % 60,
+                           .micros = (uint32_t)(of_day % MICROS_PER_SECOND)};
+}

@@ -23,6 +23,9 @@ struct moment {
 void moment_append(const struct moment *moment, enum column_kind kind, unsigned digits,
                    struct buf *out);
 
+/* From microseconds since 1970. */
+struct moment moment_of_micros(int64_t micros);
+
 /* From the 64-bit form of a TIME that the binlog and JSON share. */
 static inline struct moment moment_of_packed_time(int64_t packed)
 {

@@ -5,39 +5,18 @@
 #include "mysql/geometry.h"
 #include "mysql/literal.h"
 #include "mysql/moment.h"
+#include "row/value_text.h"
 
-#define INT128_DIGITS 39
-
-static void append_decimal(int128 value, unsigned scale, struct buf *sql)
+static bool append_moment(int128 micros, enum column_kind kind, struct buf *sql)
 {
-    uint128 rest = value < 0 ? -(uint128)value : (uint128)value;
-    char digits[INT128_DIGITS + 1];
-    size_t count = 0;
+    int64_t first = calendar_days((struct civil_date){1, 1, 1}) * MICROS_PER_DAY;
+    int64_t end = calendar_days((struct civil_date){10000, 1, 1}) * MICROS_PER_DAY;
 
-    for (; rest > 0 || count <= scale; rest /= 10)
-        digits[count++] = (char)('0' + rest % 10);
-    if (value < 0)
-        buf_append_byte(sql, '-');
-    for (; count > 0; count--) {
-        if (count == scale)
-            buf_append_byte(sql, '.');
-        buf_append_byte(sql, (uint8_t)digits[count - 1]);
-    }
-}
-
-static bool append_moment(int64_t days, int64_t micros, enum column_kind kind, struct buf *sql)
-{
-    int64_t seconds = micros / MICROS_PER_SECOND;
-
-    if (days < calendar_days((struct civil_date){1, 1, 1}) ||
-        days > calendar_days((struct civil_date){9999, 12, 31}))
+    if (kind == COLUMN_TIME ? micros < 0 || micros >= MICROS_PER_DAY
+                            : micros < first || micros >= end)
         return false;
 
-    struct moment moment = {.date = calendar_date((int32_t)days),
-                            .hour = (uint32_t)(seconds / 3600),
-                            .minute = (uint32_t)(seconds / 60 % 60),
-                            .second = (uint32_t)(seconds % 60),
-                            .micros = (uint32_t)(micros % MICROS_PER_SECOND)};
+    struct moment moment = moment_of_micros((int64_t)micros);
 
     buf_append_byte(sql, '\'');
     moment_append(&moment, kind, MAX_FRACTION_DIGITS, sql);
@@ -45,33 +24,23 @@ static bool append_moment(int64_t days, int64_t micros, enum column_kind kind, s
     return true;
 }
 
-static bool append_fixed(const struct column *values, struct type type, size_t row, struct buf *sql)
+static bool append_fixed(enum column_kind kind, const struct column *values, struct type type,
+                         size_t row, struct buf *sql)
 {
-    const uint8_t *at = (const uint8_t *)values->values + row * values->width;
-    int128 number = 0;
+    if (type.id == TYPE_FLOAT || type.id == TYPE_DOUBLE)
+        return literal_append_floating(column_real(values, row), sql);
 
-    if (values->width == sizeof number)
-        memcpy(&number, at, sizeof number);
-    else
-        number = sign_extend(load_le(at, values->width), values->width);
-    switch (type.id) {
-    case TYPE_FLOAT:
-        return literal_append_floating(((const float *)values->values)[row], sql);
-    case TYPE_DOUBLE:
-        return literal_append_floating(((const double *)values->values)[row], sql);
-    case TYPE_DATE:
-        return append_moment((int64_t)number, 0, COLUMN_DATE, sql);
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ: {
-        int64_t days = floor_divide((int64_t)number, MICROS_PER_DAY);
+    int128 number = column_integer(values, row);
 
-        return append_moment(days, (int64_t)(number - (int128)days * MICROS_PER_DAY),
-                             COLUMN_DATETIME, sql);
-    }
-    default:
-        append_decimal(number, type.scale, sql);
-        return true;
-    }
+    /* An adopted table's time of day, in Iceberg's microseconds or Paimon's milliseconds. */
+    if (kind == COLUMN_TIME)
+        return append_moment(type.id == TYPE_LONG ? number : number * 1000, COLUMN_TIME, sql);
+    if (type.id == TYPE_DATE)
+        return append_moment(number * MICROS_PER_DAY, COLUMN_DATE, sql);
+    if (type.id == TYPE_TIMESTAMP || type.id == TYPE_TIMESTAMPTZ)
+        return append_moment(number, COLUMN_DATETIME, sql);
+    value_text_append_number(number, type.scale, sql);
+    return true;
 }
 
 /* Without COLLATE, CONVERT would give its set's default collation, which clashes with any other. */
@@ -131,7 +100,8 @@ bool value_literal_append(const struct source_column *column, const struct batch
     if (column_is_null(values, row))
         return false;
     if (values->width > 0)
-        return append_fixed(values, batch->schema->fields[field].type, row, sql);
+        return append_fixed(column->parsed.kind, values, batch->schema->fields[field].type, row,
+                            sql);
 
     struct span value = column_span(values, row);
 

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from harness.lake import rows_from_arrow
 from harness.lakes import both_lakes, lakes
 from harness.rows import Rows, difference
 from harness.workload import Bank, Writers, change_every_way
@@ -196,6 +197,22 @@ def test_a_table_that_was_rolled_back_past_our_state(db, pipeline):
     assert "--adopt reload" in pipeline.sync(status=1).error
     adopt(pipeline, "reload")
     pipeline.assert_exact("t")
+
+
+@slow
+@lakes("iceberg", "paimon")
+def test_a_key_that_the_lake_holds_as_a_time_of_day_is_read_again(db, pipeline):
+    db.sql("CREATE TABLE t (clock TIME(3) PRIMARY KEY, v INT, w INT)")
+    db.sql("INSERT INTO t VALUES ('00:00:00', 0, 0), ('12:34:56.789', 1, 1), ('23:59:59', 2, 2)")
+    clock = "time" if pipeline.is_iceberg else "TIME(3)"
+    pipeline.table("t").create({"clock": clock, "v": "int", "w": "int"}, ["clock"])
+    adopt(pipeline, "reload")
+    db.script("SET binlog_row_image = MINIMAL", "UPDATE t SET v = 7", "SET binlog_row_image = FULL")
+    pipeline.sync()
+    table = pipeline.table("t")
+    # The Java reader of Iceberg cannot hand a time of day over to us.
+    read = rows_from_arrow(table.load().scan().to_arrow()) if pipeline.is_iceberg else table.rows()
+    assert sorted(row[1:] for row in read.rows) == [(7, 0), (7, 1), (7, 2)]
 
 
 @lakes("iceberg", slow=["paimon"])
