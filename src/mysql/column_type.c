@@ -129,6 +129,22 @@ bool column_type_parse(const char *text, struct column_type *type, struct error 
     return true;
 }
 
+unsigned column_type_whole_digits(const struct column_type *type)
+{
+    static const uint8_t digits[][2] = {
+        [1] = {3, 3}, [2] = {5, 5}, [3] = {7, 8}, [4] = {10, 10}, [8] = {19, 20}};
+
+    return type->kind == COLUMN_DECIMAL ? type->length - type->scale
+                                        : digits[type->size][type->is_unsigned];
+}
+
+size_t column_type_label_bytes(const struct column_type *type, size_t label_count)
+{
+    if (type->kind == COLUMN_ENUM)
+        return label_count > UINT8_MAX ? 2 : 1;
+    return label_count > 32 ? 8 : (label_count + 7) / 8;
+}
+
 /* Gives what follows the closing quote, or NULL if the label is not text that we can hold. */
 static const char *read_label(const char *at, struct buf *label)
 {

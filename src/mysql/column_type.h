@@ -85,6 +85,22 @@ MUST_CHECK bool column_type_parse(const char *text, struct column_type *type, st
 /* Adds the labels that the text of an ENUM or SET type lists. */
 MUST_CHECK bool column_type_labels(const char *text, struct strings *labels, struct error *err);
 
+/* Before the point, in the largest value of an integer, YEAR or DECIMAL. */
+unsigned column_type_whole_digits(const struct column_type *type);
+/* The bytes that a value of an ENUM or SET with so many labels is stored in. */
+size_t column_type_label_bytes(const struct column_type *type, size_t label_count);
+
+/* The most that a BLOB or TEXT of this `size` holds. */
+static inline uint64_t blob_bytes(unsigned size)
+{
+    return (UINT64_C(1) << 8 * size) - 1;
+}
+
+static inline bool column_type_is_string(const struct column_type *type)
+{
+    return type->kind == COLUMN_CHAR || type->kind == COLUMN_VARCHAR || type->kind == COLUMN_BLOB;
+}
+
 static inline bool column_type_has_labels(const struct column_type *type)
 {
     return type->kind == COLUMN_ENUM || type->kind == COLUMN_SET;

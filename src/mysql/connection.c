@@ -15,7 +15,6 @@
 
 /* Numbers that only some versions of the headers name. */
 #define ERROR_NO_SUCH_INDEX 1176
-#define ERROR_QUERY_TIMEOUT 3024
 #define ERROR_MARIADB_CONNECTION_KILLED 1927
 #define ERROR_MARIADB_STATEMENT_TIMEOUT 1969
 #define ERROR_INTERACTION_TIMEOUT 4031

@@ -31,6 +31,8 @@ void connection_free(struct connection *connection);
 struct server_version connection_version(const struct connection *connection);
 /* NULL on a link in plain text. */
 const char *connection_cipher(struct connection *connection);
+#define ERROR_QUERY_TIMEOUT 3024 /* Only some versions of the headers name it. */
+
 /* The server's or the library's number for the last error. */
 unsigned connection_error_number(struct connection *connection);
 /* Fails the current call and all later ones. Safe from any thread. */

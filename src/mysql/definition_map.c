@@ -11,15 +11,6 @@ static bool is_tinyint1(const struct column_type *type)
     return type->wire == WIRE_TINY && type->length == 1 && !type->is_unsigned;
 }
 
-/* The digits of an integer column's largest value. */
-static uint8_t integer_digits(const struct column_type *type)
-{
-    static const uint8_t digits[][2] = {
-        [1] = {3, 3}, [2] = {5, 5}, [3] = {7, 8}, [4] = {10, 10}, [8] = {19, 20}};
-
-    return digits[type->size][type->is_unsigned];
-}
-
 /* The bits of the smallest signed integer that holds every value. */
 static unsigned integer_bits(const struct column_type *type)
 {
@@ -31,7 +22,8 @@ static struct type integer_type(const struct column_type *type)
     unsigned bits = integer_bits(type);
 
     if (bits > 64)
-        return (struct type){.id = TYPE_DECIMAL, .precision = integer_digits(type)};
+        return (struct type){.id = TYPE_DECIMAL,
+                             .precision = (uint8_t)column_type_whole_digits(type)};
     return (struct type){.id = bits > 32 ? TYPE_LONG : TYPE_INT};
 }
 
@@ -105,7 +97,7 @@ static uint64_t longest_value(const struct source_column *column)
     case COLUMN_VARCHAR:
         return type->length;
     case COLUMN_BLOB:
-        return (UINT64_C(1) << 8 * type->size) - 1;
+        return blob_bytes(type->size);
     case COLUMN_BIT:
         return (type->length + 7) / 8;
     case COLUMN_DECIMAL:
@@ -183,7 +175,7 @@ static bool can_fill(const struct source_column *column, struct type lake)
     case COLUMN_YEAR:
         return (lake.id == TYPE_BOOLEAN && is_tinyint1(type)) ||
                (lake.id == TYPE_LONG && usual.id == TYPE_INT) ||
-               decimal_holds(lake, integer_digits(type), 0);
+               decimal_holds(lake, column_type_whole_digits(type), 0);
     case COLUMN_FLOAT:
         return lake.id == TYPE_FLOAT || lake.id == TYPE_DOUBLE;
     case COLUMN_DECIMAL:
@@ -198,7 +190,7 @@ static bool can_fill(const struct source_column *column, struct type lake)
 static bool names_column(const struct strings *names, const struct source_column *column)
 {
     for (size_t i = 0; names && i < names->count; i++) {
-        if (strcasecmp(names->items[i], column->name) == 0)
+        if (definition_same_name(names->items[i], column->name))
             return true;
     }
     return false;

@@ -1,28 +1,13 @@
 #include "mysql/foreign_keys.h"
 
 #include "base/alloc.h"
-#include "mysql/lexer.h"
-
-enum action {
-    ACTION_NONE,
-    ACTION_CASCADE,
-    ACTION_SET_NULL,
-};
-
-struct reference {
-    struct strings columns;
-    char *parent_database;
-    char *parent_table;
-    struct strings parent_columns;
-    enum action on_delete;
-    enum action on_update;
-};
+#include "mysql/clause.h"
 
 struct node {
     char *database;
     char *table;
     struct strings columns;
-    struct reference *references;
+    struct foreign_key *references;
     size_t reference_count;
 };
 
@@ -40,21 +25,13 @@ struct foreign_keys *foreign_keys_new(struct connection *connection)
     return keys;
 }
 
-static void reference_free(struct reference *reference)
-{
-    strings_free(&reference->columns);
-    strings_free(&reference->parent_columns);
-    free(reference->parent_database);
-    free(reference->parent_table);
-}
-
 void foreign_keys_free(struct foreign_keys *keys)
 {
     for (size_t i = 0; keys && i < keys->node_count; i++) {
         struct node *node = keys->nodes[i];
 
         for (size_t j = 0; j < node->reference_count; j++)
-            reference_free(&node->references[j]);
+            foreign_key_free(&node->references[j]);
         free(node->references);
         strings_free(&node->columns);
         free(node->database);
@@ -66,51 +43,21 @@ void foreign_keys_free(struct foreign_keys *keys)
     free(keys);
 }
 
-static void read_names(struct lexer *lexer, struct strings *names)
-{
-    char *name;
-
-    lexer_accept(lexer, "(");
-    while ((name = lexer_take_name(lexer))) {
-        strings_adopt(names, name);
-        lexer_accept(lexer, ",");
-    }
-    lexer_accept(lexer, ")");
-}
-
-static enum action read_action(struct lexer *lexer, const char *clause)
-{
-    if (!lexer_accept(lexer, clause))
-        return ACTION_NONE;
-    if (lexer_accept(lexer, "CASCADE"))
-        return ACTION_CASCADE;
-    if (lexer_accept(lexer, "SET NULL") || lexer_accept(lexer, "SET DEFAULT"))
-        return ACTION_SET_NULL;
-    if (!lexer_accept(lexer, "NO ACTION"))
-        lexer_accept(lexer, "RESTRICT");
-    return ACTION_NONE;
-}
-
 static void read_reference(struct lexer *lexer, struct node *node)
 {
-    struct reference reference = {0};
+    struct foreign_key key = {0};
 
-    read_names(lexer, &reference.columns);
-    if (!lexer_accept(lexer, "REFERENCES") ||
-        !lexer_take_table(lexer, &reference.parent_database, &reference.parent_table)) {
-        reference_free(&reference);
-        return;
-    }
-    read_names(lexer, &reference.parent_columns);
-    reference.on_delete = read_action(lexer, "ON DELETE");
-    reference.on_update = read_action(lexer, "ON UPDATE");
-    *ARRAY_PUSH(node->references, node->reference_count) = reference;
+    if (clause_take_names(lexer, &key.columns) &&
+        clause_take_reference(lexer, node->database, &key))
+        *ARRAY_PUSH(node->references, node->reference_count) = key;
+    else
+        foreign_key_free(&key);
 }
 
 /* The server quotes every name, so an item of the list that starts with a quote is a column. */
 static void read_create_table(const char *text, struct node *node)
 {
-    struct query query = {.database = span_of_text(node->database), .text = span_of_text(text)};
+    struct query query = {.text = span_of_text(text)};
     struct lexer lexer = lexer_start(&query);
     bool starts_item = false;
 
@@ -162,7 +109,7 @@ static bool find_node(struct foreign_keys *keys, const char *database, const cha
 static size_t column_index(const struct node *node, const char *name)
 {
     for (size_t i = 0; i < node->columns.count; i++) {
-        if (strcasecmp(node->columns.items[i], name) == 0)
+        if (definition_same_name(node->columns.items[i], name))
             return i;
     }
     return CASCADE_ON_ANY_UPDATE;
@@ -178,7 +125,7 @@ static void add_cascade(const struct node *node, size_t column, struct cascade *
     *ARRAY_PUSH(*cascades, *count) = (struct cascade){node->database, node->table, column};
 }
 
-static bool sets_column(const struct node *node, const struct reference *reference, size_t column)
+static bool sets_column(const struct node *node, const struct foreign_key *reference, size_t column)
 {
     for (size_t i = 0; i < reference->columns.count; i++) {
         if (column_index(node, reference->columns.items[i]) == column)
@@ -196,7 +143,7 @@ static bool add_causes(struct foreign_keys *keys, struct cascade change, struct 
     if (!find_node(keys, change.database, change.table, &node, err))
         return false;
     for (size_t i = 0; i < node->reference_count; i++) {
-        const struct reference *reference = &node->references[i];
+        const struct foreign_key *reference = &node->references[i];
         bool deletes = change.column == CASCADE_ON_DELETE;
         bool updates = !deletes && sets_column(node, reference, change.column);
         struct node *parent;
@@ -206,7 +153,7 @@ static bool add_causes(struct foreign_keys *keys, struct cascade change, struct 
         if ((deletes && reference->on_delete == ACTION_CASCADE) ||
             (updates && reference->on_delete == ACTION_SET_NULL))
             add_cascade(parent, CASCADE_ON_DELETE, cascades, count);
-        if (!updates || reference->on_update == ACTION_NONE)
+        if (!updates || reference->on_update == ACTION_RESTRICT)
             continue;
         for (size_t j = 0; j < reference->parent_columns.count; j++)
             add_cascade(parent, column_index(parent, reference->parent_columns.items[j]), cascades,

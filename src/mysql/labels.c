@@ -6,7 +6,6 @@
 #include "base/utf8.h"
 
 #define SEARCH_SECONDS 10
-#define ERROR_QUERY_TIMEOUT 3024
 
 static bool may_hide_characters(const char *charset)
 {

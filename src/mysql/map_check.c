@@ -19,15 +19,6 @@ static bool is_old_format(const struct column_type *type, uint8_t wire)
                                  (type->kind == COLUMN_TIMESTAMP && wire == WIRE_TIMESTAMP));
 }
 
-static size_t label_bytes(const struct source_column *column)
-{
-    size_t count = column->labels.count;
-
-    if (column->parsed.kind == COLUMN_ENUM)
-        return count > UINT8_MAX ? 2 : 1;
-    return count > 32 ? 8 : (count + 7) / 8;
-}
-
 static size_t string_bytes(const struct source_column *column, const struct charsets *charsets)
 {
     const struct charset *charset =
@@ -61,7 +52,7 @@ static bool has_same_type(const struct source_column *column, const struct logge
         return logged->layout.prefix == type->size;
     case COLUMN_ENUM:
     case COLUMN_SET:
-        return logged->layout.size == label_bytes(column);
+        return logged->layout.size == column_type_label_bytes(type, column->labels.count);
     case COLUMN_UUID:
     case COLUMN_INET:
         return logged->length == type->size;
@@ -110,7 +101,7 @@ static size_t compare_charsets(const struct check *check, uint64_t field, struct
     for (size_t i = 0; i < check->definition->column_count; i++) {
         const struct source_column *column = &check->definition->columns[i];
         enum column_kind kind = column->parsed.kind;
-        bool is_string = kind == COLUMN_CHAR || kind == COLUMN_VARCHAR || kind == COLUMN_BLOB;
+        bool is_string = column_type_is_string(&column->parsed);
 
         if (!is_string && kind != COLUMN_VECTOR && kind != COLUMN_UUID && kind != COLUMN_INET &&
             !(kind == COLUMN_GEOMETRY && with_geometry))

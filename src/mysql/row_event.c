@@ -69,7 +69,7 @@ bool table_map_parse(struct span body, struct table_map *map, struct error *err)
     map->table = take_name(&cursor);
     map->types = cursor_take(&cursor, cursor_packed(&cursor));
     map->metadata = cursor_take(&cursor, cursor_packed(&cursor));
-    map->null_bits = cursor_take(&cursor, (map->types.len + 7) / 8);
+    cursor_take(&cursor, (map->types.len + 7) / 8); /* Which columns may be NULL. */
     map->optional_metadata = cursor_rest(&cursor);
     if (cursor.overrun || map->types.len == 0 || map->types.len > MAX_COLUMNS)
         return error_set(err, ERROR_FAILED, "the binlog holds a damaged table map");

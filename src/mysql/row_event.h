@@ -14,7 +14,6 @@ struct table_map {
     const char *table;
     struct span types; /* One type code for each column. */
     struct span metadata;
-    struct span null_bits;
     struct span optional_metadata;
 };
 

@@ -1,6 +1,7 @@
 #include "mysql/statement.h"
 
 #include "base/alloc.h"
+#include "mysql/charset.h"
 #include "mysql/lexer.h"
 
 static void add_any_table(struct statement *statement, const char *database)
@@ -23,22 +24,9 @@ static bool take_table(struct lexer *lexer, struct statement *statement)
 
 static void skip_modifiers(struct lexer *lexer)
 {
-    static const char *const modifiers[] = {
-        "IF EXISTS", "IF NOT EXISTS", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED",
-        "QUICK",     "IGNORE",        "INTO",         "TABLE",
-    };
-
-    for (size_t i = 0; i < COUNT_OF(modifiers);)
-        i = lexer_accept(lexer, modifiers[i]) ? 0 : i + 1;
-}
-
-static bool skip_until(struct lexer *lexer, const char *words)
-{
-    for (; lexer->kind != TOKEN_END; lexer_advance(lexer)) {
-        if (lexer_accept(lexer, words))
-            return true;
-    }
-    return false;
+    while (LEXER_ACCEPT_ANY(lexer, "IF EXISTS", "IF NOT EXISTS", "LOW_PRIORITY", "HIGH_PRIORITY",
+                            "DELAYED", "QUICK", "IGNORE", "INTO", "TABLE"))
+        continue;
 }
 
 static void read_one_table(struct lexer *lexer, struct statement *statement)
@@ -89,7 +77,7 @@ static void read_alter(struct lexer *lexer, struct statement *statement)
 {
     read_one_table(lexer, statement);
     /* A second table, as in EXCHANGE PARTITION p WITH TABLE t and CONVERT TABLE t TO PARTITION. */
-    while (skip_until(lexer, "TABLE"))
+    while (lexer_skip_past(lexer, "TABLE"))
         take_table(lexer, statement);
 }
 
@@ -105,13 +93,13 @@ static void read_database(struct lexer *lexer, struct statement *statement)
 
 static void read_drop_index(struct lexer *lexer, struct statement *statement)
 {
-    skip_until(lexer, "ON");
+    lexer_skip_past(lexer, "ON");
     read_one_table(lexer, statement);
 }
 
 static void read_load(struct lexer *lexer, struct statement *statement)
 {
-    skip_until(lexer, "INTO");
+    lexer_skip_past(lexer, "INTO");
     read_one_table(lexer, statement);
 }
 
@@ -162,7 +150,7 @@ void statement_read(const struct query *query, struct statement *statement)
 
     *statement = (struct statement){.names_are_utf8 = query->is_utf8};
     while (lexer_accept(&lexer, "SET STATEMENT"))
-        skip_until(&lexer, "FOR");
+        lexer_skip_past(&lexer, "FOR");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (lexer_accept(&lexer, verbs[i].verb)) {
             statement->kind = verbs[i].kind;
@@ -190,11 +178,7 @@ void statement_free(struct statement *statement)
 
 static bool is_ascii(const char *text)
 {
-    for (; *text; text++) {
-        if ((unsigned char)*text >= 0x80)
-            return false;
-    }
-    return true;
+    return ascii_prefix(span_of_text(text)) == strlen(text);
 }
 
 static bool may_name(const struct statement *statement, const char *written, const char *name,

@@ -17,15 +17,6 @@ struct change {
     bool pads_chars;
 };
 
-static unsigned whole_digits(const struct column_type *type)
-{
-    static const uint8_t digits[] = {[1] = 3, [2] = 5, [3] = 7, [4] = 10, [8] = 19};
-
-    if (type->kind == COLUMN_DECIMAL)
-        return type->length - type->scale;
-    return digits[type->size] + (type->is_unsigned && (type->size == 3 || type->size == 8));
-}
-
 static bool is_exact_number(const struct column_type *type)
 {
     return type->kind == COLUMN_INTEGER || type->kind == COLUMN_DECIMAL;
@@ -53,9 +44,9 @@ static bool keeps_exact_number(const struct change *change)
     if (change->is_strict)
         return true;
     if (now->kind == COLUMN_DECIMAL)
-        return whole_digits(now) >= whole_digits(old);
+        return column_type_whole_digits(now) >= column_type_whole_digits(old);
     if (old->kind == COLUMN_DECIMAL)
-        return whole_digits(now) > whole_digits(old);
+        return column_type_whole_digits(now) > column_type_whole_digits(old);
     return now->size >= old->size + (old->is_unsigned && !now->is_unsigned);
 }
 
@@ -98,7 +89,7 @@ static uint64_t most_characters(const struct source_column *column)
     uint64_t longest = 0;
 
     if (is_exact_number(type))
-        return strlen("-0.") + whole_digits(type) + type->scale;
+        return strlen("-0.") + column_type_whole_digits(type) + type->scale;
     for (size_t i = 0; i < column->labels.count; i++) {
         uint64_t len = strlen(column->labels.items[i]);
 
@@ -149,7 +140,7 @@ static bool keeps_string(const struct change *change)
     if (is_exact_number(&old->parsed)) {
         if (!now->charset || old->parsed.is_zerofill)
             return false;
-    } else if ((!column_is_string(old) &&
+    } else if ((!column_type_is_string(&old->parsed) &&
                 !(column_type_has_labels(&old->parsed) && old->charset)) ||
                !keeps_characters(change)) {
         return false;

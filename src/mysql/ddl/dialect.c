@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/utf8.h"
 #include "mysql/clause.h"
+#include "mysql/literal.h"
 
 #define READ_TIMEOUT_MS 60000
 #define MARIADB_OPTION_EXPLICIT_TIMESTAMPS (1U << 24)
@@ -267,9 +268,9 @@ bool dialect_can_store(struct dialect *dialect, const struct collation *collatio
 
     struct buf sql = {0}, answer = {0};
 
-    buf_append_text(&sql, "SELECT 1 FROM (SELECT _utf8mb4 x'");
-    buf_append_hex(&sql, text);
-    buf_printf(&sql, "' t) one WHERE HEX(CONVERT(CONVERT(t USING %s) USING utf8mb4)) = HEX(t)",
+    buf_append_text(&sql, "SELECT 1 FROM (SELECT ");
+    literal_append_string("utf8mb4", text, &sql);
+    buf_printf(&sql, " t) one WHERE HEX(CONVERT(CONVERT(t USING %s) USING utf8mb4)) = HEX(t)",
                charset);
 
     bool ok = dialect_ask_value(dialect, buf_text(&sql), &answer, can, err);

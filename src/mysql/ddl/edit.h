@@ -67,16 +67,4 @@ bool edit_keeps_values(const struct edit *edit, size_t column);
 MUST_CHECK bool edit_initial_values(struct edit *edit, size_t column, struct lineage *lineage);
 bool edit_could_be_instant(const struct edit *edit);
 
-static inline bool column_is_string(const struct source_column *column)
-{
-    enum column_kind kind = column->parsed.kind;
-
-    return kind == COLUMN_CHAR || kind == COLUMN_VARCHAR || kind == COLUMN_BLOB;
-}
-
-static inline uint64_t blob_bytes(unsigned size)
-{
-    return (UINT64_C(1) << 8 * size) - 1;
-}
-
 #endif

@@ -204,10 +204,10 @@ static uint64_t settle_part(const struct edit *edit, const struct source_index *
     bool is_blob = column->parsed.kind == COLUMN_BLOB;
     unsigned width = column_character_bytes(edit->dialect, column);
 
-    if (!column_is_string(column) || index->kind > INDEX_HASH ||
+    if (!column_type_is_string(&column->parsed) || index->kind > INDEX_HASH ||
         (!is_blob && part->prefix_length >= column->parsed.length))
         part->prefix_length = 0;
-    if (!column_is_string(column) || index->kind > INDEX_HASH)
+    if (!column_type_is_string(&column->parsed) || index->kind > INDEX_HASH)
         return column->parsed.size;
 
     uint64_t length = part->prefix_length > 0 ? part->prefix_length

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "mysql/ddl/filling.h"
 #include "mysql/ddl/numeral.h"
+#include "mysql/literal.h"
 
 #define FIRST_YEAR 1901
 #define LAST_YEAR 2155
@@ -217,10 +218,9 @@ static bool fill_json(struct filling *filling)
 
     if (filling->literal.kind != LITERAL_TEXT)
         return false;
-    buf_append_text(&sql,
-                    "SELECT IF(JSON_VALID(t), CAST(t AS JSON), NULL) FROM (SELECT _utf8mb4 x'");
-    buf_append_hex(&sql, filling->text);
-    buf_append_text(&sql, "' t) one");
+    buf_append_text(&sql, "SELECT IF(JSON_VALID(t), CAST(t AS JSON), NULL) FROM (SELECT ");
+    literal_append_string("utf8mb4", filling->text, &sql);
+    buf_append_text(&sql, " t) one");
     return fill_by_asking(filling, &sql);
 }
 
@@ -259,7 +259,7 @@ static enum old_values fill_literal(struct filling *filling)
 static enum old_values fill_implicitly(struct filling *filling)
 {
     const struct source_column *column = filling->column;
-    bool is_text = column_is_string(column) || column->parsed.kind == COLUMN_SET;
+    bool is_text = column_type_is_string(&column->parsed) || column->parsed.kind == COLUMN_SET;
 
     switch (column->parsed.kind) {
     case COLUMN_ENUM:

@@ -1,9 +1,9 @@
 /* What old rows get in an added column of dates or times. */
 #include "mysql/ddl/filling.h"
 #include "mysql/ddl/numeral.h"
+#include "mysql/literal.h"
 
 #define MAX_TIME_HOURS 838
-#define SECONDS_PER_DAY 86400
 
 /* Moves the time in `out` between UTC and the session's zone, by the server's own tables. */
 static bool shift_zone(struct filling *filling, bool to_utc)
@@ -15,10 +15,10 @@ static bool shift_zone(struct filling *filling, bool to_utc)
         return true;
     if (zone.len == 0)
         return false;
-    buf_printf(&sql, "SELECT CONVERT_TZ(TIMESTAMP '%s', %s_utf8mb4 x'", buf_text(filling->out),
+    buf_printf(&sql, "SELECT CONVERT_TZ(TIMESTAMP '%s', %s", buf_text(filling->out),
                to_utc ? "" : "'+00:00', ");
-    buf_append_hex(&sql, zone);
-    buf_append_text(&sql, to_utc ? "', '+00:00')" : "')");
+    literal_append_string("utf8mb4", zone, &sql);
+    buf_append_text(&sql, to_utc ? ", '+00:00')" : ")");
     return fill_by_asking(filling, &sql);
 }
 
@@ -35,18 +35,14 @@ bool fill_now(struct filling *filling)
 {
     const struct ddl_detail *detail = filling->edit->detail;
     const struct column_type *type = &filling->column->parsed;
-    uint32_t seconds = detail->timestamp % SECONDS_PER_DAY;
-    struct moment now = {.date = calendar_date((int32_t)(detail->timestamp / SECONDS_PER_DAY)),
-                         .hour = seconds / 3600,
-                         .minute = seconds / 60 % 60,
-                         .second = seconds % 60,
-                         .micros = cut_micros(detail->session.micros, type->length)};
+    uint32_t micros = cut_micros(detail->session.micros, type->length);
+    struct moment now = moment_of_micros(detail->timestamp * MICROS_PER_SECOND + micros);
     /* MariaDB takes no digits to mean the column's own precision. */
     bool is_bare = !filling->literal.has_digits && dialect_is_mariadb(filling->edit->dialect);
 
     if ((type->kind != COLUMN_DATETIME && type->kind != COLUMN_TIMESTAMP) ||
         (filling->literal.digits != type->length && !is_bare) ||
-        (type->length > 0 && !detail->session.has_micros) || now.micros >= MICROS_PER_SECOND)
+        (type->length > 0 && !detail->session.has_micros) || micros >= MICROS_PER_SECOND)
         return false;
     moment_append(&now, COLUMN_DATETIME, type->length, filling->out);
     return type->kind == COLUMN_TIMESTAMP || shift_zone(filling, false);

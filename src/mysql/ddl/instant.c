@@ -24,13 +24,6 @@ static bool can_reshape(const struct table_definition *table)
     return !table->is_compressed && table->hidden_count == 0;
 }
 
-static size_t label_bytes(const struct source_column *column)
-{
-    size_t count = column->labels.count;
-
-    return column->parsed.kind == COLUMN_SET ? (count + 7) / 8 : 1 + (count > UINT8_MAX);
-}
-
 static bool is_instant_change(const struct edit *edit, size_t at)
 {
     const struct source_column *old = &edit->before->columns[edit->sources[at].origin];
@@ -47,7 +40,9 @@ static bool is_instant_change(const struct edit *edit, size_t at)
         is_indexed(edit->after, at))
         return false;
     if (column_type_has_labels(&now->parsed))
-        return column_extends_labels(old, now) && label_bytes(old) == label_bytes(now);
+        return column_extends_labels(old, now) &&
+               column_type_label_bytes(&old->parsed, old->labels.count) ==
+                   column_type_label_bytes(&now->parsed, now->labels.count);
     if (now->parsed.kind == COLUMN_VARCHAR && dialect_since(edit->dialect, NEVER, 100400)) {
         unsigned width = column_character_bytes(edit->dialect, now);
 
