@@ -6,7 +6,7 @@
 #ifndef CDCLAKE_MYSQL_BINLOG_H
 #define CDCLAKE_MYSQL_BINLOG_H
 
-#include "mysql/server.h"
+#include "mysql/retained.h"
 #include "mysql/transaction.h"
 
 #define MISSED_HEARTBEATS 3

@@ -1,5 +1,5 @@
-/* mysql/server.h - the source server: who it is, whether its settings let us follow it, and which
- * part of its binlog it still has. */
+/* mysql/server.h - the source server: who it is, whether its settings let us follow it, and where
+ * its binlog ends. */
 #ifndef CDCLAKE_MYSQL_SERVER_H
 #define CDCLAKE_MYSQL_SERVER_H
 
@@ -20,14 +20,6 @@ struct server {
     char *logged_databases; /* Both are lists with commas, and mostly empty. */
     char *ignored_databases;
     struct place end; /* As it was when we looked. */
-};
-
-/* What a server can still send. Starts as {0}. */
-struct retained_binlog {
-    struct place *file_ends; /* Oldest first. */
-    size_t file_count;
-    struct gtid_set purged;
-    struct gtid_set logged;
 };
 
 /* Orders two names of tables or databases; 0 if the server takes them for the same. */
@@ -54,19 +46,6 @@ MUST_CHECK bool server_read_gtids(struct connection *connection, const char *sql
 /* Adds MariaDB's GTID state at a place. */
 MUST_CHECK bool server_read_gtids_at(struct connection *connection, const struct place *place,
                                      struct gtid_set *set, struct error *err);
-
-MUST_CHECK bool retained_read(struct connection *connection, const struct server *server,
-                              struct retained_binlog *retained, struct error *err);
-void retained_free(struct retained_binlog *retained);
-/* The index of the file, or file_count. */
-size_t retained_find(const struct retained_binlog *retained, const char *file);
-/* The start of the oldest file. */
-struct place retained_start(const struct retained_binlog *retained);
-/* Whether the server can send all that follows a position, which then has a place on this server.
- * If not, gives ERROR_TABLE, or ERROR_TRANSIENT where it may be a replica that has yet to catch up.
- */
-MUST_CHECK bool retained_resume(const struct retained_binlog *retained, const struct server *server,
-                                struct position *position, struct error *err);
 
 /* From the rows of a SHOW VARIABLES. `otherwise` stands in for one that this version lacks. */
 const char *server_variable(const struct result *variables, const char *name,

@@ -9,6 +9,7 @@
 
 #include "engine/stored/dossier.h"
 #include "engine/stored/progress.h"
+#include "mysql/retained.h"
 #include "observe/advice/advice.h"
 #include "observe/flink/job.h"
 #include "observe/layout.h"

@@ -3,6 +3,7 @@
 #define CDCLAKE_ENGINE_PLAN_PLANNER_H
 
 #include "engine/plan/plan.h"
+#include "mysql/retained.h"
 
 struct planner {
     const struct pipeline *pipeline;

@@ -6,7 +6,7 @@
 #include "engine/stored/progress.h"
 #include "engine/verify/verify.h"
 #include "lake/sink.h"
-#include "mysql/server.h"
+#include "mysql/retained.h"
 
 #define QUERY_TIMEOUT_MS 300000
 

@@ -65,6 +65,9 @@ void s3_call_free(struct s3_call *call);
 struct s3_access *s3_find_grant(struct s3 *s3, const char *object);
 /* Renews the time of an object. `s3` is a struct s3. */
 void s3_touch(const char *location, void *s3);
+/* Shows every key below the folder as a file, the marks of folders too. */
+bool s3_walk_keys(struct s3 *s3, const char *folder, store_visitor *visit, void *context,
+                  struct error *err);
 bool s3_remove(struct s3 *s3, const char *location, struct error *err);
 void s3_abort_upload(struct s3 *s3, const char *location, const char *upload_id);
 

@@ -15,9 +15,8 @@
 #define PART_BYTES (5 * MIB) /* The least that S3 takes. */
 #define MAX_PARTS 10000
 #define PARTS_IN_FLIGHT 4
-#define PARTS_WORTH_A_WAIT                                                                         \
-    2 /* With fewer under way, waiting for memory would idle the network.                          \
-       */
+/* With fewer under way, waiting for memory would idle the network. */
+#define PARTS_WORTH_A_WAIT 2
 #define SMALLEST_BUFFER (64 * KIB)
 
 struct part {
