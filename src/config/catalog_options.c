@@ -39,31 +39,15 @@ bool catalog_warehouse_name(const char *text, char **name, struct error *err)
     return true;
 }
 
-static bool match_choice(const struct choice *choices, const char **text, struct error *err)
-{
-    struct buf names = {0};
-
-    for (const struct choice *choice = choices; choice->name; choice++) {
-        if (strcasecmp(choice->name, *text) == 0) {
-            *text = choice->name;
-            buf_free(&names);
-            return true;
-        }
-        buf_printf(&names, "%s%s", names.len > 0 ? " or " : "", choice->name);
-    }
-    error_format(err, ERROR_CONFIG, "it must be %s", buf_text(&names));
-    buf_free(&names);
-    return false;
-}
-
 bool catalog_property_set(struct properties *properties, const struct option_value *value,
                           struct error *err)
 {
     const struct option *option = value->option;
     const char *key = strchr(option->key, '*') ? value->key + strlen("sink.") : option->key;
     char *trimmed = text_trimmed(value->text, strlen(value->text));
-    const char *text = trimmed;
-    bool ok = !option->choices || match_choice(option->choices, &text, err);
+    const struct choice *chosen = NULL;
+    bool ok = !option->choices || option_choose(option->choices, trimmed, &chosen, err);
+    const char *text = chosen ? chosen->name : trimmed;
 
     for (const char *at = text; ok && *at; at++)
         ok = !iscntrl((uint8_t)*at) || error_set(err, ERROR_CONFIG, "it must be a single line");

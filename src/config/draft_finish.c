@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <xxhash.h>
 
 #include "base/alloc.h"
-#include "base/units.h"
 #include "config/catalog_options.h"
 #include "config/options.h"
 #include "config/paths.h"
@@ -175,24 +173,6 @@ static bool settle_catalog(struct draft *draft, struct error *err)
     if (sink->catalog_type == CATALOG_JDBC && !sink->catalog_file)
         sink->catalog_file = xasprintf("%s/" DEFAULT_CATALOG_FILE, sink->warehouse);
     return true;
-}
-
-uint64_t pipeline_default_memory_limit(void)
-{
-    int64_t bytes;
-
-    return units_parse_size(options_find("pipeline.memory-limit")->default_value, &bytes)
-               ? (uint64_t)bytes
-               : 0;
-}
-
-int64_t pipeline_default_parallelism(void)
-{
-    cpu_set_t cores;
-    /* The call fails only on a machine with more cores than the set can hold. */
-    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-
-    return MAX(2, MIN(count, 8));
 }
 
 static uint64_t hash_identity(const struct pipeline *pipeline)

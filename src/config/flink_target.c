@@ -1,6 +1,5 @@
 #include "config/flink_target.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include "base/units.h"
 #include "config/environment.h"
 #include "config/text.h"
+#include "store/url.h"
 
 /* Flink's own log4j.properties begins a new file at 100 MB. */
 #define DEFAULT_LOG_LIMIT (256 * MIB)
@@ -20,19 +20,11 @@ static size_t scheme_length(const char *url)
     return text_after(url + len, "://") ? len + 3 : 0;
 }
 
-/* Unlike in a query, a plus sign stands for itself. */
 static char *unescape(const char *at, const char *end)
 {
     struct buf text = {0};
 
-    for (; at < end; at++) {
-        if (*at == '%' && end - at > 2 && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
-            buf_append_byte(&text, (uint8_t)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16));
-            at += 2;
-        } else {
-            buf_append_byte(&text, (uint8_t)*at);
-        }
-    }
+    url_append_unescaped(&text, (struct span){(const uint8_t *)at, (size_t)(end - at)});
     return buf_take_text(&text);
 }
 

@@ -44,16 +44,14 @@ static const struct choice *find_choice(const struct choice *choices, const char
     return NULL;
 }
 
-static bool parse_choice(const struct choice *choices, const char *text, int64_t *number,
-                         struct error *err)
+bool option_choose(const struct choice *choices, const char *text, const struct choice **chosen,
+                   struct error *err)
 {
-    const struct choice *found = find_choice(choices, text);
+    const struct choice *found = *chosen = find_choice(choices, text);
     struct buf names = {0};
 
-    if (found && !found->unsupported) {
-        *number = found->value;
+    if (found && !found->unsupported)
         return true;
-    }
     for (; choices->name && !choices->unsupported; choices++) {
         bool last = !choices[1].name || choices[1].unsupported;
 
@@ -66,6 +64,17 @@ static bool parse_choice(const struct choice *choices, const char *text, int64_t
         error_format(err, ERROR_CONFIG, "it must be %s", buf_text(&names));
     buf_free(&names);
     return false;
+}
+
+static bool parse_choice(const struct choice *choices, const char *text, int64_t *number,
+                         struct error *err)
+{
+    const struct choice *chosen;
+
+    if (!option_choose(choices, text, &chosen, err))
+        return false;
+    *number = chosen->value;
+    return true;
 }
 
 static bool parse_choices(struct option_value *value, struct error *err)

@@ -19,13 +19,16 @@ struct option_value {
 
 /* What goes between the items of a list, or NULL if the option takes a single value. */
 const char *option_list_separator(const struct option *option);
+/* An error lists the choices. */
+MUST_CHECK bool option_choose(const struct choice *choices, const char *text,
+                              const struct choice **chosen, struct error *err);
 /* Replaces what the pipeline held for this option. */
 MUST_CHECK bool option_store(struct option_value *value, struct pipeline *pipeline,
                              struct error *err);
 MUST_CHECK bool option_store_defaults(struct pipeline *pipeline, struct error *err);
-/* Frees what the pipeline holds for this option. */
 /* The key of an OPTION_STORE_SETTING as the store knows it: "s3.endpoint". */
 const char *option_store_key(const char *key);
+/* Frees what the pipeline holds for this option. */
 void option_clear(const struct option *option, struct pipeline *pipeline);
 
 #endif

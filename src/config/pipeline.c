@@ -1,11 +1,13 @@
 #include "config/pipeline.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/units.h"
 #include "config/draft.h"
 #include "config/option_value.h"
 #include "config/script.h"
@@ -119,6 +121,24 @@ void pipeline_free(struct pipeline *pipeline)
     free(pipeline->source.server.socket);
     free(pipeline->sink.catalog_file);
     *pipeline = (struct pipeline){0};
+}
+
+uint64_t pipeline_default_memory_limit(void)
+{
+    int64_t bytes;
+
+    return units_parse_size(options_find("pipeline.memory-limit")->default_value, &bytes)
+               ? (uint64_t)bytes
+               : 0;
+}
+
+int64_t pipeline_default_parallelism(void)
+{
+    cpu_set_t cores;
+    /* The call fails only on a machine with more cores than the set can hold. */
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+
+    return MAX(2, MIN(count, 8));
 }
 
 bool pipeline_selects(const struct pipeline *pipeline, const char *database, const char *table)

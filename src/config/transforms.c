@@ -5,10 +5,7 @@
 
 struct transform_rule *transforms_add(struct transforms *transforms)
 {
-    struct transform_rule *rule = ARRAY_PUSH(transforms->rules, transforms->count);
-
-    *rule = (struct transform_rule){0};
-    return rule;
+    return ARRAY_PUSH(transforms->rules, transforms->count);
 }
 
 const struct transform_rule *transforms_find(const struct transforms *transforms,

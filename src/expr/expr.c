@@ -21,7 +21,7 @@ void expr_free(struct expr *expr)
 }
 
 /* Stops at the first token that cannot continue the expression. */
-static bool expr_parse_tokens(struct sql_tokens *tokens, struct expr **expr, struct error *err)
+static bool parse_one(struct sql_tokens *tokens, struct expr **expr, struct error *err)
 {
     struct parser parser = {.tokens = tokens, .err = err, .first_token = tokens->at};
 
@@ -49,8 +49,7 @@ bool expr_parse(const char *text, struct place start, struct expr **expr, struct
     *expr = NULL;
 
     bool ok = sql_tokens_read(&tokens, span_of_text(text), start, err) &&
-              expr_parse_tokens(&tokens, expr, err) &&
-              expect_end(&tokens, "an operator or the end", err);
+              parse_one(&tokens, expr, err) && expect_end(&tokens, "an operator or the end", err);
 
     if (!ok) {
         expr_free(*expr);
@@ -78,7 +77,7 @@ static bool parse_item(struct sql_tokens *tokens, struct expr_item *item, struct
     item->place = sql_peek(tokens, 0)->place;
     if (accept_star(tokens))
         return true;
-    if (!expr_parse_tokens(tokens, &item->expr, err))
+    if (!parse_one(tokens, &item->expr, err))
         return false;
 
     const struct sql_token *next = sql_peek(tokens, 0);
@@ -92,8 +91,7 @@ static bool parse_item(struct sql_tokens *tokens, struct expr_item *item, struct
     return true;
 }
 
-static bool expr_list_parse_tokens(struct sql_tokens *tokens, struct expr_list *list,
-                                   struct error *err)
+static bool parse_items(struct sql_tokens *tokens, struct expr_list *list, struct error *err)
 {
     do {
         if (!parse_item(tokens, ARRAY_PUSH(list->items, list->count), err))
@@ -107,8 +105,7 @@ bool expr_list_parse(const char *text, struct place start, struct expr_list *lis
 {
     struct sql_tokens tokens = {0};
     bool ok = sql_tokens_read(&tokens, span_of_text(text), start, err) &&
-              expr_list_parse_tokens(&tokens, list, err) &&
-              expect_end(&tokens, "a comma or the end", err);
+              parse_items(&tokens, list, err) && expect_end(&tokens, "a comma or the end", err);
 
     sql_tokens_free(&tokens);
     return ok;

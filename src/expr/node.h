@@ -66,7 +66,7 @@ struct node {
     bool sees_nulls; /* Else it is NULL, or fails, where an argument does. */
     bool in_transform;
     int variant; /* Tells apart the functions that share a kernel. */
-    int keyword;
+    int keyword; /* That of the call, unless its binding says otherwise. */
     struct node **args;
     size_t arg_count;
     kernel *run;

@@ -1,11 +1,10 @@
 #include "expr/zone.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/buf.h"
+#include "base/bytes.h"
 #include "base/calendar.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo"
@@ -136,10 +135,7 @@ static void add_ruled_changes(struct zone *zone, const char *text)
 
 static uint32_t number_at(const uint8_t *bytes)
 {
-    uint32_t number;
-
-    memcpy(&number, bytes, sizeof number);
-    return be32toh(number);
+    return (uint32_t)load_be(bytes, 4);
 }
 
 /* The size of a TZif header and its data, or 0 if they are not all there (RFC 8536). */
@@ -173,8 +169,7 @@ static bool read_changes(struct zone *zone, struct span file)
     for (size_t i = 0; i < count; i++, times += 8) {
         if (kinds[i] >= type_count)
             return false;
-        add_change(zone, (int64_t)((uint64_t)number_at(times) << 32 | number_at(times + 4)),
-                   (int32_t)number_at(types + 6 * kinds[i]));
+        add_change(zone, (int64_t)load_be(times, 8), (int32_t)number_at(types + 6 * kinds[i]));
     }
     if (size < block.len)
         add_ruled_changes(zone, (const char *)block.data + size + 1);

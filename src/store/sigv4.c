@@ -23,7 +23,7 @@ static void append_reescaped(struct buf *out, const uint8_t *start, const uint8_
 {
     struct buf plain = {0};
 
-    url_append_unescaped(&plain, (struct span){start, (size_t)(end - start)});
+    url_append_unescaped_query(&plain, (struct span){start, (size_t)(end - start)});
     url_append_escaped(out, buf_span(&plain));
     buf_free(&plain);
 }

@@ -65,7 +65,7 @@ void url_append_parameter(struct buf *out, const char *name, const char *value)
     url_append_escaped(out, span_of_text(value));
 }
 
-void url_append_unescaped(struct buf *out, struct span text)
+static void append_unescaped(struct buf *out, struct span text, uint8_t plus)
 {
     for (size_t i = 0; i < text.len; i++) {
         const uint8_t *at = text.data + i;
@@ -76,7 +76,17 @@ void url_append_unescaped(struct buf *out, struct span text)
             buf_append_byte(out, (uint8_t)strtoul(digits, NULL, 16));
             i += 2;
         } else {
-            buf_append_byte(out, *at == '+' ? ' ' : *at);
+            buf_append_byte(out, *at == '+' ? plus : *at);
         }
     }
+}
+
+void url_append_unescaped(struct buf *out, struct span text)
+{
+    append_unescaped(out, text, '+');
+}
+
+void url_append_unescaped_query(struct buf *out, struct span text)
+{
+    append_unescaped(out, text, ' ');
 }

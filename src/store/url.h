@@ -19,7 +19,8 @@ void url_append_escaped(struct buf *out, struct span text);
 void url_append_path(struct buf *out, struct span path);
 /* Appends "name=value", after "&" unless `out` is empty or ends in "?". */
 void url_append_parameter(struct buf *out, const char *name, const char *value);
-/* Undoes the escapes of a query or a form, where "+" is a space. */
 void url_append_unescaped(struct buf *out, struct span text);
+/* The same for a query or a form, where "+" is a space. */
+void url_append_unescaped_query(struct buf *out, struct span text);
 
 #endif

@@ -59,11 +59,6 @@ static void declare(const struct script_table *table, struct schema *schema)
     }
 }
 
-static void note_read(struct selection *selection, const char *name)
-{
-    strings_add_once(&selection->read, name);
-}
-
 static bool check_columns(struct selection *selection, const struct expr *expr, struct place place,
                           struct error *err)
 {
@@ -73,7 +68,7 @@ static bool check_columns(struct selection *selection, const struct expr *expr, 
 
     expr_add_columns(expr, &names);
     for (size_t i = 0; ok && i < names.count; i++) {
-        note_read(selection, names.items[i]);
+        strings_add_once(&selection->read, names.items[i]);
         ok = script_table_column(source, names.items[i]) ||
              place_error(err, place,
                          "%s declares no column %s; check its letter case, or add it on line %u",
@@ -116,7 +111,7 @@ static void add_star(struct selection *selection)
         append_name(&name, source->columns[i].name);
         add_value(selection, buf_take_text(&name), source->columns[i].name);
         if (source->columns[i].kind != COLUMN_PHYSICAL)
-            note_read(selection, source->columns[i].name);
+            strings_add_once(&selection->read, source->columns[i].name);
     }
 }
 

@@ -34,7 +34,7 @@ static char *key_in(struct span element, const char *name, bool is_escaped)
 
     if (!text || !is_escaped)
         return text;
-    url_append_unescaped(&key, span_of_text(text));
+    url_append_unescaped_query(&key, span_of_text(text));
     free(text);
     return buf_take_text(&key);
 }

@@ -110,7 +110,7 @@ static void contradictions(void **state)
         {SOURCE SINK "  catalog-type: hive\n  uri: https://h\n", "properties.type: rest"},
         {SOURCE SINK "  catalog-type: rest\n", "uri is missing"},
         {SOURCE SINK "  warehouse: /other\n", "contradicts sink.catalog.properties.warehouse"},
-        {SOURCE SINK "  catalog.properties.rest.auth.type: basic\n", "none or oauth2 or sigv4"},
+        {SOURCE SINK "  catalog.properties.rest.auth.type: basic\n", "none, oauth2 or sigv4"},
         {0},
     };
 

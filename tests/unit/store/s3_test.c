@@ -116,7 +116,7 @@ static void damaged_replies_are_read_within_their_bounds(void **state)
 
         assert_true(!text || strlen(text) < len);
         xml_time_ms(text);
-        url_append_unescaped(&plain, (struct span){bytes, len});
+        url_append_unescaped_query(&plain, (struct span){bytes, len});
         assert_true(plain.len <= len);
         buf_free(&plain);
         free(text);
