@@ -36,7 +36,7 @@ static bool read_projection(struct transform_rule *rule, const char *text, unsig
                             struct error *err)
 {
     struct expr_list list = {0};
-    bool ok = expr_list_parse(text, (struct place){line, 1}, &list, err);
+    bool ok = expr_list_parse(text, (struct text_place){line, 1}, &list, err);
 
     for (size_t i = 0; ok && i < list.count; i++) {
         if (list.items[i].expr && !list.items[i].name)
@@ -52,7 +52,7 @@ static bool read_filter(struct transform_rule *rule, const char *text, unsigned 
                         struct error *err)
 {
     struct expr *expr = NULL;
-    bool ok = expr_parse(text, (struct place){line, 1}, &expr, err);
+    bool ok = expr_parse(text, (struct text_place){line, 1}, &expr, err);
 
     expr_free(expr);
     rule->filter = (struct clause_text){xstrdup(text), line, 1};

@@ -89,7 +89,7 @@ bool evaluator_new_conversion(size_t column, const struct expr_scope *scope,
     if (!(*evaluator = begin(scope, err)))
         return false;
 
-    struct node *node = node_new(*evaluator, "the column", (struct place){0});
+    struct node *node = node_new(*evaluator, "the column", (struct text_place){0});
 
     return end(evaluator, bind_column(node, scope->columns, column, false), declared, err);
 }

@@ -42,7 +42,7 @@ static bool expect_end(const struct sql_tokens *tokens, const char *wanted, stru
     return sql_peek(tokens, 0)->kind == SQL_END || sql_unexpected(tokens, wanted, err);
 }
 
-bool expr_parse(const char *text, struct place start, struct expr **expr, struct error *err)
+bool expr_parse(const char *text, struct text_place start, struct expr **expr, struct error *err)
 {
     struct sql_tokens tokens = {0};
 
@@ -100,7 +100,7 @@ static bool parse_items(struct sql_tokens *tokens, struct expr_list *list, struc
     return true;
 }
 
-bool expr_list_parse(const char *text, struct place start, struct expr_list *list,
+bool expr_list_parse(const char *text, struct text_place start, struct expr_list *list,
                      struct error *err)
 {
     struct sql_tokens tokens = {0};
@@ -145,7 +145,7 @@ const char *expr_volatile_function(const struct expr *expr)
     return name;
 }
 
-const char *expr_percent_pattern(const struct expr *expr, struct place *place)
+const char *expr_percent_pattern(const struct expr *expr, struct text_place *place)
 {
     const char *pattern = NULL;
 

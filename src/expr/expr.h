@@ -18,7 +18,7 @@ struct expr;
 struct expr_item {
     struct expr *expr; /* NULL for *, \* and table.* */
     char *name;        /* The alias, else the name of a bare column, else NULL. */
-    struct place place;
+    struct text_place place;
 };
 
 /* Starts as {0}. */
@@ -28,12 +28,12 @@ struct expr_list {
 };
 
 /* The whole text is one expression, such as a filter. */
-MUST_CHECK bool expr_parse(const char *text, struct place start, struct expr **expr,
+MUST_CHECK bool expr_parse(const char *text, struct text_place start, struct expr **expr,
                            struct error *err);
 void expr_free(struct expr *expr); /* Accepts NULL. */
 
 /* The same for a projection: `*, a, b + 1 AS c, d e`. Free the list even after a failure. */
-MUST_CHECK bool expr_list_parse(const char *text, struct place start, struct expr_list *list,
+MUST_CHECK bool expr_list_parse(const char *text, struct text_place start, struct expr_list *list,
                                 struct error *err);
 void expr_list_free(struct expr_list *list);
 
@@ -44,6 +44,6 @@ void expr_add_columns(const struct expr *expr, struct strings *names);
 /* The first function in it that depends on more than the row, such as NOW or UUID; else NULL. */
 const char *expr_volatile_function(const struct expr *expr);
 /* The first constant pattern with a % in a LIKE that has no ESCAPE, and its place; else NULL. */
-const char *expr_percent_pattern(const struct expr *expr, struct place *place);
+const char *expr_percent_pattern(const struct expr *expr, struct text_place *place);
 
 #endif

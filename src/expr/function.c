@@ -48,7 +48,7 @@ static const char *nearest_name(const char *name)
     return nearest;
 }
 
-void function_refuse(const char *name, struct place place, struct error *err)
+void function_refuse(const char *name, struct text_place place, struct error *err)
 {
     struct buf shown = {0}, padded = {0};
 
@@ -66,7 +66,7 @@ void function_refuse(const char *name, struct place place, struct error *err)
     buf_free(&padded);
 }
 
-bool function_check_count(const struct function *function, size_t count, struct place place,
+bool function_check_count(const struct function *function, size_t count, struct text_place place,
                           struct error *err)
 {
     const char *takes = function->takes;

@@ -58,9 +58,9 @@ extern const struct function cast_functions[], comparison_functions[], logic_fun
 /* In any letter case; NULL if there is none. */
 const struct function *function_find(const char *name);
 /* Says why a name cannot be called, and what to write. */
-void function_refuse(const char *name, struct place place, struct error *err);
+void function_refuse(const char *name, struct text_place place, struct error *err);
 MUST_CHECK bool function_check_count(const struct function *function, size_t count,
-                                     struct place place, struct error *err);
+                                     struct text_place place, struct error *err);
 /* Checks the types of the node's arguments, and binds it. */
 struct node *function_bind(const struct function *function, struct node *node);
 /* Binds a helper of `parent`. Passes on a NULL for `first`. */

@@ -20,7 +20,7 @@ enum family family_of(const struct field *type)
                                                                        : families[type->type.id];
 }
 
-struct node *node_new(struct evaluator *owner, const char *name, struct place place)
+struct node *node_new(struct evaluator *owner, const char *name, struct text_place place)
 {
     struct node *node = xmalloc(sizeof *node);
 

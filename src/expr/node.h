@@ -57,7 +57,7 @@ struct compiler {
 struct node {
     struct evaluator *owner;
     const char *name;
-    struct place place;
+    struct text_place place;
     struct field type;
     enum family family;
     bool is_untyped;  /* A bare NULL. */
@@ -153,7 +153,7 @@ static inline struct field decimal_type(int precision, int scale)
 
 /* Making nodes. A function that gives a node gives NULL after it has set owner->err. */
 
-struct node *node_new(struct evaluator *owner, const char *name, struct place place);
+struct node *node_new(struct evaluator *owner, const char *name, struct text_place place);
 /* A helper of `parent`, with up to two arguments. */
 struct node *node_beside(const struct node *parent, struct node *first, struct node *second);
 void node_add_arg(struct node *node, struct node *arg);

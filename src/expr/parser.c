@@ -3,7 +3,7 @@
 #include "expr/function.h"
 #include "expr/tree.h"
 
-static struct place here(const struct parser *parser)
+static struct text_place here(const struct parser *parser)
 {
     return sql_peek(parser->tokens, 0)->place;
 }
@@ -15,7 +15,7 @@ static struct expr *refuse_depth(struct parser *parser)
     return NULL;
 }
 
-struct expr *parser_new(struct parser *parser, enum expr_kind kind, struct place place)
+struct expr *parser_new(struct parser *parser, enum expr_kind kind, struct text_place place)
 {
     struct expr *expr = xmalloc(sizeof *expr);
 
@@ -23,7 +23,7 @@ struct expr *parser_new(struct parser *parser, enum expr_kind kind, struct place
     return *ARRAY_PUSH(parser->made, parser->made_count) = expr;
 }
 
-struct expr *parser_call(struct parser *parser, const char *name, struct place place)
+struct expr *parser_call(struct parser *parser, const char *name, struct text_place place)
 {
     struct expr *call = parser_new(parser, EXPR_CALL, place);
 
@@ -45,7 +45,7 @@ struct expr *parser_expect(struct parser *parser, struct expr *expr, const char 
     return expr && sql_expect(parser->tokens, words, parser->err) ? expr : NULL;
 }
 
-static struct expr *wrap(struct parser *parser, const char *name, struct place place,
+static struct expr *wrap(struct parser *parser, const char *name, struct text_place place,
                          struct expr *arg)
 {
     return arg ? parser_add(parser, parser_call(parser, name, place), arg) : NULL;
@@ -79,7 +79,7 @@ static const char *accept_any(struct parser *parser, const char *const *names)
 
 static struct expr *parse_signed(struct parser *parser)
 {
-    struct place place = here(parser);
+    struct text_place place = here(parser);
 
     if (parser->tokens->at - parser->first_token > EXPR_MAX_TOKENS) {
         place_format_error(parser->err, place, "the expression has more than %d tokens; shorten it",
@@ -106,7 +106,7 @@ static struct expr *parse_product(struct parser *parser)
     struct expr *left = parse_signed(parser);
 
     while (left) {
-        struct place place = here(parser);
+        struct text_place place = here(parser);
         const char *name = accept_any(parser, names);
 
         if (!name)
@@ -122,7 +122,7 @@ static struct expr *parse_terms(struct parser *parser)
     struct expr *left = parse_product(parser);
 
     while (left) {
-        struct place place = here(parser);
+        struct text_place place = here(parser);
         const char *name = accept_any(parser, names);
 
         if (!name)
@@ -150,7 +150,7 @@ struct expr *parse_arguments(struct parser *parser, struct expr *call)
 }
 
 /* What follows IS [NOT]. */
-static struct expr *parse_test(struct parser *parser, struct expr *left, struct place place)
+static struct expr *parse_test(struct parser *parser, struct expr *left, struct text_place place)
 {
     if (sql_accept(parser->tokens, "NULL") || sql_accept(parser->tokens, "UNKNOWN"))
         return wrap(parser, "IS NULL", place, left);
@@ -184,7 +184,7 @@ static struct expr *parse_comparison(struct parser *parser)
     struct expr *left = parse_terms(parser);
 
     while (left) {
-        struct place place = here(parser);
+        struct text_place place = here(parser);
         const char *name = accept_any(parser, orders);
 
         if (name) {
@@ -213,7 +213,7 @@ static struct expr *parse_comparison(struct parser *parser)
 
 static struct expr *parse_negation(struct parser *parser)
 {
-    struct place place = here(parser);
+    struct text_place place = here(parser);
 
     if (sql_accept(parser->tokens, "NOT"))
         return wrap(parser, "NOT", place, descend(parser, parse_negation));

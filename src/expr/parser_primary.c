@@ -61,7 +61,7 @@ struct expr *parse_interval(struct parser *parser, struct expr *moment, bool sub
     return read_unit(parser, parser_add(parser, parser_add(parser, call, amount), moment));
 }
 
-static struct expr *parse_case(struct parser *parser, struct place place)
+static struct expr *parse_case(struct parser *parser, struct text_place place)
 {
     bool has_subject = !sql_token_is(sql_peek(parser->tokens, 0), "WHEN");
     struct expr *call = parser_call(parser, has_subject ? "simple CASE" : "CASE", place);

@@ -13,10 +13,10 @@
 struct scanner {
     struct span text;
     size_t at;
-    struct place place;
+    struct text_place place;
 };
 
-void place_format_error(struct error *err, struct place place, const char *format, ...)
+void place_format_error(struct error *err, struct text_place place, const char *format, ...)
 {
     char message[sizeof err->message];
     va_list arguments;
@@ -47,7 +47,7 @@ static void advance(struct scanner *scanner, size_t count)
         uint8_t byte = byte_at(scanner, 0);
 
         if (byte == '\n' || (byte == '\r' && byte_at(scanner, 1) != '\n'))
-            scanner->place = (struct place){scanner->place.line + 1, 1};
+            scanner->place = (struct text_place){scanner->place.line + 1, 1};
         else if ((byte & 0xc0) != 0x80)
             scanner->place.column++;
     }
@@ -70,7 +70,7 @@ static bool check_encoding(struct scanner scanner, struct error *err)
 static bool skip_blanks(struct scanner *scanner, struct error *err)
 {
     for (;;) {
-        struct place start = scanner->place;
+        struct text_place start = scanner->place;
 
         if (isspace(byte_at(scanner, 0))) {
             advance(scanner, 1);
@@ -93,7 +93,7 @@ static bool skip_blanks(struct scanner *scanner, struct error *err)
 
 static bool scan_quoted(struct scanner *scanner, struct buf *text, struct error *err)
 {
-    struct place start = scanner->place;
+    struct text_place start = scanner->place;
     uint8_t quote = byte_at(scanner, 0);
 
     for (advance(scanner, 1); byte_at(scanner, 0); advance(scanner, 1)) {
@@ -179,7 +179,7 @@ static bool scan_token(struct scanner *scanner, struct sql_token *token, struct 
     return ok;
 }
 
-bool sql_tokens_read(struct sql_tokens *tokens, struct span text, struct place start,
+bool sql_tokens_read(struct sql_tokens *tokens, struct span text, struct text_place start,
                      struct error *err)
 {
     struct scanner scanner = {text, 0, start};

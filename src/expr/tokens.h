@@ -10,12 +10,12 @@
 #include "base/error.h"
 
 /* Both count from 1; a column is a character. */
-struct place {
+struct text_place {
     unsigned line;
     unsigned column;
 };
 
-#define FIRST_PLACE ((struct place){1, 1})
+#define FIRST_PLACE ((struct text_place){1, 1})
 
 enum sql_token_kind {
     SQL_END,
@@ -29,7 +29,7 @@ enum sql_token_kind {
 struct sql_token {
     enum sql_token_kind kind;
     char *text; /* Without quotes, and with doubled quotes made single. Empty at the end. */
-    struct place place;
+    struct text_place place;
     size_t start; /* The bytes of the source that it covers, quotes included. */
     size_t end;
 };
@@ -42,8 +42,8 @@ struct sql_tokens {
 };
 
 /* `start` is where the text begins in its file. Free the tokens even after a failure. */
-MUST_CHECK bool sql_tokens_read(struct sql_tokens *tokens, struct span text, struct place start,
-                                struct error *err);
+MUST_CHECK bool sql_tokens_read(struct sql_tokens *tokens, struct span text,
+                                struct text_place start, struct error *err);
 void sql_tokens_free(struct sql_tokens *tokens);
 
 /* The token that lies `ahead` past the cursor. */
@@ -58,7 +58,7 @@ MUST_CHECK bool sql_expect(struct sql_tokens *tokens, const char *words, struct 
 /* A bare or backquoted name, borrowed from the tokens. */
 MUST_CHECK bool sql_expect_name(struct sql_tokens *tokens, const char **name, struct error *err);
 
-void place_format_error(struct error *err, struct place place, const char *format, ...)
+void place_format_error(struct error *err, struct text_place place, const char *format, ...)
     PRINTF_LIKE(3, 4);
 /* "expected WANTED, found ..." at the cursor. It never shows a string, which may be a password. */
 void sql_format_unexpected(const struct sql_tokens *tokens, const char *wanted, struct error *err);

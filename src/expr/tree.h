@@ -16,7 +16,7 @@ enum expr_kind {
 
 struct expr {
     enum expr_kind kind;
-    struct place place;
+    struct text_place place;
     char *text;        /* Of a column or a literal. */
     struct field type; /* Of a cast, or of a literal such as DATE '2024-01-31'. */
     const struct function *function;
@@ -36,8 +36,8 @@ struct parser {
 };
 
 /* All that give an expression give NULL after an error, and pass on a NULL that they are given. */
-struct expr *parser_new(struct parser *parser, enum expr_kind kind, struct place place);
-struct expr *parser_call(struct parser *parser, const char *name, struct place place);
+struct expr *parser_new(struct parser *parser, enum expr_kind kind, struct text_place place);
+struct expr *parser_call(struct parser *parser, const char *name, struct text_place place);
 /* Gives the call. */
 struct expr *parser_add(struct parser *parser, struct expr *call, struct expr *arg);
 /* Gives `expr` if the words come next. */

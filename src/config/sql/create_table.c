@@ -66,7 +66,7 @@ static bool skip_comment(struct sql_tokens *tokens, struct error *err)
 static bool read_key(struct sql_tokens *tokens, struct script_table *table, const char *column,
                      struct error *err)
 {
-    struct place place = sql_peek(tokens, 0)->place;
+    struct text_place place = sql_peek(tokens, 0)->place;
     const char *name;
 
     if (sql_accept(tokens, "CONSTRAINT")) {

@@ -106,7 +106,7 @@ static bool read_query(struct script *script, struct script_insert *insert, stru
 {
     struct sql_tokens *tokens = &script->tokens;
     bool is_bracketed = sql_accept(tokens, "(");
-    struct place place = sql_peek(tokens, 0)->place;
+    struct text_place place = sql_peek(tokens, 0)->place;
 
     if (sql_accept(tokens, "VALUES") || sql_accept(tokens, "WITH"))
         return place_error(err, place, NO_SUBQUERY);
@@ -149,7 +149,7 @@ static bool overlap(const struct script *script, size_t a, size_t b)
     return strcasecmp(first->pattern, second->pattern) == 0;
 }
 
-static bool check_read_once(const struct script *script, struct place place, struct error *err)
+static bool check_read_once(const struct script *script, struct text_place place, struct error *err)
 {
     for (size_t i = 0; i + 1 < script->source_count; i++) {
         if (overlap(script, i, script->source_count - 1))

@@ -93,7 +93,7 @@ static bool are_equal(const struct settings *a, const struct settings *b)
 }
 
 static bool join_catalog(struct script *script, const struct script_catalog *catalog, bool of_table,
-                         struct place insert, struct error *err)
+                         struct text_place insert, struct error *err)
 {
     struct settings sink = {0};
     bool ok = translate_catalog(catalog, of_table, &sink, err);

@@ -29,7 +29,7 @@ struct script_name {
 struct script_catalog {
     const char *name;
     char *default_database;
-    struct place place;
+    struct text_place place;
     struct settings options;
 };
 
@@ -42,7 +42,7 @@ enum column_kind {
 struct script_column {
     enum column_kind kind;
     const char *name;
-    struct place place;
+    struct text_place place;
     struct field type;             /* Not of a computed column. */
     const char *metadata_key;      /* Of a metadata column. */
     struct token_range expression; /* Of a computed one. It is parsed only if it is read. */
@@ -50,7 +50,7 @@ struct script_column {
 
 struct script_table {
     struct script_name name;
-    struct place place;
+    struct text_place place;
     bool is_temporary;
     bool is_dropped;
     bool has_flow;
@@ -71,7 +71,7 @@ struct script_source {
 };
 
 struct script_insert {
-    struct place place;
+    struct text_place place;
     const struct script_table *target;
     const struct script_table *source;
     struct settings target_options; /* The tables' own, and those of their hints. */

@@ -61,7 +61,7 @@ bool names_read(struct script *script, bool of_table, struct script_name *name, 
 
 bool names_read_table(struct script *script, const struct script_table **table, struct error *err)
 {
-    struct place place = sql_peek(&script->tokens, 0)->place;
+    struct text_place place = sql_peek(&script->tokens, 0)->place;
     struct script_name name;
 
     if (!names_read(script, true, &name, err))
@@ -85,7 +85,7 @@ bool names_read_list(struct sql_tokens *tokens, struct strings *names, struct er
     if (!sql_expect(tokens, "(", err))
         return false;
     do {
-        struct place place = sql_peek(tokens, 0)->place;
+        struct text_place place = sql_peek(tokens, 0)->place;
         const char *name;
 
         if (!sql_expect_name(tokens, &name, err))

@@ -43,9 +43,9 @@ static struct clause_text cut_clause(const struct script *script, struct token_r
         first->place.line, first->place.column};
 }
 
-static struct place place_of(const struct clause_text *clause)
+static struct text_place place_of(const struct clause_text *clause)
 {
-    return (struct place){clause->line, clause->column};
+    return (struct text_place){clause->line, clause->column};
 }
 
 static void declare(const struct script_table *table, struct schema *schema)
@@ -59,8 +59,8 @@ static void declare(const struct script_table *table, struct schema *schema)
     }
 }
 
-static bool check_columns(struct selection *selection, const struct expr *expr, struct place place,
-                          struct error *err)
+static bool check_columns(struct selection *selection, const struct expr *expr,
+                          struct text_place place, struct error *err)
 {
     const struct script_table *source = selection->insert->source;
     struct strings names = {0};

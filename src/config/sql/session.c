@@ -42,8 +42,8 @@ static char *read_word(struct script *script, const char *end)
 }
 
 /* A NULL value removes the key. */
-static bool change(struct script *script, const char *key, const char *value, struct place place,
-                   struct error *err)
+static bool change(struct script *script, const char *key, const char *value,
+                   struct text_place place, struct error *err)
 {
     if (script->source_count > 0 && strcmp(key, ZONE_KEY) == 0 &&
         !(value ? with_says(&script->session, key, value) : !with_find(&script->session, key)))
@@ -60,7 +60,7 @@ static bool change(struct script *script, const char *key, const char *value, st
 
 bool session_read_set(struct script *script, struct error *err)
 {
-    struct place place = sql_peek(&script->tokens, 0)->place;
+    struct text_place place = sql_peek(&script->tokens, 0)->place;
     char *key = read_word(script, "=");
     char *value = key && sql_accept(&script->tokens, "=") ? read_word(script, ";") : NULL;
     bool ok = value ? change(script, key, value, place, err)
@@ -73,7 +73,7 @@ bool session_read_set(struct script *script, struct error *err)
 
 bool session_read_reset(struct script *script, struct error *err)
 {
-    struct place place = sql_peek(&script->tokens, 0)->place;
+    struct text_place place = sql_peek(&script->tokens, 0)->place;
     char *key = read_word(script, ";");
     bool ok = change(script, key ? key : ZONE_KEY, NULL, place, err);
 

@@ -120,7 +120,7 @@ static bool create_temporary_table(struct script *script, struct error *err)
 
 static bool drop(struct script *script, bool is_temporary, struct error *err)
 {
-    struct place place = sql_peek(&script->tokens, 0)->place;
+    struct text_place place = sql_peek(&script->tokens, 0)->place;
     struct script_name name;
 
     sql_accept(&script->tokens, "IF EXISTS");
@@ -184,7 +184,7 @@ static const struct statement {
 static bool read_statement(struct script *script, struct error *err)
 {
     struct sql_tokens *tokens = &script->tokens;
-    struct place place = sql_peek(tokens, 0)->place;
+    struct text_place place = sql_peek(tokens, 0)->place;
 
     for (const struct statement *kind = statements; kind < statements + COUNT_OF(statements);
          kind++) {

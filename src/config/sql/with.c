@@ -133,7 +133,7 @@ bool with_read_hint(const struct sql_tokens *tokens, struct span text, struct se
     char *gap = xstrndup((const char *)text.data + next[-1].end, next->start - next[-1].end);
     const char *start = text_after(gap + strspn(gap, TEXT_BLANKS), "/*+");
     const char *end = start ? strstr(start, "*/") : NULL;
-    struct place place = next[-1].place;
+    struct text_place place = next[-1].place;
     struct sql_tokens hint = {0};
     bool ok = true;
 

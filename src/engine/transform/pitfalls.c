@@ -6,7 +6,7 @@
 
 static void check_like(const struct expr *expr, struct strings *pitfalls)
 {
-    struct place place;
+    struct text_place place;
     const char *pattern = expr ? expr_percent_pattern(expr, &place) : NULL;
 
     if (!pattern || strstr(pattern, "[%]"))

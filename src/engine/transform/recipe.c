@@ -136,8 +136,8 @@ static bool add_list(struct recipe *recipe, enum stage_name stage, const struct 
                      const struct clause_text *clause, struct error *err)
 {
     struct expr_list list = {0};
-    bool ok =
-        expr_list_parse(clause->text, (struct place){clause->line, clause->column}, &list, err);
+    bool ok = expr_list_parse(clause->text, (struct text_place){clause->line, clause->column},
+                              &list, err);
 
     for (size_t i = 0; ok && i < list.count; i++)
         ok = add_item(recipe, stage, declared, &list.items[i], err);
@@ -200,10 +200,10 @@ static bool read_filter(struct recipe *recipe, struct error *err)
 {
     const struct clause_text *filter = &recipe->rule->filter;
     struct evaluator *evaluator = NULL;
-    bool ok =
-        !filter->text || (expr_parse(filter->text, (struct place){filter->line, filter->column},
-                                     &recipe->filter, err) &&
-                          recipe_filter_evaluator(recipe, &evaluator, err));
+    bool ok = !filter->text ||
+              (expr_parse(filter->text, (struct text_place){filter->line, filter->column},
+                          &recipe->filter, err) &&
+               recipe_filter_evaluator(recipe, &evaluator, err));
 
     evaluator_free(evaluator);
     return ok;

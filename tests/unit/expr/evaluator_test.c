@@ -162,7 +162,8 @@ static void projections_have_stars_and_aliases(void **state)
     assert_int_equal(strings_find(&read, "e"), 2);
     strings_free(&read);
     expr_list_free(&list);
-    assert_fails(expr_list_parse("a,, b", (struct place){7, 5}, &list, &err), "line 7, column 7");
+    assert_fails(expr_list_parse("a,, b", (struct text_place){7, 5}, &list, &err),
+                 "line 7, column 7");
     expr_list_free(&list);
 }
 
