@@ -268,3 +268,18 @@ def test_plain_changes_could_be_instant(server, db, follower):
     for change in ["ADD v INT DEFAULT 1 FIRST", "MODIFY e ENUM('a', 'b')", "DROP v"]:
         (step,) = follower.run(db, f"ALTER TABLE t {change}").steps
         assert step["could_be_instant"] == (server.flavour != "mysql-5.7"), change
+
+
+@pytest.mark.slow
+def test_a_set_of_eight_bytes_grows_instantly(server, db, follower):
+    if server.flavour == "mysql-5.7":
+        pytest.skip("it has no ALGORITHM=INSTANT")
+
+    def members(count):
+        return ", ".join(f"'m{n}'" for n in range(count))
+
+    make_table(follower, db, f", s SET({members(33)})")
+    (step,) = follower.run(
+        db, f"ALTER TABLE t MODIFY s SET({members(64)}), ALGORITHM=INSTANT"
+    ).steps
+    assert step["could_be_instant"]
