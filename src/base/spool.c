@@ -1,11 +1,46 @@
 #include "base/spool.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/files.h"
 
 #define LENGTH_BYTES 8
+#define MAX_BORROWED (128 * KIB)
+
+static atomic_size_t shared_limit;
+static atomic_size_t shared_in_use;
+
+void spool_set_shared_memory(size_t bytes)
+{
+    shared_limit = bytes;
+}
+
+static bool has_room(struct spool *spool, size_t len)
+{
+    if (len <= spool->memory_limit + spool->borrowed)
+        return true;
+
+    size_t more = len - spool->memory_limit - spool->borrowed;
+
+    if (spool->fd >= 0 || spool->borrowed + more > MAX_BORROWED ||
+        shared_in_use + more > shared_limit)
+        return false;
+    shared_in_use += more;
+    spool->borrowed += more;
+    return true;
+}
+
+/* Only while the tail is empty. */
+static void pay_back(struct spool *spool)
+{
+    if (spool->borrowed == 0)
+        return;
+    shared_in_use -= spool->borrowed;
+    spool->borrowed = 0;
+    buf_free(&spool->tail);
+}
 
 void spool_init(struct spool *spool, const char *folder, size_t memory_limit)
 {
@@ -30,7 +65,7 @@ bool spool_append(struct spool *spool, struct span head, struct span body, struc
 {
     buf_append_le(&spool->tail, head.len + body.len, LENGTH_BYTES);
     buf_append(&spool->tail, head.data, head.len);
-    if (spool->tail.len + body.len <= spool->memory_limit) {
+    if (has_room(spool, spool->tail.len + body.len)) {
         buf_append(&spool->tail, body.data, body.len);
         return true;
     }
@@ -39,6 +74,7 @@ bool spool_append(struct spool *spool, struct span head, struct span body, struc
     if (!spill(spool, buf_span(&spool->tail), err) || !spill(spool, body, err))
         return false;
     spool->tail.len = 0;
+    pay_back(spool);
     return true;
 }
 
@@ -68,6 +104,8 @@ void spool_truncate(struct spool *spool, uint64_t offset)
 {
     spool->spilled = MIN(spool->spilled, offset);
     spool->tail.len = offset - spool->spilled;
+    if (offset == 0)
+        pay_back(spool);
     if (offset == 0 && spool->fd >= 0) {
         close(spool->fd);
         spool->fd = -1;

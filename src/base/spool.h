@@ -11,11 +11,16 @@
 struct spool {
     const char *folder; /* Borrowed. */
     size_t memory_limit;
+    size_t borrowed;  /* Beyond that, from what all spools share. */
     int fd;           /* -1 until the first spill. */
     uint64_t spilled; /* Bytes in the file; `tail` follows them. */
     struct buf tail;
     struct buf record; /* The last record read from the file. */
 };
+
+/* Making a file costs more than filling a small one, and thousands of tables have spools. So each
+ * may hold a little over its limit, for as long as this much lasts. It starts as none. */
+void spool_set_shared_memory(size_t bytes);
 
 void spool_init(struct spool *spool, const char *folder, size_t memory_limit);
 void spool_free(struct spool *spool);

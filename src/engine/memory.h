@@ -29,6 +29,11 @@ static inline size_t memory_for_upkeep(const struct pipeline *pipeline)
     return (size_t)pipeline->memory_limit / 4;
 }
 
+static inline size_t memory_for_small_spools(const struct pipeline *pipeline)
+{
+    return (size_t)pipeline->memory_limit / 12;
+}
+
 static inline size_t memory_for_mending(const struct pipeline *pipeline)
 {
     return (size_t)pipeline->memory_limit / 32;

@@ -1,6 +1,7 @@
 #include "row/batch.h"
 
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "row/key_sort.h"
 
 /* Rows this far ahead are fetched while one is copied, as gathers jump about in memory. */
@@ -106,25 +107,41 @@ static void gather_spans(struct column *to, size_t first, const struct column *f
     }
 }
 
+struct gathering {
+    struct batch *to;
+    const struct batch *from;
+    const uint32_t *rows;
+    size_t count;
+};
+
+static void gather_column(void *context, size_t field)
+{
+    const struct gathering *gathering = context;
+    const struct batch *from = gathering->from;
+    struct batch *to = gathering->to;
+    size_t index = to->schema == from->schema
+                       ? field
+                       : schema_find_id(from->schema, to->schema->fields[field].id);
+    const struct column *source = &from->columns[index];
+    struct column column = to->columns[field]; /* Or threads would share its cache line. */
+
+    if (column.nulls)
+        gather_fixed(column.nulls + to->count, source->nulls, 1, gathering->rows, gathering->count);
+    if (column.width > 0)
+        gather_fixed((uint8_t *)column.values + to->count * column.width, source->values,
+                     column.width, gathering->rows, gathering->count);
+    else
+        gather_spans(&column, to->count, source, gathering->rows, gathering->count);
+    to->columns[field] = column;
+}
+
 void batch_gather(struct batch *to, const struct batch *from, const uint32_t *rows, size_t count)
 {
     if (count == 0)
         return;
     batch_reserve(to, count);
-    for (size_t i = 0; i < to->schema->field_count; i++) {
-        size_t index =
-            to->schema == from->schema ? i : schema_find_id(from->schema, to->schema->fields[i].id);
-        const struct column *source = &from->columns[index];
-        struct column *column = &to->columns[i];
-
-        if (column->nulls)
-            gather_fixed(column->nulls + to->count, source->nulls, 1, rows, count);
-        if (column->width > 0)
-            gather_fixed((uint8_t *)column->values + to->count * column->width, source->values,
-                         column->width, rows, count);
-        else
-            gather_spans(column, to->count, source, rows, count);
-    }
+    crew_each(to->schema->field_count, gather_column, &(struct gathering){to, from, rows, count},
+              count * to->row_width < CREW_WORTHWHILE_BYTES);
     to->count += count;
 }
 

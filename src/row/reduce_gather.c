@@ -1,5 +1,6 @@
 /* Copies added and removed rows into one batch, without a branch on which of the two a row is. */
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "row/reduce.h"
 
 /* Rows this far ahead are fetched while one is copied, as gathers jump about in memory. */
@@ -67,17 +68,42 @@ static void copy_column(struct column *to, size_t first, struct sources from)
         copy_values((uint8_t *)to->values + first * 16, from, 16);
 }
 
-void changes_gather(struct batch *to, const struct changes *changes,
-                    const struct change_slice *slice, const uint32_t *numbers, size_t count)
+struct gathering {
+    struct batch *to;
+    const struct changes *changes;
+    const struct pick *picks;
+    size_t count;
+};
+
+static void gather_field(void *context, size_t field)
 {
-    const struct batch *added = &changes->added;
-    const struct batch *removed = &changes->removed;
-    size_t shifts[2] = {slice->added.first, slice->removed.first - slice->added.count};
-    struct pick *picks = xmalloc(count * sizeof *picks);
+    const struct gathering *gathering = context;
+    const struct batch *added = &gathering->changes->added;
+    const struct batch *removed = &gathering->changes->removed;
+    struct batch *to = gathering->to;
+    int32_t id = to->schema->fields[field].id;
+    size_t index = schema_find_id(removed->schema, id);
+    bool is_held = index < removed->schema->field_count;
     uint32_t zeros[4] = {0};
     uint8_t null = 1;
     struct column blank = {
         .nulls = &null, .values = zeros, .offsets = zeros, .bytes = {.data = &null}};
+    struct column column = to->columns[field]; /* Or threads would share its cache line. */
+
+    copy_column(&column, to->count,
+                (struct sources){gathering->picks,
+                                 gathering->count,
+                                 {&added->columns[schema_find_id(added->schema, id)],
+                                  is_held ? &removed->columns[index] : &blank},
+                                 {UINT32_MAX, is_held ? UINT32_MAX : 0}});
+    to->columns[field] = column;
+}
+
+void changes_gather(struct batch *to, const struct changes *changes,
+                    const struct change_slice *slice, const uint32_t *numbers, size_t count)
+{
+    size_t shifts[2] = {slice->added.first, slice->removed.first - slice->added.count};
+    struct pick *picks = xmalloc(count * sizeof *picks);
 
     for (size_t i = 0; i < count; i++) {
         bool is_removed = numbers[i] >= slice->added.count;
@@ -85,18 +111,8 @@ void changes_gather(struct batch *to, const struct changes *changes,
         picks[i] = (struct pick){(uint32_t)(numbers[i] + shifts[is_removed]), is_removed};
     }
     batch_reserve(to, count);
-    for (size_t i = 0; i < to->schema->field_count; i++) {
-        int32_t id = to->schema->fields[i].id;
-        size_t index = schema_find_id(removed->schema, id);
-        bool is_held = index < removed->schema->field_count;
-
-        copy_column(&to->columns[i], to->count,
-                    (struct sources){picks,
-                                     count,
-                                     {&added->columns[schema_find_id(added->schema, id)],
-                                      is_held ? &removed->columns[index] : &blank},
-                                     {UINT32_MAX, is_held ? UINT32_MAX : 0}});
-    }
+    crew_each(to->schema->field_count, gather_field, &(struct gathering){to, changes, picks, count},
+              count * to->row_width < CREW_WORTHWHILE_BYTES);
     to->count += count;
     free(picks);
 }

@@ -2,7 +2,9 @@
 #include "row/shelf.h"
 
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "row/batch_spool.h"
+#include "row/key_sort.h"
 
 /* Each of thousands of tables may have a shelf. */
 #define MEMORY_BYTES (4 * KIB)
@@ -97,15 +99,73 @@ bool shelf_read(struct shelf *shelf, const struct shelf_pile *pile, size_t piece
     return batch_spool_read(&shelf->spool, offset, rows, err);
 }
 
-bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, struct batch *rows, struct buf *tags,
-                struct error *err)
+struct taking {
+    const struct shelf *shelf;
+    const struct shelf_pile *piles;
+    const struct shelf_taker *taker;
+};
+
+static bool write_pile(void *context, size_t number, size_t hand, struct error *err)
 {
+    const struct taking *taking = context;
+    const struct shelf_taker *taker = taking->taker;
+    const struct shelf_pile *pile = &taking->piles[number];
+    struct taken_pile taken = {.label = &pile->label};
+    struct shelf view = *taking->shelf; /* With a buffer of its own for reading. */
+    struct buf tags = {0};
     bool ok = true;
 
+    if (pile->piece_count == 0)
+        return true;
+    view.spool.record = (struct buf){0};
+    batch_init(&taken.rows, taker->schema);
     for (size_t i = 0; ok && i < pile->piece_count; i++)
-        ok = shelf_read(shelf, pile, i, rows, tags, err);
-    buf_free(&shelf->spool.record);
+        ok = shelf_read(&view, pile, i, &taken.rows, &tags, err);
+    buf_free(&view.spool.record);
+    taken.tags = (const uint32_t *)tags.data;
+    taken.order = numbers_from(0, taken.rows.count);
+    taken.count = ok && pile->piece_count > 1
+                      ? rows_sort_unique(&taken.rows, taker->key_schema, taken.order)
+                      : taken.rows.count;
+    ok = ok && taker->write(taker->context, &taken, hand, err);
+    free(taken.order);
+    buf_free(&tags);
+    batch_free(&taken.rows);
+    return ok;
+}
+
+static bool keep_pile(void *context, size_t number, size_t hand, struct error *err)
+{
+    const struct taking *taking = context;
+
+    return taking->piles[number].piece_count == 0 ||
+           taking->taker->keep(taking->taker->context, hand, err);
+}
+
+bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, const struct shelf_taker *taker,
+                struct error *err)
+{
+    bool ok = crew_do(
+        (struct chores){1, write_pile, keep_pile, &(struct taking){shelf, pile, taker}, true}, err);
+
     free(pile->pieces);
     *pile = (struct shelf_pile){.label = pile->label};
+    return ok;
+}
+
+bool shelf_take_all(struct shelf *shelf, const struct shelf_taker *taker, struct error *err)
+{
+    size_t largest = 0;
+
+    for (size_t i = 0; i < shelf->pile_count; i++)
+        largest = MAX(largest, shelf->piles[i].bytes);
+
+    /* Large piles go one at a time, to stay within the memory of one. */
+    bool ok = crew_do((struct chores){shelf->pile_count, write_pile, keep_pile,
+                                      &(struct taking){shelf, shelf->piles, taker},
+                                      largest > shelf->pile_bytes / CREW_MAX_HANDS},
+                      err);
+
+    shelf_clear(shelf);
     return ok;
 }

@@ -23,6 +23,25 @@ struct shelf {
     size_t pile_count;
 };
 
+/* What a pile comes to. */
+struct taken_pile {
+    const struct buf *label;
+    struct batch rows;
+    const uint32_t *tags; /* By row. */
+    uint32_t *order;      /* Lists the last row of each key, by key. */
+    size_t count;
+};
+
+struct shelf_taker {
+    const struct schema *schema;
+    const struct schema *key_schema;
+    /* Several threads may call this at once, each with a hand of its own (base/crew.h). */
+    bool (*write)(void *context, const struct taken_pile *pile, size_t hand, struct error *err);
+    /* Follows it on the same hand, for one pile at a time and in their order. */
+    bool (*keep)(void *context, size_t hand, struct error *err);
+    void *context;
+};
+
 /* Borrows the folder. Taking and sorting a full pile needs about `pile_bytes` of memory. */
 void shelf_init(struct shelf *shelf, const char *spill_folder, size_t pile_bytes);
 /* Drops all rows and gives back the file. The shelf can be used again. */
@@ -42,8 +61,11 @@ MUST_CHECK bool shelf_put(struct shelf *shelf, struct shelf_pile *pile, const st
 /* Appends one piece's rows and tags, and leaves it on the pile. */
 MUST_CHECK bool shelf_read(struct shelf *shelf, const struct shelf_pile *pile, size_t piece,
                            struct batch *rows, struct buf *tags, struct error *err);
-/* Empties the pile. Its rows and their tags are appended, in the order in which they were put. */
-MUST_CHECK bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, struct batch *rows,
-                           struct buf *tags, struct error *err);
+/* These two need each piece to be sorted, with no key twice. The first empties the pile. */
+MUST_CHECK bool shelf_take(struct shelf *shelf, struct shelf_pile *pile,
+                           const struct shelf_taker *taker, struct error *err);
+/* Clears the shelf, after a failure too. */
+MUST_CHECK bool shelf_take_all(struct shelf *shelf, const struct shelf_taker *taker,
+                               struct error *err);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/crew.h"
 #include "base/log.h"
 #include "engine/stored/progress.h"
 #include "engine/upkeep/keeper_state.h"
@@ -152,6 +153,8 @@ void *worker_run(void *argument)
         worker->ward = ward;
         atomic_store(&worker->control.cancelled, false);
         keeper->busy_workers++;
+        /* Helpers have the usual priority, so they would slow the stream. */
+        crew_refuse_help(keeper->request.goal == UPKEEP_ROUTINE && !keeper->is_winding_down);
         pthread_mutex_unlock(&keeper->lock);
 
         struct task *task = plan(worker, ward);

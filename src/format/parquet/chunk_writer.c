@@ -1,5 +1,6 @@
 #include "format/parquet/chunk_writer.h"
 
+#include "base/alloc.h"
 #include "base/checksum.h"
 #include "format/parquet/encoder.h"
 #include "format/parquet/hybrid.h"
@@ -8,7 +9,9 @@
 #include "format/thrift.h"
 
 #define PAGE_ROWS 20000
-#define PAGE_BYTES MIB
+/* Stays in a core's cache with its output, and compresses as well as more would. */
+#define PAGE_BYTES (384 * KIB)
+#define BULKY_BYTES (3 * PAGE_BYTES)
 #define LONGEST_VALUE GIB
 #define UPLOAD_BYTES (64 * KIB)
 #define TRIAL_VALUES 512
@@ -19,27 +22,34 @@
 #define SMALLEST_TRIED (2 * TRIAL_VALUES)
 #define SMALL_AMPLE_REPEATS 8
 
+/* Where a page begins. */
+struct page_start {
+    size_t row;
+    size_t value;
+};
+
 /* The column chunk that is being written. */
 struct chunk {
     struct chunk_writer *writer;
     const struct chunk_source *source;
+    struct page_stream *out;
     struct written_chunk *written;
     struct physical physical;
     struct values values;
     enum encoding encoding;
+    struct page_start *starts; /* Of each data page, and then the end. */
 };
 
-static void compress_page(const struct chunk *chunk, enum encoding encoding, size_t head)
+static void compress_page(const struct chunk *chunk, struct page_buffers *page, size_t head)
 {
-    struct chunk_writer *writer = chunk->writer;
-    enum codec codec = writer->options->codec;
-    int level = writer->options->level;
+    enum codec codec = chunk->writer->options->codec;
+    int level = chunk->writer->options->level;
 
-    writer->compressed.len = 0;
-    if (encoding == ENCODING_PLAIN && chunk->physical.width > 0)
-        codec_compress(codec, level, buf_span(&writer->page), &writer->compressed);
+    page->compressed.len = 0;
+    if (page->encoding == ENCODING_PLAIN && chunk->physical.width > 0)
+        codec_compress(codec, level, buf_span(&page->raw), &page->compressed);
     else
-        codec_compress_sampled(codec, level, buf_span(&writer->page), head, &writer->compressed);
+        codec_compress_sampled(codec, level, buf_span(&page->raw), head, &page->compressed);
 }
 
 /* Empty if the values there are so long that their encoding does not matter. */
@@ -55,13 +65,13 @@ static struct values trial_sample(struct values values)
 
 static size_t trial_bytes(const struct chunk *chunk, enum encoding encoding, struct values sample)
 {
-    struct chunk_writer *writer = chunk->writer;
+    struct page_buffers *page = chunk->writer->pages;
     size_t head;
 
-    writer->page.len = 0;
-    encoding = encode_values(encoding, chunk->physical, sample, &writer->page, &head);
-    compress_page(chunk, encoding, head);
-    return writer->compressed.len;
+    page->raw.len = 0;
+    page->encoding = encode_values(encoding, chunk->physical, sample, &page->raw, &head);
+    compress_page(chunk, page, head);
+    return page->compressed.len;
 }
 
 static enum encoding fastest_encoding(const struct chunk *chunk)
@@ -131,21 +141,21 @@ static void choose_encoding(struct chunk *chunk)
     chunk->encoding = ENCODING_PLAIN_DICTIONARY;
 }
 
-static void put_page_header(struct chunk_writer *writer, int type, size_t count,
-                            enum encoding encoding)
+static void put_page_header(struct buf *out, int type, size_t count,
+                            const struct page_buffers *page)
 {
-    struct thrift_writer header = {.out = &writer->pending};
+    struct thrift_writer header = {.out = out};
 
     thrift_put_i32(&header, HEADER_TYPE, type);
-    thrift_put_i32(&header, HEADER_RAW_BYTES, (int32_t)writer->page.len);
-    thrift_put_i32(&header, HEADER_BYTES, (int32_t)writer->compressed.len);
-    thrift_put_i32(&header, HEADER_CRC, (int32_t)checksum_crc32(buf_span(&writer->compressed)));
+    thrift_put_i32(&header, HEADER_RAW_BYTES, (int32_t)page->raw.len);
+    thrift_put_i32(&header, HEADER_BYTES, (int32_t)page->compressed.len);
+    thrift_put_i32(&header, HEADER_CRC, (int32_t)checksum_crc32(buf_span(&page->compressed)));
 
     struct thrift_writer details =
         thrift_put_struct(&header, type == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY);
 
     thrift_put_i32(&details, DATA_COUNT, (int32_t)count);
-    thrift_put_i32(&details, DATA_ENCODING, encoding);
+    thrift_put_i32(&details, DATA_ENCODING, page->encoding);
     if (type == PAGE_DATA) {
         thrift_put_i32(&details, DATA_DEFINITION_ENCODING, ENCODING_RLE);
         thrift_put_i32(&details, DATA_REPETITION_ENCODING, ENCODING_RLE);
@@ -154,50 +164,47 @@ static void put_page_header(struct chunk_writer *writer, int type, size_t count,
     thrift_end(&header);
 }
 
-/* Writes the page that was last compressed. */
-static bool emit_page(struct chunk *chunk, int type, size_t count, enum encoding encoding,
+static bool emit_page(struct chunk *chunk, int type, size_t count, const struct page_buffers *page,
                       struct error *err)
 {
-    struct chunk_writer *writer = chunk->writer;
-    size_t header_at = writer->pending.len;
+    struct buf *pending = &chunk->out->pending;
+    size_t header_at = pending->len;
 
-    put_page_header(writer, type, count, encoding);
-    writer->offset += writer->pending.len - header_at + writer->compressed.len;
-    chunk->written->raw_bytes += writer->pending.len - header_at + writer->page.len;
-    chunk->written->encodings |= 1U << encoding;
-    if (!writer->upload || writer->pending.len + writer->compressed.len < UPLOAD_BYTES) {
-        buf_append(&writer->pending, writer->compressed.data, writer->compressed.len);
-        return true;
-    }
-    return chunk_writer_flush(writer, err) &&
-           upload_write(writer->upload, buf_span(&writer->compressed), err);
+    put_page_header(pending, type, count, page);
+    chunk->written->bytes += pending->len - header_at + page->compressed.len;
+    chunk->written->raw_bytes += pending->len - header_at + page->raw.len;
+    chunk->written->encodings |= 1U << page->encoding;
+    return page_stream_add(chunk->out, buf_span(&page->compressed), err);
 }
 
 static bool write_dictionary_page(struct chunk *chunk, struct error *err)
 {
-    struct chunk_writer *writer = chunk->writer;
+    struct page_buffers *page = chunk->writer->pages;
+    struct values entries = chunk->writer->dictionary.entries;
 
-    writer->page.len = 0;
-    encode_plain(chunk->physical, writer->dictionary.entries, &writer->page);
-    compress_page(chunk, ENCODING_PLAIN, 0);
-    return emit_page(chunk, PAGE_DICTIONARY, writer->dictionary.entries.count, chunk->encoding,
-                     err);
+    page->raw.len = 0;
+    page->encoding = ENCODING_PLAIN;
+    encode_plain(chunk->physical, entries, &page->raw);
+    compress_page(chunk, page, 0);
+    page->encoding = chunk->encoding;
+    return emit_page(chunk, PAGE_DICTIONARY, entries.count, page, err);
 }
 
-static void put_levels(struct chunk_writer *writer, const uint8_t *nulls, size_t rows)
+static void put_levels(struct page_buffers *page, const uint8_t *nulls, size_t rows)
 {
-    uint32_t *levels = (void *)buf_reserve(&writer->levels, rows * sizeof *levels);
+    uint32_t *levels = (void *)buf_reserve(&page->levels, rows * sizeof *levels);
     uint32_t len = 0;
 
     for (size_t i = 0; i < rows; i++)
         levels[i] = nulls[i] ^ 1U;
-    buf_append(&writer->page, &len, sizeof len);
-    hybrid_encode(levels, rows, 1, &writer->page);
-    len = (uint32_t)(writer->page.len - sizeof len);
-    memcpy(writer->page.data, &len, sizeof len);
+    buf_append(&page->raw, &len, sizeof len);
+    hybrid_encode(levels, rows, 1, &page->raw);
+    len = (uint32_t)(page->raw.len - sizeof len);
+    memcpy(page->raw.data, &len, sizeof len);
 }
 
-static void put_indexes(struct chunk_writer *writer, size_t first, size_t count)
+static void put_indexes(const struct chunk_writer *writer, size_t first, size_t count,
+                        struct buf *out)
 {
     const uint32_t *indexes = writer->dictionary.indexes + first;
     uint32_t bits = 1; /* Some readers fail on a width of zero. */
@@ -210,8 +217,8 @@ static void put_indexes(struct chunk_writer *writer, size_t first, size_t count)
     /* zstd codes whole bytes, so it sees how often each index occurs only if none straddles two. */
     if (writer->options->codec == CODEC_ZSTD && width < 8)
         width = 1U << bit_width(width - 1);
-    buf_append_byte(&writer->page, (uint8_t)width);
-    hybrid_encode(indexes, count, width, &writer->page);
+    buf_append_byte(out, (uint8_t)width);
+    hybrid_encode(indexes, count, width, out);
 }
 
 /* A value that is longer than PAGE_BYTES gets a page to itself. */
@@ -234,39 +241,65 @@ static size_t rows_of_page(const struct chunk *chunk, size_t row, size_t rows_le
     return fits;
 }
 
+static bool make_data_page(void *context, size_t number, size_t hand, struct error *err)
+{
+    const struct chunk *chunk = context;
+    struct page_buffers *page = &chunk->writer->pages[hand];
+    struct page_start start = chunk->starts[number], end = chunk->starts[number + 1];
+    struct values values = values_slice(chunk->values, start.value, end.value - start.value);
+
+    if (values_bytes(values, 0, values.count).len > LONGEST_VALUE && end.row - start.row == 1)
+        return error_set(err, ERROR_TABLE,
+                         "column %s has a value of over 1 GiB; shorten it at the source",
+                         chunk->source->field->name);
+    page->raw.len = 0;
+    if (chunk->source->field->nullable)
+        put_levels(page, chunk->source->column->nulls + start.row, end.row - start.row);
+
+    size_t head = page->raw.len;
+
+    page->encoding = chunk->encoding;
+    if (page->encoding == ENCODING_PLAIN_DICTIONARY)
+        put_indexes(chunk->writer, start.value, values.count, &page->raw);
+    else
+        page->encoding = encode_values(page->encoding, chunk->physical, values, &page->raw, &head);
+    compress_page(chunk, page, head);
+    return true;
+}
+
+static bool emit_data_page(void *context, size_t number, size_t hand, struct error *err)
+{
+    struct chunk *chunk = context;
+
+    return emit_page(chunk, PAGE_DATA, chunk->starts[number + 1].row - chunk->starts[number].row,
+                     &chunk->writer->pages[hand], err);
+}
+
 static bool write_data_pages(struct chunk *chunk, struct error *err)
 {
-    struct chunk_writer *writer = chunk->writer;
-    const struct column *column = chunk->source->column;
-    size_t end = chunk->source->first + chunk->source->rows;
+    const struct chunk_source *source = chunk->source;
+    struct page_start at = {source->first, 0};
+    size_t end = source->first + source->rows;
+    size_t count = 0;
+    bool has_huge_page = false;
 
-    for (size_t row = chunk->source->first, value = 0; row < end;) {
-        size_t rows = rows_of_page(chunk, row, end - row);
-        struct values values =
-            values_slice(chunk->values, value, rows - count_nulls(column, row, rows));
-        enum encoding encoding = chunk->encoding;
+    *ARRAY_PUSH(chunk->starts, count) = at;
+    while (at.row < end) {
+        size_t rows = rows_of_page(chunk, at.row, end - at.row);
+        size_t values = rows - count_nulls(source->column, at.row, rows);
 
-        if (values_bytes(values, 0, values.count).len > LONGEST_VALUE && rows == 1)
-            return error_set(err, ERROR_TABLE,
-                             "column %s has a value of over 1 GiB; shorten it at the source",
-                             chunk->source->field->name);
-        writer->page.len = 0;
-        if (chunk->source->field->nullable)
-            put_levels(writer, column->nulls + row, rows);
-
-        size_t head = writer->page.len;
-
-        if (encoding == ENCODING_PLAIN_DICTIONARY)
-            put_indexes(writer, value, values.count);
-        else
-            encoding = encode_values(encoding, chunk->physical, values, &writer->page, &head);
-        compress_page(chunk, encoding, head);
-        if (!emit_page(chunk, PAGE_DATA, rows, encoding, err))
-            return false;
-        row += rows;
-        value += values.count;
+        has_huge_page |= values_bytes(chunk->values, at.value, values).len > BULKY_BYTES;
+        at = (struct page_start){at.row + rows, at.value + values};
+        *ARRAY_PUSH(chunk->starts, count) = at;
     }
-    return true;
+
+    /* Each hand would hold two copies of a huge value. */
+    bool ok = crew_do((struct chores){count - 1, make_data_page, emit_data_page, chunk,
+                                      has_huge_page || !chunk_is_bulky(source)},
+                      err);
+
+    free(chunk->starts);
+    return ok;
 }
 
 /* Gives the values the form in which they are stored, unless that would change one. */
@@ -289,20 +322,29 @@ static bool prepare_values(struct chunk *chunk, struct error *err)
     return true;
 }
 
+bool chunk_is_bulky(const struct chunk_source *source)
+{
+    const struct column *column = source->column;
+
+    return column->offsets &&
+           column->offsets[source->first + source->rows] - column->offsets[source->first] >
+               BULKY_BYTES;
+}
+
 bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *source,
-                        struct written_chunk *written, struct error *err)
+                        struct page_stream *out, struct written_chunk *written, struct error *err)
 {
     struct type type = source->field->type;
     struct chunk chunk = {
         .writer = writer,
         .source = source,
+        .out = out,
         .written = written,
         .physical = physical_of_field(source->field),
         .values = values_of_column(source->column, source->first, source->rows, &writer->present),
     };
 
     *written = (struct written_chunk){
-        .offset = writer->offset,
         .encodings = 1U << ENCODING_RLE,
         .null_count = source->rows - chunk.values.count,
         .nan_count = count_nans(type, chunk.values),
@@ -318,28 +360,35 @@ bool chunk_writer_write(struct chunk_writer *writer, const struct chunk_source *
                        source->longest_bound);
     if (has_dictionary && !write_dictionary_page(&chunk, err))
         return false;
-    written->data_offset = writer->offset;
-    if (!write_data_pages(&chunk, err))
-        return false;
-    written->bytes = writer->offset - written->offset;
-    return true;
-}
-
-bool chunk_writer_flush(struct chunk_writer *writer, struct error *err)
-{
-    struct span pages = buf_span(&writer->pending);
-
-    writer->pending.len = 0;
-    return pages.len == 0 || !writer->upload || upload_write(writer->upload, pages, err);
+    written->dictionary_bytes = written->bytes;
+    return write_data_pages(&chunk, err);
 }
 
 void chunk_writer_free(struct chunk_writer *writer)
 {
-    buf_free(&writer->pending);
-    buf_free(&writer->page);
-    buf_free(&writer->compressed);
-    buf_free(&writer->levels);
+    for (size_t i = 0; i < COUNT_OF(writer->pages); i++) {
+        buf_free(&writer->pages[i].raw);
+        buf_free(&writer->pages[i].compressed);
+        buf_free(&writer->pages[i].levels);
+    }
     buf_free(&writer->present);
     buf_free(&writer->millis);
     dictionary_free(&writer->dictionary);
+}
+
+bool page_stream_add(struct page_stream *stream, struct span bytes, struct error *err)
+{
+    if (!stream->upload || stream->pending.len + bytes.len < UPLOAD_BYTES) {
+        buf_append(&stream->pending, bytes.data, bytes.len);
+        return true;
+    }
+    return page_stream_flush(stream, err) && upload_write(stream->upload, bytes, err);
+}
+
+bool page_stream_flush(struct page_stream *stream, struct error *err)
+{
+    struct span pages = buf_span(&stream->pending);
+
+    stream->pending.len = 0;
+    return pages.len == 0 || !stream->upload || upload_write(stream->upload, pages, err);
 }

@@ -59,8 +59,9 @@ static void put_chunk(struct buf *out, const struct field *field, enum codec cod
     thrift_put_i64(&metadata, METADATA_VALUES, (int64_t)rows);
     thrift_put_i64(&metadata, METADATA_RAW_BYTES, (int64_t)chunk->raw_bytes);
     thrift_put_i64(&metadata, METADATA_BYTES, (int64_t)chunk->bytes);
-    thrift_put_i64(&metadata, METADATA_DATA_OFFSET, (int64_t)chunk->data_offset);
-    if (chunk->offset < chunk->data_offset)
+    thrift_put_i64(&metadata, METADATA_DATA_OFFSET,
+                   (int64_t)(chunk->offset + chunk->dictionary_bytes));
+    if (chunk->dictionary_bytes > 0)
         thrift_put_i64(&metadata, METADATA_DICTIONARY_OFFSET, (int64_t)chunk->offset);
     put_statistics(thrift_put_struct(&metadata, METADATA_STATISTICS), field, chunk);
     thrift_end(&metadata);

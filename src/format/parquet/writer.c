@@ -16,6 +16,17 @@ struct parquet_writer {
     struct buf row_groups; /* Their part of the footer. */
 };
 
+/* The one that is being written. */
+struct row_group {
+    const struct parquet_writer *writer;
+    const struct batch *batch;
+    size_t first;
+    size_t count;
+    struct written_chunk *chunks; /* These two are by field. */
+    struct page_stream *made;
+    struct chunk_writer hands[CREW_MAX_HANDS];
+};
+
 static bool write_bytes(struct parquet_writer *writer, struct span bytes, struct error *err)
 {
     writer->summary.bytes += bytes.len;
@@ -84,6 +95,9 @@ static void record_row_group(struct parquet_writer *writer, struct written_chunk
 {
     struct parquet_summary *summary = &writer->summary;
 
+    for (uint64_t i = 0, offset = summary->bytes; i < writer->schema->field_count;
+         offset += chunks[i++].bytes)
+        chunks[i].offset = offset;
     footer_put_row_group(&writer->row_groups, writer->schema, writer->options.codec, chunks, rows);
     *ARRAY_PUSH(summary->row_group_offsets, summary->row_group_count) = summary->bytes;
     summary->row_count += rows;
@@ -103,39 +117,82 @@ static void record_row_group(struct parquet_writer *writer, struct written_chunk
     }
 }
 
+static struct chunk_source source_of(const struct row_group *group, size_t field)
+{
+    const struct parquet_writer *writer = group->writer;
+
+    return (struct chunk_source){
+        .field = &writer->schema->fields[field],
+        .column = &group->batch
+                       ->columns[writer->options.sources ? writer->options.sources[field] : field],
+        .first = group->first,
+        .rows = group->count,
+        .longest_bound = longest_bound(writer, field),
+    };
+}
+
+static bool make_ahead(void *context, size_t field, size_t hand, struct error *err)
+{
+    struct row_group *group = context;
+    struct chunk_source source = source_of(group, field);
+
+    return chunk_is_bulky(&source) ||
+           chunk_writer_write(&group->hands[hand], &source, &group->made[field],
+                              &group->chunks[field], err);
+}
+
+/* Threads share out the columns, whose pages then wait for their turn. A bulky column is left to
+ * its turn, when they share out its pages. */
+static bool write_chunks(struct row_group *group, struct error *err)
+{
+    size_t field_count = group->writer->schema->field_count;
+    bool is_light = group->count * group->batch->row_width < CREW_WORTHWHILE_BYTES;
+    struct page_stream out = {.upload = group->writer->upload};
+    bool ok =
+        is_light ||
+        crew_do((struct chores){.count = field_count, .run = make_ahead, .context = group}, err);
+
+    for (size_t i = 0; ok && i < field_count; i++) {
+        struct chunk_source source = source_of(group, i);
+
+        ok = is_light || chunk_is_bulky(&source)
+                 ? chunk_writer_write(group->hands, &source, &out, &group->chunks[i], err)
+                 : page_stream_add(&out, buf_span(&group->made[i].pending), err);
+    }
+    ok = ok && page_stream_flush(&out, err);
+    buf_free(&out.pending);
+    return ok;
+}
+
 bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch, size_t first,
                         size_t count, struct error *err)
 {
     if (count == 0)
         return true;
 
-    const struct schema *schema = writer->schema;
-    struct written_chunk *chunks = xcalloc(schema->field_count, sizeof *chunks);
-    struct chunk_writer pages = {
-        .upload = writer->upload,
-        .options = &writer->options,
-        .offset = writer->summary.bytes,
-    };
-    bool ok = true;
+    size_t field_count = writer->schema->field_count;
+    struct row_group group = {.writer = writer,
+                              .batch = batch,
+                              .first = first,
+                              .count = count,
+                              .chunks = xcalloc(field_count, sizeof *group.chunks),
+                              .made = xcalloc(field_count, sizeof *group.made)};
 
-    for (size_t i = 0; ok && i < schema->field_count; i++) {
-        struct chunk_source source = {
-            .field = &schema->fields[i],
-            .column = &batch->columns[writer->options.sources ? writer->options.sources[i] : i],
-            .first = first,
-            .rows = count,
-            .longest_bound = longest_bound(writer, i),
-        };
+    for (size_t i = 0; i < COUNT_OF(group.hands); i++)
+        group.hands[i].options = &writer->options;
 
-        ok = chunk_writer_write(&pages, &source, &chunks[i], err);
-    }
-    ok = ok && chunk_writer_flush(&pages, err);
+    bool ok = write_chunks(&group, err);
+
     if (ok)
-        record_row_group(writer, chunks, count);
-    for (size_t i = 0; i < schema->field_count; i++)
-        column_bounds_free(&chunks[i].statistics.bounds);
-    free(chunks);
-    chunk_writer_free(&pages);
+        record_row_group(writer, group.chunks, count);
+    for (size_t i = 0; i < field_count; i++) {
+        column_bounds_free(&group.chunks[i].statistics.bounds);
+        buf_free(&group.made[i].pending);
+    }
+    for (size_t i = 0; i < COUNT_OF(group.hands); i++)
+        chunk_writer_free(&group.hands[i]);
+    free(group.chunks);
+    free(group.made);
     return ok;
 }
 

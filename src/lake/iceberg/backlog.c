@@ -1,11 +1,11 @@
 #include "lake/iceberg/backlog.h"
 
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "lake/iceberg/equality_deletes.h"
 #include "lake/iceberg/file_writer.h"
 #include "lake/iceberg/partition.h"
 #include "lake/iceberg/position_deletes.h"
-#include "row/key_sort.h"
 
 /* Of the caches' size, for a pass and for a pile. */
 #define MEMORY_SHARE 4
@@ -44,28 +44,50 @@ bool backlog_is_full(const struct backlog *backlog)
            backlog->key_count >= MAX_KEYS || shelf_is_full(&backlog->shelf);
 }
 
-static bool adopt_file(struct backlog *backlog, struct iceberg_files *file, const uint32_t *tags,
-                       struct error *err)
+/* Files that the backlog has yet to take in. */
+struct fresh_files {
+    struct iceberg_files files;
+    struct buf tags; /* Of all their rows. */
+};
+
+struct unshelving {
+    struct backlog *backlog;
+    struct fresh_files hands[CREW_MAX_HANDS];
+};
+
+/* Leaves `fresh` empty. */
+static bool adopt_files(struct backlog *backlog, struct fresh_files *fresh, struct error *err)
 {
     const struct data_files *all = &backlog->inventory->data;
+    struct cursor tags = cursor_of(buf_span(&fresh->tags));
+    size_t first = all->count;
+    bool ok = true;
 
-    file_inventory_add(backlog->inventory, file);
+    file_inventory_add(backlog->inventory, &fresh->files);
+    for (size_t i = first; i < all->count; i++) {
+        struct data_file *data = all->items[i];
 
-    struct data_file *data = all->items[all->count - 1];
-
-    data->is_in_backlog = true;
-    *ARRAY_PUSH(backlog->written.items, backlog->written.count) = data;
-    return spool_append(
-        &backlog->tags, (struct span){0},
-        (struct span){(const uint8_t *)tags, data->file.record_count * sizeof *tags}, err);
+        data->is_in_backlog = true;
+        *ARRAY_PUSH(backlog->written.items, backlog->written.count) = data;
+        ok =
+            ok && spool_append(&backlog->tags, (struct span){0},
+                               cursor_take(&tags, data->file.record_count * sizeof(uint32_t)), err);
+    }
+    buf_free(&fresh->tags);
+    return ok;
 }
 
-/* `tags` has that of each listed row. */
-static bool write_files(struct backlog *backlog, const struct batch *batch,
-                        const struct partition *partition, const uint32_t *tags, struct error *err)
+/* After a failure. The sink discards the inventory's uncommitted files, so they go there. */
+static void abandon_files(struct backlog *backlog, struct fresh_files *fresh)
 {
-    const struct layout *layout = backlog->inventory->layout;
-    struct iceberg_files file = {0};
+    file_inventory_add(backlog->inventory, &fresh->files);
+    buf_free(&fresh->tags);
+}
+
+static bool write_files(const struct layout *layout, const struct batch *batch,
+                        const struct partition *partition, struct iceberg_files *files,
+                        struct error *err)
+{
     struct file_writer writer = {0};
     bool ok = true;
 
@@ -74,38 +96,57 @@ static bool write_files(struct backlog *backlog, const struct batch *batch,
                               buf_span(&partition->tuple), err) &&
              file_writer_add_rows(&writer, batch, partition->rows + done,
                                   partition->row_count - done, &taken, err) &&
-             file_writer_finish(&writer, &file, err) &&
-             adopt_file(backlog, &file, tags + done, err);
+             file_writer_finish(&writer, files, err);
     file_writer_free(&writer);
     return ok;
 }
 
-/* Rows that were replaced while they waited are left out, and the others sorted. */
-static bool write_pile(struct backlog *backlog, struct shelf_pile *pile, struct error *err)
+static bool write_pile(void *context, const struct taken_pile *pile, size_t hand, struct error *err)
+{
+    struct unshelving *unshelving = context;
+    struct fresh_files *fresh = &unshelving->hands[hand];
+    struct partition all = {*pile->label, pile->order, pile->count};
+
+    for (size_t i = 0; i < pile->count; i++)
+        buf_append(&fresh->tags, &pile->tags[pile->order[i]], sizeof *pile->tags);
+    return write_files(unshelving->backlog->inventory->layout, &pile->rows, &all, &fresh->files,
+                       err);
+}
+
+static bool keep_pile(void *context, size_t hand, struct error *err)
+{
+    struct unshelving *unshelving = context;
+
+    return adopt_files(unshelving->backlog, &unshelving->hands[hand], err);
+}
+
+/* Writes one pile, or with NULL all. */
+static bool unshelve(struct backlog *backlog, struct shelf_pile *pile, struct error *err)
 {
     const struct layout *layout = backlog->inventory->layout;
-    bool is_sorted = pile->piece_count <= 1;
-    struct buf tags = {0};
-    struct batch rows;
+    struct unshelving unshelving = {.backlog = backlog};
+    struct shelf_taker taker = {layout->schema, &layout->key_schema, write_pile, keep_pile,
+                                &unshelving};
+    bool ok = pile ? shelf_take(&backlog->shelf, pile, &taker, err)
+                   : shelf_take_all(&backlog->shelf, &taker, err);
 
-    batch_init(&rows, layout->schema);
-
-    bool ok = shelf_take(&backlog->shelf, pile, &rows, &tags, err);
-    struct partition all = {pile->label, numbers_from(0, rows.count), rows.count};
-
-    if (ok && !is_sorted)
-        all.row_count = rows_sort_unique(&rows, &layout->key_schema, all.rows);
-
-    uint32_t *kept_tags = xmalloc(all.row_count * sizeof *kept_tags);
-
-    for (size_t i = 0; ok && i < all.row_count; i++)
-        kept_tags[i] = ((const uint32_t *)tags.data)[all.rows[i]];
-    ok = ok && write_files(backlog, &rows, &all, kept_tags, err);
-    free(kept_tags);
-    free(all.rows);
-    buf_free(&tags);
-    batch_free(&rows);
+    for (size_t i = 0; !ok && i < COUNT_OF(unshelving.hands); i++)
+        abandon_files(backlog, &unshelving.hands[i]);
     return ok;
+}
+
+/* `tags` has that of each listed row. */
+static bool write_at_once(struct backlog *backlog, const struct batch *added,
+                          const struct partition *partition, const uint32_t *tags,
+                          struct error *err)
+{
+    struct fresh_files fresh = {0};
+
+    buf_append(&fresh.tags, tags, partition->row_count * sizeof *tags);
+    if (write_files(backlog->inventory->layout, added, partition, &fresh.files, err))
+        return adopt_files(backlog, &fresh, err);
+    abandon_files(backlog, &fresh);
+    return false;
 }
 
 static bool shelve(struct backlog *backlog, const struct batch *added,
@@ -120,7 +161,7 @@ static bool shelve(struct backlog *backlog, const struct batch *added,
     bool ok = shelf_put(&backlog->shelf, pile, &piece, tags, err);
 
     batch_free(&piece);
-    return ok && (!shelf_pile_is_full(&backlog->shelf, pile) || write_pile(backlog, pile, err));
+    return ok && (!shelf_pile_is_full(&backlog->shelf, pile) || unshelve(backlog, pile, err));
 }
 
 static bool add_rows(struct backlog *backlog, const struct batch *added,
@@ -140,7 +181,7 @@ static bool add_rows(struct backlog *backlog, const struct batch *added,
                         reduced->key_numbers[partition->rows[row] - slice->added.first];
         ok = shelf_wants(&backlog->shelf, added, partition->row_count)
                  ? shelve(backlog, added, partition, tags, err)
-                 : write_files(backlog, added, partition, tags, err);
+                 : write_at_once(backlog, added, partition, tags, err);
     }
     partitions_free(&partitions);
     free(tags);
@@ -167,12 +208,7 @@ bool backlog_add(struct backlog *backlog, const struct changes *changes,
 
 bool backlog_write_rows(struct backlog *backlog, struct error *err)
 {
-    for (size_t i = 0; i < backlog->shelf.pile_count; i++) {
-        if (!write_pile(backlog, &backlog->shelf.piles[i], err))
-            return false;
-    }
-    shelf_clear(&backlog->shelf);
-    return true;
+    return unshelve(backlog, NULL, err);
 }
 
 static bool doom_older_rows(struct backlog *backlog, uint64_t *repeated, struct error *err)

@@ -3,8 +3,8 @@
  * on the shelf, under their partition and bucket, with their kinds as tags.
  */
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "lake/paimon/feed.h"
-#include "row/key_sort.h"
 #include "row/merge.h"
 
 /* Rows are numbered as by changes_reduce_to_steps. */
@@ -31,18 +31,17 @@ static uint32_t *gather(const struct applying *applying, const uint32_t *rows, s
 }
 
 static bool write_share(const struct applying *applying, const struct paimon_share *share,
-                        struct error *err)
+                        int64_t sequence, struct paimon_entries *files, struct error *err)
 {
-    struct paimon_feed *feed = applying->feed;
+    const struct paimon_feed *feed = applying->feed;
     size_t group_rows = paimon_group_rows(&applying->changes->added, share->row_count);
     int64_t *sequences = xmalloc(group_rows * sizeof *sequences);
     struct paimon_writer writer;
     struct batch group;
     bool ok = true;
 
-    feed->last_sequence++;
     for (size_t i = 0; i < group_rows; i++)
-        sequences[i] = feed->last_sequence;
+        sequences[i] = sequence;
     batch_init(&group, &feed->layout.schema->columns);
     paimon_writer_init(&writer, &feed->layout,
                        paimon_feed_destination(feed, buf_span(&share->partition), share->bucket));
@@ -56,7 +55,7 @@ static bool write_share(const struct applying *applying, const struct paimon_sha
         free(view.columns);
         free(kinds);
     }
-    ok = ok && paimon_writer_finish(&writer, &feed->changed, err);
+    ok = ok && paimon_writer_finish(&writer, files, err);
     paimon_writer_free(&writer);
     batch_free(&group);
     free(sequences);
@@ -76,30 +75,51 @@ static struct shelf_pile *find_pile(struct paimon_feed *feed, const struct paimo
     return pile;
 }
 
-static bool write_pile(struct paimon_feed *feed, struct shelf_pile *pile, struct error *err)
-{
-    if (pile->piece_count == 0)
-        return true;
+struct unshelving {
+    struct paimon_feed *feed;
+    int64_t sequence; /* No two piles are of one bucket, so they can share it. */
+    struct paimon_entries hands[CREW_MAX_HANDS];
+};
 
-    const struct schema *columns = &feed->layout.schema->columns;
-    struct changes *taken = changes_new(columns, columns);
-    struct paimon_share share = {.partition = pile->label};
-    bool is_sorted = pile->piece_count == 1;
-    struct buf kinds = {0};
-    bool ok = shelf_take(&feed->shelf, pile, &taken->added, &kinds, err);
-    uint32_t *rows = numbers_from(0, taken->added.count);
+static bool write_pile(void *context, const struct taken_pile *pile, size_t hand, struct error *err)
+{
+    struct unshelving *unshelving = context;
+    /* Kinds come from the tags, so no row is looked for among the removed. */
+    struct changes taken = {.added = pile->rows, .removed = pile->rows};
     struct applying applying = {
-        feed, taken, {.added = {0, taken->added.count}}, (const uint32_t *)kinds.data};
+        unshelving->feed, &taken, {.added = {0, pile->rows.count}}, pile->tags};
+    struct paimon_share share = {
+        .partition = *pile->label, .rows = pile->order, .row_count = pile->count};
 
     share.partition.len -= sizeof share.bucket;
-    share.bucket = (int32_t)load_le(pile->label.data + share.partition.len, sizeof share.bucket);
-    share.rows = rows;
-    share.row_count = ok && !is_sorted ? rows_sort_unique(&taken->added, &feed->identity, rows)
-                                       : taken->added.count;
-    ok = ok && write_share(&applying, &share, err);
-    free(rows);
-    buf_free(&kinds);
-    changes_free(taken);
+    share.bucket =
+        (int32_t)load_le(share.partition.data + share.partition.len, sizeof share.bucket);
+    return write_share(&applying, &share, unshelving->sequence, &unshelving->hands[hand], err);
+}
+
+static bool keep_pile(void *context, size_t hand, struct error *err)
+{
+    struct unshelving *unshelving = context;
+
+    (void)err;
+    paimon_entries_move(&unshelving->feed->changed, &unshelving->hands[hand]);
+    return true;
+}
+
+/* Writes one pile, or with NULL all. */
+static bool unshelve(struct paimon_feed *feed, struct shelf_pile *pile, struct error *err)
+{
+    if (pile ? pile->piece_count == 0 : feed->shelf.pile_count == 0)
+        return true;
+
+    struct unshelving unshelving = {.feed = feed, .sequence = ++feed->last_sequence};
+    struct shelf_taker taker = {&feed->layout.schema->columns, &feed->identity, write_pile,
+                                keep_pile, &unshelving};
+    bool ok = pile ? shelf_take(&feed->shelf, pile, &taker, err)
+                   : shelf_take_all(&feed->shelf, &taker, err);
+
+    for (size_t i = 0; !ok && i < COUNT_OF(unshelving.hands); i++)
+        paimon_entries_discard(&feed->layout, &unshelving.hands[i]);
     return ok;
 }
 
@@ -111,7 +131,8 @@ static bool apply_share(const struct applying *applying, const struct paimon_sha
     struct batch piece;
 
     if (!shelf_wants(&feed->shelf, &applying->changes->added, share->row_count))
-        return write_pile(feed, pile, err) && write_share(applying, share, err);
+        return unshelve(feed, pile, err) &&
+               write_share(applying, share, ++feed->last_sequence, &feed->changed, err);
     batch_init(&piece, &feed->layout.schema->columns);
 
     uint32_t *kinds = gather(applying, share->rows, share->row_count, &piece);
@@ -119,16 +140,13 @@ static bool apply_share(const struct applying *applying, const struct paimon_sha
 
     free(kinds);
     batch_free(&piece);
-    return ok && (!shelf_pile_is_full(&feed->shelf, pile) || write_pile(feed, pile, err));
+    return ok && (!shelf_pile_is_full(&feed->shelf, pile) || unshelve(feed, pile, err));
 }
 
 bool paimon_feed_write_shelved(struct paimon_feed *feed, struct error *err)
 {
-    bool ok = true;
+    bool ok = unshelve(feed, NULL, err);
 
-    for (size_t i = 0; ok && i < feed->shelf.pile_count; i++)
-        ok = write_pile(feed, &feed->shelf.piles[i], err);
-    shelf_clear(&feed->shelf);
     feed->is_torn |= !ok;
     return ok;
 }
