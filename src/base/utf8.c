@@ -45,6 +45,14 @@ size_t utf8_encode(uint32_t code_point, uint8_t out[UTF8_MAX_BYTES])
     return len;
 }
 
+/* Three bytes of a form that needs no check of its range, as all of Chinese and Japanese has. */
+static bool starts_with_plain_triple(uint32_t bytes)
+{
+    uint8_t lead = (uint8_t)bytes;
+
+    return (bytes & 0xc0c0f0) == 0x8080e0 && lead != 0xe0 && lead != 0xed;
+}
+
 bool utf8_is_valid(struct span text)
 {
     for (size_t at = 0, len; at < text.len; at += len) {
@@ -52,6 +60,9 @@ bool utf8_is_valid(struct span text)
 
         if (text.len - at >= 8 && !(load_le(text.data + at, 8) & 0x8080808080808080))
             len = 8;
+        else if (text.len - at >= 4 &&
+                 starts_with_plain_triple((uint32_t)load_le(text.data + at, 4)))
+            len = 3;
         else if (!(len = utf8_decode((struct span){text.data + at, text.len - at}, &code_point)))
             return false;
     }

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/crew.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/control/orders.h"
@@ -300,8 +299,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     struct conductor *conductor = xcalloc(1, sizeof *conductor);
     struct session *session = &conductor->session;
 
-    crew_set_size((size_t)pipeline->parallelism);
-    spool_set_shared_memory(memory_for_small_spools(pipeline));
+    process_fit_to((size_t)pipeline->memory_limit, (size_t)pipeline->parallelism);
     conductor->options = options;
     conductor->began_at_ms = clock_steady_ms();
     conductor->checkpoint_at_ms = clock_steady_ms() + pipeline->checkpoint_interval_ms;

@@ -29,9 +29,14 @@ static inline size_t memory_for_upkeep(const struct pipeline *pipeline)
     return (size_t)pipeline->memory_limit / 4;
 }
 
-static inline size_t memory_for_small_spools(const struct pipeline *pipeline)
+static inline size_t memory_for_small_spools(size_t limit)
 {
-    return (size_t)pipeline->memory_limit / 12;
+    return limit / 12;
+}
+
+static inline size_t memory_kept_by_each_arena(size_t limit, size_t parallelism)
+{
+    return limit / 32 / parallelism;
 }
 
 static inline size_t memory_for_mending(const struct pipeline *pipeline)

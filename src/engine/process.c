@@ -6,7 +6,13 @@
 #include <unistd.h>
 
 #include "base/cautious_clock.h"
+#include "base/crew.h"
+#include "base/spool.h"
+#include "engine/memory.h"
 #include "store/patience.h"
+
+#define LEAST_MAPPED_BYTES (256 * KIB)
+#define MOST_KEPT_BYTES (16 * MIB)
 
 static volatile sig_atomic_t is_asked_to_stop;
 static volatile sig_atomic_t is_asked_to_reread;
@@ -39,7 +45,20 @@ void process_set_up(int stop_status)
     }
 #ifdef M_MMAP_THRESHOLD
     /* Left to itself, glibc keeps large freed blocks in each thread's arena, past the limit. */
-    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
+#endif
+}
+
+void process_fit_to(size_t memory_limit, size_t parallelism)
+{
+    crew_set_size(parallelism);
+    spool_set_shared_memory(memory_for_small_spools(memory_limit));
+#ifdef M_MMAP_THRESHOLD
+    /* With nothing kept, the buffers of every row group would be faulted in anew. */
+    size_t kept = MIN(memory_kept_by_each_arena(memory_limit, parallelism), MOST_KEPT_BYTES);
+
+    mallopt(M_MMAP_THRESHOLD, (int)MAX(kept / 4, LEAST_MAPPED_BYTES));
+    mallopt(M_TRIM_THRESHOLD, (int)kept);
 #endif
 }
 

@@ -6,6 +6,7 @@
 #include "base/damage.h"
 #include "base/random.h"
 #include "base/seal.h"
+#include "format/avro_kit.h"
 
 #define MAGIC "Obj\1"
 #define MARKER_BYTES 16
@@ -26,9 +27,9 @@ struct container_reader {
     size_t header_count;
     struct span marker;
     enum codec codec;
-    struct datum_type type;
-    struct datum record;
+    struct avro_kit *kit;
     struct buf block;
+    size_t largest_block;
     struct span unread; /* Of the block. */
     uint64_t records_left;
 };
@@ -38,8 +39,7 @@ struct container_writer {
     size_t seal_at;
     uint8_t marker[MARKER_BYTES];
     enum codec codec;
-    struct datum_type type;
-    struct datum record;
+    struct avro_kit *kit;
     bool record_pending;
     struct buf block;
     uint64_t block_records;
@@ -145,15 +145,14 @@ bool container_reader_open(struct span file, struct container_reader **reader, s
     bool ok = read_header(opened, err) && check_seal(opened, file, err) && read_codec(opened, err);
 
     container_reader_metadata(opened, "avro.schema", &schema);
-    if (!ok || !datum_type_parse(&opened->type, schema, err)) {
+    if (!ok || !avro_kit_take(schema, &opened->kit, err)) {
         container_reader_free(opened);
         return false;
     }
-    if (!holds_records(&opened->type)) {
+    if (!holds_records(&opened->kit->type)) {
         container_reader_free(opened);
         return error_set(err, ERROR_TABLE, "it does not hold Avro records");
     }
-    opened->record = datum_new(&opened->type);
     *reader = opened;
     return true;
 }
@@ -192,6 +191,7 @@ static bool read_block(struct container_reader *reader, struct error *err)
     }
     if (trailer > 0 && load_be(stored.data + stored.len, trailer) != checksum(&reader->block))
         return damaged_block(err);
+    reader->largest_block = MAX(reader->largest_block, reader->block.len);
     reader->unread = buf_span(&reader->block);
     reader->records_left = (uint64_t)count;
     return true;
@@ -208,10 +208,10 @@ bool container_reader_next(struct container_reader *reader, struct datum *record
         if (!read_block(reader, err))
             return false;
     }
-    if (!datum_decode(reader->record, &reader->unread))
+    if (!datum_decode(reader->kit->record, &reader->unread))
         return damaged_block(err);
     reader->records_left--;
-    *record = datum_look_through(reader->record);
+    *record = datum_look_through(reader->kit->record);
     return !datum_is_null(*record) || damaged_block(err);
 }
 
@@ -219,8 +219,7 @@ void container_reader_free(struct container_reader *reader)
 {
     if (!reader)
         return;
-    datum_free(reader->record);
-    datum_type_free(&reader->type);
+    avro_kit_return(reader->kit, reader->largest_block);
     buf_free(&reader->block);
     free(reader->header);
     free(reader);
@@ -238,11 +237,10 @@ bool container_writer_open(const char *schema, const struct properties *metadata
     struct container_writer *opened = xcalloc(1, sizeof *opened);
     struct buf *out = &opened->file;
 
-    if (!datum_type_parse(&opened->type, span_of_text(schema), err)) {
+    if (!avro_kit_take(span_of_text(schema), &opened->kit, err)) {
         free(opened);
         return false;
     }
-    opened->record = datum_new(&opened->type);
     opened->codec = codec;
     random_bytes(opened->marker, sizeof opened->marker);
 
@@ -281,7 +279,7 @@ static void encode_pending(struct container_writer *writer)
 {
     if (!writer->record_pending)
         return;
-    datum_encode(writer->record, &writer->block);
+    datum_encode(writer->kit->record, &writer->block);
     writer->block_records++;
     writer->record_pending = false;
 }
@@ -291,9 +289,9 @@ struct datum container_writer_add(struct container_writer *writer)
     encode_pending(writer);
     if (writer->block.len >= BLOCK_TARGET)
         write_block(writer);
-    datum_clear(writer->record);
+    datum_clear(writer->kit->record);
     writer->record_pending = true;
-    return writer->record;
+    return writer->kit->record;
 }
 
 size_t container_writer_size(const struct container_writer *writer)
@@ -314,8 +312,7 @@ void container_writer_free(struct container_writer *writer)
 {
     if (!writer)
         return;
-    datum_free(writer->record);
-    datum_type_free(&writer->type);
+    avro_kit_return(writer->kit, writer->record_pending ? SIZE_MAX : writer->block.capacity);
     buf_free(&writer->block);
     buf_free(&writer->file);
     free(writer);

@@ -12,7 +12,8 @@
 
 /* A table has single bytes, then pairs, then EUC's triples or GB 18030's first quadruples. */
 #define FIRST_PAIR 0x100
-#define FIRST_LONG (FIRST_PAIR + 0x8000)
+#define PAIRS 0x8000
+#define FIRST_LONG (FIRST_PAIR + PAIRS)
 #define EUC_TRIPLE_LEAD 0x8f
 #define GB_QUADS_PER_LEAD 12600
 #define GB_TABLED_QUADS (4 * GB_QUADS_PER_LEAD)
@@ -96,6 +97,20 @@ void charset_add(struct charset *charset, struct span sequence, uint32_t code_po
     charset->table[slot] = character | KNOWN;
 }
 
+/* The bulk of Chinese, Japanese and Korean text: pairs that become three bytes. */
+static uint32_t *encode_pairs(const uint32_t *table)
+{
+    uint32_t *encoded = xcalloc(PAIRS, sizeof *encoded);
+
+    for (size_t pair = 0; pair < PAIRS; pair++) {
+        uint32_t character = table[FIRST_PAIR + pair] ^ KNOWN;
+
+        if (!table[0x80 + (pair >> 8)] && character >= 0x800 && character <= 0xffff)
+            utf8_encode(character, (uint8_t *)&encoded[pair]);
+    }
+    return encoded;
+}
+
 void charset_end_table(struct charset *charset)
 {
     free(charset->claimed);
@@ -103,6 +118,8 @@ void charset_end_table(struct charset *charset)
     charset->keeps_ascii = true;
     for (uint32_t byte = 0; byte < 0x80; byte++)
         charset->keeps_ascii &= charset->table[byte] == (byte | KNOWN);
+    if (charset->max_bytes >= 2)
+        charset->encoded_pairs = encode_pairs(charset->table);
 }
 
 void charset_free(struct charset *charset)
@@ -110,6 +127,7 @@ void charset_free(struct charset *charset)
     if (!charset)
         return;
     free(charset->table);
+    free(charset->encoded_pairs);
     free(charset->claimed);
     free(charset);
 }
@@ -195,24 +213,28 @@ size_t ascii_prefix(struct span text)
     return at;
 }
 
-/* The bulk of Chinese, Japanese and Korean text: pairs that become three bytes. Gives the length
- * of the run of those at the start. */
+/* Gives the length of the run of encoded pairs at the start, with lone ASCII bytes among them. */
 static size_t convert_pairs(const struct charset *charset, struct span text, struct buf *out)
 {
-    const uint32_t *table = charset->table;
-    uint8_t *to = buf_reserve(out, text.len / 2 * 3);
+    const uint32_t *encoded = charset->encoded_pairs;
+    uint8_t *to = buf_reserve(out, text.len / 2 * 3 + sizeof *encoded);
+    bool keeps_ascii = charset->keeps_ascii;
     size_t at = 0;
 
-    for (; at + 2 <= text.len && text.data[at] >= 0x80 && !table[text.data[at]]; at += 2) {
-        uint32_t character = table[FIRST_PAIR + (load_be(text.data + at, 2) & 0x7fff)] ^ KNOWN;
+    while (at + 2 <= text.len) {
+        size_t pair = load_be(text.data + at, 2);
 
-        if (character < 0x800 || character > 0xffff)
+        if (pair >= PAIRS && encoded[pair - PAIRS]) {
+            memcpy(to, &encoded[pair - PAIRS], sizeof *encoded);
+            to += 3;
+            at += 2;
+        } else if (keeps_ascii && (pair & 0x8080) == 0x80) {
+            *to++ = text.data[at++];
+        } else {
             break;
-        *to++ = (uint8_t)(0xe0 | character >> 12);
-        *to++ = (uint8_t)(0x80 | (character >> 6 & 0x3f));
-        *to++ = (uint8_t)(0x80 | (character & 0x3f));
+        }
     }
-    out->len += at / 2 * 3;
+    out->len = (size_t)(to - out->data);
     return at;
 }
 

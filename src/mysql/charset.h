@@ -20,7 +20,8 @@ struct charset {
         CHARSET_TABLE,
     } form;
     uint32_t *table;
-    uint8_t *claimed; /* While the table is filled: a bit for each code point in it. */
+    uint32_t *encoded_pairs; /* The UTF-8 of the commonest pairs; 0 for the others. */
+    uint8_t *claimed;        /* While the table is filled: a bit for each code point in it. */
 };
 
 /* NULL if the name is not that of a Unicode form. */

@@ -46,6 +46,16 @@ enum {
     MAPPING_CODE_POINT
 };
 
+struct mapping {
+    uint32_t sequence; /* Its bytes, the first highest. */
+    uint32_t code_point;
+};
+
+struct mappings {
+    struct mapping *items;
+    size_t count;
+};
+
 struct charsets *charsets_new(void)
 {
     struct charsets *charsets = xcalloc(1, sizeof *charsets);
@@ -142,10 +152,9 @@ static void append_mapping_query(struct buf *sql, const char *name,
                                  const struct sequence_form *form)
 {
     buf_printf(sql,
-               "SELECT HEX(b), HEX(CONVERT(c USING utf32)), "
-               "HEX(CONVERT(CONVERT(c USING utf32) USING %s)) = HEX(b) "
+               "SELECT HEX(b), HEX(CONVERT(c USING utf32)) "
                "FROM (SELECT b, CONVERT(b USING %s) c FROM (SELECT CONCAT(b0",
-               name, name);
+               name);
     for (size_t i = 1; i < form->len; i++)
         buf_printf(sql, ", b%zu", i);
     buf_append_text(sql, ") b FROM ");
@@ -155,21 +164,106 @@ static void append_mapping_query(struct buf *sql, const char *name,
             buf_printf(sql, " UNION ALL SELECT x'%02x'", byte);
         buf_printf(sql, ") t%zu", i);
     }
-    buf_append_text(sql, ") sequences) texts WHERE HEX(c) = HEX(b) AND CHAR_LENGTH(c) = 1 "
-                         "AND LENGTH(CONVERT(c USING utf32)) = 4 ORDER BY 3 DESC, 1");
+    buf_append_text(sql, ") sequences) texts WHERE CAST(c AS BINARY) = b");
 }
 
-static void add_mappings(struct charset *charset, size_t len, const struct result *rows)
+/* Sorting and filtering here is several times as fast as having the server do it. */
+static int compare_mappings(const void *left, const void *right)
+{
+    const struct mapping *a = left, *b = right;
+
+    if (a->code_point != b->code_point)
+        return a->code_point < b->code_point ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static void list_mappings(const struct result *rows, struct mappings *mappings)
 {
     for (size_t row = 0; row < rows->row_count; row++) {
-        uint32_t code_point = strtoul(result_value(rows, row, MAPPING_CODE_POINT), NULL, 16);
+        const char *code_point = result_value(rows, row, MAPPING_CODE_POINT);
+
+        if (strlen(code_point) == 2 * sizeof(uint32_t)) /* Else it is two characters. */
+            *ARRAY_PUSH(mappings->items, mappings->count) =
+                (struct mapping){strtoul(result_value(rows, row, MAPPING_SEQUENCE), NULL, 16),
+                                 strtoul(code_point, NULL, 16)};
+    }
+    if (mappings->count > 0)
+        qsort(mappings->items, mappings->count, sizeof *mappings->items, compare_mappings);
+}
+
+/* Of several sequences for one code point, as they lie in a sorted list. */
+static bool is_first_of_several(const struct mappings *mappings, size_t i)
+{
+    const struct mapping *items = mappings->items;
+
+    return i + 1 < mappings->count && items[i + 1].code_point == items[i].code_point &&
+           (i == 0 || items[i - 1].code_point != items[i].code_point);
+}
+
+/* Gives the first place among its like to each sequence that the server converts back to. */
+static bool promote_preferred(const char *name, struct mappings *mappings,
+                              struct connection *connection, struct error *err)
+{
+    struct mapping *items = mappings->items;
+    struct result answer = {0};
+    struct buf sql = {0};
+
+    buf_append_text(&sql, "SELECT CONCAT_WS(' ', ''");
+    for (size_t i = 0; i < mappings->count; i++) {
+        if (is_first_of_several(mappings, i))
+            buf_printf(&sql, ", HEX(CONVERT(_utf32 x'%08x' USING %s))", items[i].code_point, name);
+    }
+    buf_append_byte(&sql, ')');
+
+    bool ok = connection_query(connection, buf_text(&sql), &answer, err);
+    char *next = ok ? (char *)result_value(&answer, 0, 0) : NULL;
+
+    for (size_t i = 0; ok && i < mappings->count; i++) {
+        if (!is_first_of_several(mappings, i))
+            continue;
+
+        uint32_t preferred = strtoul(next, &next, 16);
+
+        for (size_t j = i + 1; j < mappings->count && items[j].code_point == items[i].code_point;
+             j++) {
+            if (items[j].sequence == preferred) {
+                items[j].sequence = items[i].sequence;
+                items[i].sequence = preferred;
+            }
+        }
+    }
+    result_free(&answer);
+    buf_free(&sql);
+    return ok;
+}
+
+static bool learn_form(struct charset *charset, const struct sequence_form *form,
+                       struct connection *connection, struct error *err)
+{
+    struct mappings mappings = {0};
+    struct result rows = {0};
+    struct buf sql = {0};
+
+    append_mapping_query(&sql, charset->name, form);
+
+    bool ok = connection_query(connection, buf_text(&sql), &rows, err);
+
+    list_mappings(&rows, &mappings);
+    ok = ok && promote_preferred(charset->name, &mappings, connection, err);
+    for (size_t i = 0; ok && i < mappings.count; i++) {
+        struct mapping mapping = mappings.items[i];
         uint8_t bytes[4];
 
-        store_be(bytes, strtoul(result_value(rows, row, MAPPING_SEQUENCE), NULL, 16), len);
+        store_be(bytes, mapping.sequence, form->len);
         /* The server also has a question mark for a lead byte that stands alone. */
-        if (len > 1 || charset->max_bytes == 1 || code_point != '?' || bytes[0] == '?')
-            charset_add(charset, (struct span){bytes, len}, code_point);
+        if (form->len > 1 || charset->max_bytes == 1 || mapping.code_point != '?' ||
+            bytes[0] == '?')
+            charset_add(charset, (struct span){bytes, form->len}, mapping.code_point);
     }
+    free(mappings.items);
+    result_free(&rows);
+    buf_free(&sql);
+    return ok;
 }
 
 /* Where sequences share a code point, the shortest counts as lossless, and of those the one that
@@ -178,28 +272,19 @@ static bool learn_table(struct server_charset *item, struct connection *connecti
                         struct error *err)
 {
     struct charset *charset = charset_begin_table(item->name, item->max_bytes);
-    struct result rows = {0};
-    struct buf sql = {0};
     bool ok = true;
 
     for (size_t i = 0; ok && i < COUNT_OF(sequence_forms); i++) {
         const struct sequence_form *form = &sequence_forms[i];
 
-        if (form->len != item->max_bytes && form->len > MIN(item->max_bytes, 2))
-            continue;
-        sql.len = 0;
-        append_mapping_query(&sql, item->name, form);
-        ok = connection_query(connection, buf_text(&sql), &rows, err);
-        if (ok)
-            add_mappings(charset, form->len, &rows);
+        if (form->len == item->max_bytes || form->len <= MIN(item->max_bytes, 2))
+            ok = learn_form(charset, form, connection, err);
     }
     charset_end_table(charset);
     if (ok)
         item->learnt = charset;
     else
         charset_free(charset);
-    result_free(&rows);
-    buf_free(&sql);
     return ok;
 }
 

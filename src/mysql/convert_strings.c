@@ -148,11 +148,18 @@ static bool needs_no_conversion(const struct conversion *job, size_t start)
     return true;
 }
 
+static bool starts_beyond_ascii(const struct conversion *job)
+{
+    return job->count > 0 && job->cells[0].len > 0 && job->cells[0].data[0] >= 0x80;
+}
+
 /* Copying a block and then looking at it once is much faster than looking at each short value. */
 static bool convert_likely_ascii(struct conversion *job)
 {
     size_t start = job->out->bytes.len;
 
+    if (job->plan->charset->form != CHARSET_UTF8 && starts_beyond_ascii(job))
+        return convert_text(job);
     if (!convert_bytes(job, copy))
         return false;
     if (needs_no_conversion(job, start))

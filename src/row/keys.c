@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 
 #define TERMINATOR_BYTES 2
+#define PREFETCH_KEYS 16
 
 /* Where the next field of each new key goes. */
 struct places {
@@ -274,8 +275,12 @@ void keys_of_numbers(struct keys *keys, const uint32_t *numbers, size_t count)
 void keys_gather(struct keys *to, const struct keys *from, const uint32_t *numbers, size_t count)
 {
     if (!keys_are_narrow(from)) {
-        for (size_t i = 0; i < count; i++)
+        buf_reserve(&to->bytes, from->bytes.len / MAX(from->count, 1) * count + KEY_WORD);
+        for (size_t i = 0; i < count; i++) {
+            if (i + PREFETCH_KEYS < count)
+                __builtin_prefetch(keys_at(from, numbers[i + PREFETCH_KEYS]).data);
             keys_add(to, keys_at(from, numbers[i]));
+        }
         return;
     }
 

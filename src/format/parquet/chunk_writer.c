@@ -20,6 +20,7 @@
 #define AMPLE_REPEATS 256
 /* On fewer values, trials would take longer than the writing, to save a few bytes. */
 #define SMALLEST_TRIED (2 * TRIAL_VALUES)
+#define FEWEST_REPEATS 3
 #define SMALL_AMPLE_REPEATS 8
 
 /* Where a page begins. */
@@ -113,7 +114,10 @@ static size_t worthwhile_entries(size_t count, struct variety variety, double bi
     /* Runs make the values look cheap, but an entry stands for a whole run. */
     double entry_bits = bits * (double)count / (double)variety.runs;
 
-    return (size_t)(MAX(0.95 * bits * (double)count - all_indexes, 0) / entry_bits);
+    size_t entries = (size_t)(MAX(0.95 * bits * (double)count - all_indexes, 0) / entry_bits);
+
+    /* With fewer repeats it saves little, and takes longer to build than the values to write. */
+    return MIN(entries, count / FEWEST_REPEATS);
 }
 
 static void choose_encoding(struct chunk *chunk)

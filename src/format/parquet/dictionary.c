@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 
 #define SAMPLES 1024
+#define MIN_SAMPLES 128
 #define SAMPLE_SLOT_BITS 12
 #define FIRST_SLOT_BITS 10
 #define PROBES_PER_VALUE 8
@@ -41,7 +42,7 @@ struct variety variety_estimate(struct values values)
     uint64_t hashes[1 << SAMPLE_SLOT_BITS];
     uint16_t counts[1 << SAMPLE_SLOT_BITS] = {0};
     size_t seen_times[4] = {0}; /* Values seen at least that often. */
-    size_t samples = MIN(values.count, SAMPLES);
+    size_t samples = MIN(values.count, MIN(MAX(values.count / 8, MIN_SAMPLES), SAMPLES));
     size_t stride = values.count / samples;
     size_t changes = 0;
 
