@@ -10,9 +10,6 @@
 #include "engine/mender/mender.h"
 #include "engine/transform/transformer.h"
 
-/* What sorting and looking up a change's key costs a sink, however narrow the row. */
-#define BYTES_PER_STEP 16
-
 static bool check_pivotal_columns(const struct planned_table *planned, struct error *err)
 {
     const struct strings *names = transformer_pivotal_columns(planned->sink);
@@ -225,7 +222,7 @@ bool table_add_rows(struct session *session, struct table *table, const struct r
     tally->zero_dates += decoder_take_zero_dates(table->decoder);
     table->needs_commit = table->needs_saving = true;
 
-    size_t bytes = changes_bytes(changes) + changes->steps.len * BYTES_PER_STEP;
+    size_t bytes = changes_cost(changes);
 
     session->changes_bytes += bytes - table->changes_bytes;
     table->changes_bytes = bytes;

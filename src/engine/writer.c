@@ -140,8 +140,7 @@ static void run_first(struct lane *lane)
     if (!ok) {
         drop_jobs(lane);
         lane->is_closed = true;
-        lane->failure = xmalloc(sizeof err);
-        *lane->failure = err;
+        error_keep(&lane->failure, &err);
         STAILQ_INSERT_TAIL(&writer->failed, lane, link);
     }
     schedule(lane);

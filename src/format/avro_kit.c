@@ -11,6 +11,28 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct avro_kit *spares[SPARE_KITS];
 static size_t next_to_replace;
+static bool frees_at_exit;
+
+static void free_kit(struct avro_kit *kit)
+{
+    if (!kit)
+        return;
+    datum_free(kit->record);
+    datum_type_free(&kit->type);
+    buf_free(&kit->text);
+    free(kit);
+}
+
+/* libavro keeps pointers at odd addresses, where leak checkers do not look. */
+static void free_spares(void)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SPARE_KITS; i++) {
+        free_kit(spares[i]);
+        spares[i] = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+}
 
 static struct avro_kit *take_spare(struct span schema)
 {
@@ -33,6 +55,7 @@ static struct avro_kit *add_spare(struct avro_kit *kit)
     size_t at = 0;
 
     pthread_mutex_lock(&lock);
+    frees_at_exit = frees_at_exit || atexit(free_spares) == 0;
     while (at < SPARE_KITS && spares[at])
         at++;
     if (at == SPARE_KITS)
@@ -67,10 +90,5 @@ void avro_kit_return(struct avro_kit *kit, size_t bytes)
     if (kit && MAX(bytes, kit->text.len) <= MAX_SPARE_BYTES &&
         kit->type.footprint <= MAX_SPARE_BYTES)
         kit = add_spare(kit);
-    if (!kit)
-        return;
-    datum_free(kit->record);
-    datum_type_free(&kit->type);
-    buf_free(&kit->text);
-    free(kit);
+    free_kit(kit);
 }

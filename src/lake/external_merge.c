@@ -2,9 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
-#include "base/spool.h"
 #include "format/codec.h"
 #include "lake/task.h"
+#include "row/batch_spool.h"
 
 /* Each of the caller's runs may hold a descriptor. */
 #define MOST_OPEN_RUNS 32
@@ -62,53 +62,6 @@ void external_merge_add(struct external_merge *merge, struct external_run run)
         .memory_bytes = MAX(memory_bytes, merge->options.memory_bytes / MOST_OPEN_RUNS)};
 }
 
-static void encode_batch(const struct batch *batch, struct buf *out)
-{
-    buf_append_varint(out, batch->count);
-    for (size_t i = 0; i < batch->schema->field_count; i++) {
-        const struct column *column = &batch->columns[i];
-
-        if (column->nulls)
-            buf_append(out, column->nulls, batch->count);
-        if (column->width > 0) {
-            buf_append(out, column->values, batch->count * column->width);
-        } else {
-            buf_append(out, column->offsets + 1, batch->count * sizeof *column->offsets);
-            buf_append(out, column->bytes.data, column->bytes.len);
-        }
-    }
-}
-
-static void take_into(struct cursor *in, void *out, size_t len)
-{
-    struct span taken = cursor_take(in, len);
-
-    memcpy(out, taken.data, taken.len);
-}
-
-static void decode_batch(struct cursor in, struct batch *batch)
-{
-    size_t count = cursor_varint(&in);
-
-    batch_reserve(batch, count);
-    for (size_t i = 0; i < batch->schema->field_count; i++) {
-        struct column *column = &batch->columns[i];
-
-        if (column->nulls)
-            take_into(&in, column->nulls, count);
-        if (column->width > 0) {
-            take_into(&in, column->values, count * column->width);
-        } else {
-            take_into(&in, column->offsets + 1, count * sizeof *column->offsets);
-
-            struct span bytes = cursor_take(&in, column->offsets[count]);
-
-            buf_append(&column->bytes, bytes.data, bytes.len);
-        }
-    }
-    batch->count = count;
-}
-
 static struct source begin_spill(struct external_merge *merge)
 {
     return (struct source){.merge = merge,
@@ -123,7 +76,7 @@ static bool spill_batch(struct source *run, struct error *err)
     struct external_merge *merge = run->merge;
 
     merge->raw.len = merge->packed.len = 0;
-    encode_batch(&merge->spilling, &merge->raw);
+    batch_pack(&merge->spilling, &merge->raw);
     batch_truncate(&merge->spilling, 0);
     codec_compress(SPILL_CODEC, 0, buf_span(&merge->raw), &merge->packed);
 
@@ -155,7 +108,7 @@ static bool read_spilled(struct source *run, struct batch *batch, struct error *
     merge->raw.len = 0;
     if (!codec_decompress(SPILL_CODEC, cursor_rest(&in), raw_bytes, &merge->raw, err))
         return false;
-    decode_batch(cursor_of(buf_span(&merge->raw)), batch);
+    batch_unpack(buf_span(&merge->raw), batch);
     return true;
 }
 

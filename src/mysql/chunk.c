@@ -42,11 +42,7 @@ static const struct source_column *column_of(const struct chunk_reader *reader, 
 /* An index of prefixes or hashes cannot give its rows in order: ORDER BY would sort them all. */
 static bool is_sorted(const struct source_index *order)
 {
-    for (size_t i = 0; i < order->part_count; i++) {
-        if (order->parts[i].is_prefix)
-            return false;
-    }
-    return true;
+    return !source_index_has_prefix(order);
 }
 
 /* The server uses an index on an ENUM or a SET only for equalities, so bounds list their values. */
@@ -239,15 +235,6 @@ bool chunk_read_where(struct chunk_reader *reader, struct span condition, uint64
     return send_select(reader, err) && read_rows(reader, row_count, &last, err);
 }
 
-static bool is_same_key(const struct strings *a, const struct strings *b)
-{
-    for (size_t i = 0; i < a->count && i < b->count; i++) {
-        if (strcmp(a->items[i], b->items[i]) != 0)
-            return false;
-    }
-    return a->count == b->count;
-}
-
 bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t size,
                 uint64_t *row_count, bool *range_done, struct error *err)
 {
@@ -268,7 +255,7 @@ bool chunk_read(struct chunk_reader *reader, struct chunk_range *range, uint64_t
         ok = ok && select_rows(reader, &chunk, 0, err) && read_rows(reader, row_count, &last, err);
     }
     *range_done = end.count == 0;
-    if (ok && !*range_done && is_same_key(&end, &range->after))
+    if (ok && !*range_done && strings_equal(&end, &range->after))
         ok = error_set(err, ERROR_TABLE,
                        "the source does not compare its key as its index %s orders it; check the "
                        "table with CHECK TABLE",

@@ -10,6 +10,7 @@
 #include "mysql/gtid_set.h"
 
 #define EVENT_HEADER_BYTES 19
+#define TABLE_ID_BYTES 6
 #define EVENT_MAX_BYTES (GIB + MIB) /* The servers' own limit on a packet, and room to spare. */
 
 #define EVENT_FLAG_ARTIFICIAL 0x20

@@ -1,10 +1,10 @@
 #include "mysql/row_event.h"
 
 #include "base/alloc.h"
+#include "mysql/event.h"
 #include "mysql/inflate.h"
 #include "mysql/row_image.h"
 
-#define TABLE_ID_BYTES 6
 #define FLAG_NO_FOREIGN_KEY_CHECKS 2
 
 struct event_form {

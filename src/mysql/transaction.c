@@ -5,8 +5,6 @@
 #include "mysql/row_event.h"
 #include "mysql/transaction_state.h"
 
-#define TABLE_ID_BYTES 6
-
 struct stored_head {
     void *table;
     uint64_t type;

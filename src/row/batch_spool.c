@@ -5,24 +5,29 @@
 
 #include "base/bytes.h"
 
-bool batch_spool_write(struct spool *spool, const struct batch *batch, struct error *err)
+void batch_pack(const struct batch *batch, struct buf *record)
 {
-    struct buf record = {0};
-
-    buf_reserve(&record, sizeof(uint64_t) + batch_bytes(batch));
-    buf_append_le(&record, batch->count, sizeof(uint64_t));
+    buf_reserve(record, sizeof(uint64_t) + batch_bytes(batch));
+    buf_append_le(record, batch->count, sizeof(uint64_t));
     for (size_t i = 0; i < batch->schema->field_count; i++) {
         const struct column *column = &batch->columns[i];
 
         if (column->nulls)
-            buf_append(&record, column->nulls, batch->count);
+            buf_append(record, column->nulls, batch->count);
         if (column->width > 0) {
-            buf_append(&record, column->values, batch->count * column->width);
+            buf_append(record, column->values, batch->count * column->width);
         } else {
-            buf_append(&record, column->offsets + 1, batch->count * sizeof *column->offsets);
-            buf_append(&record, column->bytes.data, column->offsets[batch->count]);
+            buf_append(record, column->offsets + 1, batch->count * sizeof *column->offsets);
+            buf_append(record, column->bytes.data, column->offsets[batch->count]);
         }
     }
+}
+
+bool batch_spool_write(struct spool *spool, const struct batch *batch, struct error *err)
+{
+    struct buf record = {0};
+
+    batch_pack(batch, &record);
 
     bool ok = spool_append(spool, (struct span){0}, buf_span(&record), err);
 
@@ -49,13 +54,8 @@ static void take_strings(struct cursor *record, struct column *column, size_t fi
         ends[i] += start;
 }
 
-bool batch_spool_read(struct spool *spool, uint64_t offset, struct batch *batch, struct error *err)
+void batch_unpack(struct span bytes, struct batch *batch)
 {
-    struct span bytes;
-
-    if (!spool_read(spool, &offset, &bytes, err))
-        return false;
-
     struct cursor record = cursor_of(bytes);
     size_t count = cursor_le(&record, sizeof(uint64_t));
 
@@ -72,5 +72,14 @@ bool batch_spool_read(struct spool *spool, uint64_t offset, struct batch *batch,
             take_strings(&record, column, batch->count, count);
     }
     batch->count += count;
+}
+
+bool batch_spool_read(struct spool *spool, uint64_t offset, struct batch *batch, struct error *err)
+{
+    struct span bytes;
+
+    if (!spool_read(spool, &offset, &bytes, err))
+        return false;
+    batch_unpack(bytes, batch);
     return true;
 }

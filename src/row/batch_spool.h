@@ -5,6 +5,10 @@
 #include "base/spool.h"
 #include "row/batch.h"
 
+/* These two make and read a record, for a caller that stores it otherwise. Both append. */
+void batch_pack(const struct batch *batch, struct buf *record);
+void batch_unpack(struct span bytes, struct batch *batch);
+
 /* Adds one record. The batch is not empty. */
 MUST_CHECK bool batch_spool_write(struct spool *spool, const struct batch *batch,
                                   struct error *err);

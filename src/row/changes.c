@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 
+#define SINK_BYTES_PER_STEP 16
+
 struct changes *changes_new(const struct schema *added, const struct schema *removed)
 {
     struct changes *changes = xcalloc(1, sizeof *changes);
@@ -46,4 +48,9 @@ size_t changes_bytes(const struct changes *changes)
 {
     return batch_bytes(&changes->added) + batch_bytes(&changes->removed) + changes->steps.len +
            changes->events.len;
+}
+
+size_t changes_cost(const struct changes *changes)
+{
+    return changes_bytes(changes) + changes->steps.len * SINK_BYTES_PER_STEP;
 }

@@ -36,5 +36,7 @@ void changes_clear(struct changes *changes);
 void changes_begin_event(struct changes *changes, uint32_t seconds, bool is_update);
 /* The memory that the changes fill. */
 size_t changes_bytes(const struct changes *changes);
+/* With what a sink needs to sort and look up their keys, however narrow the rows. */
+size_t changes_cost(const struct changes *changes);
 
 #endif

@@ -94,12 +94,11 @@ bool store_walk(struct store *store, const char *folder, store_visitor *visit, v
                                    : local_walk(folder, visit, context, err);
 }
 
-bool store_is_same(struct store *store, const char *a, const char *b)
+bool store_is_same(const char *a, const char *b)
 {
     const char *first = location_object(a);
     const char *second = location_object(b);
 
-    (void)store;
     if (!first || !second)
         return local_is_same(a, b);
 
@@ -109,12 +108,11 @@ bool store_is_same(struct store *store, const char *a, const char *b)
     return strncmp(first, second, shared) == 0 && !rest[strspn(rest, "/")];
 }
 
-bool store_is_below(struct store *store, const char *location, const char *folder)
+bool store_is_below(const char *location, const char *folder)
 {
     const char *object = location_object(location);
     const char *root = location_object(folder);
 
-    (void)store;
     return object && root ? path_is_within(object, root) : local_is_below(location, folder);
 }
 

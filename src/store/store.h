@@ -61,9 +61,9 @@ typedef enum walk_step store_visitor(const struct store_entry *entry, void *cont
 MUST_CHECK bool store_walk(struct store *store, const char *folder, store_visitor *visit,
                            void *context, struct error *err);
 /* Whether both exist and are the same file or folder, however they are spelled or linked. */
-bool store_is_same(struct store *store, const char *a, const char *b);
+bool store_is_same(const char *a, const char *b);
 /* Whether a file lies below a folder, as they are spelled or once links are followed. */
-bool store_is_below(struct store *store, const char *location, const char *folder);
+bool store_is_below(const char *location, const char *folder);
 
 /* For files that nothing names; a failure only leaves an orphan behind. */
 void store_discard(struct store *store, const char *location);

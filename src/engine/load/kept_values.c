@@ -1,16 +1,18 @@
 #include "engine/load/kept_values.h"
 
 #include <pthread.h>
-#include <sqlite3.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "row/keys.h"
+#include "state/scratch.h"
+
+#define HELD "the values of dropped columns"
 
 struct kept_values {
     pthread_mutex_t lock;
     struct schema schema; /* The key comes first. */
     size_t *lake_fields;  /* For each of its fields. */
+    char *folder;
     sqlite3 *database;
     sqlite3_stmt *insert;
     sqlite3_stmt *select;
@@ -18,34 +20,25 @@ struct kept_values {
 
 static bool fail(const struct kept_values *kept, struct error *err)
 {
-    return error_set(err, ERROR_FAILED,
-                     "cannot hold the values of dropped columns in the state folder: %s",
-                     sqlite3_errmsg(kept->database));
+    int code = sqlite3_errcode(kept->database);
+
+    return scratch_check(code ? code : SQLITE_ERROR, HELD, kept->folder, err);
 }
 
-/* One transaction that never ends, in a file that has no name. */
 static bool open_database(struct kept_values *kept, const char *folder, struct error *err)
 {
-    char *path = xasprintf("%s/kept-XXXXXX", folder);
-    int fd = mkstemp(path);
-    bool ok = fd >= 0 || error_errno(err, "cannot write in the state folder %s", folder);
+    int code =
+        scratch_open(folder, "CREATE TABLE kept (key BLOB PRIMARY KEY, fields BLOB) WITHOUT ROWID",
+                     &kept->database);
 
-    if (ok) {
-        close(fd);
-        ok = (sqlite3_open_v2(path, &kept->database, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK &&
-              sqlite3_exec(kept->database,
-                           "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; "
-                           "CREATE TABLE kept (key BLOB PRIMARY KEY, fields BLOB) WITHOUT ROWID",
-                           NULL, NULL, NULL) == SQLITE_OK &&
-              sqlite3_prepare_v2(kept->database, "REPLACE INTO kept VALUES (?, ?)", -1,
-                                 &kept->insert, NULL) == SQLITE_OK &&
-              sqlite3_prepare_v2(kept->database, "SELECT fields FROM kept WHERE key = ?", -1,
-                                 &kept->select, NULL) == SQLITE_OK) ||
-             fail(kept, err);
-        unlink(path);
-    }
-    free(path);
-    return ok;
+    kept->folder = xstrdup(folder);
+    code = code ? code
+                : sqlite3_prepare_v2(kept->database, "REPLACE INTO kept VALUES (?, ?)", -1,
+                                     &kept->insert, NULL);
+    code = code ? code
+                : sqlite3_prepare_v2(kept->database, "SELECT fields FROM kept WHERE key = ?", -1,
+                                     &kept->select, NULL);
+    return scratch_check(code, HELD, folder, err);
 }
 
 static bool add_field(struct kept_values *kept, const struct schema *old, const struct schema *lake,
@@ -87,6 +80,7 @@ void kept_values_free(struct kept_values *kept)
 {
     if (!kept)
         return;
+    free(kept->folder);
     sqlite3_finalize(kept->insert);
     sqlite3_finalize(kept->select);
     sqlite3_close(kept->database);

@@ -9,8 +9,6 @@
 #include "lake/reshape.h"
 #include "mysql/definition.h"
 
-/* What sorting and looking up a change's key costs a sink, however narrow the row. */
-#define BYTES_PER_STEP 16
 #define SCAN_ATTEMPTS 5
 
 /* Rows on their way into the sink: loaded ones in `gathered->added`, or else changes. */
@@ -61,8 +59,7 @@ static void end_unloading(struct unloading *unloading)
 
 static bool has_room(const struct unloading *unloading)
 {
-    return changes_bytes(unloading->gathered) + unloading->gathered->steps.len * BYTES_PER_STEP <
-           unloading->dock->memory_bytes / 2;
+    return changes_cost(unloading->gathered) < unloading->dock->memory_bytes / 2;
 }
 
 static bool write_loaded(struct unloading *unloading, bool is_last, struct error *err)

@@ -1,15 +1,11 @@
 #include "engine/merge/owner_index.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/alloc.h"
 #include "base/files.h"
+#include "state/scratch.h"
 
 /* A waiting row is NULL once it is removed, so that an update keeps its `since`, which is 0
  * until it is stored. Its turn is 0 unless it was written, in this commit, after the owner's. */
 #define TABLES                                                                                     \
-    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -4096; BEGIN;"       \
     "CREATE TABLE owners (key BLOB PRIMARY KEY, shard BLOB) WITHOUT ROWID;"                        \
     "CREATE TABLE waiting (key BLOB, shard BLOB, row BLOB, turn INT, since INT,"                   \
     " PRIMARY KEY (key, shard)) WITHOUT ROWID"
@@ -40,10 +36,7 @@ static const char *const queries[QUERY_COUNT] = {
 
 bool owner_index_check(const struct owner_index *index, struct error *err)
 {
-    return index->failure == SQLITE_OK ||
-           error_outage(err, OUTAGE_DISK,
-                        "cannot keep the index of its keys in %s: %s; make room there",
-                        index->folder, sqlite3_errstr(index->failure));
+    return scratch_check(index->failure, "the index of its keys", index->folder, err);
 }
 
 static struct span result_span(sqlite3_stmt *statement, int column)
@@ -102,17 +95,8 @@ bool owner_index_open(struct owner_index *index, const char *folder, struct erro
     if (!files_make_folder(folder, err))
         return false;
 
-    char *path = xasprintf("%s/owners-XXXXXX", folder);
-    int file = mkostemp(path, O_CLOEXEC), code = SQLITE_CANTOPEN;
+    int code = scratch_open(folder, TABLES, &index->database);
 
-    if (file >= 0) {
-        close(file);
-        code = sqlite3_open_v2(path, &index->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                               NULL);
-        code = code ? code : sqlite3_exec(index->database, TABLES, NULL, NULL, NULL);
-        unlink(path);
-    }
-    free(path);
     for (size_t i = 0; code == SQLITE_OK && i < QUERY_COUNT; i++)
         code = sqlite3_prepare_v2(index->database, queries[i], -1, &index->statements[i], NULL);
     index->failure = code;

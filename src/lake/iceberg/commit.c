@@ -97,7 +97,7 @@ static bool carry_state(struct attempt *attempt, struct error *err)
 {
     struct properties updates = {0};
     bool ok = stored_state_carry(attempt->base, &attempt->snapshot.summary, &updates, err) &&
-              metadata_change_properties(attempt->document, &updates, NULL, err);
+              metadata_change_properties(attempt->document, &updates, err);
 
     properties_free(&updates);
     return ok;
@@ -113,8 +113,7 @@ static bool add_snapshot(struct attempt *attempt, const struct iceberg_table *ta
     snapshot->id = new_snapshot_id();
     snapshot->parent_id = table->current ? table->current->id : ICEBERG_NO_SNAPSHOT;
     snapshot->sequence_number = table->last_sequence_number + 1;
-    if (!metadata_change_properties(document, commit->set_properties, commit->remove_properties,
-                                    err) ||
+    if (!metadata_change_properties(document, commit->set_properties, err) ||
         !manifests_write(table, document, commit, snapshot, &attempt->manifests, err))
         return false;
     summarize(attempt);

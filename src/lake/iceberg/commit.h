@@ -33,7 +33,6 @@ struct iceberg_commit {
 
     const struct properties *summary; /* Beside the operation and the standard counts. */
     const struct properties *set_properties;
-    const struct strings *remove_properties;
 };
 
 /* On success `*next` is the table with the new snapshot, which the caller frees, and each file has

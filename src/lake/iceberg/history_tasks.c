@@ -131,7 +131,7 @@ static bool expire(const struct iceberg_table *base, json_t *document, void *exp
 {
     struct properties updates = {0};
     bool ok = stored_state_pin(base, &updates, err) &&
-              metadata_change_properties(document, &updates, NULL, err) &&
+              metadata_change_properties(document, &updates, err) &&
               retention_apply(document, &base->properties, cautious_clock_ms(), expired, err);
 
     properties_free(&updates);

@@ -202,8 +202,7 @@ bool table_fill(struct iceberg_table *table, json_t *document, struct error *err
     return fill_current(table, document, err);
 }
 
-bool metadata_change_properties(json_t *document, const struct properties *set,
-                                const struct strings *remove, struct error *err)
+bool metadata_change_properties(json_t *document, const struct properties *set, struct error *err)
 {
     json_t *properties = json_member_container(document, "properties", JSON_OBJECT);
     const char *version = set ? properties_get(set, "format-version") : NULL;
@@ -211,8 +210,6 @@ bool metadata_change_properties(json_t *document, const struct properties *set,
     if (version && strcmp(version, "2") != 0)
         return error_set(err, ERROR_CONFIG,
                          "cdclake writes format version 2; remove table.properties.format-version");
-    for (size_t i = 0; remove && i < remove->count; i++)
-        json_object_del(properties, remove->items[i]);
     if (!json_set_properties(properties, set, err))
         return false;
     json_object_del(properties, "format-version"); /* It picks the version, and is not stored. */

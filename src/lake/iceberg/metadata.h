@@ -49,7 +49,7 @@ MUST_CHECK bool snapshot_from_json(const json_t *json, struct iceberg_snapshot *
 void snapshot_free(struct iceberg_snapshot *snapshot);
 
 MUST_CHECK bool metadata_change_properties(json_t *document, const struct properties *set,
-                                           const struct strings *remove, struct error *err);
+                                           struct error *err);
 /* Begins the next version, at a time later than any in the document. `previous` is where the
  * document was read, or NULL. */
 MUST_CHECK bool metadata_start_version(json_t *document, const char *previous, struct error *err);

@@ -107,7 +107,7 @@ static bool check_table(struct search *search, const struct iceberg_reach *reach
 
     if (!retention_allows_removal(&reach->table->properties))
         orphans_keep_all(search->sweep);
-    else if (!claimed || !store_is_same(search->scope->store, claimed, search->scope->location))
+    else if (!claimed || !store_is_same(claimed, search->scope->location))
         refuse(search, "its metadata names another location, as after a move or a copy");
     else
         return inspect_other_versions(search, reach, err);

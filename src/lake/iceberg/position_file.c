@@ -38,8 +38,8 @@ static bool flush(struct position_writer *writer, struct error *err)
     return ok;
 }
 
-bool position_writer_add(struct position_writer *writer, const struct data_file *target,
-                         uint64_t first_row, const uint32_t *rows, size_t count, struct error *err)
+static bool add_positions(struct position_writer *writer, const struct data_file *target,
+                          const uint32_t *rows, size_t count, struct error *err)
 {
     struct batch *pending = &writer->pending;
     struct span path = span_of_text(target->file.path);
@@ -55,7 +55,7 @@ bool position_writer_add(struct position_writer *writer, const struct data_file 
     for (size_t i = 0; i < count; i++) {
         buf_append(&pending->columns[0].bytes, path.data, path.len);
         column_end_value(&pending->columns[0], pending->count);
-        ((uint64_t *)pending->columns[1].values)[pending->count++] = first_row + rows[i];
+        ((uint64_t *)pending->columns[1].values)[pending->count++] = rows[i];
     }
     return batch_bytes(pending) < ROW_GROUP_BYTES || flush(writer, err);
 }
@@ -71,7 +71,7 @@ bool position_writer_add_bitmap(struct position_writer *writer, const struct dat
             rows[count++] = (uint32_t)(word * 64 + (size_t)__builtin_ctzll(bits));
         if (count < SLICE_ROWS && word + 1 < bitmap_words(target))
             continue;
-        if (!position_writer_add(writer, target, 0, rows, count, err))
+        if (!add_positions(writer, target, rows, count, err))
             return false;
         count = 0;
     }

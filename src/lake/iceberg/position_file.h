@@ -16,12 +16,7 @@ void position_writer_init(struct position_writer *writer, const struct layout *l
 /* Removes an unfinished file. */
 void position_writer_free(struct position_writer *writer);
 
-/* Adds first_row + rows[i]. A file's targets must be of one partition and come in the order of
- * their paths, and the rows of each must rise. */
-MUST_CHECK bool position_writer_add(struct position_writer *writer, const struct data_file *target,
-                                    uint64_t first_row, const uint32_t *rows, size_t count,
-                                    struct error *err);
-/* Adds the rows that are set in a bitmap of the target. */
+/* A file's targets must be of one partition and come in the order of their paths. */
 MUST_CHECK bool position_writer_add_bitmap(struct position_writer *writer,
                                            const struct data_file *target, const uint64_t *bitmap,
                                            struct error *err);

@@ -83,7 +83,7 @@ static void remove_unless_kept(const struct purge *purge, const char *path)
     struct store *store = iceberg_catalog_store(table->catalog);
 
     if (!name_set_contains(&purge->kept, file_name_of(path)) &&
-        store_is_below(store, path, table->location))
+        store_is_below(path, table->location))
         store_discard(store, path);
 }
 

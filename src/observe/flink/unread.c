@@ -10,7 +10,6 @@
 #include "observe/flink/visit.h"
 
 #define MOST_BYTES (16 * MIB)
-#define TABLE_ID_BYTES 6
 /* MySQL 8 puts the commit's microseconds into a GTID event, in seven bytes less a flag. */
 #define COMMIT_TIME_AT 42
 #define COMMIT_TIME_BYTES 7

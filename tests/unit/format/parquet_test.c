@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "base/crew.h"
 #include "support/test.h"
 
 static const struct type types[] = {
@@ -315,6 +316,34 @@ static void round_trips_every_type_shape_and_size(void **state)
     }
 }
 
+static void helpers_change_no_byte(void **state)
+{
+    struct error err;
+    struct buf files[2] = {0};
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct sample sample;
+        uint64_t seed = 2;
+
+        crew_refuse_help(i == 0);
+        sample_init(&sample, *state);
+        sample.options.codec = CODEC_ZSTD;
+        for (size_t field = 0; field < 8; field++)
+            sample_add_field(&sample, (struct type){.id = field % 4 ? TYPE_STRING : TYPE_LONG},
+                             field % 2);
+        sample_size(&sample, 70000);
+        for (size_t field = 0; field < sample.schema.field_count; field++)
+            fill_column(&sample, field, &seed);
+        assert_true(batch_bytes(&sample.batch) > 6 * MIB);
+        sample_write(&sample, sample.batch.count);
+        assert_ok(store_read(sample.store, sample.path, &files[i], &err));
+        sample_free(&sample);
+    }
+    assert_true(span_equal(buf_span(&files[0]), buf_span(&files[1])));
+    buf_free(&files[0]);
+    buf_free(&files[1]);
+}
+
 static void long_values_get_their_own_pages_and_end_batches_early(void **state)
 {
     struct sample sample;
@@ -610,6 +639,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(round_trips_every_type_shape_and_size),
+        cmocka_unit_test(helpers_change_no_byte),
         cmocka_unit_test(long_values_get_their_own_pages_and_end_batches_early),
         cmocka_unit_test(cuts_long_bounds_and_rounds_the_upper_up),
         cmocka_unit_test(nan_is_counted_and_zero_covers_both_signs),

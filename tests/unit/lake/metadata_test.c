@@ -27,16 +27,12 @@ static void properties_and_summaries_are_kept(void **state)
     struct warehouse *warehouse = *state;
     struct iceberg_table *table = warehouse_load(warehouse);
     struct properties texts = {0};
-    struct strings removed = {0};
 
     properties_set(&texts, "kept", "\"引\"\n\\");
-    properties_set(&texts, "removed", "x");
     properties_set(&texts, "format-version", "2");
-    strings_add(&removed, "removed");
     warehouse_commit(
         &table, (struct iceberg_commit){.schema = &warehouse->schema, .set_properties = &texts});
-    warehouse_commit(&table,
-                     (struct iceberg_commit){.summary = &texts, .remove_properties = &removed});
+    warehouse_commit(&table, (struct iceberg_commit){.summary = &texts});
     iceberg_table_free(table);
 
     table = warehouse_load(warehouse);
@@ -55,7 +51,6 @@ static void properties_and_summaries_are_kept(void **state)
     assert_fails(iceberg_commit(table, &commit, &next, &err), "'kept' is not valid UTF-8");
     assert_int_equal(warehouse_count_entries(warehouse, "lake/shop/orders/metadata"), entries);
     properties_free(&texts);
-    strings_free(&removed);
     iceberg_table_free(table);
 }
 
@@ -223,8 +218,7 @@ static bool use_table(const struct warehouse *warehouse)
     json_t *document = NULL;
     bool ok = iceberg_table_load(warehouse->catalog, "shop", "orders", &table, &err) &&
               iceberg_table_walk(table, note_number, &numbers, &err) &&
-              (document = document_of(table)) &&
-              metadata_change_properties(document, NULL, NULL, &err) &&
+              (document = document_of(table)) && metadata_change_properties(document, NULL, &err) &&
               metadata_start_version(document, "/previous", &err) &&
               metadata_add_snapshot(document, &snapshot, &err) &&
               retention_apply(document, &table->properties, INT64_MAX / 2, &history, &err);

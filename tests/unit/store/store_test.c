@@ -168,12 +168,12 @@ static void a_walk_stays_inside_its_folder(void **state)
 
     char *table = xstrdup(at(state, "file:", "table"));
 
-    assert_true(store_is_below(store, at(state, "", "table/a/b/deep"), table));
-    assert_true(store_is_below(store, at(state, "", "table2/../table/a/b/deep"), table));
-    assert_false(store_is_below(store, at(state, "", "table2/outside"), table));
-    assert_false(store_is_below(store, at(state, "", "table/../table2/outside"), table));
-    assert_true(store_is_same(store, at(state, "", "table/a/../"), table));
-    assert_false(store_is_same(store, at(state, "", "table2"), table));
+    assert_true(store_is_below(at(state, "", "table/a/b/deep"), table));
+    assert_true(store_is_below(at(state, "", "table2/../table/a/b/deep"), table));
+    assert_false(store_is_below(at(state, "", "table2/outside"), table));
+    assert_false(store_is_below(at(state, "", "table/../table2/outside"), table));
+    assert_true(store_is_same(at(state, "", "table/a/../"), table));
+    assert_false(store_is_same(at(state, "", "table2"), table));
     free(table);
 }
 

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/crew.h"
+
+#define HANDS 3
 
 void test_fail(const char *file, int line, const char *format, ...)
 {
@@ -41,6 +44,7 @@ int test_folder_setup(void **state)
 {
     const char *parent = getenv("TMPDIR");
 
+    crew_set_size(HANDS); /* As in the programs that write files. */
     *state = xasprintf("%s/cdclake-test-XXXXXX", parent ? parent : "/tmp");
     return mkdtemp(*state) ? 0 : -1;
 }
