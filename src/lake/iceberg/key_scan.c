@@ -1,11 +1,11 @@
 #include "lake/iceberg/key_scan.h"
 
 #include "base/alloc.h"
-#include "base/thread.h"
+#include "base/crew.h"
 
 /* What an allocator and a pair of short bounds add to each thing that is cached. */
 #define OVERHEAD_BYTES 192
-/* Reading so many keys takes far longer than starting a thread and opening the file again. */
+/* Reading so many keys takes far longer than waking a helper and opening the file again. */
 #define ROWS_FOR_A_HELPER 50000
 
 /* One thread's. */
@@ -13,11 +13,10 @@ struct scan {
     const struct file_inventory *inventory;
     struct data_file *file;
     const struct key_visitor *visitor;
-    atomic_size_t *next_group; /* That no thread has taken. */
-    size_t charge;             /* Not yet added to the file's. */
+    size_t charge; /* Not yet added to the file's. */
     bool may_cache;
-    bool ok;
-    struct error *err;
+    size_t passed; /* The groups that lie before `row`. */
+    uint64_t row;
     struct parquet_reader *reader; /* Opened when the cache first falls short. */
     struct batch batch;
     struct keys keys;
@@ -115,21 +114,6 @@ static bool visit_group(struct scan *scan, size_t index, uint64_t row, struct er
     return true;
 }
 
-static void *visit_groups(void *argument)
-{
-    struct scan *scan = argument;
-    const struct data_file *file = scan->file;
-    uint64_t row = 0;
-
-    for (size_t passed = 0, index;
-         scan->ok && (index = atomic_fetch_add(scan->next_group, 1)) < file->group_count;) {
-        while (passed < index)
-            row += file->groups[passed++].row_count;
-        scan->ok = visit_group(scan, index, row, scan->err);
-    }
-    return NULL;
-}
-
 static bool is_worth_a_helper(const struct scan *scan)
 {
     const struct key_visitor *visitor = scan->visitor;
@@ -145,11 +129,9 @@ static bool is_worth_a_helper(const struct scan *scan)
     return groups > 1 && rows >= ROWS_FOR_A_HELPER;
 }
 
-static void begin(struct scan *scan, struct error *err)
+static void begin(struct scan *scan, const struct scan *like)
 {
-    scan->err = err;
-    scan->reader = NULL;
-    scan->charge = 0;
+    *scan = *like;
     batch_init(&scan->batch, &scan->inventory->layout->key_schema);
     keys_init(&scan->keys, &scan->inventory->layout->key_schema);
 }
@@ -162,42 +144,44 @@ static void end(struct scan *scan)
     keys_free(&scan->keys);
 }
 
-/* A commit waits for this, and other threads have little to do meanwhile. */
-static void visit_with_helper(struct scan *scan)
+struct shared_scan {
+    struct scan blank;
+    struct scan hands[CREW_MAX_HANDS]; /* Each is begun when it is first needed. */
+};
+
+static bool scan_group(void *context, size_t index, size_t hand, struct error *err)
 {
-    struct scan helper = *scan;
-    struct error err;
+    struct shared_scan *shared = context;
+    struct scan *scan = &shared->hands[hand];
 
-    begin(&helper, &err);
-
-    pthread_t thread = thread_start("key-scan", visit_groups, &helper);
-
-    visit_groups(scan);
-    pthread_join(thread, NULL);
-    if (scan->ok && !helper.ok) {
-        scan->ok = false;
-        *scan->err = err;
-    }
-    end(&helper);
+    if (!scan->file)
+        begin(scan, &shared->blank);
+    while (scan->passed < index)
+        scan->row += scan->file->groups[scan->passed++].row_count;
+    return visit_group(scan, index, scan->row, err);
 }
 
 bool key_scan(const struct file_inventory *inventory, struct data_file *file,
               const struct key_visitor *visitor, struct error *err)
 {
-    atomic_size_t next_group = 0;
-    struct scan scan = {
-        .inventory = inventory, .file = file, .visitor = visitor, .next_group = &next_group};
+    struct shared_scan shared = {
+        .blank = {.inventory = inventory, .file = file, .visitor = visitor}};
+    struct scan *own = shared.hands;
 
-    begin(&scan, err);
-    scan.ok = file->groups || read_footer(&scan, err);
-    scan.may_cache = file->key_charge + scan.charge > 0;
-    if (scan.ok && is_worth_a_helper(&scan))
-        visit_with_helper(&scan);
-    else
-        visit_groups(&scan);
-    end(&scan);
+    begin(own, &shared.blank);
+
+    bool ok = file->groups || read_footer(own, err);
+
+    own->may_cache = shared.blank.may_cache = file->key_charge + own->charge > 0;
+    ok = ok && crew_do((struct chores){file->group_count, scan_group, NULL, &shared,
+                                       !is_worth_a_helper(own)},
+                       err);
+    for (size_t i = 0; i < COUNT_OF(shared.hands); i++) {
+        if (shared.hands[i].file)
+            end(&shared.hands[i]);
+    }
     /* After a failure, a group may be cached in part. */
-    if (!scan.ok || file->key_charge == 0)
+    if (!ok || file->key_charge == 0)
         data_file_drop_keys(file, inventory->budgets);
-    return scan.ok;
+    return ok;
 }

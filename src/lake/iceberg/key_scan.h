@@ -16,7 +16,7 @@ struct key_visitor {
     /* Gets up to KEY_SCAN_SLICE_ROWS keys of consecutive rows, in the order of the file. */
     bool (*visit)(void *context, const struct keys *keys, uint64_t first_row, struct error *err);
     void *context;
-    /* Two threads may call these at once, each with other row groups. */
+    /* Several threads may call these at once, each with other row groups. */
     bool is_concurrent;
 };
 
