@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(cdclake VERSION 0.3.0 LANGUAGES C)
+project(cdclake VERSION 0.4.0 LANGUAGES C)
 include(GNUInstallDirs)
 
 set(CDCLAKE_MYSQL_PREFIX "" CACHE PATH

@@ -2,7 +2,7 @@
  *
  * The stream needs three times its share: for the changes it gathers, those being written, and the
  * writer's own scratch. Loaders need twice theirs. S3 transfers take a tenth
- * (config/draft_finish.c). What is left is for libraries and metadata.
+ * (config/draft_finish.c). What is left is for libraries, metadata and the allocator.
  */
 #ifndef CDCLAKE_ENGINE_MEMORY_H
 #define CDCLAKE_ENGINE_MEMORY_H
@@ -37,6 +37,12 @@ static inline size_t memory_for_small_spools(size_t limit)
 static inline size_t memory_kept_by_each_arena(size_t limit, size_t parallelism)
 {
     return limit / 32 / parallelism;
+}
+
+/* A light commit may need some megabytes to scan its table's keys. */
+static inline size_t memory_allows_committers(const struct pipeline *pipeline)
+{
+    return MIN((size_t)pipeline->memory_limit / (40 * MIB), 16);
 }
 
 static inline size_t memory_for_mending(const struct pipeline *pipeline)

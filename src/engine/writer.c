@@ -8,6 +8,9 @@
 #include "base/log.h"
 #include "base/thread.h"
 
+/* A commit of fewer changes needs little memory, and mostly waits for the storage. */
+#define LIGHT_COMMIT_BYTES MIB
+
 /* Just one of changes, errand, load and progress is set. */
 struct job {
     STAILQ_ENTRY(job) link;
@@ -25,7 +28,7 @@ struct lane {
     struct sink *sink;
     const char *label;
     STAILQ_HEAD(, job) jobs; /* The first stays here while it runs. */
-    STAILQ_ENTRY(lane) link; /* In `ready`, or in `failed`. */
+    STAILQ_ENTRY(lane) link; /* In `ready`, `light` or `failed`. */
     bool is_busy;            /* Ready, running or lent. */
     bool is_paused;
     bool is_closed;
@@ -34,6 +37,7 @@ struct lane {
     bool (*committed)(void *context);
     void *context;
     size_t commits_waiting;
+    size_t uncommitted_bytes;
     struct error *failure;
     bool is_reported;
 };
@@ -41,8 +45,10 @@ struct lane {
 struct writer {
     pthread_mutex_t lock;
     pthread_cond_t work_came;
+    pthread_cond_t light_work_came;
     pthread_cond_t job_ended;
-    STAILQ_HEAD(, lane) ready;
+    STAILQ_HEAD(lane_queue, lane) ready;
+    struct lane_queue light; /* Ready for a light commit. */
     STAILQ_HEAD(, lane) failed;
     size_t job_count;
     size_t backlog;
@@ -115,7 +121,12 @@ static void schedule(struct lane *lane)
         STAILQ_EMPTY(&lane->jobs))
         return;
     lane->is_busy = true;
-    STAILQ_INSERT_TAIL(&lane->writer->ready, lane, link);
+    if (STAILQ_FIRST(&lane->jobs)->progress && lane->uncommitted_bytes < LIGHT_COMMIT_BYTES) {
+        STAILQ_INSERT_TAIL(&lane->writer->light, lane, link);
+        pthread_cond_signal(&lane->writer->light_work_came);
+    } else {
+        STAILQ_INSERT_TAIL(&lane->writer->ready, lane, link);
+    }
     pthread_cond_signal(&lane->writer->work_came);
 }
 
@@ -132,6 +143,7 @@ static void run_first(struct lane *lane)
     release(job);
     pthread_mutex_lock(&writer->lock);
     lane->is_busy = false;
+    lane->uncommitted_bytes = job->progress ? 0 : lane->uncommitted_bytes + job->bytes;
     if (!job->errand.run || job->errand.writes)
         lane->is_uncommitted = !job->progress;
     if (ok && job->progress && lane->committed)
@@ -147,39 +159,55 @@ static void run_first(struct lane *lane)
     pthread_cond_broadcast(&writer->job_ended);
 }
 
-static void *work(void *argument)
+/* Light commits go first, which frees what their sinks hold. */
+static void serve(struct writer *writer, bool only_light)
 {
-    struct writer *writer = argument;
-
     pthread_mutex_lock(&writer->lock);
     while (!writer->stopping) {
-        struct lane *lane = STAILQ_FIRST(&writer->ready);
+        struct lane_queue *queue =
+            only_light || !STAILQ_EMPTY(&writer->light) ? &writer->light : &writer->ready;
+        struct lane *lane = STAILQ_FIRST(queue);
 
         if (lane) {
-            STAILQ_REMOVE_HEAD(&writer->ready, link);
+            STAILQ_REMOVE_HEAD(queue, link);
             run_first(lane);
         } else {
-            pthread_cond_wait(&writer->work_came, &writer->lock);
+            pthread_cond_wait(only_light ? &writer->light_work_came : &writer->work_came,
+                              &writer->lock);
         }
     }
     pthread_mutex_unlock(&writer->lock);
+}
+
+static void *work(void *writer)
+{
+    serve(writer, false);
     return NULL;
 }
 
-struct writer *writer_start(size_t thread_count, size_t backlog_bytes)
+static void *commit_lightly(void *writer)
+{
+    serve(writer, true);
+    return NULL;
+}
+
+struct writer *writer_start(size_t thread_count, size_t committer_count, size_t backlog_bytes)
 {
     struct writer *writer = xmalloc(sizeof *writer);
 
     *writer = (struct writer){.lock = PTHREAD_MUTEX_INITIALIZER,
                               .work_came = PTHREAD_COND_INITIALIZER,
+                              .light_work_came = PTHREAD_COND_INITIALIZER,
                               .job_ended = PTHREAD_COND_INITIALIZER,
                               .backlog_limit = backlog_bytes,
-                              .threads = xcalloc(thread_count, sizeof(pthread_t)),
-                              .thread_count = thread_count};
+                              .threads = xcalloc(thread_count + committer_count, sizeof(pthread_t)),
+                              .thread_count = thread_count + committer_count};
     STAILQ_INIT(&writer->ready);
+    STAILQ_INIT(&writer->light);
     STAILQ_INIT(&writer->failed);
-    for (size_t i = 0; i < thread_count; i++)
-        writer->threads[i] = thread_start("writer", work, writer);
+    for (size_t i = 0; i < writer->thread_count; i++)
+        writer->threads[i] =
+            thread_start("writer", i < thread_count ? work : commit_lightly, writer);
     return writer;
 }
 
@@ -188,6 +216,7 @@ void writer_stop(struct writer *writer)
     pthread_mutex_lock(&writer->lock);
     writer->stopping = true;
     pthread_cond_broadcast(&writer->work_came);
+    pthread_cond_broadcast(&writer->light_work_came);
     pthread_mutex_unlock(&writer->lock);
     for (size_t i = 0; i < writer->thread_count; i++)
         pthread_join(writer->threads[i], NULL);

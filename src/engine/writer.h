@@ -25,8 +25,9 @@ enum borrowing {
     BORROW_AS_IT_IS,       /* Never refused. */
 };
 
-/* Changes that wait or are being written stay within about `backlog_bytes`. */
-struct writer *writer_start(size_t thread_count, size_t backlog_bytes);
+/* Changes that wait or are being written stay within about `backlog_bytes`. Committers are further
+ * threads, which take only commits of few changes. */
+struct writer *writer_start(size_t thread_count, size_t committer_count, size_t backlog_bytes);
 /* Drops the jobs that have not begun, and frees the lanes. */
 void writer_stop(struct writer *writer);
 /* Borrows the sink and the label. */

@@ -239,7 +239,7 @@ static void watch(struct keeper *keeper)
 static void run_tasks(struct compactor *compactor)
 {
     struct compacted_table *tables = compactor->result->tables;
-    struct writer *writer = writer_start(0, 0);
+    struct writer *writer = writer_start(0, 0, 0);
     struct keeper *keeper = keeper_start(request_of(compactor), compactor->parallelism);
 
     process_fit_to(compactor->memory_limit, compactor->parallelism);
