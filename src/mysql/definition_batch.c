@@ -47,6 +47,7 @@ bool definition_batch_look_up(struct connection *connection, struct definition_b
     size_t count = 0;
 
     result->column_count = all->column_count;
+    /* information_schema may compare names without regard to case or accents. */
     for (size_t row = 0; row < all->row_count; row++) {
         if (strcmp(result_value(all, row, 0), batch->database) != 0 ||
             strcmp(result_value(all, row, 1), name) != 0)

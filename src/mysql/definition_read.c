@@ -49,47 +49,20 @@ static bool has_value(const struct result *result, size_t row, size_t column, co
     return value && strcmp(value, text) == 0;
 }
 
-/* information_schema may compare names without regard to case or accents. */
-static void keep_rows_of(const struct table_definition *table, struct result *result)
-{
-    size_t width = result->column_count;
-    size_t kept = 0;
-
-    for (size_t row = 0; row < result->row_count; row++) {
-        bool keep = has_value(result, row, AT_DATABASE, table->database) &&
-                    has_value(result, row, AT_TABLE, table->name);
-
-        for (size_t i = 0; i < width; i++) {
-            if (keep)
-                result->values[kept * width + i] = result->values[row * width + i];
-            else
-                free(result->values[row * width + i]);
-        }
-        kept += keep;
-    }
-    result->row_count = kept;
-}
-
-/* Plain equalities let the server open this one table and no other. */
+/* The servers take a list of one name for an equality, and so open that table and no other. */
 static bool look_up(const struct reading *reading, const char *selection, const char *order,
                     struct result *result, struct error *err)
 {
-    struct buf sql = {0};
+    const struct table_definition *table = reading->table;
+    struct definition_batch alone = {.database = table->database};
 
-    if (reading->batch)
-        return definition_batch_look_up(reading->connection, reading->batch, reading->table->name,
-                                        selection, order, result, err);
-    buf_printf(&sql, "SELECT TABLE_SCHEMA, TABLE_NAME, %s WHERE TABLE_SCHEMA = ", selection);
-    sql_append_text(&sql, reading->table->database);
-    buf_append_text(&sql, " AND TABLE_NAME = ");
-    sql_append_text(&sql, reading->table->name);
-    buf_append_text(&sql, order);
+    strings_add(&alone.names, table->name);
 
-    bool ok = connection_query(reading->connection, buf_text(&sql), result, err);
+    bool ok =
+        definition_batch_look_up(reading->connection, reading->batch ? reading->batch : &alone,
+                                 table->name, selection, order, result, err);
 
-    if (ok)
-        keep_rows_of(reading->table, result);
-    buf_free(&sql);
+    definition_batch_free(&alone);
     return ok;
 }
 
