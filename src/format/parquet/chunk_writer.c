@@ -9,9 +9,9 @@
 #include "format/thrift.h"
 
 #define PAGE_ROWS 20000
-/* Stays in a core's cache with its output, and compresses as well as more would. */
-#define PAGE_BYTES (384 * KIB)
-#define BULKY_BYTES (3 * PAGE_BYTES)
+/* Small enough to share out among threads. It is also as far as zstd's quick level looks back. */
+#define PAGE_BYTES (512 * KIB)
+#define BULKY_BYTES (2 * PAGE_BYTES)
 #define LONGEST_VALUE GIB
 #define UPLOAD_BYTES (64 * KIB)
 #define TRIAL_VALUES 512

@@ -7,7 +7,7 @@
 #include "lake/task.h"
 #include "row/keys.h"
 
-/* Where Parquet writers, ours and Java's, end a page. */
+/* Where Parquet writers, ours and Java's, end a page at the latest. */
 #define PAGE_ROWS 20000
 #define PAGE_BYTES MIB
 /* Beside a page, a reader holds its compressed form and perhaps a dictionary. */
