@@ -51,6 +51,7 @@ struct writer {
     struct lane_queue light; /* Ready for a light commit. */
     STAILQ_HEAD(, lane) failed;
     size_t job_count;
+    size_t idle_count; /* Of the threads that take any job. */
     size_t backlog;
     size_t backlog_limit;
     bool stopping;
@@ -122,8 +123,10 @@ static void schedule(struct lane *lane)
         return;
     lane->is_busy = true;
     if (STAILQ_FIRST(&lane->jobs)->progress && lane->uncommitted_bytes < LIGHT_COMMIT_BYTES) {
+        /* A thread that has worked keeps some memory, so committers are woken only at need. */
+        if (lane->writer->idle_count == 0 || !STAILQ_EMPTY(&lane->writer->light))
+            pthread_cond_signal(&lane->writer->light_work_came);
         STAILQ_INSERT_TAIL(&lane->writer->light, lane, link);
-        pthread_cond_signal(&lane->writer->light_work_came);
     } else {
         STAILQ_INSERT_TAIL(&lane->writer->ready, lane, link);
     }
@@ -171,9 +174,12 @@ static void serve(struct writer *writer, bool only_light)
         if (lane) {
             STAILQ_REMOVE_HEAD(queue, link);
             run_first(lane);
+        } else if (only_light) {
+            pthread_cond_wait(&writer->light_work_came, &writer->lock);
         } else {
-            pthread_cond_wait(only_light ? &writer->light_work_came : &writer->work_came,
-                              &writer->lock);
+            writer->idle_count++;
+            pthread_cond_wait(&writer->work_came, &writer->lock);
+            writer->idle_count--;
         }
     }
     pthread_mutex_unlock(&writer->lock);
