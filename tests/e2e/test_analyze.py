@@ -128,7 +128,7 @@ def create_orders(db, rows):
         rows,
         "n, CRC32(n) % 50000, CRC32(-n) % 100000 / 100, 1 + CRC32(n * 3) % 3,"
         # Later rows are wider, so a sample of the first ones would fall far short.
-        f" LEFT(SHA1(n), 40 * n DIV {rows}), IF(CRC32(n * 7) % 10 < 8, 'eu', CRC32(n) % 9),"
+        f" LEFT(SHA2(n, 256), 40 * n DIV {rows}), IF(CRC32(n * 7) % 10 < 8, 'eu', CRC32(n) % 9),"
         f" TIMESTAMP '2025-01-01 00:00:00' + INTERVAL n * 100 * 86400 DIV {rows} SECOND",
     )
 

@@ -112,7 +112,8 @@ static bool weigh(struct survey *survey, bool lows, struct error *err)
     size_t row = 0;
 
     /* MySQL 8 makes no dive for a lone SELECT with FORCE INDEX, so there is always a UNION. */
-    buf_append_text(&probe->sql, "EXPLAIN SELECT 1");
+    /* MySQL 9 gives a tree unless told otherwise, and a server may be set to. */
+    buf_append_text(&probe->sql, "EXPLAIN FORMAT=TRADITIONAL SELECT 1");
     for (struct piece *piece = survey->pieces; piece < survey->pieces + survey->count; piece++) {
         if (!wanted_estimate(piece, lows))
             continue;

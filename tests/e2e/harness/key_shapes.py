@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Decimal
 from .database import quote
 
 FILLER = "amount DECIMAL(10,2) NOT NULL, note VARCHAR(40)"
-FILLER_VALUES = "CRC32(n) % 100000 / 100, LEFT(MD5(-n), 8 + n % 24)"
+FILLER_VALUES = "CRC32(n) % 100000 / 100, LEFT(SHA2(-n, 256), 8 + n % 24)"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ SHAPES = {
     "dense": Shape("id BIGINT", "n"),
     "sparse": Shape("id INT", "n * 500"),
     "snowflake": Shape("id BIGINT UNSIGNED", "(1500000000000 + n * 1000) * 4194304 + n % 4096"),
-    "hashes": Shape("id CHAR(32)", "MD5(n)"),
+    "hashes": Shape("id CHAR(32)", "LEFT(SHA2(n, 256), 32)"),
     "outlier": Shape("id BIGINT", "IF(n < {rows}, n, {rows} * 750)", is_skewed=True),
     "eras": Shape("id BIGINT", "IF(n * 4 <= {rows}, n * 1200, {rows} * 300 + n)", is_skewed=True),
     "cluster": Shape(
@@ -55,7 +55,9 @@ SHAPES = {
     ),
     "lines": Shape("order_id BIGINT, line INT", "n DIV 4, n % 4", "PRIMARY KEY (order_id, line)"),
     # The collation puts the capitals last, and Java puts them first.
-    "cases": Shape("id VARCHAR(40)", "CONCAT(IF(n % 50 = 0, 'Z', 'a'), MD5(n))", is_skewed=True),
+    "cases": Shape(
+        "id VARCHAR(40)", "CONCAT(IF(n % 50 = 0, 'Z', 'a'), LEFT(SHA2(n, 256), 32))", is_skewed=True
+    ),
 }
 
 
