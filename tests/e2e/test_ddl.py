@@ -272,14 +272,12 @@ def test_plain_changes_could_be_instant(server, db, follower):
 
 @pytest.mark.slow
 def test_a_set_of_eight_bytes_grows_instantly(server, db, follower):
-    if server.flavour == "mysql-5.7":
-        pytest.skip("it has no ALGORITHM=INSTANT")
-
     def members(count):
         return ", ".join(f"'m{n}'" for n in range(count))
 
     make_table(follower, db, f", s SET({members(33)})")
-    (step,) = follower.run(
-        db, f"ALTER TABLE t MODIFY s SET({members(64)}), ALGORITHM=INSTANT"
-    ).steps
-    assert step["could_be_instant"]
+    has_instant = server.flavour != "mysql-5.7"
+    algorithm = "INSTANT" if has_instant else "DEFAULT"
+    statement = f"ALTER TABLE t MODIFY s SET({members(64)}), ALGORITHM={algorithm}"
+    (step,) = follower.run(db, statement).steps
+    assert step["could_be_instant"] == has_instant
