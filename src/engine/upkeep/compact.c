@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/crew.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "config/catalog_list.h"
@@ -242,7 +243,7 @@ static void run_tasks(struct compactor *compactor)
     struct writer *writer = writer_start(0, 0, 0);
     struct keeper *keeper = keeper_start(request_of(compactor), compactor->parallelism);
 
-    process_fit_to(compactor->memory_limit, compactor->parallelism);
+    crew_set_size(compactor->parallelism);
     process_delay_stops(true);
     for (size_t i = 0; i < compactor->target_count; i++) {
         struct target *target = &compactor->targets[i];
