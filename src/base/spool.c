@@ -1,20 +1,19 @@
 #include "base/spool.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/bytes.h"
 #include "base/files.h"
 
 #define LENGTH_BYTES 8
 #define MAX_BORROWED (128 * KIB)
 
-static atomic_size_t shared_limit;
-static atomic_size_t shared_in_use;
+static struct budget shared;
 
 void spool_set_shared_memory(size_t bytes)
 {
-    shared_limit = bytes;
+    atomic_store(&shared.left, bytes);
 }
 
 static bool has_room(struct spool *spool, size_t len)
@@ -24,10 +23,8 @@ static bool has_room(struct spool *spool, size_t len)
 
     size_t more = len - spool->memory_limit - spool->borrowed;
 
-    if (spool->fd >= 0 || spool->borrowed + more > MAX_BORROWED ||
-        shared_in_use + more > shared_limit)
+    if (spool->fd >= 0 || spool->borrowed + more > MAX_BORROWED || !budget_take(&shared, more))
         return false;
-    shared_in_use += more;
     spool->borrowed += more;
     return true;
 }
@@ -37,7 +34,7 @@ static void pay_back(struct spool *spool)
 {
     if (spool->borrowed == 0)
         return;
-    shared_in_use -= spool->borrowed;
+    budget_return(&shared, spool->borrowed);
     spool->borrowed = 0;
     buf_free(&spool->tail);
 }

@@ -19,7 +19,8 @@ struct spool {
 };
 
 /* Making a file costs more than filling a small one, and thousands of tables have spools. So each
- * may hold a little over its limit, for as long as this much lasts. It starts as none. */
+ * may hold a little over its limit, for as long as this much lasts. It starts as none, and
+ * is set only while all spools are empty. */
 void spool_set_shared_memory(size_t bytes);
 
 void spool_init(struct spool *spool, const char *folder, size_t memory_limit);

@@ -299,7 +299,7 @@ bool conduct_session(const struct conductor_options *options, struct plan *plan,
     struct conductor *conductor = xcalloc(1, sizeof *conductor);
     struct session *session = &conductor->session;
 
-    process_fit_to((size_t)pipeline->memory_limit, (size_t)pipeline->parallelism);
+    process_fit_to(pipeline);
     conductor->options = options;
     conductor->began_at_ms = clock_steady_ms();
     conductor->checkpoint_at_ms = clock_steady_ms() + pipeline->checkpoint_interval_ms;

@@ -29,14 +29,14 @@ static inline size_t memory_for_upkeep(const struct pipeline *pipeline)
     return (size_t)pipeline->memory_limit / 4;
 }
 
-static inline size_t memory_for_small_spools(size_t limit)
+static inline size_t memory_for_small_spools(const struct pipeline *pipeline)
 {
-    return limit / 12;
+    return (size_t)pipeline->memory_limit / 12;
 }
 
-static inline size_t memory_kept_by_each_arena(size_t limit, size_t parallelism)
+static inline size_t memory_kept_by_each_arena(const struct pipeline *pipeline)
 {
-    return limit / 32 / parallelism;
+    return (size_t)(pipeline->memory_limit / 32 / pipeline->parallelism);
 }
 
 /* A light commit may need some megabytes to scan its table's keys. */

@@ -49,13 +49,13 @@ void process_set_up(int stop_status)
 #endif
 }
 
-void process_fit_to(size_t memory_limit, size_t parallelism)
+void process_fit_to(const struct pipeline *pipeline)
 {
-    crew_set_size(parallelism);
-    spool_set_shared_memory(memory_for_small_spools(memory_limit));
+    crew_set_size((size_t)pipeline->parallelism);
+    spool_set_shared_memory(memory_for_small_spools(pipeline));
 #ifdef M_MMAP_THRESHOLD
     /* With nothing kept, the buffers of every row group would be faulted in anew. */
-    size_t kept = MIN(memory_kept_by_each_arena(memory_limit, parallelism), MOST_KEPT_BYTES);
+    size_t kept = MIN(memory_kept_by_each_arena(pipeline), MOST_KEPT_BYTES);
 
     mallopt(M_MMAP_THRESHOLD, (int)MAX(kept / 4, LEAST_MAPPED_BYTES));
     mallopt(M_TRIM_THRESHOLD, (int)kept);

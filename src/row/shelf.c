@@ -145,8 +145,8 @@ static bool keep_pile(void *context, size_t number, size_t hand, struct error *e
 bool shelf_take(struct shelf *shelf, struct shelf_pile *pile, const struct shelf_taker *taker,
                 struct error *err)
 {
-    bool ok = crew_do(
-        (struct chores){1, write_pile, keep_pile, &(struct taking){shelf, pile, taker}, true}, err);
+    struct taking taking = {shelf, pile, taker};
+    bool ok = write_pile(&taking, 0, 0, err) && keep_pile(&taking, 0, 0, err);
 
     free(pile->pieces);
     *pile = (struct shelf_pile){.label = pile->label};
