@@ -86,6 +86,12 @@ void properties_set(struct properties *map, const char *key, const char *value)
     }
 }
 
+void properties_set_all(struct properties *map, const struct properties *from)
+{
+    for (size_t i = 0; i < from->keys.count; i++)
+        properties_set(map, from->keys.items[i], from->values.items[i]);
+}
+
 const char *properties_get(const struct properties *map, const char *key)
 {
     size_t i = strings_find(&map->keys, key);

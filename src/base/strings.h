@@ -30,6 +30,7 @@ void strings_copy(struct strings *to, const struct strings *from);
 void strings_free(struct strings *list);
 
 void properties_set(struct properties *map, const char *key, const char *value);
+void properties_set_all(struct properties *map, const struct properties *from);
 /* NULL if it is absent. */
 const char *properties_get(const struct properties *map, const char *key);
 void properties_free(struct properties *map);

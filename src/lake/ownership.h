@@ -8,6 +8,9 @@
 
 #include "base/error.h"
 
+/* For a lake table whose columns no longer match the source's. */
+#define SCHEMA_REMEDY "undo the change to the lake table, or remove it to load it afresh"
+
 enum foreign_cause {
     FOREIGN_NONE, /* The table is ours, empty or absent. */
     FOREIGN_WRITTEN,

@@ -13,12 +13,6 @@ struct table_wishes {
     struct column_rule partitioning;
 };
 
-static void set_all(struct properties *to, const struct properties *from)
-{
-    for (size_t i = 0; i < from->keys.count; i++)
-        properties_set(to, from->keys.items[i], from->values.items[i]);
-}
-
 struct table_wishes *table_wishes_add(struct table_wishes *others, const struct sink_config *usual,
                                       const char *database, const char *table,
                                       const struct strings *partition_terms,
@@ -29,8 +23,8 @@ struct table_wishes *table_wishes_add(struct table_wishes *others, const struct 
     *wishes = (struct table_wishes){
         .next = others, .database = xstrdup(database), .table = xstrdup(table), .config = *usual};
     wishes->config.table_properties = (struct properties){0};
-    set_all(&wishes->config.table_properties, &usual->table_properties);
-    set_all(&wishes->config.table_properties, options);
+    properties_set_all(&wishes->config.table_properties, &usual->table_properties);
+    properties_set_all(&wishes->config.table_properties, options);
     if (partition_terms->count > 0) {
         if (!table_pattern_compile("\\.*.\\.*", &wishes->partitioning.tables, &(struct error){0}))
             abort();

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/crew.h"
-#include "row/key_sort.h"
 
 /* Rows this far ahead are fetched while one is copied, as gathers jump about in memory. */
 #define PREFETCH_ROWS 16
@@ -107,6 +106,14 @@ static void gather_spans(struct column *to, size_t first, const struct column *f
     }
 }
 
+static const struct column *source_column(const struct batch *to, const struct batch *from,
+                                          size_t field)
+{
+    return &from->columns[to->schema == from->schema
+                              ? field
+                              : schema_find_id(from->schema, to->schema->fields[field].id)];
+}
+
 struct gathering {
     struct batch *to;
     const struct batch *from;
@@ -117,12 +124,8 @@ struct gathering {
 static void gather_column(void *context, size_t field)
 {
     const struct gathering *gathering = context;
-    const struct batch *from = gathering->from;
     struct batch *to = gathering->to;
-    size_t index = to->schema == from->schema
-                       ? field
-                       : schema_find_id(from->schema, to->schema->fields[field].id);
-    const struct column *source = &from->columns[index];
+    const struct column *source = source_column(to, gathering->from, field);
     struct column column = to->columns[field]; /* Or threads would share its cache line. */
 
     if (column.nulls)
@@ -145,10 +148,34 @@ void batch_gather(struct batch *to, const struct batch *from, const uint32_t *ro
     to->count += count;
 }
 
+void column_copy_values(struct column *to, size_t first, const struct column *from, size_t count)
+{
+    if (count == 0)
+        return;
+    if (from->width > 0) {
+        memcpy((uint8_t *)to->values + first * from->width, from->values, count * from->width);
+        return;
+    }
+
+    uint32_t start = from->offsets[0];
+    uint32_t shift = (uint32_t)to->bytes.len - start;
+
+    for (size_t i = 1; i <= count; i++)
+        to->offsets[first + i] = from->offsets[i] + shift;
+    buf_append(&to->bytes, from->bytes.data + start, from->offsets[count] - start);
+}
+
 void batch_append(struct batch *to, const struct batch *from)
 {
-    uint32_t *numbers = numbers_from(0, from->count);
+    if (from->count == 0)
+        return;
+    batch_reserve(to, from->count);
+    for (size_t i = 0; i < to->schema->field_count; i++) {
+        const struct column *source = source_column(to, from, i);
 
-    batch_gather(to, from, numbers, from->count);
-    free(numbers);
+        if (to->columns[i].nulls)
+            memcpy(to->columns[i].nulls + to->count, source->nulls, from->count);
+        column_copy_values(&to->columns[i], to->count, source, from->count);
+    }
+    to->count += from->count;
 }

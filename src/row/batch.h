@@ -38,6 +38,9 @@ size_t batch_bytes(const struct batch *batch);
 void batch_gather(struct batch *to, const struct batch *from, const uint32_t *rows, size_t count);
 /* The same for all its rows. */
 void batch_append(struct batch *to, const struct batch *from);
+/* Copies the first `count` values of `from`, of the same width, to the reserved rows from `first`
+ * on. Their NULL marks are left to the caller. */
+void column_copy_values(struct column *to, size_t first, const struct column *from, size_t count);
 
 static inline bool column_is_null(const struct column *column, size_t row)
 {

@@ -269,21 +269,6 @@ bool cast_exists(struct type from, struct type to)
     return low == high || high == FAMILY_REAL || low == FAMILY_STRING || high == FAMILY_STRING;
 }
 
-static void copy_values(const struct cast *cast)
-{
-    const struct column *in = cast->in;
-    struct column *out = cast->out;
-
-    if (in->width > 0) {
-        memcpy((uint8_t *)out->values + cast->first * in->width, in->values,
-               cast->count * in->width);
-        return;
-    }
-    for (size_t i = 1; i <= cast->count; i++)
-        out->offsets[cast->first + i] = (uint32_t)out->bytes.len + in->offsets[i];
-    buf_append(&out->bytes, in->bytes.data, in->offsets[cast->count]);
-}
-
 static bool refuse_null(const struct field *field, struct error *err)
 {
     return error_set(err, ERROR_TABLE, "the lake's column %s cannot hold NULL", field->name);
@@ -304,7 +289,7 @@ static bool run_cast(struct cast *cast, struct error *err)
     else if (nulls && memchr(nulls, 1, cast->count))
         return refuse_null(cast->to, err);
     if (cast_is_needless(cast->from, cast->to)) {
-        copy_values(cast);
+        column_copy_values(cast->out, cast->first, cast->in, cast->count);
         return true;
     }
     if (!cast_exists(from, to) && nulls && !memchr(nulls, 0, cast->count)) {

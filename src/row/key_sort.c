@@ -191,3 +191,13 @@ size_t rows_sort_unique(const struct batch *rows, const struct schema *schema, u
     keys_free(&keys);
     return count;
 }
+
+uint32_t *keys_copy_sorted(struct keys *sorted, const struct keys *keys)
+{
+    uint32_t *numbers = numbers_from(0, keys->count);
+
+    keys_init(sorted, keys->schema);
+    if (keys->count > 0)
+        keys_gather(sorted, keys, numbers, keys_sort_unique(keys, numbers, keys->count));
+    return numbers;
+}

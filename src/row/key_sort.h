@@ -14,5 +14,8 @@ uint8_t *keys_sort(const struct keys *keys, uint32_t *numbers, size_t count);
 size_t keys_sort_unique(const struct keys *keys, uint32_t *numbers, size_t count);
 /* The same for `numbers`, which lists all rows of the batch, by the key of `schema`. */
 size_t rows_sort_unique(const struct batch *rows, const struct schema *schema, uint32_t *numbers);
+/* Fills `sorted` with each of the keys once, in order. Gives the number in `keys` of each, which
+ * the caller frees. */
+uint32_t *keys_copy_sorted(struct keys *sorted, const struct keys *keys);
 
 #endif

@@ -1,6 +1,7 @@
 #include "row/schema.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 
@@ -51,9 +52,43 @@ size_t schema_find_id(const struct schema *schema, int32_t id)
 {
     size_t i = 0;
 
+    /* Ids mostly count up from the first field's, and callers look up each column of each batch. */
+    if (schema->field_count > 0) {
+        size_t likely = (uint32_t)id - (uint32_t)schema->fields[0].id;
+
+        if (likely < schema->field_count && schema->fields[likely].id == id)
+            return likely;
+    }
     while (i < schema->field_count && schema->fields[i].id != id)
         i++;
     return i;
+}
+
+const struct field *field_with_id(const struct schema *schema, int32_t id)
+{
+    size_t index = schema_find_id(schema, id);
+
+    return index < schema->field_count ? &schema->fields[index] : NULL;
+}
+
+bool key_has_id(const struct schema *schema, int32_t id)
+{
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (schema->fields[schema->key[i]].id == id)
+            return true;
+    }
+    return false;
+}
+
+size_t schema_find_any_case(const struct schema *schema, const char *name)
+{
+    size_t index = schema_find(schema, name);
+
+    for (size_t i = 0; index == schema->field_count && i < schema->field_count; i++) {
+        if (strcasecmp(schema->fields[i].name, name) == 0)
+            index = i;
+    }
+    return index;
 }
 
 bool schema_is_key(const struct schema *schema, size_t field_index)

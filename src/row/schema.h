@@ -99,6 +99,11 @@ void schema_add_key(struct schema *schema, size_t field_index);
 size_t schema_find(const struct schema *schema, const char *name);
 /* By field id. Gives field_count if there is none. */
 size_t schema_find_id(const struct schema *schema, int32_t id);
+/* As schema_find, but failing an exact match it takes the first name in other letter case. */
+size_t schema_find_any_case(const struct schema *schema, const char *name);
+/* NULL if there is none. */
+const struct field *field_with_id(const struct schema *schema, int32_t id);
+bool key_has_id(const struct schema *schema, int32_t id);
 bool schema_is_key(const struct schema *schema, size_t field_index);
 /* Whether their fields agree one by one in name, type and nullability. */
 bool schema_same_fields(const struct schema *a, const struct schema *b);

@@ -158,17 +158,15 @@ static bool add_rows(void *context, struct batch *rows, struct error *err)
 /* Also leaves each key in the portion only once. */
 static void sort_portion(struct making *making, struct batch *portion)
 {
-    uint32_t *numbers = numbers_from(0, making->keys.count);
     struct keys all;
 
     keys_init(&all, making->keys.schema);
     keys_encode(&all, &making->keys, 0, making->keys.count);
+    keys_free(&making->sorted);
 
-    size_t count = keys_sort_unique(&all, numbers, all.count);
+    uint32_t *numbers = keys_copy_sorted(&making->sorted, &all);
 
-    keys_clear(&making->sorted);
-    keys_gather(&making->sorted, &all, numbers, count);
-    batch_gather(portion, &making->keys, numbers, count);
+    batch_gather(portion, &making->keys, numbers, making->sorted.count);
     keys_free(&all);
     free(numbers);
 }

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "expr/evaluator.h"
-#include "lake/fields.h"
 #include "row/cast.h"
 
 static struct expr_scope scope_of(const struct recipe *recipe, enum stage_name stage)

@@ -121,12 +121,13 @@ static void carry_out(struct worker *worker, struct ward *ward, struct task *tas
     bool blocks = !ok && must_block(ward, task, &err);
 
     pthread_mutex_unlock(&keeper->lock);
-    if (blocks)
-        writer_run(ward->lane,
-                   (struct errand){.run = fail_errand,
-                                   .free = free,
-                                   .context = memcpy(xmalloc(sizeof err), &err, sizeof err)},
+    if (blocks) {
+        struct error *cause = NULL;
+
+        error_keep(&cause, &err);
+        writer_run(ward->lane, (struct errand){.run = fail_errand, .free = free, .context = cause},
                    0);
+    }
     task_free(task);
     give_back(ward, has_more_coming);
 }

@@ -118,15 +118,9 @@ static void take_judgement(void *context, const struct judgement *judgement)
 
 static void keep_suspects(struct trial *trial, const struct keys *found)
 {
-    uint32_t *numbers = numbers_from(0, found->count);
-
     drop_suspects(trial);
-    keys_init(&trial->suspects, &trial->key_schema);
-    if (found->count > 0)
-        keys_gather(&trial->suspects, found, numbers,
-                    keys_sort_unique(found, numbers, found->count));
+    free(keys_copy_sorted(&trial->suspects, found));
     trial->verifier->suspect_bytes += bytes_of(&trial->suspects);
-    free(numbers);
 }
 
 static char *describe_doubt(const struct trial *trial)

@@ -133,8 +133,7 @@ static void put_parameters(struct buf *out, const struct hive_name *name,
         if (!remove || !strings_have(remove, old->keys.items[i]))
             properties_set(&all, old->keys.items[i], old->values.items[i]);
     }
-    for (size_t i = 0; i < design->set->keys.count; i++)
-        properties_set(&all, design->set->keys.items[i], design->set->values.items[i]);
+    properties_set_all(&all, design->set);
     properties_set(&all, HIVE_EXACT_DATABASE, name->exact_database);
     properties_set(&all, HIVE_EXACT_TABLE, name->exact_table);
     wire_put_map(out, HIVE_PARAMETERS, &all);

@@ -89,8 +89,8 @@ static void summarize(struct attempt *attempt)
     for (size_t i = 0; i < commit->file_count; i++)
         file_tally_add(&change.added, commit->files[i]);
     summary_describe(summary, change, &attempt->next->totals);
-    for (size_t i = 0; extra && i < extra->keys.count; i++)
-        properties_set(summary, extra->keys.items[i], extra->values.items[i]);
+    if (extra)
+        properties_set_all(summary, extra);
 }
 
 static bool carry_state(struct attempt *attempt, struct error *err)

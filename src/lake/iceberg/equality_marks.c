@@ -106,12 +106,7 @@ static bool run_pass(struct matcher *matcher, struct error *err)
 
     if (matcher->gathered.count == 0)
         return true;
-    matcher->numbers = numbers_from(0, matcher->gathered.count);
-
-    size_t count = keys_sort_unique(&matcher->gathered, matcher->numbers, matcher->gathered.count);
-
-    keys_init(&matcher->sorted, &matcher->schema);
-    keys_gather(&matcher->sorted, &matcher->gathered, matcher->numbers, count);
+    matcher->numbers = keys_copy_sorted(&matcher->sorted, &matcher->gathered);
     key_set_init(&matcher->set, &matcher->sorted);
     for (size_t i = 0; ok && i < matcher->files.count; i++)
         ok = mark_file(matcher, matcher->files.items[i], err);

@@ -1,10 +1,10 @@
 #include "lake/iceberg/layout.h"
 
 #include "base/alloc.h"
-#include "lake/fields.h"
 #include "lake/iceberg/partition_key.h"
 #include "lake/iceberg/schema_json.h"
 #include "lake/iceberg/transform.h"
+#include "lake/ownership.h"
 
 #define ACCEPTED_RULE "cdclake.partition-key"
 

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "lake/fields.h"
 #include "lake/iceberg/transform.h"
 
 struct term {

@@ -212,8 +212,7 @@ static bool fetch_config(struct rest_client *client, const char *uri, struct err
         error_prefix(err, "cannot use catalog.properties.uri %s", uri);
     rest_overlay(&client->properties, json_object_get(call.reply, "defaults"));
     properties_set(&client->properties, "uri", uri);
-    for (size_t i = 0; i < given->keys.count; i++)
-        properties_set(&client->properties, given->keys.items[i], given->values.items[i]);
+    properties_set_all(&client->properties, given);
     rest_overlay(&client->properties, json_object_get(call.reply, "overrides"));
     settle_root(client, uri);
     json_decref(call.reply);

@@ -71,8 +71,7 @@ static void gather(const struct rest_client *client, const json_t *result, const
     size_t i;
     json_t *credential;
 
-    for (i = 0; i < general->keys.count; i++)
-        properties_set(settings, general->keys.items[i], general->values.items[i]);
+    properties_set_all(settings, general);
     rest_overlay(settings, json_object_get(result, "config"));
     json_array_foreach (json_object_get(result, "storage-credentials"), i, credential) {
         if (starts_with(inside, prefix_of(credential)) &&

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "lake/fields.h"
 #include "lake/iceberg/manifest_read.h"
 #include "lake/iceberg/sink_internal.h"
 #include "lake/iceberg/transform.h"

@@ -17,14 +17,10 @@ struct sweep {
 
 static bool run_pass(struct sweep *sweep, struct error *err)
 {
-    uint32_t *numbers = numbers_from(0, sweep->gathered.count);
-    size_t count = keys_sort_unique(&sweep->gathered, numbers, sweep->gathered.count);
     struct keys sorted;
 
-    keys_init(&sorted, sweep->gathered.schema);
-    keys_gather(&sorted, &sweep->gathered, numbers, count);
+    free(keys_copy_sorted(&sorted, &sweep->gathered));
     keys_clear(&sweep->gathered);
-    free(numbers);
 
     bool ok = position_deletes_find(sweep->inventory, sweep->targets, &sorted, err);
 

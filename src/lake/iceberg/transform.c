@@ -140,16 +140,6 @@ static void count_months(int32_t *values, size_t count, int32_t months)
     }
 }
 
-static void copy_values(const struct column *from, size_t count, struct column *to)
-{
-    if (from->width > 0) {
-        memcpy(to->values, from->values, count * from->width);
-        return;
-    }
-    memcpy(to->offsets, from->offsets, (count + 1) * sizeof *to->offsets);
-    buf_append(&to->bytes, from->bytes.data, from->offsets[count]);
-}
-
 /* A NULL's slot holds zero or the empty string, which every transform but `bucket` keeps as it is;
  * and `bucket` gives all NULLs one value, so equal tuples still mean equal slots. */
 void transform_column(const struct iceberg_partition_field *field, struct type source,
@@ -161,7 +151,7 @@ void transform_column(const struct iceberg_partition_field *field, struct type s
         memcpy(to->nulls, from->nulls, count);
     switch (field->transform) {
     case TRANSFORM_IDENTITY:
-        copy_values(from, count, to);
+        column_copy_values(to, 0, from, count);
         break;
     case TRANSFORM_BUCKET:
         bucket(source, from, count, (uint32_t)field->parameter, to->values);

@@ -125,22 +125,12 @@ static void pad_values(const struct column *in, const struct field *to, struct c
     }
 }
 
-static void copy_values(const struct column *in, struct column *out, size_t count)
-{
-    if (in->width > 0) {
-        memcpy(out->values, in->values, count * in->width);
-    } else {
-        memcpy(out->offsets, in->offsets, (count + 1) * sizeof *in->offsets);
-        buf_append(&out->bytes, in->bytes.data, in->bytes.len);
-    }
-}
-
 void paimon_cast_column(const struct field *from, const struct column *in, const struct field *to,
                         struct column *out, size_t count)
 {
     switch (paimon_cast_between(from, to)) {
     case PAIMON_CAST_SAME:
-        copy_values(in, out, count);
+        column_copy_values(out, 0, in, count);
         break;
     case PAIMON_CAST_SCALE:
         scale_values(in, scale_factor(from->type, to->type), out, count);

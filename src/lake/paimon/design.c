@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "lake/fields.h"
 #include "lake/json.h"
+#include "lake/ownership.h"
 #include "lake/paimon/evolution.h"
 #include "lake/paimon/schema_files.h"
 

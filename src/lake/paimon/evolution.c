@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
-#include "lake/fields.h"
 #include "lake/paimon/cast.h"
 
 static bool have_same_type(const struct field *a, const struct field *b)

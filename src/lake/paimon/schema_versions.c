@@ -1,7 +1,6 @@
 /* Makes a table's first version and its next ones. Each is made by parsing a document, so ours pass
  * the checks that others' must. */
 #include "base/clock.h"
-#include "lake/fields.h"
 #include "lake/paimon/schema_internal.h"
 #include "lake/paimon/types.h"
 

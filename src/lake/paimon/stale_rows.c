@@ -77,13 +77,10 @@ static bool mark_slice(struct sifting *sifting, const struct batch *slice, struc
 
 static bool mark_files(struct sifting *sifting, const struct keys *changed, struct error *err)
 {
-    uint32_t *numbers = numbers_from(0, changed->count);
     struct keys sorted;
     bool ok = true;
 
-    keys_init(&sorted, changed->schema);
-    keys_gather(&sorted, changed, numbers, keys_sort_unique(changed, numbers, changed->count));
-    free(numbers);
+    free(keys_copy_sorted(&sorted, changed));
     key_set_init(&sifting->changed, &sorted);
     for (sifting->file = 0; ok && sifting->file < sifting->files->count; sifting->file++)
         ok = read_file(sifting, changed->schema, mark_slice, err);

@@ -91,8 +91,7 @@ void export_add_source_settings(const struct handover *job, const struct export_
         server.tls_mode = TLS_REQUIRED;
     job_add_connection(&server, &job->advice, SECRET, settings);
     job_add_server_ids(source, &job->advice, source_number, settings);
-    for (size_t i = 0; i < job->start.keys.count; i++)
-        properties_set(settings, job->start.keys.items[i], job->start.values.items[i]);
+    properties_set_all(settings, &job->start);
     add_passed_on(job, "source.", "jdbc.properties.", settings);
     add_passed_on(job, "source.", "debezium.database.", settings);
     read_in_utc(settings);
