@@ -7,6 +7,7 @@
 
 struct loop {
     LIST_ENTRY(loop) link;
+    struct loop *outer; /* The one whose item began it, or NULL. */
     struct chores chores;
     size_t next;
     size_t finished; /* Counted only if there is a `finish`. */
@@ -26,10 +27,12 @@ static struct {
     size_t at_work;
 } crew = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
 
-static _Thread_local bool is_at_work;
+static _Thread_local struct loop *current_loop;
 static _Thread_local bool refuses_help;
 
-/* This and the next three need the lock. This one lets go of it meanwhile. */
+static void work_on(struct loop *loop);
+
+/* All up to crew_set_size need the lock. This one lets go of it meanwhile. */
 static bool perform(struct loop *loop, chore *step, size_t item, size_t hand)
 {
     struct error err;
@@ -47,10 +50,50 @@ static bool perform(struct loop *loop, chore *step, size_t item, size_t hand)
     return ok;
 }
 
+static bool is_within(const struct loop *loop, const struct loop *outer)
+{
+    while (loop && loop != outer)
+        loop = loop->outer;
+    return loop != NULL;
+}
+
+/* Within `outer`, unless that is NULL. */
+static struct loop *find_work(const struct loop *outer)
+{
+    struct loop *loop;
+
+    LIST_FOREACH(loop, &crew.loops, link)
+    {
+        if (loop->next < loop->end && loop->hands < CREW_MAX_HANDS &&
+            (outer ? is_within(loop->outer, outer) : crew.at_work < crew.size))
+            break;
+    }
+    return loop;
+}
+
+static void join(struct loop *loop)
+{
+    loop->helpers++;
+    work_on(loop);
+    if (--loop->helpers == 0)
+        pthread_cond_broadcast(&loop->progressed);
+}
+
+/* A waiter helps only with what it waits for, as other work could keep it for any time. */
+static void await_progress(struct loop *loop)
+{
+    struct loop *inner = find_work(loop);
+
+    if (inner)
+        join(inner);
+    else
+        pthread_cond_wait(&loop->progressed, &crew.lock);
+}
+
 static void finish_in_turn(struct loop *loop, size_t item, size_t hand)
 {
     while (loop->finished < item && item < loop->end)
-        pthread_cond_wait(&loop->progressed, &crew.lock);
+        await_progress(loop);
     if (item < loop->end && perform(loop, loop->chores.finish, item, hand)) {
         loop->finished++;
         pthread_cond_broadcast(&loop->progressed);
@@ -59,45 +102,38 @@ static void finish_in_turn(struct loop *loop, size_t item, size_t hand)
 
 static void work_on(struct loop *loop)
 {
+    struct loop *before = current_loop;
     size_t hand = loop->hands++;
 
+    current_loop = loop;
     while (loop->next < loop->end) {
         size_t item = loop->next++;
 
         if (perform(loop, loop->chores.run, item, hand) && loop->chores.finish)
             finish_in_turn(loop, item, hand);
     }
+    current_loop = before;
 }
 
-static struct loop *find_work(void)
+static void call_helpers(void)
 {
-    struct loop *loop;
-
-    LIST_FOREACH(loop, &crew.loops, link)
-    {
-        if (crew.at_work < crew.size && loop->next < loop->end && loop->hands < CREW_MAX_HANDS)
-            break;
-    }
-    return loop;
+    if (find_work(NULL))
+        pthread_cond_broadcast(&crew.has_work);
 }
 
 static void *help(void *unused)
 {
-    is_at_work = true;
     pthread_mutex_lock(&crew.lock);
     for (;;) {
-        struct loop *loop = find_work();
+        struct loop *loop = find_work(NULL);
 
         if (!loop) {
             pthread_cond_wait(&crew.has_work, &crew.lock);
             continue;
         }
         crew.at_work++;
-        loop->helpers++;
-        work_on(loop);
+        join(loop);
         crew.at_work--;
-        if (--loop->helpers == 0)
-            pthread_cond_broadcast(&loop->progressed);
     }
     return unused;
 }
@@ -126,36 +162,57 @@ static bool do_alone(struct chores chores, struct error *err)
     return true;
 }
 
-/* Needs the lock. */
-static void call_helpers(void)
-{
-    if (find_work())
-        pthread_cond_broadcast(&crew.has_work);
-}
-
 bool crew_do(struct chores chores, struct error *err)
 {
     if (chores.is_light || chores.count < 2 || refuses_help)
         return do_alone(chores, err);
 
-    struct loop loop = {
-        .chores = chores, .end = chores.count, .progressed = PTHREAD_COND_INITIALIZER, .err = err};
-    bool is_outermost = !is_at_work;
+    struct loop loop = {.outer = current_loop,
+                        .chores = chores,
+                        .end = chores.count,
+                        .progressed = PTHREAD_COND_INITIALIZER,
+                        .err = err};
 
-    is_at_work = true;
     pthread_mutex_lock(&crew.lock);
-    crew.at_work += is_outermost;
+    crew.at_work += !loop.outer;
     LIST_INSERT_HEAD(&crew.loops, &loop, link);
     call_helpers();
+    for (struct loop *outer = loop.outer; outer; outer = outer->outer)
+        pthread_cond_broadcast(&outer->progressed);
     work_on(&loop);
     LIST_REMOVE(&loop, link);
     while (loop.helpers > 0)
-        pthread_cond_wait(&loop.progressed, &crew.lock);
-    crew.at_work -= is_outermost;
+        await_progress(&loop);
+    crew.at_work -= !loop.outer;
     call_helpers();
     pthread_mutex_unlock(&crew.lock);
     pthread_cond_destroy(&loop.progressed);
-    is_at_work = !is_outermost;
+    return loop.end == chores.count;
+}
+
+static void *serve(void *loop)
+{
+    pthread_mutex_lock(&crew.lock);
+    join(loop);
+    pthread_mutex_unlock(&crew.lock);
+    return NULL;
+}
+
+bool crew_do_waiting(struct chores chores, size_t hands, struct error *err)
+{
+    struct loop loop = {
+        .chores = chores, .end = chores.count, .progressed = PTHREAD_COND_INITIALIZER, .err = err};
+    pthread_t threads[CREW_MAX_HANDS];
+
+    hands = MIN(MIN(hands, CREW_MAX_HANDS), chores.count);
+    if (chores.is_light || hands < 2)
+        return do_alone(chores, err);
+    for (size_t i = 1; i < hands; i++)
+        threads[i] = thread_start("fetcher", serve, &loop);
+    serve(&loop);
+    for (size_t i = 1; i < hands; i++)
+        pthread_join(threads[i], NULL);
+    pthread_cond_destroy(&loop.progressed);
     return loop.end == chores.count;
 }
 

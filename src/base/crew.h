@@ -1,7 +1,8 @@
 /* base/crew.h - lets idle cores share the items of a loop.
  *
  * The caller works too, and helpers join only while fewer threads than the crew's size are at such
- * work. So a loop never waits for a helper to become free, and loops may nest.
+ * work. So a loop never waits for a helper to become free, and loops may nest. A thread
+ * that waits for another's item helps with the loops inside that item.
  */
 #ifndef CDCLAKE_BASE_CREW_H
 #define CDCLAKE_BASE_CREW_H
@@ -30,6 +31,9 @@ void crew_set_size(size_t hands);
 void crew_refuse_help(bool refuses);
 /* After a failure no item is begun and no later one finished. The error is the earliest item's. */
 MUST_CHECK bool crew_do(struct chores chores, struct error *err);
+/* The same for chores that mostly wait, as for a store. They get threads of their own, however busy
+ * the cores are. */
+MUST_CHECK bool crew_do_waiting(struct chores chores, size_t hands, struct error *err);
 /* For chores that cannot fail, and have nothing of their own on a hand. */
 void crew_each(size_t count, void (*run)(void *context, size_t item), void *context, bool is_light);
 

@@ -36,6 +36,17 @@ bool outlet_open(struct lake *lake, const struct pipeline *pipeline, const char 
            transformer_wrap(inner, pipeline, database, table, sink, err);
 }
 
+bool outlet_is_shared(const struct pipeline *pipeline, const char *database, const char *table)
+{
+    struct destination to;
+    bool is_shared =
+        routing_resolve(&pipeline->routing, database, table, &to, &(struct error){0}) &&
+        to.is_merged;
+
+    destination_free(&to);
+    return is_shared;
+}
+
 bool outlet_list(struct lake *lake, const struct pipeline *pipeline, struct strings *databases,
                  struct strings *tables, struct error *err)
 {

@@ -15,6 +15,8 @@ struct progress;
 MUST_CHECK bool outlet_open(struct lake *lake, const struct pipeline *pipeline,
                             const char *database, const char *table, struct sink **sink,
                             struct error *err);
+/* Whether it shares its lake table. If not, its sink can be opened and started beside others. */
+bool outlet_is_shared(const struct pipeline *pipeline, const char *database, const char *table);
 /* As lake_list, but gives the names of the source tables that the lake holds, in no order. */
 MUST_CHECK bool outlet_list(struct lake *lake, const struct pipeline *pipeline,
                             struct strings *databases, struct strings *tables, struct error *err);

@@ -27,7 +27,8 @@ struct parquet_options {
     bool whole_bounds;       /* Long strings are not cut short in the statistics. */
     enum parquet_layout layout;
     /* Borrowed. For each field of the file, the column of the batches that it is written from, so
-     * that one column can be written under two names. NULL if batches have the file's schema. */
+     * that one column can be written under two names, with one type. NULL if batches have the
+     * file's schema. */
     const size_t *sources;
 };
 
@@ -70,6 +71,17 @@ struct parquet_summary {
     size_t row_group_count;
 };
 
+/* Rows that are made a row group at a time, on several threads at once. */
+struct parquet_rows {
+    size_t count;
+    size_t group_rows;
+    /* The batch must last until the next call on that hand (base/crew.h). */
+    const struct batch *(*make)(void *context, size_t first, size_t count, size_t hand);
+    /* Sees each group in order, before it is written. False leaves it and the rest out. */
+    bool (*admit)(void *context, const struct batch *group);
+    void *context;
+};
+
 void column_bounds_free(struct column_bounds *bounds);
 
 /* Borrows the schema. Between calls a writer holds only its footer, so many can be open. A
@@ -82,6 +94,8 @@ MUST_CHECK bool parquet_writer_open(struct store *store, const char *location,
  * After a failure the writer can only be freed. */
 MUST_CHECK bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch,
                                    size_t first, size_t count, struct error *err);
+MUST_CHECK bool parquet_writer_add_rows(struct parquet_writer *writer, struct parquet_rows rows,
+                                        struct error *err);
 MUST_CHECK bool parquet_writer_finish(struct parquet_writer *writer, struct error *err);
 /* What has been written so far; complete after parquet_writer_finish. Owned by the writer. */
 const struct parquet_summary *parquet_writer_summary(const struct parquet_writer *writer);

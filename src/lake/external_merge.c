@@ -126,8 +126,7 @@ bool external_merge_add_rows(struct external_merge *merge, const struct batch *b
                              const uint32_t *rows, size_t count, struct error *err)
 {
     struct source run = begin_spill(merge);
-    size_t row_bytes = count > 0 ? batch_bytes(batch) / batch->count : 1;
-    size_t step = external_merge_batch_bytes(merge) / row_bytes + 1;
+    size_t step = external_merge_batch_bytes(merge) / batch_row_bytes(batch) + 1;
 
     for (size_t done = 0; done < count; done += step) {
         batch_gather(&merge->spilling, batch, rows + done, MIN(step, count - done));

@@ -70,6 +70,18 @@ size_t batch_bytes(const struct batch *batch)
     return bytes;
 }
 
+size_t batch_row_bytes(const struct batch *batch)
+{
+    return batch->count > 0 ? batch_bytes(batch) / batch->count : batch->row_width;
+}
+
+size_t batch_rows_per_part(const struct batch *batch, size_t count, size_t part_bytes)
+{
+    size_t parts = count * batch_row_bytes(batch) / part_bytes + 1;
+
+    return (count + parts - 1) / parts;
+}
+
 static ALWAYS_INLINE void gather_width(uint8_t *to, const uint8_t *from, size_t width,
                                        const uint32_t *rows, size_t count)
 {

@@ -34,6 +34,10 @@ void batch_reserve(struct batch *batch, size_t rows);
 void batch_truncate(struct batch *batch, size_t count);
 /* The memory that the rows fill. */
 size_t batch_bytes(const struct batch *batch);
+/* What one of its rows takes, on average. */
+size_t batch_row_bytes(const struct batch *batch);
+/* The rows in each part, if so many like those of the batch make even parts below `part_bytes`. */
+size_t batch_rows_per_part(const struct batch *batch, size_t count, size_t part_bytes);
 /* Appends the listed rows of `from`, which must hold each field of `to` under the same id. */
 void batch_gather(struct batch *to, const struct batch *from, const uint32_t *rows, size_t count);
 /* The same for all its rows. */

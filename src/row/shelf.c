@@ -35,9 +35,8 @@ void shelf_clear(struct shelf *shelf)
 
 bool shelf_wants(const struct shelf *shelf, const struct batch *batch, size_t count)
 {
-    size_t row_bytes = batch->count > 0 ? batch_bytes(batch) / batch->count : batch->row_width;
-
-    return count * (row_bytes + EXTRA_ROW_BYTES) < shelf->pile_bytes / PIECES_IN_A_PILE;
+    return count * (batch_row_bytes(batch) + EXTRA_ROW_BYTES) <
+           shelf->pile_bytes / PIECES_IN_A_PILE;
 }
 
 bool shelf_is_full(const struct shelf *shelf)

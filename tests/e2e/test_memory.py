@@ -3,11 +3,13 @@
 import pytest
 
 from harness.lakes import both_lakes, lakes
+from harness.paimon import PaimonTable
 from harness.workload import change_every_way
 
 MIB = 1 << 20
 # The program and its libraries are resident too, and the limit does not cover them.
 OVERHEAD = 24 * MIB
+STOP_TRIGGER = 8
 
 
 @pytest.fixture
@@ -39,6 +41,9 @@ def test_a_transaction_larger_than_memory(db, limited, setting):
     assert_within_limit(engine)
     table = limited.table("t")
     assert {len(table.rows(snapshot).rows) for snapshot in table.snapshots()} == {0, 10_000}
+    if isinstance(table, PaimonTable):
+        runs = [count for at in table.snapshots() for count in table.sorted_runs(at).values()]
+        assert max(runs) == STOP_TRIGGER
 
 
 KEYS = {

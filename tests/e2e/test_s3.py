@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -91,6 +92,38 @@ def test_odd_names_and_the_tools_on_a_bare_warehouse(db, pipeline, proxy, tmp_pa
     checker.environment |= environment
     assert label in json.dumps(checker.report()["tables"], ensure_ascii=False)
     pipeline.assert_exact(name)
+
+
+@both_lakes
+def test_many_tables_are_read_side_by_side(db, pipeline, proxy):
+    names = [f"t{number}" for number in range(4)]
+    for name in names:
+        db.create(name, 10)
+    pipeline.sync()
+    change_every_way(db, "t3")
+
+    def gather_readers_of(file):
+        """The first such request of each table is answered only once all have come."""
+        meeting, seen = threading.Barrier(len(names), timeout=20), set()
+
+        def answer(request):
+            table = re.search(rf"/(t\d)/{file}", request.target)
+            if table and table[1] not in seen:
+                seen.add(table[1])
+                meeting.wait()
+            return proxy.forward(request)
+
+        proxy.answer = answer
+        return lambda: seen == set(names) and not meeting.broken
+
+    file = r"(snapshot/snapshot-|metadata/v)\d+[.\w]*$"
+    have_met = gather_readers_of(file)
+    pipeline.sync()
+    assert have_met()
+    have_met = gather_readers_of(file)
+    assert len(pipeline.report()["tables"]) == len(names)
+    assert have_met()
+    pipeline.assert_exact("t3")
 
 
 @lakes("iceberg", "paimon", slow=["iceberg jdbc", "paimon dynamic"])

@@ -1,6 +1,7 @@
 #include "engine/merge/landing.h"
 
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "engine/merge/hub.h"
 #include "engine/merge/member.h"
 #include "engine/merge/roll.h"
@@ -47,12 +48,13 @@ static bool claim(struct landing *landing, const struct destination *to, const c
     pthread_mutex_lock(&landing->lock);
 
     const char *other = properties_get(&landing->claims, label);
-    bool ok = !other || strcmp(other, holder) == 0 ||
+    int order = other ? strcmp(other, holder) : 0; /* Either may have come first. */
+    bool ok = order == 0 ||
               error_set(err, ERROR_CONFIG,
                         "%s and %s would both land in lake table %s; route one of them elsewhere, "
                         "leave it out of source.tables, or merge them by one route that matches "
                         "both",
-                        other, holder, label);
+                        order < 0 ? other : holder, order < 0 ? holder : other, label);
 
     if (!other)
         properties_set(&landing->claims, label, holder);
@@ -222,22 +224,53 @@ static bool leads_to(const struct routing *routing, const char *database, const 
     return leads;
 }
 
-static bool list_routed(struct lake *lake, const struct routing *routing,
-                        const struct destination *at, struct strings *databases,
-                        struct strings *tables, struct error *err)
-{
-    struct strings holder_databases = {0}, holders = {0};
-    bool ok = list_holders(lake, routing, at, &holder_databases, &holders, err);
+struct routed_listing {
+    struct lake *lake;
+    const struct routing *routing;
+    struct strings lake_databases, lake_tables;
+    struct strings *databases, *tables;
+    struct {
+        struct strings databases, tables;
+    } holders[CREW_MAX_HANDS];
+};
 
-    for (size_t i = 0; i < holders.count; i++) {
-        if (leads_to(routing, holder_databases.items[i], holders.items[i], at)) {
-            strings_add(databases, holder_databases.items[i]);
-            strings_add(tables, holders.items[i]);
+static struct destination listed_at(const struct routed_listing *listing, size_t item)
+{
+    return (struct destination){.database = listing->lake_databases.items[item],
+                                .table = listing->lake_tables.items[item]};
+}
+
+static void drop_holders(struct routed_listing *listing, size_t hand)
+{
+    strings_free(&listing->holders[hand].databases);
+    strings_free(&listing->holders[hand].tables);
+}
+
+static bool read_holders(void *context, size_t item, size_t hand, struct error *err)
+{
+    struct routed_listing *listing = context;
+    struct destination at = listed_at(listing, item);
+
+    drop_holders(listing, hand);
+    return list_holders(listing->lake, listing->routing, &at, &listing->holders[hand].databases,
+                        &listing->holders[hand].tables, err);
+}
+
+static bool keep_routed(void *context, size_t item, size_t hand, struct error *err)
+{
+    struct routed_listing *listing = context;
+    struct destination at = listed_at(listing, item);
+    const struct strings *databases = &listing->holders[hand].databases;
+    const struct strings *tables = &listing->holders[hand].tables;
+
+    (void)err;
+    for (size_t i = 0; i < tables->count; i++) {
+        if (leads_to(listing->routing, databases->items[i], tables->items[i], &at)) {
+            strings_add(listing->databases, databases->items[i]);
+            strings_add(listing->tables, tables->items[i]);
         }
     }
-    strings_free(&holder_databases);
-    strings_free(&holders);
-    return ok;
+    return true;
 }
 
 bool landing_list(struct lake *lake, const struct pipeline *pipeline, struct strings *databases,
@@ -246,17 +279,17 @@ bool landing_list(struct lake *lake, const struct pipeline *pipeline, struct str
     if (routing_is_empty(&pipeline->routing))
         return lake_list(lake, databases, tables, err);
 
-    struct strings lake_databases = {0}, lake_tables = {0};
-    bool ok = lake_list(lake, &lake_databases, &lake_tables, err);
+    struct routed_listing listing = {
+        .lake = lake, .routing = &pipeline->routing, .databases = databases, .tables = tables};
+    bool ok = lake_list(lake, &listing.lake_databases, &listing.lake_tables, err) &&
+              crew_do_waiting((struct chores){listing.lake_tables.count, read_holders, keep_routed,
+                                              &listing, false},
+                              CREW_MAX_HANDS, err);
 
-    for (size_t i = 0; ok && i < lake_tables.count; i++) {
-        struct destination at = {.database = lake_databases.items[i],
-                                 .table = lake_tables.items[i]};
-
-        ok = list_routed(lake, &pipeline->routing, &at, databases, tables, err);
-    }
-    strings_free(&lake_databases);
-    strings_free(&lake_tables);
+    for (size_t i = 0; i < COUNT_OF(listing.holders); i++)
+        drop_holders(&listing, i);
+    strings_free(&listing.lake_databases);
+    strings_free(&listing.lake_tables);
     return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/crew.h"
 #include "engine/evolve/shadow_names.h"
 #include "engine/memory.h"
 #include "engine/outlet.h"
@@ -199,7 +200,7 @@ static bool is_known(const struct planned_table *table)
     return table->sink && sink_facts(table->sink).committed.progress;
 }
 
-static bool plan_if_known(struct planner *planner, struct planned_table *table, struct error *err)
+static bool open_table(struct planner *planner, struct planned_table *table, struct error *err)
 {
     struct plan *plan = planner->plan;
 
@@ -208,8 +209,26 @@ static bool plan_if_known(struct planner *planner, struct planned_table *table, 
                      err))
         return false;
     table->is_new = !is_known(table);
+    return table->is_new || planned_table_read_stored(table, err);
+}
+
+/* The schema is the last thing that is read. */
+static bool has_read_stored(const struct planned_table *table)
+{
+    return table->next_schema.field_count > 0;
+}
+
+static bool plan_if_known(struct planner *planner, struct planned_table *table, struct error *err)
+{
     planner->has_known_table |= is_known(table);
-    return !is_known(table) || plan_known_table(planner, table, err);
+    return !has_read_stored(table) || plan_known_table(planner, table, err);
+}
+
+static bool start_if_resumed(struct planner *planner, struct planned_table *table,
+                             struct error *err)
+{
+    return !table->is_tracked || table->progress.reload_reason || table->progress.blocked_reason ||
+           planned_table_start(table, &planner->pipeline->source, &table->next_schema, err);
 }
 
 static bool plan_if_new(struct planner *planner, struct planned_table *table, struct error *err)
@@ -219,20 +238,56 @@ static bool plan_if_new(struct planner *planner, struct planned_table *table, st
     return !table->is_new || plan_new_table(planner, table, err);
 }
 
+static bool take_step(struct planner *planner, planning_step *step, struct planned_table *table,
+                      struct error *err)
+{
+    if (step(planner, table, err))
+        return true;
+    if (err->kind != ERROR_TABLE) {
+        error_prefix(err, "%s", table->label);
+        return false;
+    }
+    planned_table_block(table, err);
+    return true;
+}
+
 bool planner_for_each_table(struct planner *planner, planning_step *step, struct error *err)
 {
     for (size_t i = 0; i < planner->plan->table_count; i++) {
-        struct planned_table *table = &planner->plan->tables[i];
-
-        if (step(planner, table, err))
-            continue;
-        if (err->kind != ERROR_TABLE) {
-            error_prefix(err, "%s", table->label);
+        if (!take_step(planner, step, &planner->plan->tables[i], err))
             return false;
-        }
-        planned_table_block(table, err);
     }
     return true;
+}
+
+struct lake_step {
+    struct planner *planner;
+    planning_step *step;
+    bool is_for_shared;
+};
+
+static bool take_lake_step(void *context, size_t item, size_t hand, struct error *err)
+{
+    const struct lake_step *step = context;
+    struct planned_table *table = &step->planner->plan->tables[item];
+
+    (void)hand;
+    return outlet_is_shared(step->planner->pipeline, table->database, table->name) !=
+               step->is_for_shared ||
+           take_step(step->planner, step->step, table, err);
+}
+
+/* For a step that waits for the lake, and changes only its table. Shards go in their order. */
+static bool for_each_table_at_once(struct planner *planner, planning_step *step, struct error *err)
+{
+    struct chores alone = {.count = planner->plan->table_count,
+                           .run = take_lake_step,
+                           .context = &(struct lake_step){planner, step, false}};
+    struct chores shared = alone;
+
+    shared.context = &(struct lake_step){planner, step, true};
+    return crew_do_waiting(alone, 2 + memory_allows_committers(planner->pipeline), err) &&
+           crew_do_waiting(shared, 1, err);
 }
 
 static bool is_shadow(const struct planner *planner, const struct planned_table *table)
@@ -271,7 +326,9 @@ static void leave_out_shadows(struct planner *planner)
 
 static bool plan_tables(struct planner *planner, struct error *err)
 {
-    if (!planner_for_each_table(planner, plan_if_known, err))
+    if (!for_each_table_at_once(planner, open_table, err) ||
+        !planner_for_each_table(planner, plan_if_known, err) ||
+        !for_each_table_at_once(planner, start_if_resumed, err))
         return false;
     leave_out_shadows(planner);
     if (planner->plan->table_count == 0 && !planner->has_dropped_table)

@@ -127,8 +127,6 @@ bool plan_known_table(struct planner *planner, struct planned_table *table, stru
 {
     struct progress *progress = &table->progress;
 
-    if (!planned_table_read_stored(table, err))
-        return false;
     planner->has_adopted_table |= progress->was_adopted;
     table->is_tracked = check_tracked(planner, table, err);
     if (!table->is_tracked && err->kind != ERROR_TABLE)
@@ -148,7 +146,5 @@ bool plan_known_table(struct planner *planner, struct planned_table *table, stru
     if (!table->is_tracked)
         return true;
     return complete_definition(planner, table, err) &&
-           learn_charsets(planner, &table->dossier, err) &&
-           (progress->reload_reason ||
-            planned_table_start(table, &planner->pipeline->source, &table->next_schema, err));
+           learn_charsets(planner, &table->dossier, err);
 }

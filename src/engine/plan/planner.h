@@ -40,7 +40,8 @@ MUST_CHECK bool plan_adoption(struct planner *planner, struct planned_table *tab
 MUST_CHECK bool plan_await_foreign_writers(struct planner *planner, struct error *err);
 MUST_CHECK bool plan_check_gaps(struct planner *planner, struct error *err);
 
-/* For a table whose sink has a commit of ours: starts it there, or gives it a reason to reload. */
+/* For a table that has read a commit of ours: lets it go on there, or gives it a reason to reload.
+ */
 MUST_CHECK bool plan_known_table(struct planner *planner, struct planned_table *table,
                                  struct error *err);
 /* Notes the rules that touch none of the plan's tables. */

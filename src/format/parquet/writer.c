@@ -1,12 +1,14 @@
 #include "format/parquet.h"
 
+#include <stdatomic.h>
+
 #include "base/alloc.h"
 #include "format/parquet/footer_writer.h"
 #include "format/parquet/layout.h"
+#include "format/parquet/row_group.h"
 
-#define LONGEST_BOUND 16
-/* Keys often share a long start, and their bounds decide which files a lookup reads. */
-#define LONGEST_KEY_BOUND 128
+/* A larger group holds some huge value, of which that would make one more copy. */
+#define MOST_HELD_BYTES (16 * MIB)
 
 struct parquet_writer {
     const struct schema *schema;
@@ -14,17 +16,6 @@ struct parquet_writer {
     struct upload *upload;
     struct parquet_summary summary;
     struct buf row_groups; /* Their part of the footer. */
-};
-
-/* The one that is being written. */
-struct row_group {
-    const struct parquet_writer *writer;
-    const struct batch *batch;
-    size_t first;
-    size_t count;
-    struct written_chunk *chunks; /* These two are by field. */
-    struct page_stream *made;
-    struct chunk_writer hands[CREW_MAX_HANDS];
 };
 
 static bool write_bytes(struct parquet_writer *writer, struct span bytes, struct error *err)
@@ -70,19 +61,6 @@ bool parquet_writer_open(struct store *store, const char *location, const struct
     return true;
 }
 
-static size_t longest_bound(const struct parquet_writer *writer, size_t field)
-{
-    /* Readers take a bound of a fixed-length column for a value of it. */
-    if (writer->options.whole_bounds ||
-        physical_of_field(&writer->schema->fields[field]).type == PHYSICAL_FIXED)
-        return SIZE_MAX;
-    for (size_t i = 0; i < writer->schema->key_count; i++) {
-        if (writer->schema->key[i] == field)
-            return LONGEST_KEY_BOUND;
-    }
-    return LONGEST_BOUND;
-}
-
 static void millis_to_micros(struct buf *bound)
 {
     if (bound->len > 0)
@@ -117,82 +95,88 @@ static void record_row_group(struct parquet_writer *writer, struct written_chunk
     }
 }
 
-static struct chunk_source source_of(const struct row_group *group, size_t field)
+static bool write_group(struct parquet_writer *writer, struct row_group *group, struct error *err)
 {
-    const struct parquet_writer *writer = group->writer;
-
-    return (struct chunk_source){
-        .field = &writer->schema->fields[field],
-        .column = &group->batch
-                       ->columns[writer->options.sources ? writer->options.sources[field] : field],
-        .first = group->first,
-        .rows = group->count,
-        .longest_bound = longest_bound(writer, field),
-    };
-}
-
-static bool make_ahead(void *context, size_t field, size_t hand, struct error *err)
-{
-    struct row_group *group = context;
-    struct chunk_source source = source_of(group, field);
-
-    return chunk_is_bulky(&source) ||
-           chunk_writer_write(&group->hands[hand], &source, &group->made[field],
-                              &group->chunks[field], err);
-}
-
-/* Threads share out the columns, whose pages then wait for their turn. A bulky column is left to
- * its turn, when they share out its pages. */
-static bool write_chunks(struct row_group *group, struct error *err)
-{
-    size_t field_count = group->writer->schema->field_count;
-    bool is_light = group->count * group->batch->row_width < CREW_WORTHWHILE_BYTES;
-    struct page_stream out = {.upload = group->writer->upload};
-    bool ok =
-        is_light ||
-        crew_do((struct chores){.count = field_count, .run = make_ahead, .context = group}, err);
-
-    for (size_t i = 0; ok && i < field_count; i++) {
-        struct chunk_source source = source_of(group, i);
-
-        ok = is_light || chunk_is_bulky(&source)
-                 ? chunk_writer_write(group->hands, &source, &out, &group->chunks[i], err)
-                 : page_stream_add(&out, buf_span(&group->made[i].pending), err);
-    }
-    ok = ok && page_stream_flush(&out, err);
-    buf_free(&out.pending);
-    return ok;
+    if (!row_group_write(group, writer->upload, err))
+        return false;
+    record_row_group(writer, group->chunks, group->count);
+    return true;
 }
 
 bool parquet_writer_add(struct parquet_writer *writer, const struct batch *batch, size_t first,
                         size_t count, struct error *err)
 {
-    if (count == 0)
-        return true;
-
-    size_t field_count = writer->schema->field_count;
-    struct row_group group = {.writer = writer,
+    struct row_group group = {.schema = writer->schema,
+                              .options = &writer->options,
                               .batch = batch,
                               .first = first,
-                              .count = count,
-                              .chunks = xcalloc(field_count, sizeof *group.chunks),
-                              .made = xcalloc(field_count, sizeof *group.made)};
+                              .count = count};
+    bool ok = count == 0 || (row_group_make_ahead(&group, err) && write_group(writer, &group, err));
 
-    for (size_t i = 0; i < COUNT_OF(group.hands); i++)
-        group.hands[i].options = &writer->options;
+    row_group_free(&group);
+    return ok;
+}
 
-    bool ok = write_chunks(&group, err);
+struct adding {
+    struct parquet_writer *writer;
+    struct parquet_rows rows;
+    atomic_bool has_enough;
+    struct row_group *hands[CREW_MAX_HANDS];
+};
 
-    if (ok)
-        record_row_group(writer, group.chunks, count);
-    for (size_t i = 0; i < field_count; i++) {
-        column_bounds_free(&group.chunks[i].statistics.bounds);
-        buf_free(&group.made[i].pending);
-    }
-    for (size_t i = 0; i < COUNT_OF(group.hands); i++)
-        chunk_writer_free(&group.hands[i]);
-    free(group.chunks);
-    free(group.made);
+static void empty_hand(struct adding *adding, size_t hand)
+{
+    if (adding->hands[hand])
+        row_group_free(adding->hands[hand]);
+    free(adding->hands[hand]);
+    adding->hands[hand] = NULL;
+}
+
+static bool make_group(void *context, size_t number, size_t hand, struct error *err)
+{
+    struct adding *adding = context;
+    const struct parquet_rows *rows = &adding->rows;
+    size_t first = number * rows->group_rows;
+
+    if (adding->has_enough)
+        return true;
+
+    const struct batch *batch =
+        rows->make(rows->context, first, MIN(rows->group_rows, rows->count - first), hand);
+    struct row_group *group = adding->hands[hand] = xcalloc(1, sizeof *group);
+
+    group->schema = adding->writer->schema;
+    group->options = &adding->writer->options;
+    group->batch = batch;
+    group->count = batch->count;
+    group->holds_bulky = batch->count < rows->count && batch_bytes(batch) <= MOST_HELD_BYTES;
+    return row_group_make_ahead(group, err);
+}
+
+static bool put_group(void *context, size_t number, size_t hand, struct error *err)
+{
+    struct adding *adding = context;
+    struct row_group *group = adding->hands[hand];
+
+    (void)number;
+    if (!adding->has_enough && !adding->rows.admit(adding->rows.context, group->batch))
+        adding->has_enough = true;
+
+    bool ok = adding->has_enough || write_group(adding->writer, group, err);
+
+    empty_hand(adding, hand);
+    return ok;
+}
+
+bool parquet_writer_add_rows(struct parquet_writer *writer, struct parquet_rows rows,
+                             struct error *err)
+{
+    struct adding adding = {.writer = writer, .rows = rows};
+    size_t groups = rows.count > 0 ? (rows.count - 1) / rows.group_rows + 1 : 0;
+    bool ok = crew_do((struct chores){groups, make_group, put_group, &adding, false}, err);
+
+    for (size_t i = 0; i < COUNT_OF(adding.hands); i++)
+        empty_hand(&adding, i);
     return ok;
 }
 

@@ -3,6 +3,7 @@
  *
  * Old versions get removed, which frees their names. So a writer that was held up can create one
  * again, behind the newest; it has committed only if the newest descends from its own. */
+#include "lake/folder_tables.h"
 #include "lake/iceberg/catalog_kind.h"
 
 #include <inttypes.h>
@@ -336,26 +337,29 @@ static bool list_names(struct store *store, const char *folder, struct strings *
     return ok;
 }
 
+static bool has_version(const void *self, const char *database, const char *name, bool *is_table,
+                        struct error *err)
+{
+    const struct iceberg_catalog *catalog = self;
+    char *location = catalog_default_location(catalog, database, name);
+    struct versions versions = {catalog->store, location};
+    int64_t version;
+    bool exact;
+    bool ok = latest_version(versions, read_hint(versions, &exact), &version, err);
+
+    *is_table = ok && version != NO_VERSION;
+    free(location);
+    return ok;
+}
+
 static bool list_database(struct iceberg_catalog *catalog, const char *database,
                           struct strings *databases, struct strings *tables, struct error *err)
 {
     char *folder = catalog_default_location(catalog, database, "");
     struct strings names = {0};
-    bool ok = list_names(catalog->store, folder, &names, err);
+    bool ok = list_names(catalog->store, folder, &names, err) &&
+              folder_tables_add(catalog, has_version, database, &names, databases, tables, err);
 
-    for (size_t i = 0; ok && i < names.count; i++) {
-        char *location = catalog_default_location(catalog, database, names.items[i]);
-        struct versions versions = {catalog->store, location};
-        int64_t version;
-        bool exact;
-
-        ok = latest_version(versions, read_hint(versions, &exact), &version, err);
-        if (ok && version != NO_VERSION) {
-            strings_add(databases, database);
-            strings_add(tables, names.items[i]);
-        }
-        free(location);
-    }
     strings_free(&names);
     free(folder);
     return ok;

@@ -1,6 +1,7 @@
 #include "lake/iceberg/file_writer.h"
 
 #include "base/alloc.h"
+#include "base/crew.h"
 #include "base/random.h"
 #include "lake/iceberg/partition.h"
 
@@ -89,26 +90,51 @@ bool file_writer_is_full(const struct file_writer *writer)
            writer->layout->settings.target_file_bytes;
 }
 
+struct listed_rows {
+    const struct file_writer *writer;
+    const struct batch *batch;
+    const uint32_t *rows;
+    bool may_stop;
+    size_t admitted;
+    struct batch hands[CREW_MAX_HANDS];
+};
+
+static const struct batch *gather_group(void *context, size_t first, size_t count, size_t hand)
+{
+    struct listed_rows *listed = context;
+    struct batch *group = &listed->hands[hand];
+
+    if (!group->schema)
+        batch_init(group, file_schema(listed->writer));
+    batch_truncate(group, 0);
+    batch_gather(group, listed->batch, listed->rows + first, count);
+    return group;
+}
+
+static bool admit_group(void *context, const struct batch *group)
+{
+    struct listed_rows *listed = context;
+
+    if (listed->may_stop && listed->admitted > 0 && file_writer_is_full(listed->writer))
+        return false;
+    listed->admitted += group->count;
+    return true;
+}
+
 bool file_writer_add_rows(struct file_writer *writer, const struct batch *batch,
                           const uint32_t *rows, size_t count, size_t *written, struct error *err)
 {
-    size_t row_bytes = batch_bytes(batch) / batch->count;
-    size_t groups = count * row_bytes / ICEBERG_ROW_GROUP_BYTES + 1;
-    size_t group_rows = (count + groups - 1) / groups;
-    size_t done = 0;
-    struct batch group;
-    bool ok = true;
+    struct listed_rows listed = {
+        .writer = writer, .batch = batch, .rows = rows, .may_stop = written != NULL};
+    size_t group_rows = batch_rows_per_part(batch, count, ICEBERG_ROW_GROUP_BYTES);
+    bool ok = parquet_writer_add_rows(
+        writer->parquet,
+        (struct parquet_rows){count, group_rows, gather_group, admit_group, &listed}, err);
 
-    batch_init(&group, file_schema(writer));
-    do {
-        batch_truncate(&group, 0);
-        batch_gather(&group, batch, rows + done, MIN(group_rows, count - done));
-        ok = parquet_writer_add(writer->parquet, &group, 0, group.count, err);
-        done += group.count;
-    } while (ok && done < count && !(written && file_writer_is_full(writer)));
     if (written)
-        *written = done;
-    batch_free(&group);
+        *written = listed.admitted;
+    for (size_t i = 0; i < COUNT_OF(listed.hands); i++)
+        batch_free(&listed.hands[i]);
     return ok;
 }
 

@@ -129,7 +129,7 @@ static bool write_partition(struct iceberg_load *load, const struct batch *rows,
     bool is_stretch = is_all || (count >= MIN_STRETCH_ROWS && is_one_stretch(partition));
     struct open_file *file;
 
-    if (!is_stretch && batch_bytes(rows) / rows->count * count < MIN_GROUP_BYTES)
+    if (!is_stretch && batch_row_bytes(rows) * count < MIN_GROUP_BYTES)
         return parked_rows_add(&load->parked, rows, partition, err) &&
                (!parked_rows_are_many(&load->parked) ||
                 parked_rows_take(&load->parked, write_parked, load, err));

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "lake/folder_name.h"
+#include "lake/folder_tables.h"
 #include "lake/hive/table.h"
 #include "lake/paimon/folders.h"
 #include "lake/paimon/metastore.h"
@@ -103,9 +104,10 @@ char *paimon_catalog_location(const struct paimon_catalog *catalog, const char *
     return location;
 }
 
-static bool has_schema(const struct paimon_catalog *catalog, const char *database,
-                       const char *table, bool *found, struct error *err)
+static bool has_schema(const void *self, const char *database, const char *table, bool *found,
+                       struct error *err)
 {
+    const struct paimon_catalog *catalog = self;
     char *location = paimon_catalog_location(catalog, database, table);
     struct paimon_id_range schemas;
     bool ok = paimon_find_id_range((struct paimon_root){catalog->store, location}, PAIMON_SCHEMAS,
@@ -121,19 +123,17 @@ static bool list_database(const struct paimon_catalog *catalog, const char *data
 {
     char *folder = paimon_catalog_location(catalog, database, "");
     struct strings entries = {0};
+    struct strings names = {0};
     bool ok = store_list(catalog->store, folder, &entries, err);
 
-    for (size_t i = 0; ok && i < entries.count; i++) {
+    for (size_t i = 0; i < entries.count; i++) {
         char *table = table_of_folder(entries.items[i]);
-        bool is_table = false;
 
-        ok = !table || has_schema(catalog, database, table, &is_table, err);
-        if (is_table) {
-            strings_add(databases, database);
-            strings_add(tables, table);
-        }
-        free(table);
+        if (table)
+            strings_adopt(&names, table);
     }
+    ok = ok && folder_tables_add(catalog, has_schema, database, &names, databases, tables, err);
+    strings_free(&names);
     strings_free(&entries);
     free(folder);
     return ok;

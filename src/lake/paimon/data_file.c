@@ -2,7 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/crew.h"
 #include "lake/paimon/binary_row.h"
+#include "lake/paimon/changed_rows.h"
 #include "lake/paimon/paths.h"
 #include "row/merge.h"
 
@@ -235,18 +237,64 @@ static bool add_group(struct paimon_writer *writer, const struct batch *batch, s
     return parquet_writer_add(writer->parquet, batch, first, count, err);
 }
 
-bool paimon_writer_add(struct paimon_writer *writer, const struct batch *batch, size_t first,
-                       size_t count, struct error *err)
+static size_t most_group_rows(const struct paimon_writer *writer, size_t row_bytes)
 {
     uint64_t most_bytes =
         MIN((uint64_t)writer->layout->schema->options.row_group_bytes, writer->to.target_bytes);
-    size_t most_rows = count > 0 ? most_bytes / (batch_bytes(batch) / batch->count) + 1 : 0;
+
+    return most_bytes / row_bytes + 1;
+}
+
+bool paimon_writer_add(struct paimon_writer *writer, const struct batch *batch, size_t first,
+                       size_t count, struct error *err)
+{
+    size_t most_rows = most_group_rows(writer, batch_row_bytes(batch));
 
     for (size_t done = 0; done < count; done += most_rows) {
         if (!add_group(writer, batch, first + done, MIN(most_rows, count - done), err))
             return false;
     }
     return true;
+}
+
+struct adding {
+    struct paimon_writer *writer;
+    const struct paimon_rows *rows;
+    struct paimon_group hands[CREW_MAX_HANDS];
+};
+
+static const struct batch *make_group(void *context, size_t first, size_t count, size_t hand)
+{
+    struct adding *adding = context;
+
+    return paimon_group_fill(&adding->hands[hand], adding->writer->layout, adding->rows,
+                             (struct row_range){first, count});
+}
+
+static bool admit_group(void *context, const struct batch *group)
+{
+    struct paimon_writer *writer = ((struct adding *)context)->writer;
+
+    count_rows(&writer->file, writer->layout, group, 0, group->count);
+    return true;
+}
+
+bool paimon_writer_add_rows(struct paimon_writer *writer, const struct paimon_rows *rows,
+                            struct error *err)
+{
+    const struct batch *like = &rows->changes->added;
+    struct adding adding = {.writer = writer, .rows = rows};
+    size_t group_rows = MIN(batch_rows_per_part(like, rows->count, PAIMON_ROW_GROUP_BYTES),
+                            most_group_rows(writer, batch_row_bytes(like)));
+    bool ok =
+        (writer->parquet || open_file(writer, err)) &&
+        parquet_writer_add_rows(
+            writer->parquet,
+            (struct parquet_rows){rows->count, group_rows, make_group, admit_group, &adding}, err);
+
+    for (size_t i = 0; i < COUNT_OF(adding.hands); i++)
+        paimon_group_free(&adding.hands[i]);
+    return ok;
 }
 
 uint64_t paimon_writer_bytes(const struct paimon_writer *writer)

@@ -10,6 +10,8 @@
 /* Of rows in memory. Larger groups hardly compress better, and bounds prune them less. */
 #define PAIMON_ROW_GROUP_BYTES (4 * MIB)
 
+struct paimon_rows;
+
 struct paimon_layout {
     struct store *store;
     const char *location;               /* Borrowed from the table. */
@@ -59,6 +61,9 @@ void paimon_writer_init(struct paimon_writer *writer, const struct paimon_layout
  * failure the writer can only be freed. */
 MUST_CHECK bool paimon_writer_add(struct paimon_writer *writer, const struct batch *batch,
                                   size_t first, size_t count, struct error *err);
+/* The same for changed rows, on several threads. They go into one file, whatever its size. */
+MUST_CHECK bool paimon_writer_add_rows(struct paimon_writer *writer, const struct paimon_rows *rows,
+                                       struct error *err);
 /* The size of the open file so far. */
 uint64_t paimon_writer_bytes(const struct paimon_writer *writer);
 /* Ends the open file, if there is one, and appends an add for each file written, in order. More

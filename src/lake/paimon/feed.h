@@ -5,6 +5,7 @@
 #include "lake/paimon/assigner.h"
 #include "lake/paimon/design.h"
 #include "lake/paimon/sink_internal.h"
+#include "lake/paimon/surplus.h"
 #include "row/key_log.h"
 #include "row/reduce.h"
 #include "row/shelf.h"
@@ -30,7 +31,8 @@ struct paimon_feed {
     bool replaces;                             /* The table's files are to go. */
     struct paimon_entries loaded;
     struct paimon_entries changed;
-    struct shelf shelf; /* Changes that are in no file yet. */
+    struct paimon_surplus surplus; /* Changes that are in no file yet. */
+    struct shelf shelf;            /* More of those; in each bucket, the newest. */
     struct paimon_index_entries indexes;
 
     bool is_torn;        /* A call failed halfway, so the uncommitted files are no whole state. */
@@ -72,8 +74,6 @@ MUST_CHECK bool paimon_share_out(const struct paimon_feed *feed, const struct ch
                                  const struct change_slice *slice, uint32_t *rows, size_t count,
                                  struct paimon_shares *shares, struct error *err);
 void paimon_shares_free(struct paimon_shares *shares);
-/* How many rows of the batch go in each row group, if this many are to be written. */
-size_t paimon_group_rows(const struct batch *batch, size_t count);
 /* For new level-0 files. Borrows the partition. */
 struct paimon_destination paimon_feed_destination(const struct paimon_feed *feed,
                                                   struct span partition, int32_t bucket);
@@ -96,7 +96,7 @@ MUST_CHECK bool paimon_sink_survey(struct paimon_sink *sink, struct error *err);
 /* Copies the state and the columns that sink_facts gives. `schema` is NULL to keep the columns. */
 void paimon_sink_note_table(struct paimon_sink *sink, const struct paimon_schema *schema);
 MUST_CHECK bool paimon_sink_apply(void *self, const struct changes *changes, struct error *err);
-MUST_CHECK bool paimon_feed_write_shelved(struct paimon_feed *feed, struct error *err);
+MUST_CHECK bool paimon_sink_write_waiting(struct paimon_sink *sink, struct error *err);
 MUST_CHECK bool paimon_sink_commit(void *self, struct sink_state state, struct error *err);
 
 #endif

@@ -208,7 +208,7 @@ bool paimon_file_next(struct paimon_file_reader *reader, size_t bytes, struct ba
         convert_rows(reader, batch);
     if (batch->count > 0)
         reader->batch_rows =
-            MIN(bytes / (batch_bytes(batch) / batch->count) + 1, reader->batch_rows * BATCH_GROWTH);
+            MIN(bytes / batch_row_bytes(batch) + 1, reader->batch_rows * BATCH_GROWTH);
     return true;
 }
 

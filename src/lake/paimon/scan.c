@@ -157,7 +157,7 @@ static bool list_files(struct paimon_scan *scan, struct paimon_sink *sink,
 
     if (!schema)
         return paimon_table_check_usable(table, err);
-    if ((feed && (!catch_up(sink, err) || !paimon_feed_write_shelved(sink->feed, err))) ||
+    if ((feed && (!catch_up(sink, err) || !paimon_sink_write_waiting(sink, err))) ||
         !copy_schema(scan, schema, &schema, err) || !check_fields(scan, fields, err))
         return false;
     init_view(&scan->plain, scan, table, fields, false);

@@ -169,14 +169,6 @@ void paimon_shares_free(struct paimon_shares *shares)
     *shares = (struct paimon_shares){0};
 }
 
-size_t paimon_group_rows(const struct batch *batch, size_t count)
-{
-    size_t row_bytes = batch->count > 0 ? batch_bytes(batch) / batch->count : batch->row_width;
-    size_t groups = count * row_bytes / PAIMON_ROW_GROUP_BYTES + 1;
-
-    return (count + groups - 1) / groups;
-}
-
 struct paimon_destination paimon_feed_destination(const struct paimon_feed *feed,
                                                   struct span partition, int32_t bucket)
 {

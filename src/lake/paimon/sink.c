@@ -109,6 +109,7 @@ struct paimon_feed *paimon_feed_new(const struct paimon_sink *sink)
     key_log_init(&feed->log, sink->lake->options.spill_folder);
     shelf_init(&feed->shelf, sink->lake->options.spill_folder,
                sink->lake->options.cache_bytes / PILE_SHARE);
+    paimon_surplus_init(&feed->surplus, sink->lake->options.spill_folder, feed->shelf.pile_bytes);
     return feed;
 }
 
@@ -123,6 +124,7 @@ void paimon_feed_free(struct paimon_feed *feed)
     paimon_index_entries_free(&feed->indexes);
     paimon_assigner_free(feed->assigner);
     shelf_clear(&feed->shelf);
+    paimon_surplus_clear(&feed->surplus);
     key_log_free(&feed->log);
     schema_free(&feed->identity);
     paimon_layout_free(&feed->layout);

@@ -1,73 +1,67 @@
-/* Each bucket that changes touch gets a level-0 file with the last step of each key. A key is in it
- * once, so all its rows can share one sequence number, which then takes no room. Small shares wait
- * on the shelf, under their partition and bucket, with their kinds as tags.
+/* Each bucket that changes touch gets a level-0 file with the last step of each key. Small shares
+ * wait on the shelf, under their partition and bucket, with their kinds as tags.
  */
 #include "base/alloc.h"
 #include "base/crew.h"
 #include "lake/paimon/feed.h"
-#include "row/merge.h"
+#include "lake/paimon/universal.h"
 
-/* Rows are numbered as by changes_reduce_to_steps. */
-struct applying {
-    struct paimon_feed *feed;
-    const struct changes *changes;
-    struct change_slice slice;
-    const uint32_t *kinds; /* By row number; NULL if the number tells. */
-};
-
-/* Replaces the rows of `group`. The caller frees their kinds. */
-static uint32_t *gather(const struct applying *applying, const uint32_t *rows, size_t count,
-                        struct batch *group)
+static bool write_file(const struct paimon_feed *feed, struct span partition, int32_t bucket,
+                       const struct paimon_rows *rows, struct paimon_entries *files,
+                       struct error *err)
 {
-    uint32_t *kinds = xmalloc(count * sizeof *kinds);
-
-    for (size_t i = 0; i < count; i++)
-        kinds[i] = applying->kinds                         ? applying->kinds[rows[i]]
-                   : rows[i] < applying->slice.added.count ? ROW_INSERT
-                                                           : ROW_DELETE;
-    batch_truncate(group, 0);
-    changes_gather(group, applying->changes, &applying->slice, rows, count);
-    return kinds;
-}
-
-static bool write_share(const struct applying *applying, const struct paimon_share *share,
-                        int64_t sequence, struct paimon_entries *files, struct error *err)
-{
-    const struct paimon_feed *feed = applying->feed;
-    size_t group_rows = paimon_group_rows(&applying->changes->added, share->row_count);
-    int64_t *sequences = xmalloc(group_rows * sizeof *sequences);
     struct paimon_writer writer;
-    struct batch group;
-    bool ok = true;
 
-    for (size_t i = 0; i < group_rows; i++)
-        sequences[i] = sequence;
-    batch_init(&group, &feed->layout.schema->columns);
-    paimon_writer_init(&writer, &feed->layout,
-                       paimon_feed_destination(feed, buf_span(&share->partition), share->bucket));
-    for (size_t done = 0; ok && done < share->row_count; done += group_rows) {
-        uint32_t *kinds =
-            gather(applying, share->rows + done, MIN(group_rows, share->row_count - done), &group);
-        struct batch view;
+    paimon_writer_init(&writer, &feed->layout, paimon_feed_destination(feed, partition, bucket));
 
-        paimon_layout_view(&feed->layout, &group, sequences, (int32_t *)kinds, &view);
-        ok = paimon_writer_add(&writer, &view, 0, group.count, err);
-        free(view.columns);
-        free(kinds);
-    }
-    ok = ok && paimon_writer_finish(&writer, files, err);
+    bool ok =
+        paimon_writer_add_rows(&writer, rows, err) && paimon_writer_finish(&writer, files, err);
+
     paimon_writer_free(&writer);
-    batch_free(&group);
-    free(sequences);
     return ok;
 }
 
-static struct shelf_pile *find_pile(struct paimon_feed *feed, const struct paimon_share *share)
+/* The last place below the stop trigger is kept for the surplus. */
+static bool has_room_for_run(const struct paimon_sink *sink, struct span partition, int32_t bucket)
+{
+    const struct paimon_feed *feed = sink->feed;
+    const struct paimon_bucket *live =
+        paimon_live_bucket(paimon_kept_files(sink), partition, bucket);
+    struct paimon_runs runs = {0};
+
+    if (paimon_surplus_has(&feed->surplus, partition, bucket))
+        return false;
+    if (live)
+        paimon_runs_list(&runs, live);
+
+    int64_t count = (int64_t)runs.count;
+
+    for (size_t i = 0; i < feed->changed.count; i++) {
+        const struct paimon_entry *entry = &feed->changed.items[i];
+
+        count += entry->bucket == bucket && span_equal(buf_span(&entry->partition), partition);
+    }
+    paimon_runs_free(&runs);
+    return count + 1 < feed->layout.schema->options.stop_trigger;
+}
+
+static bool add_run(struct paimon_sink *sink, struct span partition, int32_t bucket,
+                    struct paimon_rows rows, struct error *err)
+{
+    struct paimon_feed *feed = sink->feed;
+
+    rows.sequence = ++feed->last_sequence;
+    return has_room_for_run(sink, partition, bucket)
+               ? write_file(feed, partition, bucket, &rows, &feed->changed, err)
+               : paimon_surplus_put(feed, partition, bucket, &rows, err);
+}
+
+static struct shelf_pile *find_pile(struct paimon_feed *feed, struct span partition, int32_t bucket)
 {
     struct buf label = {0};
 
-    buf_append(&label, share->partition.data, share->partition.len);
-    buf_append_le(&label, (uint64_t)share->bucket, sizeof share->bucket);
+    buf_append(&label, partition.data, partition.len);
+    buf_append_le(&label, (uint64_t)bucket, sizeof bucket);
 
     struct shelf_pile *pile = shelf_find(&feed->shelf, buf_span(&label));
 
@@ -76,8 +70,9 @@ static struct shelf_pile *find_pile(struct paimon_feed *feed, const struct paimo
 }
 
 struct unshelving {
-    struct paimon_feed *feed;
-    int64_t sequence; /* No two piles are of one bucket, so they can share it. */
+    struct paimon_sink *sink;
+    bool takes_all;   /* Then each pile becomes a file, on any thread. */
+    int64_t sequence; /* For those. No two piles are of one bucket, so they can share it. */
     struct paimon_entries hands[CREW_MAX_HANDS];
 };
 
@@ -86,15 +81,15 @@ static bool write_pile(void *context, const struct taken_pile *pile, size_t hand
     struct unshelving *unshelving = context;
     /* Kinds come from the tags, so no row is looked for among the removed. */
     struct changes taken = {.added = pile->rows, .removed = pile->rows};
-    struct applying applying = {
-        unshelving->feed, &taken, {.added = {0, pile->rows.count}}, pile->tags};
-    struct paimon_share share = {
-        .partition = *pile->label, .rows = pile->order, .row_count = pile->count};
+    struct paimon_rows rows = {&taken,      {.added = {0, pile->rows.count}},
+                               pile->order, pile->count,
+                               pile->tags,  unshelving->sequence};
+    struct span partition = {pile->label->data, pile->label->len - sizeof(int32_t)};
+    int32_t bucket = (int32_t)load_le(partition.data + partition.len, sizeof bucket);
 
-    share.partition.len -= sizeof share.bucket;
-    share.bucket =
-        (int32_t)load_le(share.partition.data + share.partition.len, sizeof share.bucket);
-    return write_share(&applying, &share, unshelving->sequence, &unshelving->hands[hand], err);
+    return unshelving->takes_all ? write_file(unshelving->sink->feed, partition, bucket, &rows,
+                                              &unshelving->hands[hand], err)
+                                 : add_run(unshelving->sink, partition, bucket, rows, err);
 }
 
 static bool keep_pile(void *context, size_t hand, struct error *err)
@@ -102,17 +97,20 @@ static bool keep_pile(void *context, size_t hand, struct error *err)
     struct unshelving *unshelving = context;
 
     (void)err;
-    paimon_entries_move(&unshelving->feed->changed, &unshelving->hands[hand]);
+    paimon_entries_move(&unshelving->sink->feed->changed, &unshelving->hands[hand]);
     return true;
 }
 
-/* Writes one pile, or with NULL all. */
-static bool unshelve(struct paimon_feed *feed, struct shelf_pile *pile, struct error *err)
+/* Takes one pile, or with NULL all. */
+static bool unshelve(struct paimon_sink *sink, struct shelf_pile *pile, struct error *err)
 {
+    struct paimon_feed *feed = sink->feed;
+
     if (pile ? pile->piece_count == 0 : feed->shelf.pile_count == 0)
         return true;
 
-    struct unshelving unshelving = {.feed = feed, .sequence = ++feed->last_sequence};
+    struct unshelving unshelving = {
+        .sink = sink, .takes_all = !pile, .sequence = pile ? 0 : ++feed->last_sequence};
     struct shelf_taker taker = {&feed->layout.schema->columns, &feed->identity, write_pile,
                                 keep_pile, &unshelving};
     bool ok = pile ? shelf_take(&feed->shelf, pile, &taker, err)
@@ -123,63 +121,73 @@ static bool unshelve(struct paimon_feed *feed, struct shelf_pile *pile, struct e
     return ok;
 }
 
-static bool apply_share(const struct applying *applying, const struct paimon_share *share,
-                        struct error *err)
+static bool apply_share(struct paimon_sink *sink, struct paimon_rows rows,
+                        const struct paimon_share *share, struct error *err)
 {
-    struct paimon_feed *feed = applying->feed;
-    struct shelf_pile *pile = find_pile(feed, share);
-    struct batch piece;
+    struct paimon_feed *feed = sink->feed;
+    struct shelf_pile *pile = find_pile(feed, buf_span(&share->partition), share->bucket);
+    struct paimon_group piece = {0};
 
-    if (!shelf_wants(&feed->shelf, &applying->changes->added, share->row_count))
-        return unshelve(feed, pile, err) &&
-               write_share(applying, share, ++feed->last_sequence, &feed->changed, err);
-    batch_init(&piece, &feed->layout.schema->columns);
+    rows.numbers = share->rows;
+    rows.count = share->row_count;
+    if (!shelf_wants(&feed->shelf, &rows.changes->added, rows.count))
+        return unshelve(sink, pile, err) &&
+               add_run(sink, buf_span(&share->partition), share->bucket, rows, err);
+    paimon_group_fill(&piece, &feed->layout, &rows, (struct row_range){0, rows.count});
 
-    uint32_t *kinds = gather(applying, share->rows, share->row_count, &piece);
-    bool ok = shelf_put(&feed->shelf, pile, &piece, kinds, err);
+    bool ok =
+        shelf_put(&feed->shelf, pile, &piece.columns, (const uint32_t *)piece.kinds.data, err);
 
-    free(kinds);
-    batch_free(&piece);
-    return ok && (!shelf_pile_is_full(&feed->shelf, pile) || unshelve(feed, pile, err));
+    paimon_group_free(&piece);
+    return ok && (!shelf_pile_is_full(&feed->shelf, pile) || unshelve(sink, pile, err));
 }
 
-bool paimon_feed_write_shelved(struct paimon_feed *feed, struct error *err)
+bool paimon_sink_write_waiting(struct paimon_sink *sink, struct error *err)
 {
-    bool ok = unshelve(feed, NULL, err);
+    struct paimon_feed *feed = sink->feed;
+    bool ok = true;
 
+    for (size_t i = 0; ok && i < feed->surplus.bucket_count; i++) {
+        const struct paimon_surplus_bucket *bucket = &feed->surplus.buckets[i];
+
+        ok = unshelve(sink, find_pile(feed, buf_span(&bucket->partition), bucket->number), err);
+    }
+    ok = ok && paimon_surplus_write(feed, err) && unshelve(sink, NULL, err);
     feed->is_torn |= !ok;
     return ok;
 }
 
-static bool apply_slice(const struct applying *applying, struct error *err)
+static bool apply_slice(struct paimon_sink *sink, struct paimon_rows rows, struct error *err)
 {
-    struct paimon_feed *feed = applying->feed;
+    struct paimon_feed *feed = sink->feed;
     struct paimon_shares shares = {0};
     struct reduced reduced;
 
-    changes_reduce_to_steps(applying->changes, &applying->slice, &feed->identity, &reduced);
+    changes_reduce_to_steps(rows.changes, &rows.slice, &feed->identity, &reduced);
 
     bool ok = key_log_append(&feed->log, &reduced.keys, err);
 
     keys_free(&reduced.keys);
-    ok = ok && paimon_share_out(feed, applying->changes, &applying->slice, reduced.rows,
-                                reduced.row_count, &shares, err);
+    ok = ok && paimon_share_out(feed, rows.changes, &rows.slice, reduced.rows, reduced.row_count,
+                                &shares, err);
     for (size_t i = 0; ok && i < shares.count; i++)
-        ok = apply_share(applying, &shares.items[i], err);
+        ok = apply_share(sink, rows, &shares.items[i], err);
     paimon_shares_free(&shares);
     reduced_free(&reduced);
-    return ok && (!shelf_is_full(&feed->shelf) || paimon_feed_write_shelved(feed, err));
+    if (ok && (shelf_is_full(&feed->shelf) || paimon_surplus_is_full(&feed->surplus)))
+        return paimon_sink_write_waiting(sink, err);
+    return ok;
 }
 
 bool paimon_sink_apply(void *self, const struct changes *changes, struct error *err)
 {
     struct paimon_sink *sink = self;
     struct paimon_feed *feed = sink->feed;
-    struct applying applying = {.feed = feed, .changes = changes};
+    struct paimon_rows rows = {.changes = changes};
     bool ok = paimon_sink_prepare(sink, err);
 
-    while (ok && changes_next_slice(changes, &applying.slice))
-        ok = apply_slice(&applying, err);
+    while (ok && changes_next_slice(changes, &rows.slice))
+        ok = apply_slice(sink, rows, err);
     key_log_settle(&feed->log);
     key_log_trim(&feed->log);
     feed->is_torn |= !ok;

@@ -213,7 +213,7 @@ bool paimon_sink_commit(void *self, struct sink_state state, struct error *err)
     struct paimon_feed *feed = sink->feed;
     struct error undoing;
 
-    if (!paimon_sink_prepare(sink, err) || !paimon_feed_write_shelved(feed, err) ||
+    if (!paimon_sink_prepare(sink, err) || !paimon_sink_write_waiting(sink, err) ||
         (feed->assigner && !paimon_assigner_write(feed->assigner, &feed->indexes, err)) ||
         !commit_with_retries(sink, state, err)) {
         feed->is_torn = true;

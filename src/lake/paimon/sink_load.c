@@ -189,7 +189,7 @@ static bool write_run(struct paimon_load *load, struct target *target,
                       const struct sorted_rows *sorted, const uint32_t *rows, size_t count,
                       struct error *err)
 {
-    size_t group_rows = paimon_group_rows(sorted->batch, count);
+    size_t group_rows = batch_rows_per_part(sorted->batch, count, PAIMON_ROW_GROUP_BYTES);
     bool ok = span_compare(keys_at(&sorted->keys, rows[0]), buf_span(&target->last_key)) > 0 ||
               end_file(load, target, err);
 
@@ -244,8 +244,8 @@ static bool write_share(struct paimon_load *load, const struct sorted_rows *sort
 {
     const struct batch *batch = sorted->batch;
     struct target *target = find_target(load, share);
-    size_t bytes = batch_bytes(batch) / batch->count * share->row_count;
-    size_t group_rows = paimon_group_rows(batch, share->row_count);
+    size_t bytes = batch_row_bytes(batch) * share->row_count;
+    size_t group_rows = batch_rows_per_part(batch, share->row_count, PAIMON_ROW_GROUP_BYTES);
     bool ok = true;
 
     if (bytes >= MIN_GROUP_BYTES && (target->writer.parquet || load->open_count < MAX_OPEN_FILES))

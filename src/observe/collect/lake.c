@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/crew.h"
 #include "base/shared.h"
 #include "engine/merge/landing.h"
 #include "engine/outlet.h"
@@ -242,29 +243,75 @@ static struct kept_lake_table *find_earlier(const struct lake_part *earlier,
     return NULL;
 }
 
+/* A table that must be read. */
+struct due {
+    size_t entry;
+    const struct kept_lake_table *earlier;
+};
+
+struct due_tables {
+    const struct reading *reading;
+    struct kept_lake_table **read; /* By entry. */
+    struct due *items;
+    size_t count;
+};
+
+static bool read_due(void *context, size_t item, size_t hand, struct error *err)
+{
+    const struct due_tables *tables = context;
+    const struct due *due = &tables->items[item];
+
+    (void)hand;
+    if (atomic_load(tables->reading->round->is_stopping))
+        return error_set(err, ERROR_FAILED, "interrupted");
+    tables->read[due->entry] =
+        read_table(tables->reading, &tables->reading->entries[due->entry], due->earlier);
+    return true;
+}
+
+static bool read_all_due(struct due_tables *tables, size_t hands, struct error *err)
+{
+    return crew_do_waiting(
+        (struct chores){.count = tables->count, .run = read_due, .context = tables}, hands, err);
+}
+
 static bool read_tables(struct reading *reading, bool is_listing, struct lake_part *part,
                         struct error *err)
 {
-    size_t at = 0;
+    const struct pipeline *pipeline = &reading->round->options->subject->pipeline;
+    struct kept_lake_table **read =
+        (struct kept_lake_table **)xcalloc(reading->entry_count, sizeof(void *));
+    struct due_tables alone = {.reading = reading, .read = read}, shards = alone;
+    bool ok = true;
 
-    for (size_t i = 0; i < reading->entry_count; i++) {
+    for (size_t i = 0, at = 0; ok && i < reading->entry_count; i++) {
         const struct entry *entry = &reading->entries[i];
         struct kept_lake_table *kept = find_earlier(reading->round->earlier, entry, &at);
 
-        if (atomic_load(reading->round->is_stopping))
-            return error_set(err, ERROR_FAILED, "interrupted");
-        if (kept && is_unchanged(kept, is_listing))
+        if (kept && is_unchanged(kept, is_listing)) {
             shared_keep(kept);
-        else if (open_catalog(reading, entry->catalog, err))
-            kept = read_table(reading, entry, kept);
-        else
-            return false;
-        if (is_listed_twice(part, &kept->table))
-            shared_release(kept);
-        else
-            *ARRAY_PUSH(part->tables, part->table_count) = kept;
+            read[i] = kept;
+            continue;
+        }
+
+        struct due_tables *due =
+            outlet_is_shared(pipeline, entry->database, entry->name) ? &shards : &alone;
+
+        *ARRAY_PUSH(due->items, due->count) = (struct due){i, kept};
+        ok = open_catalog(reading, entry->catalog, err);
     }
-    return true;
+    /* Shards go in their order, as the first stands for their lake table. */
+    ok = ok && read_all_due(&alone, CREW_MAX_HANDS, err) && read_all_due(&shards, 1, err);
+    for (size_t i = 0; i < reading->entry_count; i++) {
+        if (read[i] && is_listed_twice(part, &read[i]->table))
+            shared_release(read[i]);
+        else if (read[i])
+            *ARRAY_PUSH(part->tables, part->table_count) = read[i];
+    }
+    free(alone.items);
+    free(shards.items);
+    free((void *)read);
+    return ok;
 }
 
 bool collect_lake(const struct round *round, void **collected, struct error *err)

@@ -62,7 +62,8 @@ static void items_finish_in_order_up_to_the_earliest_failure(void **state)
     for (int round = 0; round < 200; round++) {
         struct tally tally = {.fails_from = round % 2 ? test_random_below(&seed, ITEMS) : ITEMS,
                               .fails_in_finish = round % 4 == 1};
-        bool ok = crew_do((struct chores){ITEMS, run, finish, &tally, round % 10 == 9}, &err);
+        struct chores chores = {ITEMS, run, finish, &tally, round % 10 == 9};
+        bool ok = round % 3 ? crew_do(chores, &err) : crew_do_waiting(chores, HANDS, &err);
 
         assert_int_equal(ok, tally.fails_from == ITEMS);
         if (!ok)
@@ -107,11 +108,44 @@ static void all_hands_join_unless_they_are_refused(void **state)
     crew_refuse_help(false);
 }
 
+/* The caller's own item ends at once, so it waits while another's needs all hands. */
+static bool meet_twice(void *context, size_t item, size_t hand, struct error *failure)
+{
+    atomic_int inner = 0;
+
+    return meet(context, item, hand, failure) &&
+           (hand != 1 ||
+            crew_do((struct chores){.count = HANDS, .run = meet, .context = &inner}, failure));
+}
+
+static void a_waiter_helps_with_the_loops_within_its_own(void **state)
+{
+    atomic_int arrived = 0;
+
+    (void)state;
+    assert_ok(
+        crew_do((struct chores){.count = HANDS, .run = meet_twice, .context = &arrived}, &err));
+}
+
+static void chores_that_wait_need_no_free_core(void **state)
+{
+    atomic_int arrived = 0;
+
+    (void)state;
+    crew_set_size(1);
+    assert_ok(crew_do_waiting((struct chores){.count = HANDS, .run = meet, .context = &arrived},
+                              HANDS, &err));
+    crew_set_size(HANDS);
+    assert_ok(crew_do_waiting((struct chores){.count = 20, .run = refuse_helper}, 1, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(items_finish_in_order_up_to_the_earliest_failure),
         cmocka_unit_test(all_hands_join_unless_they_are_refused),
+        cmocka_unit_test(a_waiter_helps_with_the_loops_within_its_own),
+        cmocka_unit_test(chores_that_wait_need_no_free_core),
     };
 
     crew_set_size(HANDS);

@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/crew.h"
+#include "row/key_sort.h"
 #include "support/test.h"
 
 static const struct type types[] = {
@@ -316,32 +317,106 @@ static void round_trips_every_type_shape_and_size(void **state)
     }
 }
 
-static void helpers_change_no_byte(void **state)
+static void sample_fill_bulky(struct sample *sample, const char *folder)
+{
+    uint64_t seed = 2;
+
+    sample_init(sample, folder);
+    sample->options.codec = CODEC_ZSTD;
+    for (size_t field = 0; field < 8; field++)
+        sample_add_field(sample, (struct type){.id = field % 4 ? TYPE_STRING : TYPE_LONG},
+                         field % 2);
+    sample_size(sample, 70000);
+    for (size_t field = 0; field < sample->schema.field_count; field++)
+        fill_column(sample, field, &seed);
+    assert_true(batch_bytes(&sample->batch) > 6 * MIB);
+}
+
+/* Removes the file. */
+static void sample_take_file(struct sample *sample, struct buf *file)
 {
     struct error err;
-    struct buf files[2] = {0};
 
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        struct sample sample;
-        uint64_t seed = 2;
+    assert_ok(store_read(sample->store, sample->path, file, &err));
+    parquet_writer_free(sample->writer);
+    sample->writer = NULL;
+    assert_int_equal(unlink(sample->path), 0);
+}
 
-        crew_refuse_help(i == 0);
-        sample_init(&sample, *state);
-        sample.options.codec = CODEC_ZSTD;
-        for (size_t field = 0; field < 8; field++)
-            sample_add_field(&sample, (struct type){.id = field % 4 ? TYPE_STRING : TYPE_LONG},
-                             field % 2);
-        sample_size(&sample, 70000);
-        for (size_t field = 0; field < sample.schema.field_count; field++)
-            fill_column(&sample, field, &seed);
-        assert_true(batch_bytes(&sample.batch) > 6 * MIB);
-        sample_write(&sample, sample.batch.count);
-        assert_ok(store_read(sample.store, sample.path, &files[i], &err));
-        sample_free(&sample);
-    }
+static void assert_same_and_free(struct buf files[2])
+{
     assert_true(span_equal(buf_span(&files[0]), buf_span(&files[1])));
     buf_free(&files[0]);
     buf_free(&files[1]);
+}
+
+static void helpers_change_no_byte(void **state)
+{
+    struct buf files[2] = {0};
+    struct sample sample;
+
+    sample_fill_bulky(&sample, *state);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        crew_refuse_help(i == 0);
+        sample_write(&sample, sample.batch.count);
+        sample_take_file(&sample, &files[i]);
+    }
+    assert_same_and_free(files);
+    sample_free(&sample);
+}
+
+struct maker {
+    const struct batch *all;
+    size_t groups_wanted;
+    struct batch hands[CREW_MAX_HANDS];
+};
+
+static const struct batch *make_group(void *context, size_t first, size_t count, size_t hand)
+{
+    struct maker *maker = context;
+    uint32_t *rows = numbers_from(first, count);
+
+    batch_free(&maker->hands[hand]);
+    batch_init(&maker->hands[hand], maker->all->schema);
+    batch_gather(&maker->hands[hand], maker->all, rows, count);
+    free(rows);
+    return &maker->hands[hand];
+}
+
+/* After one refusal it would admit again, if it were asked. */
+static bool admit_group(void *context, const struct batch *group)
+{
+    (void)group;
+    return ((struct maker *)context)->groups_wanted-- != 0;
+}
+
+static void groups_made_side_by_side_give_the_same_file(void **state)
+{
+    static const size_t cases[][2] = {{70000, 1}, {30000, 3}, {5000, 5}};
+    struct sample sample;
+    struct error err;
+
+    sample_fill_bulky(&sample, *state);
+    for (size_t i = 0, rows = sample.batch.count; i < COUNT_OF(cases); i++) {
+        size_t group_rows = cases[i][0];
+        struct maker maker = {.all = &sample.batch, .groups_wanted = cases[i][1]};
+        struct buf files[2] = {0};
+
+        sample.batch.count = MIN(rows, group_rows * maker.groups_wanted);
+        sample_write(&sample, group_rows);
+        sample_take_file(&sample, &files[0]);
+        assert_ok(parquet_writer_open(sample.store, sample.path, &sample.schema, &sample.options,
+                                      &sample.writer, &err));
+        assert_ok(parquet_writer_add_rows(
+            sample.writer, (struct parquet_rows){rows, group_rows, make_group, admit_group, &maker},
+            &err));
+        assert_ok(parquet_writer_finish(sample.writer, &err));
+        sample_take_file(&sample, &files[1]);
+        assert_same_and_free(files);
+        for (size_t hand = 0; hand < COUNT_OF(maker.hands); hand++)
+            batch_free(&maker.hands[hand]);
+    }
+    sample_free(&sample);
 }
 
 static void long_values_get_their_own_pages_and_end_batches_early(void **state)
@@ -640,6 +715,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(round_trips_every_type_shape_and_size),
         cmocka_unit_test(helpers_change_no_byte),
+        cmocka_unit_test(groups_made_side_by_side_give_the_same_file),
         cmocka_unit_test(long_values_get_their_own_pages_and_end_batches_early),
         cmocka_unit_test(cuts_long_bounds_and_rounds_the_upper_up),
         cmocka_unit_test(nan_is_counted_and_zero_covers_both_signs),

@@ -9,6 +9,7 @@ struct scene {
     struct fixture fixture;
     struct judge judge;
     struct versions rows;
+    int64_t version; /* The highest that a random change gave. */
 };
 
 static int setup(void **state)
@@ -308,6 +309,55 @@ static void the_backlog_follows_the_stop_trigger(void **state)
     assert_false(sink_facts(scene->fixture.sink).is_backlogged);
 }
 
+static void change_at_random(struct scene *scene, int batches, uint64_t *seed)
+{
+    for (int i = 0; i < batches; i++) {
+        size_t count = 1 + test_random_below(seed, i % 3 ? FIXTURE_KEYS : 50);
+
+        change(scene, test_random_below(seed, FIXTURE_KEYS - count + 1), count,
+               i % 4 == 1 ? 0 : ++scene->version);
+    }
+}
+
+static void a_large_commit_stays_within_the_stop_trigger(void **state)
+{
+    struct scene *scene = *state;
+    struct fixture *fixture = &scene->fixture;
+    uint64_t seed = 1;
+    struct error err;
+
+    fixture->cache_bytes = 0;
+    assert_ok(start(scene, "num-sorted-run.stop-trigger=6", &err));
+    change(scene, 0, FIXTURE_KEYS, ++scene->version);
+    commit(scene);
+    change_at_random(scene, 150, &seed);
+    commit(scene);
+    assert_int_equal(scene->judge.table->live.file_count, 6);
+    assert_false(sink_facts(fixture->sink).is_backlogged);
+
+    /* With no room at all, each commit adds one run, and so does a scan. */
+    change_at_random(scene, 20, &seed);
+    fixture_assert_scan(fixture_scan(fixture, &fixture->schema, MIB), &fixture->schema,
+                        &scene->rows);
+    change_at_random(scene, 20, &seed);
+    commit(scene);
+    assert_int_equal(scene->judge.table->live.file_count, 8);
+}
+
+static void each_bucket_keeps_its_own_surplus(void **state)
+{
+    struct scene *scene = *state;
+    uint64_t seed = 2;
+    struct error err;
+
+    scene->fixture.cache_bytes = 0;
+    assert_ok(start(
+        scene, "bucket=2,num-sorted-run.compaction-trigger=2,num-sorted-run.stop-trigger=3", &err));
+    change_at_random(scene, 100, &seed);
+    commit(scene);
+    assert_int_equal(scene->judge.table->live.file_count, 2 * 3);
+}
+
 static void commit_elsewhere(struct scene *scene, const struct paimon_change *change)
 {
     enum paimon_outcome outcome;
@@ -410,6 +460,8 @@ int main(void)
         TEST(a_null_partition_value_stops_the_table),
         TEST(changed_options_make_one_version),
         TEST(the_backlog_follows_the_stop_trigger),
+        TEST(a_large_commit_stays_within_the_stop_trigger),
+        TEST(each_bucket_keeps_its_own_surplus),
         TEST(a_commit_follows_others_unless_they_stored_a_state),
         TEST(sequence_numbers_rise_above_those_of_others),
         TEST(a_commit_notices_new_buckets),

@@ -53,7 +53,7 @@ static bool copy_live(void *context, const struct batch *rows, uint64_t first_ro
                       struct error *err)
 {
     struct copier *copier = context;
-    size_t row_bytes = batch_bytes(rows) / rows->count;
+    size_t row_bytes = batch_row_bytes(rows);
     uint32_t live[INPUT_SLICE_ROWS];
     size_t count = bitmap_list_live(copier->input, first_row, rows->count, live);
 
