@@ -10,9 +10,6 @@
 #include "engine/selection.h"
 #include "mysql/watermark.h"
 
-#define QUERY_TIMEOUT_MS 300000
-#define TABLES_A_BATCH 100
-
 bool plan_selects(const struct plan *plan, const struct pipeline *pipeline, const char *database,
                   const char *name)
 {
@@ -125,76 +122,6 @@ bool planner_find_given_start(struct planner *planner, struct error *err)
     return planner->has_given_start;
 }
 
-/* The definitions that we read next must have in them all DDL before the start. */
-static bool await_now(struct planner *planner, struct error *err)
-{
-    struct plan *plan = planner->plan;
-
-    planner->is_now_visible = planner->is_now_visible || plan->options.dry_run ||
-                              watermark_wait(planner->connection, &plan->server, &plan->now, err);
-    return planner->is_now_visible;
-}
-
-/* A position that was given for adoption says nothing of tables that the lake lacks, then or later.
- */
-static bool loads_new_tables(const struct planner *planner)
-{
-    enum startup_mode mode = planner->pipeline->source.startup.mode;
-
-    return mode == STARTUP_INITIAL || mode == STARTUP_SNAPSHOT ||
-           planner->plan->options.adopt != ADOPT_NOTHING || planner->has_adopted_table;
-}
-
-/* The new tables from this one on, in its database. Nothing is read until they are probed. */
-static struct definition_batch *batch_from(struct planner *planner,
-                                           const struct planned_table *table)
-{
-    const struct planned_table *end = planner->plan->tables + planner->plan->table_count;
-    struct definition_batch *batch = &planner->batch;
-
-    if (definition_batch_has(batch, table->database, table->name))
-        return batch;
-    definition_batch_free(batch);
-    batch->database = table->database;
-    for (; table < end && batch->names.count < TABLES_A_BATCH &&
-           strcmp(table->database, batch->database) == 0;
-         table++) {
-        if (table->is_new)
-            strings_add(&batch->names, table->name);
-    }
-    return batch;
-}
-
-static bool plan_new_table(struct planner *planner, struct planned_table *table, struct error *err)
-{
-    const struct source_config *source = &planner->pipeline->source;
-    struct plan *plan = planner->plan;
-    bool is_foreign = sink_facts(table->sink).foreign != FOREIGN_NONE;
-    bool adopts = is_foreign && plan->options.adopt != ADOPT_NOTHING;
-    bool loads = !is_foreign && loads_new_tables(planner);
-    bool is_given = !is_foreign && !loads && planner_starts_in_the_past(planner);
-    /* A batch is read only once `now` is visible, as some of its tables may start there. */
-    struct prober prober = {planner->connection, source, &plan->server, plan->charsets,
-                            is_given ? NULL : batch_from(planner, table)};
-    struct table_probe probe = {0};
-    bool ok = (is_given ? planner_find_given_start : await_now)(planner, err) &&
-              table_probe_take(&prober, table->database, table->name, &probe, err);
-
-    table->is_deferred = ok && (!probe.exists || (loads && planner->has_known_table));
-    if (ok && probe.exists) {
-        if (loads && probe.unused_setting)
-            strings_add(&plan->unused_settings, probe.unused_setting);
-        planned_table_take_probe(table, &probe, loads);
-        if (!adopts)
-            position_copy(&table->progress.position, is_given ? &planner->given_start : &plan->now);
-        ok = server_read_end(planner->connection, &table->progress.defined_at, err) &&
-             (adopts ? plan_adoption(planner, table, err)
-                     : planned_table_start_new(table, source, err));
-    }
-    table_probe_free(&probe);
-    return ok;
-}
-
 static bool is_known(const struct planned_table *table)
 {
     return table->sink && sink_facts(table->sink).committed.progress;
@@ -229,13 +156,6 @@ static bool start_if_resumed(struct planner *planner, struct planned_table *tabl
 {
     return !table->is_tracked || table->progress.reload_reason || table->progress.blocked_reason ||
            planned_table_start(table, &planner->pipeline->source, &table->next_schema, err);
-}
-
-static bool plan_if_new(struct planner *planner, struct planned_table *table, struct error *err)
-{
-    free(table->progress.pipeline);
-    table->progress.pipeline = xstrdup(planner->pipeline->name);
-    return !table->is_new || plan_new_table(planner, table, err);
 }
 
 static bool take_step(struct planner *planner, planning_step *step, struct planned_table *table,
@@ -333,8 +253,8 @@ static bool plan_tables(struct planner *planner, struct error *err)
     leave_out_shadows(planner);
     if (planner->plan->table_count == 0 && !planner->has_dropped_table)
         return error_set(err, ERROR_CONFIG, NO_TABLE_MATCHES);
-    return planner_for_each_table(planner, plan_if_new, err) &&
-           plan_await_foreign_writers(planner, err) && plan_check_gaps(planner, err);
+    return plan_new_tables(planner, err) && plan_await_foreign_writers(planner, err) &&
+           plan_check_gaps(planner, err);
 }
 
 static bool read_source(struct planner *planner, struct error *err)
@@ -342,7 +262,7 @@ static bool read_source(struct planner *planner, struct error *err)
     const struct source_config *source = &planner->pipeline->source;
     struct plan *plan = planner->plan;
 
-    if (!connection_open(&source->server, QUERY_TIMEOUT_MS, &planner->connection, err) ||
+    if (!connection_open(&source->server, PLANNER_TIMEOUT_MS, &planner->connection, err) ||
         !server_read(planner->connection, &plan->server, err))
         return false;
     if (source->server_id != 0 && source->server_id == plan->server.id)
@@ -378,7 +298,6 @@ bool plan_make(const struct pipeline *pipeline, const struct plan_options *optio
     connection_free(planner.connection);
     retained_free(&planner.retained);
     position_free(&planner.given_start);
-    definition_batch_free(&planner.batch);
     return ok;
 }
 

@@ -5,6 +5,8 @@
 #include "engine/plan/plan.h"
 #include "mysql/retained.h"
 
+#define PLANNER_TIMEOUT_MS 300000
+
 struct planner {
     const struct pipeline *pipeline;
     struct plan *plan;
@@ -18,7 +20,7 @@ struct planner {
     bool has_given_start;
     struct position given_start;   /* By scan.startup.mode. */
     int64_t next_foreign_write_ms; /* When the last of the adopted tables' writers is overdue. */
-    struct definition_batch batch;
+    struct answer *answers;        /* By table, while the new ones are planned. */
 };
 
 typedef bool planning_step(struct planner *planner, struct planned_table *table, struct error *err);
@@ -32,6 +34,8 @@ bool planner_starts_in_the_past(const struct planner *planner);
 /* Needs that. */
 MUST_CHECK bool planner_find_given_start(struct planner *planner, struct error *err);
 
+/* Reads the definitions of those that have no commit of ours, and starts them. */
+MUST_CHECK bool plan_new_tables(struct planner *planner, struct error *err);
 /* For a table with its definition, whose lake table is foreign and may be adopted. */
 MUST_CHECK bool plan_adoption(struct planner *planner, struct planned_table *table,
                               struct error *err);

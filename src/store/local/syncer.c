@@ -1,6 +1,7 @@
 #include "store/local/syncer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@ struct syncer {
     /* Syncs are numbered as they come. All those below `done` are. */
     uint64_t done;
     uint64_t begun;
+    uint64_t released; /* To the threads. */
     uint64_t added;
     pthread_t threads[MAX_THREADS];
     size_t thread_count;
@@ -93,8 +95,8 @@ static void *work(void *argument)
     struct syncer *syncer = argument;
 
     pthread_mutex_lock(&syncer->lock);
-    while (syncer->begun < syncer->added || !syncer->is_ending) {
-        if (syncer->begun < syncer->added) {
+    while (syncer->begun < syncer->released || !syncer->is_ending) {
+        if (syncer->begun < syncer->released) {
             perform_next(syncer);
         } else {
             syncer->idle_count++;
@@ -106,9 +108,22 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* Needs the lock. */
+static void release(struct syncer *syncer)
+{
+    size_t count = syncer->added - syncer->released;
+
+    syncer->released = syncer->added;
+    for (size_t i = 0; i < MIN(count, syncer->idle_count); i++)
+        pthread_cond_signal(&syncer->has_work);
+    for (size_t i = syncer->idle_count + 1; i < count && syncer->thread_count < MAX_THREADS; i++)
+        syncer->threads[syncer->thread_count++] = thread_start("syncer", work, syncer);
+}
+
 /* Needs the lock. A waiter works too, which saves handing over the last few. */
 static void await(struct syncer *syncer, uint64_t count)
 {
+    release(syncer);
     while (syncer->done < count) {
         if (syncer->begun < count)
             perform_next(syncer);
@@ -119,14 +134,16 @@ static void await(struct syncer *syncer, uint64_t count)
 
 void syncer_add_file(struct syncer *syncer, int fd, const char *path)
 {
+    /* The sync reports any failure of this. */
+    if (fd != NO_FILE)
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     pthread_mutex_lock(&syncer->lock);
     while (syncer->added - syncer->done == syncer->most_outstanding)
         await(syncer, syncer->done + syncer->most_outstanding / 2);
     syncer->ring[syncer->added++ % MAX_OUTSTANDING] = (struct sync){fd, xstrdup(path)};
-    if (syncer->added - syncer->begun > syncer->idle_count && syncer->thread_count < MAX_THREADS)
-        syncer->threads[syncer->thread_count++] = thread_start("syncer", work, syncer);
+    if (syncer->added - syncer->released >= syncer->most_outstanding / 2)
+        release(syncer);
     pthread_mutex_unlock(&syncer->lock);
-    pthread_cond_signal(&syncer->has_work);
 }
 
 void syncer_add_folder(struct syncer *syncer, const char *path)
@@ -155,6 +172,7 @@ bool syncer_sync_folder(struct syncer *syncer, const char *path, struct error *e
 void syncer_free(struct syncer *syncer)
 {
     pthread_mutex_lock(&syncer->lock);
+    await(syncer, syncer->added);
     syncer->is_ending = true;
     pthread_cond_broadcast(&syncer->has_work);
     pthread_mutex_unlock(&syncer->lock);

@@ -1,8 +1,9 @@
 /* store/local/syncer.h - syncs files and folders side by side, while their writers go on.
  *
  * Syncing a small file is almost all waiting, and a disk serves many such syncs in the time of one.
- * After a failed sync all waits fail: a second try could pass although the data is lost. Safe from
- * any thread.
+ * So a file's writing starts at once, but its sync waits for company: files of one folder then
+ * share the writes of their metadata. After a failed sync all waits fail: a second try could pass
+ * although the data is lost. Safe from any thread.
  */
 #ifndef CDCLAKE_STORE_LOCAL_SYNCER_H
 #define CDCLAKE_STORE_LOCAL_SYNCER_H
