@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "row/key_sort.h"
 
 #define BINARY_COLLATION 63
 
@@ -167,14 +168,26 @@ static void append_mapping_query(struct buf *sql, const char *name,
     buf_append_text(sql, ") sequences) texts WHERE CAST(c AS BINARY) = b");
 }
 
-/* Sorting and filtering here is several times as fast as having the server do it. */
-static int compare_mappings(const void *left, const void *right)
+/* By code point, then sequence. Doing it here is several times as fast as on the server. */
+static void sort_mappings(struct mappings *mappings)
 {
-    const struct mapping *a = left, *b = right;
+    struct mapping *sorted = xcalloc(mappings->count, sizeof *sorted);
+    uint32_t *order = numbers_from(0, mappings->count);
+    struct keys keys = {.width = sizeof *sorted};
+    uint8_t key[sizeof *sorted];
 
-    if (a->code_point != b->code_point)
-        return a->code_point < b->code_point ? -1 : 1;
-    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+    for (size_t i = 0; i < mappings->count; i++) {
+        store_be(key, (uint64_t)mappings->items[i].code_point << 32 | mappings->items[i].sequence,
+                 sizeof key);
+        keys_add(&keys, (struct span){key, sizeof key});
+    }
+    free(keys_sort(&keys, order, mappings->count));
+    for (size_t i = 0; i < mappings->count; i++)
+        sorted[i] = mappings->items[order[i]];
+    free(mappings->items);
+    mappings->items = sorted;
+    keys_free(&keys);
+    free(order);
 }
 
 static void list_mappings(const struct result *rows, struct mappings *mappings)
@@ -188,7 +201,7 @@ static void list_mappings(const struct result *rows, struct mappings *mappings)
                                  strtoul(code_point, NULL, 16)};
     }
     if (mappings->count > 0)
-        qsort(mappings->items, mappings->count, sizeof *mappings->items, compare_mappings);
+        sort_mappings(mappings);
 }
 
 /* Of several sequences for one code point, as they lie in a sorted list. */

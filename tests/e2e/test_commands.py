@@ -8,6 +8,7 @@ import pytest
 from harness.environment import ROOT, program
 from harness.lakes import both_lakes
 from harness.process import Process
+from harness.servers import GRANTS
 from harness.terminal import on_terminal
 from harness.workload import change_every_way
 
@@ -55,6 +56,27 @@ def test_validate_lists_the_tables_and_writes_nothing(db, pipeline):
     tables = pipeline.report("validate")["tables"]
     assert [(t["name"], t["phase"]) for t in tables] == [(f"{db.name}.{n}", "new") for n in "ab"]
     assert not pipeline.lake.warehouse.exists() and not pipeline.state_folder.exists()
+
+
+def test_many_new_tables_share_the_connections_that_the_server_allows(db, pipeline):
+    names = [f"t{number:03}" for number in range(310)]
+    for name in names:
+        db.sql(f"CREATE TABLE {name} (id INT {'' if name == 't305' else 'PRIMARY KEY'})")
+
+    def connections():
+        return int(db.sql("SHOW GLOBAL STATUS LIKE 'Connections'")[0][1])
+
+    opened = []
+    for limit in (1, 2):
+        user = f"{db.name}_{limit}"
+        db.server.create_user(user, GRANTS, f"WITH MAX_USER_CONNECTIONS {limit}")
+        pipeline.configure(source={"username": user})
+        before = connections()
+        report = pipeline.report("validate", status=1)
+        opened.append(connections() - before)
+        phases = {table["name"].partition(".")[2]: table["phase"] for table in report["tables"]}
+        assert phases == dict.fromkeys(names, "new") | {"t305": "blocked"}
+    assert min(opened) >= 2
 
 
 def test_validate_gives_the_fix_for_a_table_without_a_key(db, pipeline):
