@@ -153,6 +153,30 @@ def test_a_damaged_file_blocks_only_its_table_until_a_resync(db, pipeline, lake_
     pipeline.assert_exact("t", "other")
 
 
+@paimon_only
+@pytest.mark.parametrize(
+    ("version", "how"),
+    [
+        pytest.param(
+            version, how, marks=() if (version, how) == (1, "missing") else pytest.mark.slow
+        )
+        for version in (0, 1)
+        for how in HARMS
+    ],
+)
+def test_no_other_schema_file_stands_in_for_a_damaged_one(db, pipeline, version, how):
+    db.create("t", 50)
+    pipeline.sync()
+    db.script("ALTER TABLE t ADD w INT", "UPDATE t SET w = 1 WHERE id < 5")
+    pipeline.sync()
+    harm(pipeline.table("t").folder / f"schema/schema-{version}", how, random.Random(1))
+    error = pipeline.sync(status=1).error
+    assert f"schema-{version}" in error and DAMAGE_REMEDY in error
+    pipeline.launch("resync", tables=["t"]).wait()
+    pipeline.sync()
+    pipeline.assert_exact("t")
+
+
 @pytest.mark.slow
 @both_lakes
 def test_a_running_engine_goes_back_to_the_version_before_a_lost_one(db, pipeline, patient):

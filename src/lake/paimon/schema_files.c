@@ -49,7 +49,7 @@ bool paimon_schema_read(struct paimon_root root, int64_t id, bool is_current,
 
     *schema = (struct paimon_schema){0};
     if (ok && !paimon_schema_parse(schema, buf_span(&text), is_current, err)) {
-        if (is_current)
+        if (is_current && !err->is_damage)
             error_prefix(err, "cannot use Paimon table %s", root.location);
         else
             error_prefix(err, "cannot use schema-%" PRId64 " of %s", id, root.location);
@@ -135,6 +135,41 @@ bool paimon_schemas_load(struct paimon_table *table, const struct paimon_stored_
     if (ok)
         table->internal->chosen_for = schema_of_state(state);
     free(ids.items);
+    return ok;
+}
+
+/* An old version that we merely cannot use matters only once its files are read. */
+static bool check_once(const struct paimon_table *table, int64_t id, struct paimon_ids *checked,
+                       struct error *err)
+{
+    struct paimon_schema schema;
+
+    for (size_t i = 0; i < checked->count; i++) {
+        if (checked->items[i] == id)
+            return true;
+    }
+    *ARRAY_PUSH(checked->items, checked->count) = id;
+    if (!paimon_schema_read(paimon_table_root(table), id, false, &schema, err))
+        return err->kind == ERROR_TABLE && !err->is_damage;
+    paimon_schema_free(&schema);
+    return true;
+}
+
+bool paimon_schemas_check_named(const struct paimon_table *table,
+                                const struct paimon_snapshot *snapshot,
+                                const struct paimon_live_files *live, struct error *err)
+{
+    struct paimon_ids checked = {0};
+
+    *ARRAY_PUSH(checked.items, checked.count) = table->schema->id;
+
+    bool ok = check_once(table, snapshot->schema_id, &checked, err);
+
+    for (size_t i = 0; ok && i < live->bucket_count; i++) {
+        for (size_t j = 0; ok && j < live->buckets[i]->file_count; j++)
+            ok = check_once(table, live->buckets[i]->files[j]->schema_id, &checked, err);
+    }
+    free(checked.items);
     return ok;
 }
 

@@ -25,6 +25,11 @@ MUST_CHECK bool paimon_schemas_load(struct paimon_table *table,
                                     const struct paimon_stored_state *state, struct error *err);
 /* Does so for the table's own state, if that or the files have changed. */
 MUST_CHECK bool paimon_schemas_follow(struct paimon_table *table, struct error *err);
+/* Fails if a version that the snapshot or its files name is damaged or lost. Readers need them all,
+ * and a lost one's number must not be given out again. */
+MUST_CHECK bool paimon_schemas_check_named(const struct paimon_table *table,
+                                           const struct paimon_snapshot *snapshot,
+                                           const struct paimon_live_files *live, struct error *err);
 MUST_CHECK bool paimon_schemas_have_grown(const struct paimon_table *table, bool *have_grown,
                                           struct error *err);
 void paimon_schemas_free(struct paimon_table *table);

@@ -143,7 +143,8 @@ static bool load_files(struct paimon_table *table, struct arrival *arrival,
                                 NULL, err))
         return false;
     replace_indexes(live, arrival);
-    return check_formats(live, err);
+    return check_formats(live, err) &&
+           paimon_schemas_check_named(table, &arrival->snapshot, live, err);
 }
 
 static bool load_afresh(struct paimon_table *table, struct error *err)
