@@ -38,8 +38,9 @@ class Shards:
         def has_caught_up():
             if not self.table.exists() or not self.table.snapshots():
                 return False
-            found = self.table.rows()
+            # Expiry may overtake the reader, and a metastore lists a table after its first commit.
             try:
+                found = self.table.rows()
                 return not difference(found, self.expected(found.columns, **options))
             except AssertionError:
                 return False
