@@ -4,19 +4,15 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "mysql/collations.h"
 #include "row/key_sort.h"
 
 #define BINARY_COLLATION 63
 
 struct server_charset {
-    char *name;
+    const char *name; /* A collation's. */
     unsigned max_bytes;
     struct charset *_Atomic learnt;
-};
-
-struct collation {
-    uint64_t id;
-    size_t charset;
 };
 
 /* Readers take no lock: each part is written once, before the atomic that tells of it. */
@@ -25,8 +21,7 @@ struct charsets {
     _Atomic bool is_listed;
     struct server_charset *items;
     size_t count;
-    struct collation *collations;
-    size_t collation_count;
+    struct collations collations;
     struct json_dialect json_dialect;
     _Atomic bool knows_json;
 };
@@ -69,13 +64,11 @@ void charsets_free(struct charsets *charsets)
 {
     if (!charsets)
         return;
-    for (size_t i = 0; i < charsets->count; i++) {
+    for (size_t i = 0; i < charsets->count; i++)
         charset_free(charsets->items[i].learnt);
-        free(charsets->items[i].name);
-    }
     pthread_mutex_destroy(&charsets->learning);
     free(charsets->items);
-    free(charsets->collations);
+    collations_free(&charsets->collations);
     free(charsets);
 }
 
@@ -105,12 +98,11 @@ bool charsets_may_have_collation(const struct charsets *charsets, const char *na
 {
     if (!name || collation_id == BINARY_COLLATION)
         return !name && collation_id == BINARY_COLLATION;
-    for (size_t i = 0; charsets->is_listed && i < charsets->collation_count; i++) {
-        if (charsets->collations[i].id == collation_id)
-            return definition_same_charset(charsets->items[charsets->collations[i].charset].name,
-                                           name);
-    }
-    return true;
+
+    const struct collation *collation =
+        charsets->is_listed ? collations_find_id(&charsets->collations, collation_id) : NULL;
+
+    return !collation || definition_same_charset(collation->charset, name);
 }
 
 struct json_dialect charsets_json_dialect(const struct charsets *charsets)
@@ -121,30 +113,21 @@ struct json_dialect charsets_json_dialect(const struct charsets *charsets)
 static bool list_charsets(struct charsets *charsets, struct connection *connection,
                           struct error *err)
 {
-    /* MariaDB numbers the collations that several character sets share only in this table. */
-    struct server_version version = connection_version(connection);
-    char *sql = xasprintf("SELECT CHARACTER_SET_NAME, MAXLEN, ID FROM information_schema.%s JOIN "
-                          "information_schema.CHARACTER_SETS USING (CHARACTER_SET_NAME) "
-                          "WHERE ID IS NOT NULL",
-                          version.is_mariadb && version.number >= 101000
-                              ? "COLLATION_CHARACTER_SET_APPLICABILITY"
-                              : "COLLATIONS");
     struct result rows = {0};
-    bool ok = connection_query(connection, sql, &rows, err);
+    bool ok =
+        connection_query(connection, collations_query(connection_version(connection)), &rows, err);
 
-    for (size_t row = 0; row < rows.row_count; row++) {
-        size_t index = find(charsets, result_value(&rows, row, 0));
+    if (ok)
+        collations_add(&charsets->collations, &rows);
+    for (size_t i = 0; i < charsets->collations.count; i++) {
+        const struct collation *collation = &charsets->collations.items[i];
 
-        if (index == charsets->count)
+        if (collation->charset && find(charsets, collation->charset) == charsets->count)
             *ARRAY_PUSH(charsets->items, charsets->count) = (struct server_charset){
-                .name = xstrdup(result_value(&rows, row, 0)),
-                .max_bytes = (unsigned)strtoul(result_value(&rows, row, 1), NULL, 10)};
-        *ARRAY_PUSH(charsets->collations, charsets->collation_count) =
-            (struct collation){strtoull(result_value(&rows, row, 2), NULL, 10), index};
+                .name = collation->charset, .max_bytes = collation->max_bytes};
     }
     charsets->is_listed = ok;
     result_free(&rows);
-    free(sql);
     return ok;
 }
 

@@ -192,6 +192,12 @@ static bool same_type(const struct source_column *a, const struct source_column 
            (x->size > 1 || x->is_unsigned || (x->length == 1) == (y->length == 1));
 }
 
+bool source_column_same_collation(const struct source_column *a, const struct source_column *b)
+{
+    return a->collation && b->collation ? strcmp(a->collation, b->collation) == 0
+                                        : a->collation == b->collation;
+}
+
 bool source_column_same_type(const struct source_column *a, const struct source_column *b)
 {
     return same_type(a, b) && definition_same_charset(a->charset, b->charset) &&

@@ -131,6 +131,7 @@ bool definition_same_key(const struct table_definition *a, const struct table_de
 
 /* Compares types, character sets and labels. */
 bool source_column_same_type(const struct source_column *a, const struct source_column *b);
+bool source_column_same_collation(const struct source_column *a, const struct source_column *b);
 void source_column_copy(struct source_column *to, const struct source_column *from);
 void foreign_key_copy(struct foreign_key *to, const struct foreign_key *from);
 void foreign_key_free(struct foreign_key *key);

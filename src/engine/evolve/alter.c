@@ -82,9 +82,7 @@ static bool sorts_alike(const struct source_column *a, const struct source_colum
                        a->parsed.kind == COLUMN_VARCHAR;
 
     return a->parsed.kind == b->parsed.kind && (is_by_value || strcmp(a->type, b->type) == 0) &&
-           !b->nullable &&
-           (a->collation && b->collation ? strcmp(a->collation, b->collation) == 0
-                                         : a->collation == b->collation);
+           !b->nullable && source_column_same_collation(a, b);
 }
 
 static bool leads_order(const struct source_index *index, const struct source_index *order)

@@ -5,6 +5,8 @@
 #define SIZES "IFNULL(TABLE_ROWS, 0), IFNULL(DATA_LENGTH, 0) FROM information_schema.TABLES"
 #define AND_IS_TABLE " AND TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')"
 
+/* Unlike a batch, a look-up on its own also finds a name that the server now spells in another
+ * letter case. Such a table must fail to be read, and not pass for a dropped one. */
 static bool find_sizes(const struct prober *prober, const char *database, const char *name,
                        struct result *found, struct error *err)
 {

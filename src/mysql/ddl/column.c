@@ -12,15 +12,9 @@
 
 unsigned column_character_bytes(const struct dialect *dialect, const struct source_column *column)
 {
-    const struct collation *collation = dialect_collation(dialect, column->collation);
+    const struct collation *collation = collations_find(&dialect->collations, column->collation);
 
     return collation ? collation->max_bytes : column->charset ? UTF8_MAX_BYTES : 1;
-}
-
-bool column_same_collation(const struct source_column *a, const struct source_column *b)
-{
-    return a->collation && b->collation ? strcmp(a->collation, b->collation) == 0
-                                        : a->collation == b->collation;
 }
 
 bool column_extends_labels(const struct source_column *old, const struct source_column *now)

@@ -128,7 +128,7 @@ static bool refuses_any_cut(const struct change *change)
         return false;
     /* It does where the bytes are copied as they are, which needs length fields of one size. */
     return !old->charset ||
-           (column_same_collation(old, now) &&
+           (source_column_same_collation(old, now) &&
             (old->parsed.length * width > UINT8_MAX) == (now->parsed.length * width > UINT8_MAX));
 }
 
@@ -235,7 +235,8 @@ static bool keeps_labels(const struct change *change)
     if (old->parsed.kind != now->parsed.kind || !old->charset != !now->charset)
         return false;
     /* Only strict mode refuses two labels that compare equal. */
-    if (column_extends_labels(old, now) && (change->is_strict || column_same_collation(old, now)))
+    if (column_extends_labels(old, now) &&
+        (change->is_strict || source_column_same_collation(old, now)))
         return true;
 
     struct sorted_labels sorted = sort_labels(now);

@@ -59,9 +59,9 @@ bool parser_decode(struct parser *parser, struct query *query, struct buf *conve
         return false;
 
     const struct collation *client =
-        dialect_collation_by_id(dialect, query->session.client_collation);
+        collations_find_id(&dialect->collations, query->session.client_collation);
     const struct collation *link =
-        dialect_collation_by_id(dialect, query->session.connection_collation);
+        collations_find_id(&dialect->collations, query->session.connection_collation);
 
     if (!client || !link)
         return error_set(err, ERROR_TABLE, "a DDL statement is in an unknown character set");

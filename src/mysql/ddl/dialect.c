@@ -9,14 +9,6 @@
 #define READ_TIMEOUT_MS 60000
 #define MARIADB_OPTION_EXPLICIT_TIMESTAMPS (1U << 24)
 
-enum {
-    COLLATIONS_NAME,
-    COLLATIONS_CHARSET,
-    COLLATIONS_ID,
-    COLLATIONS_MAX_BYTES,
-    COLLATIONS_IS_DEFAULT
-};
-
 static bool connect_once(struct dialect *dialect, struct error *err)
 {
     return dialect->connection ||
@@ -62,17 +54,13 @@ void dialect_free(struct dialect *dialect)
 {
     if (!dialect)
         return;
-    for (size_t i = 0; i < dialect->collation_count; i++) {
-        free(dialect->collations[i].name);
-        free(dialect->collations[i].charset);
-    }
     for (size_t i = 0; i < dialect->database_count; i++) {
         free(dialect->databases[i].name);
         strings_free(&dialect->databases[i].presumed_tables);
     }
     for (size_t i = 0; i < COUNT_OF(dialect->temporaries); i++)
         table_name_free(&dialect->temporaries[i].name);
-    free(dialect->collations);
+    collations_free(&dialect->collations);
     free(dialect->databases);
     free(dialect->default_engine);
     free(dialect);
@@ -104,30 +92,11 @@ static void read_setting(struct dialect *dialect, const char *name, const char *
     }
 }
 
-static void add_collation(struct dialect *dialect, const struct result *rows, size_t row)
-{
-    const char *charset = result_value(rows, row, COLLATIONS_CHARSET);
-
-    *ARRAY_PUSH(dialect->collations, dialect->collation_count) = (struct collation){
-        .name = xstrdup(result_value(rows, row, COLLATIONS_NAME)),
-        .charset = strcmp(charset, "binary") == 0 ? NULL : xstrdup(charset),
-        .id = (unsigned)strtoul(result_value(rows, row, COLLATIONS_ID), NULL, 10),
-        .max_bytes = (unsigned)strtoul(result_value(rows, row, COLLATIONS_MAX_BYTES), NULL, 10),
-        .is_default = *result_value(rows, row, COLLATIONS_IS_DEFAULT) == '1'};
-}
-
 bool dialect_load(struct dialect *dialect, struct error *err)
 {
-    if (dialect->collation_count > 0)
+    if (dialect->collations.count > 0)
         return true;
 
-    bool shares_collations = dialect_since(dialect, NEVER, 101000);
-    char *sql =
-        xasprintf("SELECT %s, CHARACTER_SET_NAME, ID, MAXLEN, IS_DEFAULT <=> 'Yes' FROM "
-                  "information_schema.%s JOIN information_schema.CHARACTER_SETS USING "
-                  "(CHARACTER_SET_NAME) WHERE ID IS NOT NULL",
-                  shares_collations ? "FULL_COLLATION_NAME" : "COLLATION_NAME",
-                  shares_collations ? "COLLATION_CHARACTER_SET_APPLICABILITY" : "COLLATIONS");
     struct result rows = {0};
     bool ok =
         dialect->ask(dialect,
@@ -137,11 +106,10 @@ bool dialect_load(struct dialect *dialect, struct error *err)
 
     for (size_t row = 0; ok && row < rows.row_count; row++)
         read_setting(dialect, result_value(&rows, row, 0), result_value(&rows, row, 1));
-    ok = ok && dialect->ask(dialect, sql, &rows, err);
-    for (size_t row = 0; ok && row < rows.row_count; row++)
-        add_collation(dialect, &rows, row);
+    ok = ok && dialect->ask(dialect, collations_query(dialect->server->version), &rows, err);
+    if (ok)
+        collations_add(&dialect->collations, &rows);
     result_free(&rows);
-    free(sql);
     return ok;
 }
 
@@ -161,42 +129,11 @@ bool dialect_ask_value(struct dialect *dialect, const char *sql, struct buf *val
     return ok;
 }
 
-/* What follows "utf8" or "utf8mb3" in a collation's name, or else NULL. */
-static const char *after_utf8mb3(const char *name)
-{
-    if (strncmp(name, "utf8_", 5) == 0)
-        return name + 5;
-    return strncmp(name, "utf8mb3_", 8) == 0 ? name + 8 : NULL;
-}
-
-const struct collation *dialect_collation(const struct dialect *dialect, const char *name)
-{
-    const char *ending = name ? after_utf8mb3(name) : NULL;
-
-    for (size_t i = 0; name && i < dialect->collation_count; i++) {
-        const char *known = dialect->collations[i].name;
-        const char *known_ending = ending ? after_utf8mb3(known) : NULL;
-
-        if (known_ending ? strcmp(known_ending, ending) == 0 : strcmp(known, name) == 0)
-            return &dialect->collations[i];
-    }
-    return NULL;
-}
-
-const struct collation *dialect_collation_by_id(const struct dialect *dialect, unsigned id)
-{
-    for (size_t i = 0; i < dialect->collation_count; i++) {
-        if (dialect->collations[i].id == id)
-            return &dialect->collations[i];
-    }
-    return NULL;
-}
-
 static const struct collation *find_in_charset(const struct dialect *dialect, const char *charset,
                                                const char *ending)
 {
     char *name = xasprintf("%s_%s", charset, ending);
-    const struct collation *found = dialect_collation(dialect, name);
+    const struct collation *found = collations_find(&dialect->collations, name);
 
     free(name);
     return found;
@@ -209,16 +146,16 @@ static const struct collation *find_default(const struct dialect *dialect,
     struct span pairs = session->default_collations;
 
     if (session->utf8mb4_collation && strcmp(charset, "utf8mb4") == 0)
-        return dialect_collation_by_id(dialect, session->utf8mb4_collation);
+        return collations_find_id(&dialect->collations, session->utf8mb4_collation);
     for (size_t at = 0; at + 4 <= pairs.len; at += 4) {
         const struct collation *chosen =
-            dialect_collation_by_id(dialect, (unsigned)load_le(pairs.data + at + 2, 2));
+            collations_find_id(&dialect->collations, (unsigned)load_le(pairs.data + at + 2, 2));
 
         if (chosen && definition_same_charset(chosen->charset, charset))
             return chosen;
     }
-    for (size_t i = 0; i < dialect->collation_count; i++) {
-        const struct collation *known = &dialect->collations[i];
+    for (size_t i = 0; i < dialect->collations.count; i++) {
+        const struct collation *known = &dialect->collations.items[i];
 
         if (known->is_default && definition_same_charset(known->charset, charset))
             return known;
@@ -237,7 +174,7 @@ const struct collation *dialect_resolve(const struct dialect *dialect,
     if (name && dialect->utf8_is_utf8mb4 && strncmp(name, "utf8_", 5) == 0)
         return find_in_charset(dialect, "utf8mb4", name + 5);
     if (name && strcmp(name, "default") != 0 && strncmp(name, "uca", 3) != 0)
-        return dialect_collation(dialect, name);
+        return collations_find(&dialect->collations, name);
     if (inherits && (!inherited || !inherited->charset || (!name && !spec->has_binary_order)))
         return inherited;
     if (inherits)
@@ -245,7 +182,7 @@ const struct collation *dialect_resolve(const struct dialect *dialect,
     else if (dialect->utf8_is_utf8mb4 && strcmp(charset, "utf8") == 0)
         charset = "utf8mb4";
     if (strcmp(charset, "binary") == 0)
-        return dialect_collation(dialect, charset);
+        return collations_find(&dialect->collations, charset);
     if (name && strcmp(name, "default") != 0)
         return find_in_charset(dialect, charset, name);
     return spec->has_binary_order ? find_in_charset(dialect, charset, "bin")
@@ -339,7 +276,8 @@ static bool ask_database(struct dialect *dialect, struct database *database, str
 
     for (size_t row = 0; ok && row < rows.row_count; row++) {
         if (same_stored_name(dialect, result_value(&rows, row, 0), database->name)) {
-            database->collation = dialect_collation(dialect, result_value(&rows, row, 1));
+            database->collation =
+                collations_find(&dialect->collations, result_value(&rows, row, 1));
             database->asked_at = strtoll(result_value(&rows, row, 2), NULL, 10);
         }
     }

@@ -2,18 +2,11 @@
 #ifndef CDCLAKE_MYSQL_DDL_DIALECT_H
 #define CDCLAKE_MYSQL_DDL_DIALECT_H
 
+#include "mysql/collations.h"
 #include "mysql/ddl.h"
 
 /* Stands for a release that does not exist, in dialect_since. */
 #define NEVER UINT32_MAX
-
-struct collation {
-    char *name;
-    char *charset; /* NULL for binary. */
-    unsigned id;
-    unsigned max_bytes;
-    bool is_default;
-};
 
 /* CHARACTER SET and COLLATE as they were written, in lower case. Either may be NULL or "default".
  */
@@ -45,8 +38,7 @@ struct dialect {
     struct connection *connection; /* Closed before each public function returns. */
 
     /* Set by dialect_load. */
-    struct collation *collations;
-    size_t collation_count;
+    struct collations collations;
     char *default_engine;
     bool explicit_timestamps;
     bool stores_lower_case;
@@ -76,9 +68,6 @@ void dialect_hang_up(struct dialect *dialect);
 MUST_CHECK bool dialect_ask_value(struct dialect *dialect, const char *sql, struct buf *value,
                                   bool *is_known, struct error *err);
 
-/* Both give NULL if the server has none. */
-const struct collation *dialect_collation(const struct dialect *dialect, const char *name);
-const struct collation *dialect_collation_by_id(const struct dialect *dialect, unsigned id);
 /* `inherited` is that of the table, database or server. It may be NULL, and so may the result. */
 const struct collation *dialect_resolve(const struct dialect *dialect,
                                         const struct query_session *session,

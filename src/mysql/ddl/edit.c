@@ -46,7 +46,8 @@ static bool choose_collation(struct edit *edit, const struct table_name *table)
     bool has_option = detail->text.charset || detail->text.collation;
     const struct text_spec *text = converts ? &detail->conversion : &detail->text;
     const struct collation *inherited =
-        names_default(text) ? NULL : dialect_collation(edit->dialect, edit->before->collation);
+        names_default(text) ? NULL
+                            : collations_find(&edit->dialect->collations, edit->before->collation);
 
     edit->collation = dialect_resolve(edit->dialect, &detail->session, text, inherited);
     if (!edit->collation && (edit->before->column_count == 0 || names_default(text))) {
@@ -115,7 +116,7 @@ static bool is_same_operand(const struct source_column *old, const struct source
     if (x->kind == COLUMN_INTEGER && y->kind == COLUMN_INTEGER && !x->is_zerofill &&
         !y->is_zerofill)
         return x->is_unsigned == y->is_unsigned;
-    return column_same_collation(old, now) &&
+    return source_column_same_collation(old, now) &&
            ((x->kind == COLUMN_VARCHAR && y->kind == COLUMN_VARCHAR) ||
             source_column_same_type(old, now));
 }

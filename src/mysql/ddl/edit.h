@@ -49,7 +49,6 @@ MUST_CHECK bool column_define(struct edit *edit, const struct column_spec *spec,
                               struct source_column *column);
 /* Applies CONVERT TO CHARACTER SET to a column that the statement does not define. */
 MUST_CHECK bool column_convert(struct edit *edit, struct source_column *column);
-bool column_same_collation(const struct source_column *a, const struct source_column *b);
 /* Whether the old labels are the first of the new ones. */
 bool column_extends_labels(const struct source_column *old, const struct source_column *now);
 /* The most bytes that one of its characters takes. */

@@ -109,9 +109,9 @@ static bool reads_as_text(struct filling *filling)
     if (is_bytes(filling) &&
         (unicode ? unicode->form != CHARSET_UTF8 : ascii_prefix(filling->text) < filling->text.len))
         return false;
-    filling->has_failed =
-        !dialect_can_store(edit->dialect, dialect_collation(edit->dialect, column->collation),
-                           filling->text, &can, edit->err);
+    filling->has_failed = !dialect_can_store(
+        edit->dialect, collations_find(&edit->dialect->collations, column->collation),
+        filling->text, &can, edit->err);
     return can;
 }
 

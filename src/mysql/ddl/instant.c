@@ -36,7 +36,7 @@ static bool is_instant_change(const struct edit *edit, size_t at)
         return true;
     if (old->nullable != now->nullable || old->auto_increment != now->auto_increment ||
         old->generation != GENERATED_NEVER || now->generation != GENERATED_NEVER ||
-        old->parsed.kind != now->parsed.kind || !column_same_collation(old, now) ||
+        old->parsed.kind != now->parsed.kind || !source_column_same_collation(old, now) ||
         is_indexed(edit->after, at))
         return false;
     if (column_type_has_labels(&now->parsed))

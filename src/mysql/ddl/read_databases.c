@@ -50,8 +50,9 @@ static void read_database_options(struct reading *reading, bool is_new)
     }
 
     const struct collation *inherited =
-        is_new || text.charset ? dialect_collation_by_id(parser->dialect, session->server_collation)
-                               : NULL;
+        is_new || text.charset
+            ? collations_find_id(&parser->dialect->collations, session->server_collation)
+            : NULL;
 
     if (is_new || text.charset || text.collation)
         set_database_collation(reading,
