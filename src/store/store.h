@@ -81,7 +81,7 @@ MUST_CHECK bool store_create(struct store *store, const char *location, struct s
                              bool *created, struct error *err);
 /* Makes every finished upload durable, for a commit that creates no file of ours. */
 MUST_CHECK bool store_flush(struct store *store, struct error *err);
-/* Swaps a file's content in one step. For hints: the change may not survive a power cut. */
+/* Swaps a file's content in one step. For hints: a power cut may undo it, but leaves it whole. */
 MUST_CHECK bool store_replace(struct store *store, const char *location, struct span bytes,
                               struct error *err);
 

@@ -300,6 +300,7 @@ bool local_replace(struct local_store *store, const char *location, struct span 
     const char *path;
     struct local_upload *staged = NULL;
     bool ok = location_resolve(location, &path, err) && stage(store, path, bytes, &staged, err) &&
+              upload_sync(staged, err) &&
               (rename(staged->path, path) == 0 || error_errno(err, "cannot replace %s", path));
 
     local_upload_free(staged);

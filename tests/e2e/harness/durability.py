@@ -87,7 +87,7 @@ class History:
     def __init__(self, calls, folder):
         self._folder = str(folder)
         self._written, self._named, self._synced = defaultdict(list), {}, defaultdict(list)
-        self._drafts, self._removals = {}, []
+        self._drafts, self._namings, self._removals = {}, [], []
         for call in calls:
             self._take(call)
         self._by_uuid = defaultdict(list)
@@ -107,6 +107,7 @@ class History:
             self._written[path].append(call)
         elif call.name in _NAMINGS:
             self._named[path], self._drafts[path] = call, call.paths[0]
+            self._namings.append(call)
         elif call.creates:
             self._named.setdefault(path, call)
         elif call.name.startswith("unlink") and path.endswith(".db-journal"):
@@ -158,10 +159,12 @@ class History:
 
     def faults(self):
         yield from self._catalog_faults()
+        # Hints too: readers fail on an empty one.
+        for naming in self._namings:
+            if self._bytes_durable_at(naming.paths[0]) > naming.began:
+                yield f"{naming.paths[-1]} appeared before its bytes were synced"
         for commit in self.commits:
             moment = self._named[commit].began
-            if self._bytes_durable_at(commit) > moment:
-                yield f"{commit} appeared before its bytes were synced"
             if self._name_durable_at(commit) >= self._relied_on_at(commit):
                 yield f"the name of {commit} was not synced in time"
             for path in self.named_by(commit):
