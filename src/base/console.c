@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "base/variables.h"
 
 static const char *program_name;
 
@@ -16,6 +17,7 @@ void console_set_up(const char *program)
     setlocale(LC_CTYPE, "C.UTF-8");
     /* A closed socket comes back as an error from the call that wrote to it. */
     signal(SIGPIPE, SIG_IGN);
+    variables_set_up();
 }
 
 bool console_locale_is_utf8(bool if_unset)

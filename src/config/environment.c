@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
+#include "base/variables.h"
 #include "config/text.h"
 
 #define MAX_VALUE_BYTES (4 * MIB)
@@ -22,7 +23,7 @@ static bool append_variable(const char **at, bool may_name, struct buf *out, str
                          "a variable is written ${env:NAME} or ${NAME}; " ESCAPE_HINT);
 
     char *name = xstrndup(start, len);
-    const char *value = getenv(name);
+    const char *value = variables_get(name);
 
     if (value)
         buf_append_text(out, value);

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/variables.h"
 #include "store/patience.h"
 #include "store/sigv4.h"
 
@@ -44,7 +45,7 @@ static void start_libcurl(void)
 struct http_client *http_client_new(const char *ca_file)
 {
     struct http_client *client = xcalloc(1, sizeof *client);
-    const char *files[] = {ca_file, getenv("AWS_CA_BUNDLE"), getenv("SSL_CERT_FILE")};
+    const char *files[] = {ca_file, getenv("AWS_CA_BUNDLE"), variables_get("SSL_CERT_FILE")};
 
     for (size_t i = 0; i < COUNT_OF(files) && !client->ca_file; i++)
         client->ca_file = files[i] && *files[i] ? xstrdup(files[i]) : NULL;

@@ -3,12 +3,15 @@
 import http.server
 import json
 import re
+import ssl
 import threading
 
 import pytest
 
+from harness.certificates import make_certificates
 from harness.checks import Checker
 from harness.environment import LOOPBACK, free_port
+from harness.http_proxy import Mock, Reply
 from harness.lakes import iceberg_only
 
 pytestmark = iceberg_only
@@ -115,6 +118,19 @@ def test_the_webhook_hears_of_each_change_once(db, pipeline, check, hook):
     ]
     assert hook.posts[1]["findings"][0]["id"] == "small-files"
     assert "d&lt;e&gt;" in hook.posts[1]["text"]
+
+
+def test_a_private_authority_is_named_in_ssl_cert_file(check, tmp_path):
+    make_certificates(tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "right-name.pem", tmp_path / "right-name.key")
+    with Mock(lambda _: Reply(200), tls) as hook:
+        check.environment |= {"AWS_CA_BUNDLE": "", "SSL_CERT_FILE": ""}
+        assert "not trusted" in check.output(*FIRE, "--webhook", hook.endpoint, state="WARNING")
+        assert not hook.requests
+        check.environment["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+        check.output(*FIRE, "--webhook", hook.endpoint, state="WARNING")
+        assert len(hook.requests) == 1
 
 
 @pytest.mark.parametrize(

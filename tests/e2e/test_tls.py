@@ -1,6 +1,7 @@
 """Each TLS mode connects when it should, and refuses when it should, with both libraries."""
 
 import functools
+import os
 import re
 
 import pytest
@@ -101,6 +102,17 @@ def test_refused(connect, case):
     by_server = REFUSED[case][2] != "cdc"
     assert re.search("denied" if by_server else "ssl-mode", error), error
     assert not pipeline.table("t").exists()
+
+
+def test_the_default_authorities_are_not_read(connect, certificates, tmp_path):
+    pipeline = connect("right-name", "required", "needs_tls", {})
+    os.mkfifo(tmp_path / "endless")
+    pipeline.environment["SSL_CERT_FILE"] = str(tmp_path / "endless")
+    pipeline.sync(timeout=30)
+
+    pipeline.environment["SSL_CERT_FILE"] = str(certificates / "ca.pem")
+    pipeline.configure(source={"ssl-mode": "verify-ca", "ssl-ca": "${env:SSL_CERT_FILE}"})
+    pipeline.sync()
 
 
 @pytest.mark.parametrize("mode", ["disabled", "preferred", "required"])
