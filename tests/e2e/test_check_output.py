@@ -3,12 +3,11 @@
 import http.server
 import json
 import re
-import ssl
 import threading
 
 import pytest
 
-from harness.certificates import make_certificates
+from harness.certificates import make_server_context
 from harness.checks import Checker
 from harness.environment import LOOPBACK, free_port
 from harness.http_proxy import Mock, Reply
@@ -121,10 +120,7 @@ def test_the_webhook_hears_of_each_change_once(db, pipeline, check, hook):
 
 
 def test_a_private_authority_is_named_in_ssl_cert_file(check, tmp_path):
-    make_certificates(tmp_path)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "right-name.pem", tmp_path / "right-name.key")
-    with Mock(lambda _: Reply(200), tls) as hook:
+    with Mock(lambda _: Reply(200), make_server_context(tmp_path)) as hook:
         check.environment |= {"AWS_CA_BUNDLE": "", "SSL_CERT_FILE": ""}
         assert "not trusted" in check.output(*FIRE, "--webhook", hook.endpoint, state="WARNING")
         assert not hook.requests

@@ -3,7 +3,6 @@
 import datetime
 import json
 import random
-import ssl
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,8 @@ from urllib.parse import parse_qs, quote
 
 import pytest
 
-from harness.environment import LOOPBACK, program, spawn
+from harness.certificates import make_server_context
+from harness.environment import program, spawn
 from harness.http_proxy import HttpProxy, Mock, Reply, s3_error
 from harness.minio import ACCESS_KEY, SECRET_KEY
 from harness.s3_lake import S3Path
@@ -239,19 +239,12 @@ def test_encryption_is_asked_for(open_store):
 
 
 def test_certificates_are_verified(open_store, minio, bucket, tmp_path):
-    certificate, key = tmp_path / "server.pem", tmp_path / "server.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test"]
-    command += ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    with HttpProxy(minio.port, tls) as secure:
+    with HttpProxy(minio.port, make_server_context(tmp_path)) as secure:
         environment = {"AWS_ENDPOINT_URL": secure.endpoint.removeprefix("https://")}
         assert "not trusted" in open_store(environment).error_of("exists", bucket / "a")
         assert not secure.requests
-        assert open_store(environment | {"AWS_CA_BUNDLE": str(certificate)}).create(
-            bucket / "a", ""
-        )
+        environment["AWS_CA_BUNDLE"] = str(tmp_path / "ca.pem")
+        assert open_store(environment).create(bucket / "a", "")
 
 
 def key_of(request):

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from harness.certificates import make_certificates
+from harness.certificates import make_server_context
 from harness.checks import Checker, server_arguments
 from harness.environment import LOOPBACK, free_port, program, wait_until
 from harness.flink import source_options, with_options
@@ -210,9 +210,7 @@ class TestAHealthyJob:
         assert "(an estimate)" in named.output("--only", "flink-stall", *small, *IMPATIENT)
 
     def test_is_reached_through_mutual_tls_and_an_account(self, healthy, flink, tmp_path):
-        make_certificates(tmp_path)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(tmp_path / "right-name.pem", tmp_path / "right-name.key")
+        tls = make_server_context(tmp_path)
         tls.load_verify_locations(tmp_path / "ca.pem")
         tls.verify_mode = ssl.CERT_REQUIRED
         account = "Basic " + base64.b64encode(f"ann:{PASSWORD}".encode()).decode()

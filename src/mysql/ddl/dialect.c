@@ -149,7 +149,7 @@ static const struct collation *find_default(const struct dialect *dialect,
         return collations_find_id(&dialect->collations, session->utf8mb4_collation);
     for (size_t at = 0; at + 4 <= pairs.len; at += 4) {
         const struct collation *chosen =
-            collations_find_id(&dialect->collations, (unsigned)load_le(pairs.data + at + 2, 2));
+            collations_find_id(&dialect->collations, load_le(pairs.data + at + 2, 2));
 
         if (chosen && definition_same_charset(chosen->charset, charset))
             return chosen;

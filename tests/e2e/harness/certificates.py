@@ -1,5 +1,6 @@
 """Certificates for servers on loopback, and for their clients."""
 
+import ssl
 import subprocess
 
 from .environment import LOOPBACK
@@ -20,3 +21,11 @@ def make_certificates(folder):
     make("right-name", LOOPBACK, *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
     make("wrong-name", "other.invalid", *signed, "-addext", "subjectAltName=DNS:other.invalid")
     make("client", "client", *signed)
+
+
+def make_server_context(folder):
+    """For a mock on loopback. Its clients must trust ca.pem in `folder`."""
+    make_certificates(folder)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "right-name.pem", folder / "right-name.key")
+    return context
